@@ -1,0 +1,55 @@
+// What an agent is allowed and told. Resolved when it is created, then stored.
+
+export type Action = "allow" | "ask" | "deny";
+
+export interface Rule {
+  tool: string;
+  pattern: string;
+  action: Action;
+}
+
+/**
+ * Everything that bounds an agent. Within a list the last matching rule wins. Across lists the strictest answer
+ * wins, so a child, which has its parent's lists and perhaps more, can never do more than its parent.
+ */
+export interface Authority {
+  /** The user's rules. They are read after the defaults and may loosen them. */
+  rules: Rule[];
+  /** One list for each type between the root and this agent. Where none of a list matches, it allows. */
+  bounds: Rule[][];
+  /** Exact accesses that a person approved with "always". They turn an ask into an allow, never a deny. */
+  granted: Omit<Rule, "action">[];
+}
+
+export interface Limits {
+  depth: number;
+  children: number;
+  agents: number;
+  steps: number;
+  requests: number;
+}
+
+export interface Budget {
+  usd?: number;
+  tokens?: number;
+  minutes?: number;
+}
+
+export interface AcpCommand {
+  command: string;
+  args: string[];
+  env?: Record<string, string>;
+}
+
+export interface Profile {
+  prompt: string;
+  /** The tools offered, by name or `*` pattern. Not authority: a child may be offered what its parent is not. */
+  tools: string[];
+  disallowedTools: string[];
+  authority: Authority;
+  limits: Limits;
+  sandbox: boolean;
+  /** Its changes are never merged. */
+  scratch: boolean;
+  acp?: AcpCommand;
+}

@@ -1,0 +1,31 @@
+/** The form in which names of tools, types and agents are compared: without case, accent encoding or separators. */
+export function foldName(name: string): string {
+  return name
+    .normalize("NFC")
+    .toLowerCase()
+    .replace(/[\s_.-]+/g, "");
+}
+
+/** Makes text safe to print to a terminal: control characters other than tab and newline become visible. */
+export function printable(text: string): string {
+  return text.replace(/\r\n/g, "\n").replace(/[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x20 ? String.fromCharCode(0x2400 + code) : "\ufffd";
+  });
+}
+
+/** One printable line of at most `charsMax` characters, for titles and labels. */
+export function oneLine(text: string, charsMax = 80): string {
+  const line = printable(
+    text
+      .trimStart()
+      .slice(0, charsMax * 8)
+      .replace(/\s+/g, " ")
+      .trim(),
+  );
+  return line.length > charsMax ? `${line.slice(0, charsMax - 1).toWellFormed()}…` : line;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}

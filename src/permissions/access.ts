@@ -1,0 +1,31 @@
+/** One thing that a call wants to do, to be judged before it runs. Paths are absolute. */
+export type Access =
+  | { kind: "read"; path: string }
+  | { kind: "edit"; path: string }
+  | { kind: "command"; command: string; network?: boolean; unsandboxed?: boolean }
+  /** Anything else, under a rule's tool name: `agent` with a type, `webfetch` with a URL, an MCP tool with `*`. */
+  | { kind: "use"; tool: string; subject: string };
+
+/** Where an agent stands. All paths are absolute, with symlinks resolved. */
+export interface Scope {
+  /** Where its commands start and its relative paths begin. Inside `root`. */
+  directory: string;
+  /** The top of its own workspace. */
+  root: string;
+  /** If set, it may edit only these files and folders of its workspace. */
+  paths?: string[];
+  /** The main checkout, whose `.git` and `.coppice` belong to no agent. Outside git, the tree's folder. */
+  checkout: string;
+  /** Its workspace is a worktree that Coppice made. */
+  isolated: boolean;
+  /** A root may commit. */
+  isRoot: boolean;
+  /** The tops of its parent's and its children's workspaces. A function, since few calls need it. */
+  relatives(): string[];
+  /** Its own temporary folder. It may not exist yet. */
+  temp: string;
+  /** COPPICE_HOME. */
+  home: string;
+  /** Whether the settings ask for the sandbox. The machine may still lack one. */
+  sandbox: boolean;
+}
