@@ -1,0 +1,72 @@
+// Gives a file new content in one step, so that a crash leaves the old or the new.
+import { constants, type Stats } from "node:fs";
+import { access, lstat, mkdir, open, readlink, realpath, rename, rm } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { hasCode, Refusal } from "../base/refusal.ts";
+import { statIfAny } from "./paths.ts";
+
+const lastTurns = new Map<string, Promise<unknown>>();
+
+/** Runs `work` on the file that `path` leads to, after all earlier work on that file under any name. */
+export async function inTurn<T>(path: string, work: (target: string) => Promise<T>): Promise<T> {
+  const target = await targetOf(path);
+  const start = () => work(target);
+  const turn = (lastTurns.get(target) ?? Promise.resolve()).then(start, start);
+  lastTurns.set(target, turn);
+  try {
+    return await turn;
+  } finally {
+    if (lastTurns.get(target) === turn) lastTurns.delete(target);
+  }
+}
+
+/** `path` with its symlinks resolved, those that lead to nothing yet included. */
+async function targetOf(path: string): Promise<string> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if (!hasCode(error, "ENOENT")) throw error;
+  }
+  const folder = await targetOf(dirname(path));
+  const entry = join(folder, basename(path));
+  const stats = await lstat(entry).catch((error) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error)));
+  if (!stats?.isSymbolicLink()) return entry;
+  // Not `join`, which would fold a `..` that follows another symlink.
+  const link = await readlink(entry);
+  return targetOf(isAbsolute(link) ? link : `${folder}/${link}`);
+}
+
+/**
+ * `seen` is the file as it was when `content` was derived from it; if a program has changed it since, that change wins.
+ * The rename also parts the file from its hard links, which may belong to another checkout.
+ */
+export async function replaceFile(target: string, content: string, seen: Stats | undefined): Promise<void> {
+  // A rename asks only the folder for permission, and would replace a read-only file.
+  if (seen) await access(target, constants.W_OK);
+  else await mkdir(dirname(target), { recursive: true });
+  const draft = join(dirname(target), `.coppice-${crypto.randomUUID()}.tmp`);
+  try {
+    await writeDraft(draft, content, seen);
+    const now = await statIfAny(target);
+    if (now?.ino !== seen?.ino || now?.mtimeMs !== seen?.mtimeMs || now?.size !== seen?.size) {
+      throw new Refusal("file_changed", `Another program just changed ${target}. Read it, then try again.`);
+    }
+    await rename(draft, target);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
+}
+
+async function writeDraft(draft: string, content: string, like: Stats | undefined): Promise<void> {
+  await using file = await open(draft, "wx", like ? 0o600 : 0o666);
+  await file.writeFile(content);
+  if (like) {
+    // Only root may give a file away. For anyone else it becomes their own, as it does under git.
+    await file.chown(like.uid, like.gid).catch((error) => {
+      if (!hasCode(error, "EPERM", "EINVAL", "ENOTSUP")) throw error;
+    });
+    await file.chmod(like.mode & 0o7777);
+  }
+  await file.datasync();
+}
