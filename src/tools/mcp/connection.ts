@@ -1,0 +1,131 @@
+// One session with a server: one process, or one HTTP session. Nothing here waits without a limit.
+import type { CallToolResult, Client, Tool as McpTool, Transport } from "@modelcontextprotocol/client";
+import type { Clock } from "../../base/clock.ts";
+import { messageOf, Refusal } from "../../base/refusal.ts";
+import { oneLine } from "../../base/text.ts";
+import type { McpServer } from "../../config/settings.ts";
+import { type Sdk, StdioTransport } from "./stdio.ts";
+
+const START_SECONDS_MAX = 30;
+const CALL_SECONDS_MAX = 300;
+/** Limits run on our clock, so the library's own are set out of reach. */
+const UNTIMED = { timeout: 2 ** 31 - 1 };
+/** How a server that speaks only the older HTTP+SSE transport answers a first POST. */
+const SSE_ONLY_STATUSES = [400, 404, 405];
+
+export class Connection {
+  /** It died, hung or was closed, and takes no new calls. */
+  isSpent = false;
+  /** Resolves once the server is ready. */
+  readonly tools: Promise<McpTool[]>;
+  private readonly ending = new AbortController();
+  private session?: { sdk: Sdk; client: Client; transport: Transport };
+  private closing?: Promise<void>;
+
+  constructor(
+    private readonly definition: McpServer,
+    private readonly home: string,
+    private readonly clock: Clock,
+  ) {
+    this.tools = this.within(START_SECONDS_MAX, this.ending.signal, () => this.start()).catch((error) => {
+      this.isSpent = true;
+      throw new Refusal("mcp_start_failed", `did not start: ${this.causeOf(error)}. Check its settings.`);
+    });
+  }
+
+  async call(
+    pick: (tools: string[]) => string | undefined,
+    input: Record<string, unknown>,
+    signal: AbortSignal,
+  ): Promise<CallToolResult> {
+    const name = pick((await unlessAborted(this.tools, signal)).map((tool) => tool.name));
+    if (name === undefined || !this.session) throw new Refusal("mcp_no_tool", "has no such tool. Use another.");
+    const { sdk, client, transport } = this.session;
+    try {
+      return await this.within(CALL_SECONDS_MAX, AbortSignal.any([signal, this.ending.signal]), (signal) =>
+        client.callTool({ name, arguments: input }, { ...UNTIMED, signal }),
+      );
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof sdk.ProtocolError) throw new Refusal("mcp_error", `answered: ${error.message}`);
+      this.isSpent = true;
+      if (error instanceof sdk.SdkHttpError && error.status === 404 && transport.sessionId !== undefined) {
+        throw new Refusal("mcp_session_ended", "ended its session before the call. Try again.");
+      }
+      const next = "The call may have had its effect: check before you repeat it. The next call starts afresh.";
+      throw new Refusal("mcp_failed", `failed: ${this.causeOf(error)}. ${next}`);
+    }
+  }
+
+  close(): Promise<void> {
+    this.isSpent = true;
+    this.ending.abort(new Error("Coppice is shutting down"));
+    this.closing ??= this.session?.transport.close() ?? Promise.resolve();
+    return this.closing;
+  }
+
+  private async start(): Promise<McpTool[]> {
+    const sdk = await import("@modelcontextprotocol/client");
+    const client = await this.connect(sdk, this.definition).catch((error) => {
+      const isSseOnly = error instanceof sdk.SdkHttpError && SSE_ONLY_STATUSES.includes(error.status);
+      if (this.definition.kind !== "http" || !isSseOnly) throw error;
+      return this.connect(sdk, { ...this.definition, kind: "sse" });
+    });
+    client.onclose = () => {
+      this.isSpent = true;
+    };
+    client.onerror = (error) => {
+      // The older transport's session lives in its event stream, and answers are lost with it.
+      if (!(error instanceof sdk.SseError)) return;
+      this.isSpent = true;
+      this.ending.abort(new Error("its event stream broke"));
+    };
+    return client.getServerCapabilities()?.tools ? (await client.listTools(undefined, UNTIMED)).tools : [];
+  }
+
+  private async connect(sdk: Sdk, definition: McpServer): Promise<Client> {
+    this.ending.signal.throwIfAborted();
+    const transport = transportOf(sdk, definition, this.home);
+    // A probe for the newer protocol makes some programs exit, so only HTTP servers get one.
+    const mode = definition.kind === "http" ? "auto" : "legacy";
+    const client = new sdk.Client({ name: "coppice", version: "1" }, { versionNegotiation: { mode } });
+    this.session = { sdk, client, transport };
+    await client.connect(transport, { ...UNTIMED, signal: this.ending.signal });
+    return client;
+  }
+
+  private async within<T>(seconds: number, signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>) {
+    const late = new AbortController();
+    const cancel = this.clock.after(seconds * 1000, () => late.abort(new Error(`no answer within ${seconds} s`)));
+    const either = AbortSignal.any([signal, late.signal]);
+    try {
+      return await unlessAborted(work(either), either);
+    } catch (error) {
+      throw either.aborted ? either.reason : error;
+    } finally {
+      cancel();
+    }
+  }
+
+  private causeOf(error: unknown): string {
+    const transport = this.session?.transport;
+    const lastWords = transport instanceof StdioTransport ? transport.lastWords() : "";
+    return oneLine(messageOf(error), 400).replace(/\.$/, "") + (lastWords && ` (${lastWords})`);
+  }
+}
+
+function transportOf(sdk: Sdk, definition: McpServer, home: string): Transport {
+  if (definition.kind === "stdio") return new StdioTransport(sdk, definition, home);
+  const Remote = definition.kind === "http" ? sdk.StreamableHTTPClientTransport : sdk.SSEClientTransport;
+  return new Remote(new URL(definition.url), { requestInit: { headers: definition.headers } });
+}
+
+/** Stops waiting for `work`, which others may share, when `signal` aborts. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
