@@ -1,0 +1,79 @@
+// The deny rules that the user has already written for Claude Code and OpenCode.
+
+import { dirname, join } from "node:path";
+import type { Rule } from "../base/profile.ts";
+import { claudeRules } from "./claude-rules.ts";
+import { type Fields, isFields, loadJson } from "./json.ts";
+import { type Place, projectFolders, userPaths } from "./place.ts";
+import { blanket, expandRules, firmDenies, fromOpenCodeName, parseRules, RULE_TOOLS } from "./rules.ts";
+
+export interface Borrowed {
+  source: string;
+  /** Denies with no exception. */
+  rules: Rule[];
+  /** The file's whole list, if some deny in it has exceptions. */
+  bound?: Rule[];
+  problems: string[];
+}
+
+const OPENCODE_FILES = ["opencode.json", "opencode.jsonc"];
+const CLAUDE_FILES = ["settings.json", "settings.local.json"];
+
+export function borrowRules(place: Place): Borrowed[] {
+  const { env } = place;
+  const folders = projectFolders(place);
+  const project = folders.at(-1) ?? place.folder;
+  const inProject = (subfolder: string, names: string[]) =>
+    folders.flatMap((folder) => names.map((name) => join(folder, subfolder, name)));
+  const borrow = (paths: string[], read: (fields: Fields, path: string) => { rules: Rule[]; problems: string[] }) =>
+    paths.flatMap((source) => {
+      const file = loadJson(source);
+      if (!file) return [];
+      const { rules, problems } = read(file.fields, source);
+      return [split(source, expandRules(rules, env), file.problem ? [file.problem, ...problems] : problems)];
+    });
+  const userOpenCode = OPENCODE_FILES.flatMap((name) => userPaths(env, "opencode", name));
+  return [
+    ...borrow(userPaths(env, "claude", "settings.json"), (fields, path) => fromClaude(fields, dirname(path), project)),
+    ...borrow(inProject(".claude", CLAUDE_FILES), (fields, path) =>
+      // Relative to the workspace, so that the rule follows a child into its worktree.
+      fromClaude(fields, dirname(dirname(path)).slice(project.length + 1), project),
+    ),
+    ...borrow(
+      [...userOpenCode, ...inProject("", OPENCODE_FILES), ...inProject(".opencode", OPENCODE_FILES)],
+      fromOpenCode,
+    ),
+  ];
+}
+
+function fromClaude({ permissions }: Fields, slash: string, project: string) {
+  const entries = isFields(permissions) ? [permissions.deny ?? []].flat() : [];
+  const texts = entries.filter((entry) => typeof entry === "string");
+  return {
+    rules: texts.flatMap((entry) => claudeRules(entry, "deny", { slash, project })),
+    problems: texts.length < entries.length ? ["permissions.deny must be a list of texts"] : [],
+  };
+}
+
+function fromOpenCode({ tools, permission, permissions }: Fields) {
+  const switches = Object.entries(isFields(tools) ? tools : {}).map(([tool, on]) => [tool, on ? "allow" : "deny"]);
+  const parts = [Object.fromEntries(switches), permission, permissions].map(parseRules);
+  return {
+    rules: parts.flatMap(({ rules }) => rules.map((rule) => ({ ...rule, tool: fromOpenCodeName(rule.tool) }))),
+    problems: parts.flatMap(({ problems }) => problems),
+  };
+}
+
+const DELEGATION = ["agent", "workflow"];
+
+/** People turn off another tool's own sub-agents in order to use ours, so a ban on all delegation is not taken over. */
+function split(source: string, all: Rule[], problems: string[]): Borrowed {
+  const list = all
+    .flatMap((rule) => (rule.tool === "*" ? [...RULE_TOOLS, "mcp__*"].map((tool) => ({ ...rule, tool })) : [rule]))
+    .filter(({ tool }) => RULE_TOOLS.includes(tool) || tool.startsWith("mcp__") || tool.includes("*"))
+    .map((rule) => (DELEGATION.includes(rule.tool) && rule.pattern === "*" ? blanket(rule.tool, "allow") : rule))
+    .map((rule): Rule => (rule.action === "ask" ? { ...rule, action: "allow" } : rule));
+  const rules = firmDenies(list);
+  const hasExceptions = list.filter(({ action }) => action === "deny").length > rules.length;
+  return { source, rules, bound: hasExceptions ? list : undefined, problems };
+}

@@ -1,0 +1,70 @@
+// Markdown with a YAML header, as people really write it: one file in thirteen is not valid YAML.
+
+import { foldName } from "../base/text.ts";
+import { type Fields, isFields } from "./json.ts";
+import { nearNames } from "./near.ts";
+
+/** Stands for a value that is there but cannot be read. It fits no type, so whoever checks it refuses it. */
+const UNREADABLE = Symbol("unreadable");
+
+/** Keys are in the form of `foldName`. Undefined if there is no header, or it never closes. */
+export function parseFrontmatter(text: string, knownKeys: string[]): { fields: Fields; body: string } | undefined {
+  const [opening] = /^\s*---+[ \t]*\n/.exec(text) ?? [];
+  if (!opening) return undefined;
+  const rest = text.slice(opening.length);
+  const closing = /^---+[ \t]*$/m.exec(rest);
+  if (!closing) return undefined;
+  const header = rest.slice(0, closing.index).replaceAll("\u00a0", " ");
+  const whole = parseYaml(header);
+  const fields = isFields(whole) ? foldKeys(whole) : parseKeyByKey(header, knownKeys);
+  return fields && { fields, body: rest.slice(closing.index + closing[0].length).trim() };
+}
+
+export function foldKeys(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [foldName(key), value]));
+}
+
+function parseYaml(text: string): unknown {
+  try {
+    return Bun.YAML.parse(text);
+  } catch {
+    return UNREADABLE;
+  }
+}
+
+/** Gives each key the lines up to the next, so that one bad value does not take the others with it. */
+function parseKeyByKey(header: string, knownKeys: string[]): Fields | undefined {
+  const entries: { key: string; lines: string[] }[] = [];
+  for (const line of header.split("\n")) {
+    const [, indent, name, value = ""] = /^(\s*)["']?([\w-]+)["']?\s*[:=：](.*)$/.exec(line) ?? [];
+    const current = entries.at(-1);
+    const nested = indent && current && /^([|>].*)?$/.test(current.lines[0] ?? "");
+    if (name && !nested && startsEntry(foldName(name), current?.key, knownKeys)) {
+      entries.push({ key: foldName(name), lines: [value.trim()] });
+    } else current?.lines.push(line);
+  }
+  if (entries.length === 0 && /^\s*[^#\s]/m.test(header)) return undefined;
+  const fields = new Map<string, unknown>();
+  for (const { key, lines } of entries) fields.set(key, fields.has(key) ? UNREADABLE : parseValue(key, lines));
+  return Object.fromEntries(fields);
+}
+
+/** A description may run on over lines of dialogue, such as `user: …`, that only look like keys. */
+function startsEntry(key: string, currentKey: string | undefined, knownKeys: string[]): boolean {
+  return currentKey !== "description" || knownKeys.includes(key) || nearNames(key, knownKeys).length > 0;
+}
+
+function parseValue(key: string, lines: string[]): unknown {
+  const text = lines.join("\n").replace(/^\t+/gm, (tabs) => "  ".repeat(tabs.length));
+  const parsed = parseYaml(`value: ${text.replace(/^( +)(\*[^:\n]*):/gm, '$1"$2":')}`);
+  if (isFields(parsed) && Object.keys(parsed).length === 1) return parsed.value;
+  return key === "description" || !text.trim().includes("\n") ? text.trim() : UNREADABLE;
+}
+
+export function textOf(value: unknown): string {
+  return typeof value === "string" || typeof value === "number" ? String(value).trim() : "";
+}
+
+export function isOn(value: unknown): boolean {
+  return value === true || /^(true|yes|on|1)$/i.test(textOf(value));
+}

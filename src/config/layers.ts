@@ -1,0 +1,67 @@
+// One settings file, checked but not yet merged.
+
+import { join } from "node:path";
+import type { Rule } from "../base/profile.ts";
+import { badSettings } from "./files.ts";
+import { type JsonFile, loadJson } from "./json.ts";
+import { suggest } from "./near.ts";
+import { type Place, projectOf } from "./place.ts";
+import { parseRules, RULE_TOOLS, UNJUDGED_TOOLS } from "./rules.ts";
+import { checkSettings, type SettingsFields } from "./schema.ts";
+
+export interface Layer extends Omit<SettingsFields, "permission" | "permissions"> {
+  source: string;
+  rules: Rule[];
+  notices: string[];
+}
+
+export function userSettingsPath(home: string): string {
+  return join(home, "config.json");
+}
+
+export function userLayer(place: Place): Layer {
+  return loadLayer(userSettingsPath(place.home));
+}
+
+export function projectLayer(place: Place): Layer {
+  const source = join(projectOf(place.folder), ".coppice", "config.json");
+  return source === userSettingsPath(place.home) ? emptyLayer(source) : loadLayer(source);
+}
+
+export function emptyLayer(source: string): Layer {
+  return { source, rules: [], notices: [] };
+}
+
+const checked = new WeakMap<JsonFile, Layer>();
+
+function loadLayer(source: string): Layer {
+  const file = loadJson(source);
+  if (!file) return emptyLayer(source);
+  const layer = checked.get(file) ?? checkLayer(source, file);
+  checked.set(file, layer);
+  return layer;
+}
+
+export function checkLayer(source: string, file: JsonFile): Layer {
+  if (file.problem) throw badSettings(source, file.problem);
+  const { permission, permissions, ...rest } = file.fields;
+  const { value, problem } = checkSettings(rest);
+  if (!value) throw badSettings(source, problem);
+  const parts = [permission, permissions].map(parseRules);
+  const [ruleProblem] = parts.flatMap(({ problems }) => problems);
+  if (ruleProblem) throw badSettings(source, ruleProblem);
+
+  const rules = parts.flatMap((part) => part.rules);
+  const notices: string[] = [];
+  for (const tool of new Set(rules.map((rule) => rule.tool))) {
+    if (RULE_TOOLS.includes(tool) || /^mcp__|[*?]/.test(tool)) continue;
+    if (!UNJUDGED_TOOLS.includes(tool)) {
+      throw badSettings(
+        source,
+        `permission.${tool} names no tool; ${suggest(tool, [...RULE_TOOLS, "mcp__server__tool"])}`,
+      );
+    }
+    notices.push(`${source}: rules for ${tool} have no effect. Rules for read cover all reading and searching.`);
+  }
+  return { ...value, source, rules, notices };
+}

@@ -1,0 +1,31 @@
+import { foldName } from "../base/text.ts";
+
+const NAME_CHARS_MAX = 64;
+
+/** The candidates that `name` may be a slip for, likeliest first. */
+export function nearNames(name: string, candidates: readonly string[], slipsMax = 2): string[] {
+  const typed = foldName(name).slice(0, NAME_CHARS_MAX);
+  return candidates
+    .map((candidate) => ({ candidate, slips: distance(typed, foldName(candidate).slice(0, NAME_CHARS_MAX)) }))
+    .filter(({ slips }) => slips <= Math.min(slipsMax, typed.length / 2))
+    .sort((a, b) => a.slips - b.slips)
+    .map(({ candidate }) => candidate);
+}
+
+/** The next step for someone who typed `name` where one of `candidates` belongs. */
+export function suggest(name: string, candidates: readonly string[]): string {
+  const [near] = nearNames(name, candidates);
+  return near ? `write "${near}"` : `use one of ${candidates.join(", ")}`;
+}
+
+function distance(a: string, b: string): number {
+  let row = Array.from({ length: b.length + 1 }, (_, j) => j);
+  for (let i = 0; i < a.length; i++) {
+    const next = [i + 1];
+    for (let j = 0; j < b.length; j++) {
+      next.push(Math.min((row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1, (row[j] ?? 0) + (a[i] === b[j] ? 0 : 1)));
+    }
+    row = next;
+  }
+  return row[b.length] ?? 0;
+}

@@ -1,0 +1,147 @@
+import * as z from "zod/mini";
+import { EFFORTS } from "../base/message.ts";
+import type { Limits } from "../base/profile.ts";
+import { type Fields, isFields } from "./json.ts";
+import { suggest } from "./near.ts";
+import { ACTIONS } from "./rules.ts";
+
+export const DEFAULT_LIMITS: Limits = { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16 };
+
+function key<T extends z.ZodMiniType>(schema: T, description: string) {
+  return z.optional(schema).register(z.globalRegistry, { description });
+}
+
+const text = () => z.string().check(z.trim(), z.minLength(1, "must not be empty"));
+const texts = () => z.record(z.string(), z.string());
+const count = (least = 1) => z.int().check(z.minimum(least, `must be at least ${least}`));
+
+function providerSchema() {
+  const usd = (description: string) =>
+    z.number().check(z.minimum(0, "must not be negative")).register(z.globalRegistry, { description });
+  const price = z.strictObject({
+    input: usd("For input tokens."),
+    output: usd("For output tokens."),
+    cacheRead: z.optional(usd("For tokens read from the cache.")),
+    cacheWrite: z.optional(usd("For tokens written to the cache.")),
+  });
+  const model = z.strictObject({
+    context: key(count(), "The context window, in tokens."),
+    output: key(count(), "The longest reply, in tokens."),
+    reasoning: key(z.boolean(), "Whether the model takes a reasoning effort."),
+    images: key(z.boolean(), "Whether the model reads images."),
+    price: key(price, "US dollars for a million tokens."),
+  });
+  const url = text().check(z.regex(/^https?:\/\/\S+$/i, "must be a URL that starts with http:// or https://"));
+  return z.strictObject({
+    api: key(z.enum(["openai-chat", "openai-responses", "anthropic"]), "The wire format that the provider speaks."),
+    baseUrl: key(url, "Where requests go, such as http://127.0.0.1:8080/v1."),
+    apiKey: key(z.string().check(z.trim()), "The API key. `apiKeyEnv` or `coppice login` keeps it out of this file."),
+    apiKeyEnv: key(text(), "The environment variable that holds the API key."),
+    headers: key(texts(), "HTTP headers to add to each request."),
+    models: key(z.record(z.string(), model), "The provider's models, by id."),
+  });
+}
+
+function serverShape() {
+  return {
+    type: key(z.enum(["stdio", "http", "streamable-http", "sse"]), "The transport. By default, stdio or http."),
+    command: key(text(), "The program to start."),
+    args: key(z.array(z.string()), "The program's arguments."),
+    env: key(texts(), "Variables to add to the program's environment."),
+    cwd: key(text(), "The program's working folder. By default, the project."),
+    url: key(text(), "The address of a remote server."),
+    headers: key(texts(), "HTTP headers for a remote server."),
+    disabled: key(z.boolean(), "Keeps the server off."),
+  };
+}
+
+function settingsSchema() {
+  const action = z.enum(ACTIONS);
+  const rules = z.union([
+    action,
+    z.record(z.string(), z.union([action, z.record(z.string(), action)])),
+    z.array(texts()),
+  ]);
+  const limit = (name: keyof Limits, description: string, least = 1) =>
+    key(count(least), `${description} By default, ${DEFAULT_LIMITS[name]}.`);
+  const limits = z.strictObject({
+    depth: limit("depth", "Levels of agents below the root.", 0),
+    children: limit("children", "Unfinished delegations of one agent."),
+    agents: limit("agents", "Agents started in a tree since the user last spoke to it."),
+    steps: limit("steps", "Model calls of one agent since the user last spoke to its tree."),
+    requests: limit("requests", "Model calls in flight for one provider; the rest queue."),
+  });
+  return z.strictObject({
+    $schema: key(z.string(), "The JSON Schema of this file, for editors."),
+    model: key(text(), "The model for new trees, as provider/model."),
+    effort: key(z.enum(EFFORTS), "How much the model reasons."),
+    providers: key(z.record(z.string(), providerSchema()), "Your own providers, and changes to known ones, by name."),
+    limits: key(limits, "Bounds on the size of a tree."),
+    permission: key(rules, "Rules: allow, ask or deny, by tool and then by pattern. The last match wins."),
+    permissions: key(rules, "The same as `permission`, and read after it."),
+    sandbox: key(z.boolean(), "Whether commands run in a sandbox. By default, true."),
+    setup: key(text(), "A command to run in each new worktree."),
+    mcpServers: key(z.record(z.string(), z.strictObject(serverShape())), "MCP servers, by name."),
+  });
+}
+
+export type ProviderSettings = z.infer<ReturnType<typeof providerSchema>>;
+export type SettingsFields = z.infer<ReturnType<typeof settingsSchema>>;
+export type ServerEntry = NonNullable<SettingsFields["mcpServers"]>[string];
+type Checked<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };
+
+let settings: ReturnType<typeof settingsSchema> | undefined;
+let server: z.ZodMiniObject<ReturnType<typeof serverShape>> | undefined;
+
+export function settingsJsonSchema(): Fields {
+  return { ...z.toJSONSchema(settingsSchema(), { io: "input" }), title: "Coppice settings", allowTrailingCommas: true };
+}
+
+export function checkSettings(fields: Fields): Checked<SettingsFields> {
+  settings ??= settingsSchema();
+  return check(settings, fields);
+}
+
+/** For `.mcp.json`, in which other tools keep keys of their own. */
+export function checkServer(entry: unknown): Checked<ServerEntry> {
+  server ??= z.object(serverShape());
+  return check(server, entry);
+}
+
+const KINDS: Record<string, string> = {
+  string: "text in quotes",
+  int: "a whole number",
+  number: "a number, without quotes",
+  boolean: "true or false, without quotes",
+  array: "a list in [ ]",
+};
+
+function check<T>(schema: z.ZodMiniType<T>, value: unknown): Checked<T> {
+  const result = schema.safeParse(value);
+  if (result.success) return { value: result.data };
+  const problems = result.error.issues.slice(0, 5).map((issue) => {
+    const name = issue.path.join(".") || "the entry";
+    switch (issue.code) {
+      case "unrecognized_keys": {
+        const [stray = ""] = issue.keys;
+        return `${[...issue.path, stray].join(".")} is not a setting; ${suggest(stray, keysAt(issue.path))}`;
+      }
+      case "invalid_type":
+        return `${name} must be ${KINDS[issue.expected] ?? "an object in { }"}`;
+      case "invalid_value":
+        return `${name} must be one of ${issue.values.join(", ")}`;
+      default:
+        return `${name} ${issue.message}`;
+    }
+  });
+  return { problem: problems.join("; ") };
+}
+
+function keysAt(path: PropertyKey[]): string[] {
+  const child = (node: unknown, name: string) => (isFields(node) ? node[name] : undefined);
+  const node = path.reduce<unknown>(
+    (parent, name) => child(child(parent, "properties"), String(name)) ?? child(parent, "additionalProperties"),
+    settingsJsonSchema(),
+  );
+  return Object.keys(child(node, "properties") ?? {});
+}

@@ -1,0 +1,54 @@
+import { basename, dirname, join } from "node:path";
+import { Refusal } from "../base/refusal.ts";
+import { foldName, oneLine } from "../base/text.ts";
+import { byName, catalogue } from "./catalogue.ts";
+import { cachedByStat, findFiles, readText } from "./files.ts";
+import { isOn, parseFrontmatter, textOf } from "./frontmatter.ts";
+import { type Place, projectFolders, userPaths } from "./place.ts";
+
+export interface Skill {
+  name: string;
+  description: string;
+  /** Its SKILL.md. */
+  path: string;
+}
+
+const CATALOGUE_CHARS_MAX = 2000;
+const VENDORS = ["claude", "agents", "opencode", "codex"] as const;
+const KEYS = "name description license compatibility metadata allowedtools disablemodelinvocation".split(" ");
+
+/** A header is required, which also keeps a link from passing off some other file as a skill. */
+const loadSkillFile = cachedByStat((path, stats) => parseFrontmatter(readText(path, stats).text, KEYS));
+
+/** The skills that a model may use, by name. Of two with one name, the nearer wins. */
+export function loadSkills(place: Place): Skill[] {
+  const folders = [
+    ...projectFolders(place).flatMap((folder) =>
+      ["coppice", ...VENDORS].map((tool) => join(folder, `.${tool}/skills`)),
+    ),
+    join(place.home, "skills"),
+    ...VENDORS.flatMap((vendor) => userPaths(place.env, vendor, "skills")),
+  ];
+  const skills = new Map<string, Skill | undefined>();
+  for (const path of folders.flatMap((folder) => findFiles(folder, /\/skill\.md$/i, 2))) {
+    const fields = loadSkillFile(path)?.fields;
+    if (!fields) continue;
+    const name = oneLine(textOf(fields.name) || basename(dirname(path)));
+    const skill = isOn(fields.disablemodelinvocation)
+      ? undefined
+      : { name, description: textOf(fields.description), path };
+    if (!skills.has(foldName(name))) skills.set(foldName(name), skill);
+  }
+  return [...skills.values()].filter((skill) => skill !== undefined).sort(byName);
+}
+
+export function describeSkills(skills: Skill[]): string {
+  return catalogue(skills, CATALOGUE_CHARS_MAX, (count) => `${count} more exist.`);
+}
+
+/** The skill's instructions, and where to find the files that they mention. */
+export function readSkill(skill: Skill): string {
+  const file = loadSkillFile(skill.path);
+  if (!file) throw new Refusal("unknown_skill", `${skill.path} is gone or has lost its header. Go on without it.`);
+  return `Paths in this skill are relative to ${dirname(skill.path)}\n\n${file.body}`;
+}

@@ -1,0 +1,58 @@
+import { join } from "node:path";
+import type { AcpCommand } from "../base/profile.ts";
+import { oneLine } from "../base/text.ts";
+import { findFiles } from "./files.ts";
+import { type Place, projectFolders, userPaths } from "./place.ts";
+import { noAccess } from "./type-access.ts";
+import { type AgentType, loadTypeFile } from "./type-file.ts";
+
+export interface FoundType {
+  type: AgentType;
+  disabled: boolean;
+}
+
+const TYPE_FILE = /(?<!\/readme)\.(md|toml)$/i;
+const OPENCODE_FOLDERS = ["agents", "agent"];
+
+/** The project's type files, strongest first. */
+export function projectTypes(place: Place): FoundType[] {
+  const foreign = [".claude/agents", ...OPENCODE_FOLDERS.map((name) => `.opencode/${name}`), ".codex/agents"];
+  return projectFolders(place).flatMap((folder) => [
+    ...typesIn(join(folder, ".coppice/agents")),
+    ...foreign.flatMap((name) => foreignTypesIn(join(folder, name))),
+  ]);
+}
+
+/** The user's type files, strongest first. */
+export function userTypes({ home, env }: Place): FoundType[] {
+  const foreign = [
+    ...userPaths(env, "claude", "agents"),
+    ...OPENCODE_FOLDERS.flatMap((name) => userPaths(env, "opencode", name)),
+    ...userPaths(env, "codex", "agents"),
+  ];
+  return [...typesIn(join(home, "agents")), ...foreign.flatMap(foreignTypesIn)];
+}
+
+export function projectAcpCommands(place: Place): { name: string; acp: AcpCommand }[] {
+  return projectFolders(place)
+    .flatMap((folder) => typesIn(join(folder, ".coppice/agents")))
+    .flatMap(({ type: { name, acp } }) => (acp ? [{ name, acp }] : []));
+}
+
+function typesIn(folder: string): FoundType[] {
+  return findFiles(folder, TYPE_FILE).flatMap((path) => {
+    const found = loadTypeFile(path);
+    if (!found || found.type.name) return found ?? [];
+    const name = oneLine(path.slice(folder.length + 1).replace(/\.\w+$/, "")).normalize("NFC");
+    return { ...found, type: { ...found.type, name } };
+  });
+}
+
+/** Only our own folders may name a program, so that checking trust need not read every collection of types. */
+function foreignTypesIn(folder: string): FoundType[] {
+  return typesIn(folder).map((found) => {
+    if (!found.type.acp) return found;
+    const access = noAccess("The key acp counts only in .coppice/agents and COPPICE_HOME/agents; move the file");
+    return { ...found, type: { ...found.type, ...access, acp: undefined } };
+  });
+}
