@@ -49,6 +49,10 @@ export interface Profile {
   authority: Authority;
   limits: Limits;
   sandbox: boolean;
+  /** Its type's own cap on steps, below `limits.steps`. */
+  steps?: number;
+  /** The user has put its tree in plan mode. */
+  planning: boolean;
   /** Its changes are never merged. */
   scratch: boolean;
   acp?: AcpCommand;

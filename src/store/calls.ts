@@ -1,0 +1,41 @@
+import { type Sql, Table } from "./table.ts";
+
+/** A tool call with no result yet. One that is asking is `planned` and has a request; one that is done has no row. */
+export interface OpenCall {
+  agentId: string;
+  callId: string;
+  tool: string;
+  state: "planned" | "started";
+}
+
+export const CALLS_SCHEMA = `
+  CREATE TABLE calls (
+    agentId TEXT NOT NULL, callId TEXT NOT NULL, tool TEXT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (agentId, callId)
+  ) STRICT, WITHOUT ROWID;`;
+
+export class Calls extends Table<OpenCall> {
+  constructor(sql: Sql) {
+    super(sql, { name: "calls" });
+  }
+
+  add(call: OpenCall): void {
+    this.insert(call);
+  }
+
+  of(agentId: string): OpenCall[] {
+    return this.all("WHERE agentId = ?", agentId);
+  }
+
+  any(agentId: string): boolean {
+    return this.exists("WHERE agentId = ?", agentId);
+  }
+
+  start(agentId: string, callId: string): void {
+    this.set({ state: "started" }, "WHERE agentId = ? AND callId = ?", agentId, callId);
+  }
+
+  /** Returns false if the call was not open. */
+  remove(agentId: string, callId: string): boolean {
+    return this.delete("WHERE agentId = ? AND callId = ?", agentId, callId) > 0;
+  }
+}

@@ -1,0 +1,7 @@
+import type { Sql } from "./table.ts";
+
+export const GUESTS_SCHEMA = "";
+
+export function guestTables(_sql: Sql) {
+  return {};
+}

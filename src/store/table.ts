@@ -1,0 +1,88 @@
+import type { Database, SQLQueryBindings, Statement } from "bun:sqlite";
+
+/** Prepares each statement once, and notes which agents a transaction has touched. */
+export class Sql {
+  private readonly statements = new Map<string, Statement>();
+  touched = new Set<string>();
+
+  constructor(private readonly db: Database) {}
+
+  prepare<Row = unknown>(text: string): Statement<Row, SQLQueryBindings[]> {
+    let statement = this.statements.get(text);
+    if (!statement) {
+      statement = this.db.prepare(text);
+      this.statements.set(text, statement);
+    }
+    return statement as Statement<Row, SQLQueryBindings[]>;
+  }
+
+  finalize(): void {
+    for (const statement of this.statements.values()) statement.finalize();
+  }
+}
+
+interface Layout<Row> {
+  name: string;
+  json?: (keyof Row & string)[];
+  booleans?: (keyof Row & string)[];
+}
+
+type Raw = Record<string, SQLQueryBindings>;
+
+/** Rows whose fields are a table's columns. Subclasses name the queries; SQL does not leave the store. */
+export abstract class Table<Row extends object> {
+  constructor(
+    protected readonly sql: Sql,
+    private readonly layout: Layout<Row>,
+  ) {}
+
+  protected all(clause: string, ...values: SQLQueryBindings[]): Row[] {
+    const rows = this.sql.prepare<Raw>(`SELECT * FROM ${this.layout.name} ${clause}`).all(...values);
+    return rows.map((row) => this.decode(row));
+  }
+
+  protected first(clause: string, ...values: SQLQueryBindings[]): Row | undefined {
+    const row = this.sql.prepare<Raw>(`SELECT * FROM ${this.layout.name} ${clause} LIMIT 1`).get(...values);
+    return row ? this.decode(row) : undefined;
+  }
+
+  protected exists(clause: string, ...values: SQLQueryBindings[]): boolean {
+    return this.sql.prepare(`SELECT 1 FROM ${this.layout.name} ${clause} LIMIT 1`).get(...values) !== null;
+  }
+
+  protected count(clause: string, ...values: SQLQueryBindings[]): number {
+    return (
+      this.sql.prepare<{ n: number }>(`SELECT count(*) n FROM ${this.layout.name} ${clause}`).get(...values)?.n ?? 0
+    );
+  }
+
+  protected insert(row: Partial<Row>, verb: "INSERT" | "REPLACE" = "INSERT"): void {
+    const columns = Object.keys(row);
+    const text = `${verb} INTO ${this.layout.name} (${columns}) VALUES (${columns.map(() => "?")})`;
+    this.sql.prepare(text).run(...this.encode(row));
+  }
+
+  protected set(patch: Partial<Row>, clause: string, ...values: SQLQueryBindings[]): void {
+    const assignments = Object.keys(patch).map((column) => `${column} = ?`);
+    this.sql.prepare(`UPDATE ${this.layout.name} SET ${assignments} ${clause}`).run(...this.encode(patch), ...values);
+  }
+
+  /** Returns how many rows went. */
+  protected delete(clause: string, ...values: SQLQueryBindings[]): number {
+    return this.sql.prepare(`DELETE FROM ${this.layout.name} ${clause}`).run(...values).changes;
+  }
+
+  private encode(row: Partial<Row>): SQLQueryBindings[] {
+    return Object.entries(row).map(([column, value]) => {
+      const isJson = value !== null && this.layout.json?.includes(column as keyof Row & string);
+      return isJson ? JSON.stringify(value) : (value as SQLQueryBindings);
+    });
+  }
+
+  private decode(raw: Raw): Row {
+    for (const column of this.layout.json ?? [])
+      if (raw[column] !== null) raw[column] = JSON.parse(String(raw[column]));
+    for (const column of this.layout.booleans ?? []) if (raw[column] !== null) raw[column] = raw[column] === 1;
+    return raw as Row;
+  }
+}

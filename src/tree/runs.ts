@@ -1,0 +1,100 @@
+import type { Agent } from "../store/agents.ts";
+import type { Tables, Tx } from "../store/tables.ts";
+import { enforceBudgets } from "./budget.ts";
+import { revoke } from "./calls.ts";
+import { describeReport } from "./envelope.ts";
+import { readMail } from "./mail.ts";
+import { type Ending, type Findings, recordEnd, settle } from "./outcomes.ts";
+import { isActive, isOwed, refresh, setState } from "./states.ts";
+import { fail } from "./stop.ts";
+
+const LAUNCHES_MAX = 3;
+
+/** An engine's right to write for one run of one agent. */
+export interface Lease {
+  agentId: string;
+  attempt: number;
+}
+
+/** A provider's failure is `transient`: the same request may work later. */
+export type RunEnding = Ending & { transient?: boolean };
+
+/** The agent, unless a stop, an interrupt or the run's own end has revoked the lease. */
+export function holderOf(tables: Tables, lease: Lease): Agent | undefined {
+  const agent = tables.agents.get(lease.agentId);
+  return agent.attempt === lease.attempt && isActive(agent.state) ? agent : undefined;
+}
+
+/** Counts a launch before it has any effect, so that a run that kills the daemon cannot do so for ever. */
+export function launchRun(tx: Tx, agent: Agent): void {
+  if (agent.launches < LAUNCHES_MAX) {
+    tx.agents.update(agent.id, { launches: agent.launches + 1, untidy: true });
+  } else {
+    fail(tx, agent, `The daemon died ${LAUNCHES_MAX} times while this run made no progress. Resume it to try again.`);
+  }
+}
+
+export function markRunning(tx: Tx, agent: Agent): void {
+  if (agent.state === "starting") setState(tx, agent.id, "running");
+}
+
+/** Sets a run aside without ending it. Its next launch is not held against it. */
+export function suspendRun(tx: Tx, agent: Agent): void {
+  setState(tx, agent.id, agent.state === "running" ? "starting" : agent.state, { launches: 0 });
+}
+
+/** Admits one model call and reads all waiting mail. Returns undefined if a limit has ended the run instead. */
+export function beginStep(tx: Tx, agent: Agent): ReturnType<typeof readMail> | undefined {
+  if (enforceBudgets(tx, agent)) return undefined;
+  const { steps } = tx.profiles.get(agent.profile).limits;
+  if (agent.steps >= steps) {
+    fail(
+      tx,
+      agent,
+      `It made ${steps} model calls, the most that limits.steps allows until the user next speaks to the tree.`,
+    );
+    return undefined;
+  }
+  markRunning(tx, agent);
+  tx.agents.update(agent.id, { steps: agent.steps + 1 });
+  return readMail(tx, agent.id);
+}
+
+/** Whether ending the run now would give an outcome, rather than go on or wait. */
+export function wouldSettle(tables: Tables, id: string): boolean {
+  return !tables.mailbox.wakes(id) && !isOwed(tables, id);
+}
+
+/** Ends a run and checks the mailbox in one transaction. If mail has come, a new run starts at once. */
+export function endRun(tx: Tx, agent: Agent, { transient, ...ending }: RunEnding, findings: Findings = {}): void {
+  const outlives = transient && agent.parentId === null && !wouldSettle(tx, agent.id);
+  if (ending.status === "failed" && !outlives) {
+    fail(tx, agent, ending.cause ?? "It failed.", findings);
+    return;
+  }
+  revoke(tx, agent.id, "The run ended.");
+  if (ending.status === "failed") recordEnd(tx, agent.id, ending);
+  else if (wouldSettle(tx, agent.id)) settle(tx, agent.id, ending, "waking", findings);
+  else keepOvertakenAnswer(tx, agent, ending);
+  setState(tx, agent.id, isOwed(tx, agent.id) ? "waiting" : "idle");
+  refresh(tx, agent.id);
+}
+
+/** An answer given with nothing owed was meant for the parent. A message that arrives just then must not erase it. */
+function keepOvertakenAnswer(tx: Tx, agent: Agent, { text, report }: Ending): void {
+  if (agent.parentId === null || isOwed(tx, agent.id)) return;
+  if (tx.mailbox.of(agent.id).some(({ mail }) => mail.kind === "outcome" || mail.kind === "job")) return;
+  const answers = [agent.undelivered, text, report && describeReport(report)];
+  tx.agents.update(agent.id, { undelivered: answers.filter(Boolean).join("\n\n") || null });
+}
+
+/** Records that a quiet agent's processes are gone and its workspace is released. */
+export function markTidy(tx: Tx, id: string): void {
+  const agent = tx.agents.get(id);
+  if (agent.state === "stopping") setState(tx, id, "stopped", { untidy: false });
+  else if (needsTidying(agent)) tx.agents.update(id, { untidy: false });
+}
+
+export function needsTidying(agent: Agent): boolean {
+  return agent.untidy && !isActive(agent.state) && agent.state !== "waiting";
+}
