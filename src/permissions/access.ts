@@ -1,3 +1,6 @@
+import type { Env } from "../base/env.ts";
+import type { Authority } from "../base/profile.ts";
+
 /** One thing that a call wants to do, to be judged before it runs. Paths are absolute. */
 export type Access =
   | { kind: "read"; path: string }
@@ -28,4 +31,11 @@ export interface Scope {
   home: string;
   /** Whether the settings ask for the sandbox. The machine may still lack one. */
   sandbox: boolean;
+}
+
+/** All that a judgement depends on, beside the access. */
+export interface Standing {
+  authority: Authority;
+  scope: Scope;
+  env: Env;
 }

@@ -1,0 +1,62 @@
+// The sandbox on Linux.
+import { readFileSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import type { Standing } from "./access.ts";
+import { entryAt, isInside, resolveLinks, userHome } from "./paths.ts";
+import { arrange, modeAt, type Zone } from "./zones.ts";
+
+const SOCKETS_FRESH_MS = 1000;
+/** Where the host keeps nearly all its sockets. */
+const COVERED = ["/tmp", "/run"];
+
+/**
+ * The shell is process 1 of its namespace. That saves a process, and bwrap then exits only when all the others are gone.
+ * There is no `--new-session`: the caller has already left the terminal's.
+ */
+export const ISOLATION = [
+  ...["--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"],
+  ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+];
+
+/** Process 1 is deaf to TERM unless it traps it. A trap also keeps bash from handing that role to the last command. */
+export const SHELL_PRELUDE = "trap 'exit 143' TERM; ";
+
+let sockets: { paths: string[]; readAt: number } | undefined;
+
+export function bubblewrapOptions(zones: Zone[], { scope, env }: Standing, network: boolean): string[] {
+  const { needed, links } = neededOfCovered([
+    userHome(env),
+    ...(env.PATH?.split(":").filter((folder) => COVERED.some((top) => isInside(folder, top))) ?? []),
+    ...(network ? ["/etc/resolv.conf"] : []),
+  ]);
+  const covers = COVERED.map((path): Zone => ({ path, mode: "hidden" }));
+  const arranged = arrange([...needed, ...covers, ...zones]);
+  const strays = hostSockets().filter((path) => modeAt(path, arranged) === "read" && entryAt(path)?.isSocket());
+  const mounts = [...arranged, ...strays.map((path): Zone => ({ path, mode: "hidden" }))].flatMap(({ path, mode }) => {
+    if (mode !== "hidden") return [mode === "write" ? "--bind" : "--ro-bind", path, path];
+    if (path === "/tmp") return ["--bind", scope.temp, path];
+    return entryAt(path)?.isDirectory() ? ["--perms", "0555", "--tmpfs", path] : ["--dev-bind", "/dev/null", path];
+  });
+  return [...ISOLATION, ...(network ? ["--share-net"] : []), ...mounts, ...links, "--chdir", scope.directory];
+}
+
+/** Brings back what commands need from the covered folders. Some version managers put a link there on the PATH. */
+function neededOfCovered(paths: string[]): { needed: Zone[]; links: string[] } {
+  const needed: Zone[] = [];
+  const links: string[] = [];
+  for (const path of new Set(paths.filter(isAbsolute))) {
+    const real = resolveLinks(path);
+    if (COVERED.some((top) => isInside(real, top))) needed.push({ path: real, mode: "read" });
+    else if (isInside(path, "/run")) links.push("--ro-bind-try", real, path);
+  }
+  return { needed, links };
+}
+
+/** A socket on a read-only mount can still be connected to, so each one that is in sight must be covered. */
+function hostSockets(): string[] {
+  if (!sockets || performance.now() - sockets.readAt > SOCKETS_FRESH_MS) {
+    const bound = new Set(readFileSync("/proc/net/unix", "utf8").match(/(?<=\d )\/.*$/gm));
+    sockets = { paths: [...bound].map((path) => resolveLinks(path)), readAt: performance.now() };
+  }
+  return sockets.paths;
+}

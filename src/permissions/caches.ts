@@ -1,0 +1,59 @@
+// Sandboxed commands cannot write the user's own caches, which unsandboxed programs trust, so they get Coppice's.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { Env } from "../base/env.ts";
+import { userHome } from "./paths.ts";
+
+/** Variables that place a cache, and its folder in ours. */
+const CACHES = {
+  XDG_CACHE_HOME: "xdg",
+  npm_config_cache: "npm",
+  NPM_CONFIG_CACHE: "npm",
+  npm_config_devdir: "node-gyp",
+  PNPM_HOME: "pnpm",
+  YARN_GLOBAL_FOLDER: "yarn",
+  BUN_INSTALL_CACHE_DIR: "bun",
+  DENO_DIR: "deno",
+  PIP_CACHE_DIR: "pip",
+  UV_CACHE_DIR: "uv",
+  GOCACHE: "go-build",
+  GOPATH: "go",
+  GOMODCACHE: "go/pkg/mod",
+  GRADLE_USER_HOME: "gradle",
+  CCACHE_DIR: "ccache",
+};
+
+/** Installed programs and data that merely live in the user's cache folder. They stay there, read-only. */
+const INSTALLED = {
+  PLAYWRIGHT_BROWSERS_PATH: "ms-playwright",
+  CYPRESS_CACHE_FOLDER: "Cypress",
+  COREPACK_HOME: "node/corepack",
+  POETRY_VIRTUALENVS_PATH: "pypoetry/virtualenvs",
+  HF_HOME: "huggingface",
+};
+
+function userCache(env: Env): string {
+  return env.XDG_CACHE_HOME || join(userHome(env), ".cache");
+}
+
+export function toolchainCache(env: Env): string {
+  return join(userCache(env), "coppice", "toolchains");
+}
+
+/** The variables that send toolchains to `cache`. Offline, what the user has already downloaded still serves. */
+export function cacheVariables(cache: string, env: Env, network: boolean): Env {
+  const variables: Record<string, string> = {};
+  for (const [name, folder] of Object.entries(CACHES)) variables[name] = `${cache}/${folder}`;
+  const theirs = userCache(env);
+  for (const [name, folder] of Object.entries(INSTALLED)) {
+    if (!env[name] && existsSync(`${theirs}/${folder}`)) variables[name] = `${theirs}/${folder}`;
+  }
+  // Cargo reads one home, so it keeps the user's until it has downloaded into ours.
+  if (network || existsSync(`${cache}/cargo/registry`)) variables.CARGO_HOME = `${cache}/cargo`;
+  if (!network) {
+    const modules = env.GOMODCACHE || `${env.GOPATH?.split(":")[0] || `${userHome(env)}/go`}/pkg/mod`;
+    variables.GOPROXY = pathToFileURL(`${modules}/cache/download`).href;
+  }
+  return variables;
+}

@@ -1,0 +1,55 @@
+// How much of a repository's `.git` a sandboxed command may write.
+import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
+import type { Scope } from "./access.ts";
+import { entryAt, isInside, resolveLinks } from "./paths.ts";
+import type { Zone } from "./zones.ts";
+
+/** `own` holds a working tree's HEAD and index, `common` what all share. In a main checkout they are one. */
+export interface GitFolders {
+  own: string;
+  common: string;
+}
+
+/** An agent may have written the `.git` file of a folder that had none, so it is believed only if git's records agree. */
+export function gitFoldersOf(root: string): GitFolders | undefined {
+  const dotGit = `${root}/.git`;
+  const entry = entryAt(dotGit);
+  if (entry?.isDirectory()) return { own: dotGit, common: dotGit };
+  if (!entry?.isFile()) return undefined;
+  const own = resolveLinks(resolve(root, textAt(dotGit).replace(/^gitdir: /, "")));
+  if (isInside(own, root)) return undefined;
+  const common = dirname(dirname(own));
+  const isLinked = basename(dirname(own)) === "worktrees" && resolve(own, textAt(`${own}/gitdir`)) === dotGit;
+  if (isLinked) return existsSync(`${common}/HEAD`) ? { own, common } : undefined;
+  const submodule = /^\s*worktree = (.*)$/m.exec(textAt(`${own}/config`))?.[1];
+  return submodule && resolve(own, submodule) === root ? { own, common: own } : undefined;
+}
+
+/** The zones that let an agent commit. Everything that tells the host's git what to run or where to look stays fixed. */
+export function commitZones({ own, common }: GitFolders, scope: Scope, network: boolean): Zone[] {
+  const readOnly = [`${own}/commondir`, `${own}/gitdir`, `${own}/modules`, `${own}/config.worktree`];
+  const writable = [own, `${common}/objects`];
+  // What does not exist cannot be made read-only.
+  if (/worktreeconfig/i.test(textAt(`${common}/config`))) appendFileSync(`${own}/config.worktree`, "");
+  readOnly.push(`${common}/objects/info`);
+  // Packs hold nearly all history. Only a fetch has reason to add one.
+  if (!network) readOnly.push(`${common}/objects/pack`);
+  if (scope.isRoot) {
+    for (const folder of ["hooks", "refs/coppice"]) mkdirSync(`${common}/${folder}`, { recursive: true });
+    writable.push(common, `${common}/refs`);
+    for (const name of ["config", "config.worktree", "hooks", "refs/coppice", "worktrees", "modules"]) {
+      readOnly.push(`${common}/${name}`);
+    }
+    if (textAt(`${common}/packed-refs`).includes(" refs/coppice/")) readOnly.push(`${common}/packed-refs`);
+  }
+  return [
+    // A command can plant a symlink in these folders, which must not lead the next one out of them.
+    ...writable.filter((path) => resolveLinks(path) === path).map((path): Zone => ({ path, mode: "write" })),
+    ...readOnly.map((path): Zone => ({ path: resolveLinks(path), mode: "read" })),
+  ];
+}
+
+function textAt(path: string): string {
+  return entryAt(path)?.isFile() ? readFileSync(path, "utf8").trim() : "";
+}

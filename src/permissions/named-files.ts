@@ -1,0 +1,66 @@
+// The files that a command names, as far as its text shows.
+import { basename, dirname } from "node:path";
+import type { Standing } from "./access.ts";
+import { type FileTool, isEnvFile } from "./files.ts";
+import { entryAt, expandHome, fromFolder } from "./paths.ts";
+import type { Part, Route, Script } from "./shell.ts";
+import type { Argument } from "./wrappers.ts";
+
+const PATH_CHARS_MAX = 4096;
+/** Programs whose arguments are text, never files. */
+const PRINTERS = new Set(["echo", "printf"]);
+/** Programs that change every file they are given. */
+const EDITORS = new Set(["rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "shred"]);
+const USUAL_ENV_FILES = [".env", ".env.local", ".env.production"];
+
+interface NamedFile {
+  tool: FileTool;
+  path: string;
+}
+
+export function namedFiles({ parts, redirections }: Script, standing: Standing): NamedFile[] {
+  const redirected = redirections.flatMap(({ target, writes, routes }) =>
+    pathsOf(target, routes, standing).map((path): NamedFile => ({ tool: writes ? "edit" : "read", path })),
+  );
+  return [...redirected, ...parts.flatMap((part) => filesOf(part, standing))];
+}
+
+function filesOf({ argv: [name, ...args], routes }: Part, standing: Standing): NamedFile[] {
+  const program = basename(name?.value ?? "");
+  if (PRINTERS.has(program)) return [];
+  const tool = EDITORS.has(program) ? "edit" : "read";
+  return args.flatMap(({ value, kind }) => {
+    const operand: Argument = { value: value.replace(/^(--?)?[\w-]+=|^@|^-\w(?=[/~.])/, ""), kind };
+    if (operand.value.startsWith("-") || operand.value === "/dev/null") return [];
+    // Most words are not files. One counts if there is such a file, or if it could hardly mean anything else.
+    const isSurelyFile = tool === "edit" || /^[^\s*]*(^|\/)\.env(\.[\w.]+)?$/.test(operand.value);
+    const whole = pathsOf(operand, routes, standing).filter((path) => isSurelyFile || entryAt(path));
+    const embedded = envFilesIn(operand).flatMap((file) => pathsOf({ value: file, kind: "literal" }, routes, standing));
+    return [...whole, ...embedded.filter(entryAt)].map((path): NamedFile => ({ tool, path }));
+  });
+}
+
+/** As in `.env*`, `{.env,x}`, `HEAD:.env` and `open('.env')`. */
+function envFilesIn({ value, kind }: Argument): string[] {
+  if (kind === "glob" && basename(value).startsWith(".")) {
+    const glob = new Bun.Glob(basename(value));
+    return USUAL_ENV_FILES.filter((name) => glob.match(name)).map((name) => `${dirname(value)}/${name}`);
+  }
+  return value.split(/['":{},]/).filter((piece) => piece !== value && isEnvFile(piece));
+}
+
+/** A glob stands for the folder that it searches. A computed word stands for nothing. */
+function pathsOf({ value, kind }: Argument, routes: Route[], { scope, env }: Standing): string[] {
+  const expanded = expandHome(value, env).replace(/^\$\{?TMPDIR\}?(?=\/|$)/, () => scope.temp);
+  if (expanded === "" || expanded.length > PATH_CHARS_MAX || (kind === "computed" && /[$`{]/.test(expanded))) return [];
+  const path = kind === "glob" ? globbed(expanded) : expanded;
+  return routes.map((route) =>
+    [...route.map((step) => expandHome(step, env)), path].reduce(fromFolder, scope.directory),
+  );
+}
+
+function globbed(pattern: string): string {
+  // A later `..` climbs out of whatever the glob matched, so there the text as a whole tells more.
+  if (/[*?[].*\/\.\.(\/|$)/.test(pattern)) return "/";
+  return pattern.replace(/[^/]*[*?[].*$/s, "") || ".";
+}

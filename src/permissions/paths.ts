@@ -1,0 +1,79 @@
+import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import type { Env } from "../base/env.ts";
+import { hasCode } from "../base/refusal.ts";
+import type { Scope } from "./access.ts";
+
+const LINKS_MAX = 40;
+const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"];
+
+/** Where logins are kept, relative to the user's home. */
+const CREDENTIALS = [
+  ...[".ssh", ".gnupg", ".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".pypirc", ".pgpass"],
+  ...[".aws", ".azure", ".config/gcloud", ".kube", ".docker", ".vault-token", ".cargo/credentials.toml"],
+  ...[".password-store", ".local/share/keyrings", "Library/Keychains", ".mozilla", ".config/google-chrome"],
+  ...[".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".local/share/opencode/auth.json"],
+];
+
+/** Whether `path` is `folder` or lies below it. Both are absolute and normal. */
+export function isInside(path: string, folder: string): boolean {
+  return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
+}
+
+/** What is at `path`, without following a last symlink. Undefined if nothing can be seen there. */
+export function entryAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (hasCode(error, ...UNREACHABLE)) return undefined;
+    throw error;
+  }
+}
+
+/** Where a read or a write of `path` would land, even if the file, or a symlink's target, does not exist yet. */
+export function resolveLinks(path: string, linksLeft = LINKS_MAX): string {
+  const entry = entryAt(path);
+  // The library folds `..` before it follows links. The kernel does it after.
+  if (entry && !path.includes("/..")) {
+    try {
+      return realpathSync.native(path);
+    } catch (error) {
+      if (!hasCode(error, ...UNREACHABLE)) throw error;
+    }
+  }
+  if (dirname(path) === path) return path;
+  const folder = resolveLinks(dirname(path), linksLeft);
+  const here = join(folder, basename(path));
+  if (linksLeft === 0 || !entryAt(here)?.isSymbolicLink()) return here;
+  return resolveLinks(fromFolder(folder, readlinkSync(here)), linksLeft - 1);
+}
+
+/** Makes `path` absolute and leaves its `..` for `resolveLinks`. */
+export function fromFolder(folder: string, path: string): string {
+  return isAbsolute(path) ? path : `${folder}/${path}`;
+}
+
+export function userHome(env: Env): string {
+  return env.HOME || homedir();
+}
+
+/** Expands a leading `~` or `$HOME`. */
+export function expandHome(text: string, env: Env): string {
+  return text.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/, () => userHome(env));
+}
+
+let credentials: { home: string; paths: string[] } | undefined;
+
+export function credentialPaths(env: Env): string[] {
+  const home = userHome(env);
+  if (credentials?.home !== home) {
+    const realHome = resolveLinks(home);
+    credentials = { home, paths: CREDENTIALS.map((name) => join(realHome, name)) };
+  }
+  return credentials.paths;
+}
+
+export function worktreesFolder(scope: Scope): string {
+  return `${scope.checkout}/.coppice/worktrees`;
+}

@@ -1,0 +1,110 @@
+// Takes a shell command apart into the things that are judged.
+import type { Command, Redirect, SyntaxNode, Word, WordPart } from "unbash";
+import { type Argument, unwrap } from "./wrappers.ts";
+
+const WRAPPING_MAX = 16;
+const ROUTES_MAX = 8;
+
+/** The targets of the `cd`s that lead from the starting folder to the current one. */
+export type Route = string[];
+
+/** One program run, however deeply it is nested or wrapped. */
+export interface Part {
+  /** Its leading `NAME=value` words. */
+  assignments: string[];
+  argv: Argument[];
+  /** Where it may run. There are several, since a `cd` can fail or be local to a subshell. */
+  routes: Route[];
+}
+
+export interface Script {
+  parts: Part[];
+  redirections: { target: Argument; writes: boolean; routes: Route[] }[];
+  /** It has a syntax error, so `parts` may be wrong. */
+  isMalformed: boolean;
+  /** It runs something that is only known at run time, so `parts` is incomplete. */
+  isOpaque: boolean;
+  /** It has only commands, pipes, lists and redirections: no variable is set, no function defined, nothing looped. */
+  isSimple: boolean;
+}
+
+const SIMPLE_NODES = new Set<SyntaxNode["type"]>([
+  ...(["Script", "Statement", "AndOr", "Pipeline", "Command", "Subshell", "BraceGroup", "CompoundList"] as const),
+  ...(["Word", "Literal", "Glob", "SingleQuoted", "DoubleQuoted", "AnsiCQuoted", "SimpleExpansion"] as const),
+  ...(["Redirect", "FileDescriptor", "Negation", "CommandExpansion"] as const),
+]);
+
+let unbash: typeof import("unbash") | undefined;
+
+export function parseScript(source: string): Script {
+  const script: Script = { parts: [], redirections: [], isMalformed: false, isOpaque: false, isSimple: true };
+  // Loaded on first use, and by `require` because callers are synchronous.
+  const { parse, forEachChild } = (unbash ??= require("unbash") as typeof import("unbash"));
+  let routes: Route[] = [[]];
+  let wrapping = 0;
+
+  function visit(node: SyntaxNode): void {
+    if (node.type === "ArithmeticExpansion" && /^\$[\d\s()+*/%-]+$/.test(node.text)) return;
+    if (!SIMPLE_NODES.has(node.type)) script.isSimple = false;
+    if (node.type === "Script" && node.errors?.length) script.isMalformed = true;
+    if (node.type === "CommandExpansion" && !node.script) script.isMalformed = true;
+    if (node.type === "Redirect") addRedirection(node);
+    const before = routes;
+    forEachChild(node, visit);
+    if (node.type === "Command") addCommand(node);
+    // Only along a chain of `&&` is a `cd` sure to have happened.
+    const isSure = node.type === "Command" || (node.type === "Pipeline" && node.commands.length === 1);
+    if (!isSure) routes = eitherOf(before, routes);
+  }
+
+  function addCommand({ name, args, prefix }: Command): void {
+    if (!name) return;
+    const assignments = prefix.flatMap((item) => (item.type === "Assignment" ? [item.text] : []));
+    const argv = [name, ...args].map(
+      (item): Argument => (item.type === "Word" ? argumentOf(item) : { value: item.text, kind: "computed" }),
+    );
+    addPart(argv, assignments);
+    if (name.value === "cd") routes = routes.map((route) => [...route, argv.slice(1).at(-1)?.value ?? "~"]);
+  }
+
+  function addPart(argv: Argument[], assignments: string[] = []): void {
+    script.parts.push({ assignments, argv, routes });
+    if (argv[0]?.kind !== "literal") script.isOpaque = true;
+    if (++wrapping > WRAPPING_MAX) script.isMalformed = true;
+    for (const wrapped of wrapping > WRAPPING_MAX ? [] : unwrap(argv)) {
+      if (wrapped === "unseen") script.isOpaque = true;
+      else if ("argv" in wrapped) addPart(wrapped.argv);
+      else {
+        if (wrapped.source.kind !== "literal") script.isOpaque = true;
+        visit(parse(wrapped.source.value));
+      }
+    }
+    wrapping--;
+  }
+
+  function addRedirection({ operator, target }: Redirect): void {
+    if (!target || (operator.endsWith("&") && /^(\d+-?|-)$/.test(target.value))) return;
+    if (/^\/dev\/(null|zero|u?random|std(in|out|err)|fd\/\d+)$/.test(target.value)) return;
+    if (target.parts?.[0]?.type === "ProcessSubstitution") return;
+    script.redirections.push({ target: argumentOf(target), writes: operator.includes(">"), routes });
+  }
+
+  visit(parse(source));
+  return script;
+}
+
+function eitherOf(before: Route[], after: Route[]): Route[] {
+  if (before === after) return before;
+  const all = [...new Set([...before, ...after])];
+  return [...all.slice(0, 1), ...all.slice(1).slice(1 - ROUTES_MAX)];
+}
+
+function argumentOf({ value, text, parts = [] }: Word): Argument {
+  if (parts.some(isComputed) || /^~[^/]/.test(text)) return { value, kind: "computed" };
+  return { value, kind: parts.some((part) => part.type === "Glob") ? "glob" : "literal" };
+}
+
+function isComputed(part: WordPart): boolean {
+  if (part.type === "DoubleQuoted") return part.parts.some(isComputed);
+  return !["Literal", "Glob", "SingleQuoted", "AnsiCQuoted"].includes(part.type);
+}

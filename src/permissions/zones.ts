@@ -1,0 +1,76 @@
+// What a sandboxed command sees of the file system, whichever sandbox enforces it.
+import { resolve } from "node:path";
+import type { Standing } from "./access.ts";
+import { type FileTool, pathPattern, ruling } from "./files.ts";
+import { credentialPaths, entryAt, isInside, resolveLinks, userHome } from "./paths.ts";
+import { listsFor } from "./rules.ts";
+
+/** A file or folder with all below it. The deepest zone decides, and outside all of them everything is read-only. */
+export interface Zone {
+  path: string;
+  mode: "write" | "read" | "hidden";
+}
+
+export function mayWriteWorkspace(standing: Standing): boolean {
+  return ruling("edit", `${standing.scope.root}/`, standing) !== "deny";
+}
+
+/** Of two zones with one path, the later holds. */
+export function workspaceZones(standing: Standing, network: boolean): Zone[] {
+  const { scope, env } = standing;
+  const zones: Zone[] = [];
+  const add = (mode: Zone["mode"], paths: string[]) => zones.push(...paths.map((path) => ({ path, mode })));
+
+  add("read", [scope.checkout, scope.root, ...(scope.isolated ? [] : scope.relatives())]);
+  if (mayWriteWorkspace(standing)) {
+    add(
+      "write",
+      scope.paths?.filter((path) => isInside(path, scope.root) && resolveLinks(path) === path) ?? [scope.root],
+    );
+  }
+  add("write", [scope.temp]);
+  add("read", [...existing([`${scope.root}/.git`, `${scope.root}/.coppice`]), ...deniedPaths("edit", standing)]);
+  // npm needs its settings to reach a private registry, and has no use for the tokens in them offline.
+  const logins = existing([...credentialPaths(env), ...(network ? [] : [`${userHome(env)}/.npmrc`])]);
+  add("hidden", [scope.home, ...logins, ...deniedPaths("read", standing)]);
+  return zones;
+}
+
+/** The files and folders that deny rules name outright, as `secrets/*` does and `*.pem` does not. */
+function deniedPaths(tool: FileTool, standing: Standing): string[] {
+  const { authority, scope } = standing;
+  const rules = listsFor(authority, tool).flat();
+  const patterns = rules.filter(({ action }) => action === "deny").map((rule) => pathPattern(rule, standing));
+  const paths = patterns.flatMap((pattern) => {
+    const name = pattern.replace(/\/\*+$/, "");
+    const hasException = rules.some(
+      (rule) => rule.action !== "deny" && pathPattern(rule, standing).startsWith(`${name}/`),
+    );
+    if (/[*?]/.test(name) || hasException) return [];
+    const inProject = isInside(name, scope.checkout) ? `.${name.slice(scope.checkout.length)}` : name;
+    const tops = tool === "read" ? [scope.root, scope.directory, scope.checkout] : [scope.root, scope.directory];
+    return tops.map((top) => resolve(top, inProject)).filter((path) => ruling(tool, path, standing) === "deny");
+  });
+  // Outside the workspace nothing is writable anyway, and a read-only zone could uncover what is hidden.
+  return existing(paths).filter((path) => tool === "read" || isInside(path, scope.root));
+}
+
+function existing(paths: string[]): string[] {
+  return paths.filter(entryAt).map((path) => resolveLinks(path));
+}
+
+/** Parents before their children, without the zones that are absent or change nothing, since each costs a mount. */
+export function arrange(zones: Zone[]): Zone[] {
+  const unique = [...new Map(zones.map((zone) => [zone.path, zone])).values()];
+  const kept: Zone[] = [];
+  for (const zone of unique.sort((a, b) => a.path.length - b.path.length)) {
+    // A writable zone inside another still counts: it cannot be renamed, and so keeps the zones below it in place.
+    const isNeeded = zone.mode === "write" || zone.mode !== modeAt(zone.path, kept);
+    if (isNeeded && entryAt(zone.path)) kept.push(zone);
+  }
+  return kept;
+}
+
+export function modeAt(path: string, arranged: Zone[]): Zone["mode"] {
+  return arranged.findLast((zone) => isInside(path, zone.path))?.mode ?? "read";
+}

@@ -1,0 +1,105 @@
+import { closeSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { oneLine } from "../base/text.ts";
+import { isPlainlyReadOnly } from "../permissions/read-only.ts";
+import type { Exit } from "../processes/run.ts";
+import { commandProblem, runCommand } from "./command.ts";
+import { type Output, type ToolContext, tool } from "./tool.ts";
+
+const TIMEOUT_SECONDS = 120;
+const JOB_TIMEOUT_SECONDS = 3600;
+const TIMEOUT_SECONDS_MAX = 86_400;
+const MAIL_TAIL_CHARS = 4000;
+const LOG_BYTES_MAX = 32 * 1024 * 1024;
+
+const input = z.object({
+  command: z
+    .string()
+    .min(1)
+    .superRefine((command, check) => {
+      const problem = commandProblem(command);
+      if (problem) check.addIssue(problem);
+    }),
+  timeout: z
+    .number()
+    .positive()
+    .max(TIMEOUT_SECONDS_MAX)
+    .optional()
+    .describe(`Seconds. Default ${TIMEOUT_SECONDS}; for a job ${JOB_TIMEOUT_SECONDS}`),
+  background: z
+    .enum(["job", "service"])
+    .optional()
+    .describe("job: its result comes as mail, so do not poll. service: a server, ended when you finish"),
+  network: z.boolean().optional().describe("For installs, and for both ends of a localhost connection between calls"),
+  unsandboxed: z.boolean().optional().describe("Last resort"),
+});
+type Input = z.infer<typeof input>;
+
+export const bash = tool({
+  name: "bash",
+  description:
+    "Runs a command in a fresh bash in your folder, with no stdin. Whatever it leaves running is ended, so use " +
+    "`background`, not `&`. Prefer read, edit and grep for files. A sandbox keeps it offline and lets it write only " +
+    "your workspace and $TMPDIR; `network` and `unsandboxed` ask the user.",
+  input,
+  repeatable: false,
+  writes: ({ command }) => commandProblem(command) !== undefined || !isPlainlyReadOnly(command),
+  access: ({ command, network, unsandboxed }) => [{ kind: "command", command, network, unsandboxed }],
+  preview: ({ command }) => command,
+  run: (call, context) => (call.background ? start(call.background, call, context) : finish(call, context)),
+});
+
+async function finish({ timeout = TIMEOUT_SECONDS, ...call }: Input, context: ToolContext): Promise<Output> {
+  const { output, ...exit } = await runCommand({ ...call, context, timeoutMs: timeout * 1000 });
+  if (exit.exitCode === 0) return { text: output.trimEnd() || "(no output)", exitCode: 0 };
+  const text = `${output.trimEnd()}\n[The command ${endingOf(exit, timeout)}.]`.replace(/^\n/, "");
+  return { text, exitCode: exit.exitCode, isError: true };
+}
+
+async function start(kind: "job" | "service", call: Input, context: ToolContext): Promise<Output> {
+  const { command, timeout = kind === "job" ? JOB_TIMEOUT_SECONDS : undefined } = call;
+  mkdirSync(context.scope.temp, { recursive: true, mode: 0o700 });
+  const path = join(context.scope.temp, `${kind}-${crypto.randomUUID().slice(0, 8)}.log`);
+  const id = await context.background({
+    kind,
+    command,
+    async run(signal) {
+      using log = openLog(path);
+      const timeoutMs = timeout && timeout * 1000;
+      const { output, ...exit } = await runCommand({
+        ...call,
+        context: { ...context, signal },
+        timeoutMs,
+        onOutput: log.add,
+      });
+      const tail = output.trimEnd().slice(-MAIL_TAIL_CHARS).toWellFormed();
+      const ending = `The ${kind} \`${oneLine(command)}\` ${endingOf(exit, timeout)}.`;
+      return tail ? `${ending} Its output is in ${path}, and ends:\n${tail}` : `${ending} It printed nothing.`;
+    },
+  });
+  const next = kind === "job" ? "Its result will come as mail" : "It runs until you finish";
+  return { text: `Started ${kind} ${id}. ${next}; agent_stop ends it sooner. Output goes to ${path}.` };
+}
+
+function endingOf({ exitCode, timedOut }: Exit, timeoutSeconds?: number): string {
+  if (timedOut) return `timed out after ${timeoutSeconds} s. If it needs longer, raise \`timeout\``;
+  return exitCode === null ? "was stopped or killed" : `exited with code ${exitCode}`;
+}
+
+/** A log that starts over when it is full, so that a chatty service cannot fill the disk. */
+function openLog(path: string): Disposable & { add(chunk: Uint8Array): void } {
+  // Exclusive, since commands can write this folder and might have put a link there.
+  const fd = openSync(path, "ax", 0o600);
+  let bytes = 0;
+  return {
+    add(chunk) {
+      if (bytes > LOG_BYTES_MAX) {
+        ftruncateSync(fd);
+        bytes = writeSync(fd, `[The log passed ${LOG_BYTES_MAX} bytes and was started again.]\n`);
+      }
+      bytes += writeSync(fd, chunk);
+    },
+    [Symbol.dispose]: () => closeSync(fd),
+  };
+}
