@@ -1,0 +1,44 @@
+// The record of what was copied into a worktree beside its snapshot, which tells a mere copy from the agent's work.
+import { join } from "node:path";
+import { filesAt, readText, stampOf, writeWhole } from "./files.ts";
+import { cachePath, temporaryPath, type Workspace } from "./workspace.ts";
+
+interface Provided {
+  stamps: [path: string, stamp: string][];
+  submodules: string[];
+}
+
+function readProvided(worktree: Workspace): Provided {
+  const text = readText(cachePath(worktree, "provided.json"));
+  return text ? JSON.parse(text) : { stamps: [], submodules: [] };
+}
+
+export function recordProvided(worktree: Workspace, folder: string, files: string[], submodules: string[]): void {
+  if (files.length === 0 && submodules.length === 0) return;
+  const provided: Provided = { stamps: files.map((path) => [path, stampOf(join(folder, path))]), submodules };
+  writeWhole(cachePath(worktree, "provided.json"), JSON.stringify(provided), temporaryPath(worktree));
+}
+
+/** A test for whether a file is still the copy that was put there. */
+export function untouchedIn(worktree: Workspace): (path: string) => boolean {
+  const stamps = new Map(readProvided(worktree).stamps);
+  return (path) => stamps.get(path) === stampOf(join(worktree.top, path));
+}
+
+/** Folders and files that tools make again by themselves, and that nobody writes by hand. */
+const DISPOSABLE =
+  /(^|\/)(node_modules|__pycache__|\.(pytest|mypy|ruff)_cache|\.(tox|nox|turbo|next|nuxt|svelte-kit|gradle|parcel-cache|nyc_output|hypothesis|eslintcache|coverage|DS_Store)|[^/]+\.(pyc|egg-info|tsbuildinfo))$/;
+
+export function isDisposable(top: string, path: string): boolean {
+  return DISPOSABLE.test(path) || ["pyvenv.cfg", "CACHEDIR.TAG"].some((mark) => stampOf(join(top, path, mark)));
+}
+
+/** The submodules in which the agent wrote a file. */
+export async function editedSubmodules(worktree: Workspace): Promise<string[]> {
+  const edited: string[] = [];
+  for (const submodule of readProvided(worktree).submodules) {
+    const files = await filesAt(worktree.top, submodule, (path) => isDisposable(worktree.top, path));
+    if (!files.every(untouchedIn(worktree))) edited.push(submodule);
+  }
+  return edited;
+}

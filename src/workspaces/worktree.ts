@@ -1,0 +1,170 @@
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { readText, removeAll, statOf, writeWhole } from "./files.ts";
+import { furnish } from "./furnish.ts";
+import { copyIndex, git, withIndex } from "./git.ts";
+import {
+  type Commit,
+  extendRef,
+  headRefOf,
+  readCommit,
+  readRef,
+  refOf,
+  usesReftable,
+  writeEmptyCommit,
+  writeRef,
+} from "./objects.ts";
+import { inOrder } from "./queue.ts";
+import { capture, indexPath, lastSnapshot, loadIndex } from "./snapshot.ts";
+import {
+  cachePath,
+  isPresent,
+  stagingPath,
+  temporaryPath,
+  WORKTREES,
+  type Workspace,
+  worktreeOf,
+} from "./workspace.ts";
+
+const SCRATCH_PREFIX = "scratch-";
+
+export interface Origin {
+  /** Whose dependencies and local files it gets: the parent's, or the nearest ancestor's that `isPresent`. */
+  parent: Workspace;
+  /** The snapshot that it starts from. Unused once the worktree has a snapshot of its own. */
+  base: string;
+  /** Whether its commands will really run in the sandbox. If so, packages are linked; if not, they are copied. */
+  sandboxed: boolean;
+}
+
+/**
+ * Makes the worktree, brings it back as it was last saved, or mends its ties to the repository. Call it whenever the
+ * agent wakes: on a sound worktree it starts no process. `created` means that the folder is new and needs its setup.
+ */
+export function ensureWorktree(worktree: Workspace, origin: Origin): Promise<{ created: boolean }> {
+  return inOrder(worktree.top, async () => {
+    const created = !isPresent(worktree);
+    let saved = await lastSnapshot(worktree);
+    if (!saved) saved = await adopt(worktree, await readCommit(worktree, origin.base));
+    // The admin folder of a worktree that was deleted by hand may hold commits that no snapshot has seen.
+    else if (created) saved = await capture(worktree);
+    if (created) await build(worktree, saved, origin);
+    await register(worktree, saved);
+    return { created };
+  });
+}
+
+async function adopt(worktree: Workspace, base: Commit): Promise<Commit> {
+  if (base.head) {
+    await writeRef(worktree, refOf(worktree, "snapshot"), base.commit);
+    return base;
+  }
+  const head = writeEmptyCommit(worktree, base);
+  return extendRef(worktree, "snapshot", { tree: base.tree, head }, [base.commit, head]);
+}
+
+/** Puts the folder together out of sight and then renames it, so that one which exists is whole. */
+async function build(worktree: Workspace, { tree }: Commit, { parent, sandboxed }: Origin): Promise<void> {
+  const staged = { ...worktree, top: await stagingPath(worktree) };
+  await Promise.all([removeAll(cachePath(worktree)), removeAll(worktree.gitDir)]);
+  mkdirSync(staged.top);
+  const output = await readRef(worktree, refOf(worktree, "output"));
+  if (output) await withIndex(worktree, (index) => git(staged, ["read-tree", "--reset", "-u", output], { index }));
+  await withIndex(worktree, async (index) => {
+    await git(staged, ["read-tree", "--reset", "-u", tree], { index });
+    renameSync(index, indexPath(worktree, tree));
+  });
+  if (isPresent(parent)) await furnish(parent, worktree, staged.top, sandboxed);
+  renameSync(staged.top, worktree.top);
+}
+
+/**
+ * Writes the files of gitrepository-layout(5) that make the folder a worktree. `git worktree add` would cost three
+ * processes, and fails when it meets the half-written admin folder of another.
+ */
+async function register(worktree: Workspace, saved: Commit): Promise<void> {
+  const pointer = join(worktree.top, ".git");
+  const ties = { commondir: "../..", gitdir: pointer };
+  if (!statOf(join(worktree.gitDir, "HEAD"))) {
+    const head = saved.head ?? saved.commit;
+    const admin = temporaryPath(worktree);
+    mkdirSync(admin);
+    for (const [name, text] of Object.entries(ties)) writeFileSync(join(admin, name), `${text}\n`);
+    writeFileSync(join(admin, "HEAD"), `${head}\n`);
+    await writeOwnIndex(worktree, join(admin, "index"), saved, head);
+    await removeAll(worktree.gitDir);
+    mkdirSync(dirname(worktree.gitDir), { recursive: true });
+    renameSync(admin, worktree.gitDir);
+    if (usesReftable(worktree)) {
+      writeFileSync(join(worktree.gitDir, "HEAD"), "ref: refs/heads/.invalid\n");
+      for (const name of ["refs", "reftable"]) mkdirSync(join(worktree.gitDir, name));
+      await writeRef(worktree, headRefOf(worktree), head);
+    }
+  }
+  const mend = (path: string, text: string) => {
+    if (readText(path) !== text && !statOf(path)?.isDirectory()) writeWhole(path, `${text}\n`, temporaryPath(worktree));
+  };
+  for (const [name, text] of Object.entries(ties)) mend(join(worktree.gitDir, name), text);
+  if (readText(pointer) !== `gitdir: ${worktree.gitDir}` && !statOf(pointer)?.isDirectory()) {
+    writeWhole(pointer, `gitdir: ${worktree.gitDir}\n`, await stagingPath(worktree));
+  }
+}
+
+/** The agent's own index is at HEAD, so that its `git status` shows what was uncommitted in the parent. */
+function writeOwnIndex(worktree: Workspace, path: string, saved: Commit, head: string): Promise<void> {
+  return withIndex(worktree, async (index) => {
+    await loadIndex(worktree, index, saved);
+    const { tree } = await readCommit(worktree, head);
+    if (tree !== saved.tree) await git(worktree, ["read-tree", "--reset", head], { index });
+    copyIndex(index, path);
+  });
+}
+
+/** Deletes a worktree without a look at what it holds. Its refs stay. */
+export async function discard(worktree: Workspace): Promise<void> {
+  const staging = await stagingPath(worktree);
+  if (isPresent(worktree)) renameSync(worktree.top, staging);
+  await Promise.all([staging, worktree.gitDir, cachePath(worktree)].map(removeAll));
+}
+
+/**
+ * Lends a throwaway worktree that holds `origin.base`, such as the `result` of a merge plan, to run a check in. Each
+ * parent has one, so calls wait for each other, and the next call clears what a crash left.
+ */
+export function withScratchWorktree<T>(origin: Origin, use: (scratch: Workspace) => Promise<T>): Promise<T> {
+  const scratch = worktreeOf(origin.parent, `${SCRATCH_PREFIX}${origin.parent.id}`);
+  return inOrder(`scratch ${scratch.top}`, async () => {
+    await discard(scratch);
+    try {
+      const files = await readCommit(scratch, origin.base);
+      await build(scratch, files, origin);
+      await register(scratch, files);
+      return await use(scratch);
+    } finally {
+      await discard(scratch);
+    }
+  });
+}
+
+/** Clears what a crash left in the repository: scratch worktrees that are not in use, and half-made or half-removed ones. */
+export async function sweepWorktrees(workspace: Workspace): Promise<void> {
+  for (const name of await namesInWorktrees(workspace)) {
+    const id = /^(?:\.staging-)?([\w-]+)$/.exec(name)?.[1];
+    if (!id || id.startsWith("checkout")) continue;
+    const worktree = worktreeOf(workspace, id);
+    if (id.startsWith(SCRATCH_PREFIX)) await inOrder(`scratch ${worktree.top}`, () => discard(worktree));
+    else if (id !== name) await inOrder(worktree.top, () => stagingPath(worktree));
+  }
+}
+
+/** The worktrees that are on disk, whether or not an agent still owns them. */
+export async function listWorktrees(workspace: Workspace): Promise<Workspace[]> {
+  const ids = (await namesInWorktrees(workspace)).filter((name) => /^[\w-]+$/.test(name));
+  return ids.filter((id) => !id.startsWith(SCRATCH_PREFIX)).map((id) => worktreeOf(workspace, id));
+}
+
+async function namesInWorktrees({ checkout }: Workspace): Promise<string[]> {
+  const folder = join(checkout, WORKTREES);
+  return statOf(folder) ? readdir(folder) : [];
+}

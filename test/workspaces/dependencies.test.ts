@@ -1,0 +1,170 @@
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { environmentFor, removeWorktree } from "../../src/workspaces/index.ts";
+import { attempt, filesOf, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
+
+const project = scratchProjects();
+const json = JSON.stringify;
+const PYTHON = "/usr/bin/python3";
+
+/** Runs a command as a child would: only its own worktree is writable, and there is no network. */
+function confined(child, command) {
+  const wrapper = `bwrap --ro-bind / / --dev /dev --proc /proc --unshare-all --bind ${child.env.HOME} ${child.env.HOME} --bind ${child.top} ${child.top}`;
+  return attempt(
+    { ...child, env: { ...child.env, TMPDIR: child.env.HOME } },
+    command,
+    Bun.which("bwrap") ? wrapper.split(" ") : [],
+  );
+}
+
+/** At depths 1 to 3, each with its parent gone, the tests pass, and fail when the child breaks `file`. */
+async function expectOwnCodeTested(root, file, command, sandboxed = true) {
+  expect(attempt(root, command)).toMatchObject({ ok: true });
+  const sound = read(root, file);
+  let parent = root;
+  for (const depth of [1, 2, 3]) {
+    const child = await spawn(parent, `${sandboxed ? "linked" : "copied"}${depth}`, sandboxed);
+    if (parent !== root) expect(await removeWorktree(parent)).toEqual({ removed: true });
+    const run = () => confined({ ...child, env: environmentFor(child, root, root.env) }, command);
+    write(child, { [file]: sound.replace("42", "666") });
+    expect(run()).toEqual({ ok: false, output: expect.stringContaining("666") });
+    write(child, { [file]: sound });
+    expect(run()).toEqual({ ok: true, output: expect.any(String) });
+    expect(await snap(child)).toBe(child.base);
+    parent = child;
+  }
+}
+
+/** `app` uses `lib`, and runs its test through the launcher of a package that is installed from a tarball. */
+function monorepo(libVersion, files) {
+  const root = project(
+    {
+      ".gitignore": "node_modules/\n",
+      "packages/lib/package.json": json({ name: "@demo/lib", version: "1.0.0" }),
+      "packages/lib/index.js": "module.exports = 42;\n",
+      "packages/app/package.json": json({
+        name: "app",
+        version: "1.0.0",
+        scripts: { test: "runner check.js" },
+        dependencies: { "@demo/lib": libVersion, runner: "file:../../runner.tgz" },
+      }),
+      "packages/app/check.js": 'require("assert").equal(require("@demo/lib"), 42);\n',
+      "package/package.json": json({ name: "runner", version: "1.0.0", bin: { runner: "cli.js" } }),
+      "package/cli.js": '#!/usr/bin/env node\nrequire(require("path").resolve(process.argv[2]));\n',
+      ...files,
+    },
+    { commit: false },
+  );
+  sh(
+    root,
+    "tar czf runner.tgz package && sed -i.old s/runner/extra/g package/package.json && tar czf extra.tgz package && rm -r package",
+  );
+  return root;
+}
+
+const NPM = "npm --offline --no-audit --no-fund";
+
+test("an npm workspace tests the child's code, and the child can install without touching its parent", async () => {
+  const root = monorepo("*", { "package.json": json({ private: true, workspaces: ["packages/*"] }) });
+  sh(root, `${NPM} install && git add -A && git commit -qm first`);
+  await expectOwnCodeTested(root, "packages/lib/index.js", "npm test -w app");
+
+  const before = filesOf(root);
+  const child = await spawn(root, "installer");
+  expect(confined(child, `${NPM} install ./extra.tgz && npm test -w app`)).toMatchObject({ ok: true });
+  const grandchild = await spawn(child, "heir");
+  expect(await removeWorktree(child)).toEqual({ removed: true });
+  expect(confined(grandchild, "node_modules/.bin/extra packages/app/check.js")).toEqual({ ok: true, output: "" });
+
+  write(await spawn(root, "unconfined", false), { "node_modules/runner/cli.js": "patched" });
+  expect(filesOf(root)).toEqual(before);
+}, 120_000);
+
+test.skipIf(!Bun.which("pnpm"))(
+  "a pnpm workspace tests the child's code",
+  async () => {
+    const root = monorepo("workspace:*", {
+      "package.json": json({ private: true }),
+      "pnpm-workspace.yaml": "packages: [packages/*]\n",
+    });
+    sh(root, "pnpm install --offline && git add -A && git commit -qm first");
+    await expectOwnCodeTested(root, "packages/lib/index.js", "pnpm -r test");
+    await expectOwnCodeTested(root, "packages/lib/index.js", "pnpm -r test", false);
+  },
+  120_000,
+);
+
+test.each([
+  ["npm", "*", `${NPM} install`, { "package.json": json({ private: true, workspaces: ["packages/*"] }) }],
+  ...(Bun.which("pnpm")
+    ? [
+        [
+          "pnpm",
+          "workspace:*",
+          "pnpm install --offline",
+          { "package.json": "{}", "pnpm-workspace.yaml": "packages: [packages/*]\n" },
+        ],
+      ]
+    : []),
+])(
+  "with %s, an installed plugin of the project's own package gets the child's version of it",
+  async (tool, version, install, files) => {
+    const root = monorepo(version, {
+      ...files,
+      "package/package.json": json({
+        name: "runner",
+        version: "1.0.0",
+        bin: { runner: "cli.js" },
+        peerDependencies: { "@demo/lib": "*" },
+      }),
+      "package/cli.js": '#!/usr/bin/env node\nrequire("assert").equal(require("@demo/lib"), 42);\n',
+    });
+    sh(root, `${install} && git add -A && git commit -qm first`);
+    await expectOwnCodeTested(root, "packages/lib/index.js", `cd packages/app && ${tool} test`);
+  },
+  120_000,
+);
+
+const hasPython = attempt(project(), `${PYTHON} -c 'import ensurepip, pytest, setuptools, wheel'`).ok;
+
+// The first is installed through a .pth file, the second through an import hook, in a venv that git does not ignore.
+test.skipIf(!hasPython).each([
+  ["src/demo", "", ".venv/\n"],
+  ["code", '[tool.setuptools]\npackages = ["demo"]\npackage-dir = { demo = "code" }\n', ""],
+])(
+  "an editable install of %s tests the child's code",
+  async (folder, settings, ignored) => {
+    const root = project({
+      ".gitignore": `${ignored}*.egg-info/\n`,
+      "pyproject.toml": `[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n[project]\nname = "demo"\nversion = "1"\nscripts = { check = "pytest:console_main" }\n${settings}`,
+      [`${folder}/__init__.py`]: "ANSWER = 42\n",
+      "tests/test_demo.py": "import demo\ndef test_answer():\n    assert demo.ANSWER == 42\n",
+    });
+    sh(
+      root,
+      `${PYTHON} -m venv --system-site-packages .venv && .venv/bin/pip install -q --no-index --no-build-isolation -e .`,
+    );
+    const activated = { ...root, env: { ...root.env, PATH: `${join(root.top, ".venv/bin")}:${root.env.PATH}` } };
+    await expectOwnCodeTested(activated, `${folder}/__init__.py`, "check -q");
+    expect(sh(activated, "check -q")).toContain("1 passed");
+  },
+  120_000,
+);
+
+test.skipIf(!hasPython)(
+  "an activated venv that lies outside the project tests the child's code",
+  async () => {
+    const root = project({
+      ".gitignore": "*.egg-info/\n",
+      "pyproject.toml": '[project]\nname = "demo"\nversion = "1"\n',
+      "src/demo/__init__.py": "ANSWER = 42\n",
+      "tests/test_demo.py": "import demo\ndef test_answer():\n    assert demo.ANSWER == 42\n",
+    });
+    const venv = `${root.top}-venv`;
+    const activated = { ...root, env: { ...root.env, VIRTUAL_ENV: venv, PATH: `${venv}/bin:${root.env.PATH}` } };
+    sh(root, `${PYTHON} -m venv --system-site-packages --without-pip ${venv}`);
+    sh(activated, "python -m pip install -q --no-index --no-build-isolation -e .");
+    await expectOwnCodeTested(activated, "src/demo/__init__.py", "python -m pytest -q");
+  },
+  120_000,
+);
