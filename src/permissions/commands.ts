@@ -49,6 +49,8 @@ function runObjections(at: Case, isConfined: boolean): Objection[] {
       "you may not edit, so without a sandbox you can run only plain queries, such as cat, ls, rg and git diff";
     return [{ action: "deny", tool: "bash", reason: `${whatOf(at.command)}: ${why}`, grant: grantOf("bash", at) }];
   }
+  // Leaving a sandbox has a question of its own.
+  if (!isConfined && hasSandbox(standing.scope)) return consult(at, "bash", "allow");
   return consult(at, "bash", "ask", isConfined ? "it may edit files, and edits ask" : "it would run with no sandbox");
 }
 
@@ -66,11 +68,13 @@ function consult(at: Case, tool: string, fallback: Question["fallback"], why?: s
     );
   const restricts = (rule: Rule) => rule.action !== "allow" && !isBlanket(rule);
 
+  const isPlain = tool === "bash" && isReadOnlyScript({ ...script, parts: [] });
+
   const objections = script.parts.flatMap((part) => {
     const written = [...part.assignments, textOf(part.argv)].join(" ");
     const plain = plainForm(part);
     // A query beside an allowed command, as in `cd app && npm test | tail`, needs no rule of its own.
-    const isQuery = () => tool === "bash" && isReadOnlyScript({ ...script, parts: [part] });
+    const isQuery = () => isPlain && isReadOnlyScript({ ...script, parts: [part], redirections: [] });
     const against = ask((rule) => matches(rule.pattern, written), fallback === "ask" && isQuery() ? "allow" : fallback);
     if (plain === written) return against;
     // Another spelling can count against a command, never for it.
@@ -88,7 +92,7 @@ function consult(at: Case, tool: string, fallback: Question["fallback"], why?: s
     const reason = `${about.what}: the rules restrict some commands, and what this one runs cannot be told from its text`;
     objections.push({ action: "ask", tool, reason, grant: about.grant });
   }
-  return objections;
+  return [...new Map(objections.map((objection) => [objection.reason, objection])).values()];
 }
 
 /** `A=1 /usr/bin/git -C app push` is `git push`. */

@@ -1,5 +1,5 @@
 // How much of a repository's `.git` a sandboxed command may write.
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import type { Scope } from "./access.ts";
 import { entryAt, isInside, resolveLinks } from "./paths.ts";
@@ -36,9 +36,10 @@ export function commitZones({ own, common }: GitFolders, scope: Scope, network: 
   // Packs hold nearly all history. Only a fetch has reason to add one.
   if (!network) readOnly.push(`${common}/objects/pack`);
   if (scope.isRoot) {
-    for (const folder of ["hooks", "refs/coppice"]) mkdirSync(`${common}/${folder}`, { recursive: true });
+    const folders = ["hooks", "refs/coppice", "coppice", "worktrees"];
+    for (const folder of folders) mkdirSync(`${common}/${folder}`, { recursive: true });
     writable.push(common, `${common}/refs`);
-    for (const name of ["config", "config.worktree", "hooks", "refs/coppice", "worktrees", "modules"]) {
+    for (const name of [...folders, "config", "config.worktree", "commondir", "modules"]) {
       readOnly.push(`${common}/${name}`);
     }
     if (textAt(`${common}/packed-refs`).includes(" refs/coppice/")) readOnly.push(`${common}/packed-refs`);
@@ -48,6 +49,28 @@ export function commitZones({ own, common }: GitFolders, scope: Scope, network: 
     ...writable.filter((path) => resolveLinks(path) === path).map((path): Zone => ({ path, mode: "write" })),
     ...readOnly.map((path): Zone => ({ path: resolveLinks(path), mode: "read" })),
   ];
+}
+
+const pins = new Map<string, number>();
+
+/**
+ * Git follows a `commondir` file to another config, and a main `.git` has none that could be made read-only. So while
+ * it is writable it holds one that leads to itself. Returns the function that takes it away.
+ */
+export function pinCommonDir(common: string): () => void {
+  const path = `${common}/commondir`;
+  if (!entryAt(path)) {
+    const draft = `${path}.${crypto.randomUUID()}`;
+    writeFileSync(draft, ".\n");
+    renameSync(draft, path);
+  }
+  pins.set(path, (pins.get(path) ?? 0) + 1);
+  return () => {
+    const left = (pins.get(path) ?? 1) - 1;
+    if (left > 0) return void pins.set(path, left);
+    pins.delete(path);
+    if (textAt(path) === ".") rmSync(path);
+  };
 }
 
 function textAt(path: string): string {

@@ -1,12 +1,13 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import type { Env } from "../base/env.ts";
 import { hasCode } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import type { Scope, Standing } from "./access.ts";
 import { bubblewrapOptions, ISOLATION, SHELL_PRELUDE } from "./bubblewrap.ts";
 import { cacheVariables, toolchainCache } from "./caches.ts";
-import { commitZones, gitFoldersOf } from "./git-zones.ts";
+import { commitZones, gitFoldersOf, pinCommonDir } from "./git-zones.ts";
 import { entryAt, resolveLinks } from "./paths.ts";
+import { isPlainlyReadOnly } from "./read-only.ts";
 import { seatbeltOptions } from "./seatbelt.ts";
 import { mayWriteWorkspace, workspaceZones } from "./zones.ts";
 
@@ -23,7 +24,7 @@ interface Confined {
   env: Env;
   isWrapper: boolean;
   /** To be called when the command has ended. */
-  release(): void;
+  release?(): void;
 }
 
 let probed: { program?: string; advice: string } | undefined;
@@ -59,16 +60,14 @@ export function confine(shell: string[], command: string, standing: Standing, ne
   const { scope, env } = standing;
   if (!probed?.program) throw new Error("There is no sandbox to confine a command in.");
   const cache = openCache(standing);
-  const zones = [...workspaceZones(standing, network)];
+  const zones = workspaceZones(standing, network);
   if (cache !== scope.temp) zones.push({ path: cache, mode: "write" });
 
-  const git = CALLS_GIT.test(command) || !scope.isolated ? gitFoldersOf(scope.root) : undefined;
-  if (git) zones.push({ path: git.common, mode: "read" });
-  const commits = CALLS_GIT.test(command) && (scope.isRoot || scope.isolated) && mayWriteWorkspace(standing);
-  if (git && commits) zones.push(...commitZones(git, scope, network));
-  // Git would follow this file to another config. It does not exist, so no zone can keep it from being made.
-  const redirect = git && commits && scope.isRoot ? `${git.common}/commondir` : undefined;
-  const isWatched = redirect !== undefined && !entryAt(redirect);
+  const mayCommit = (scope.isRoot || scope.isolated) && mayWriteWorkspace(standing);
+  const commits = mayCommit && CALLS_GIT.test(command) && !isPlainlyReadOnly(command);
+  const git = commits || !scope.isolated ? gitFoldersOf(scope.root) : undefined;
+  const release = git && commits && scope.isRoot ? pinCommonDir(git.common) : undefined;
+  if (git) zones.push({ path: git.common, mode: "read" }, ...(commits ? commitZones(git, scope, network) : []));
 
   const isWrapper = process.platform !== "darwin";
   return {
@@ -80,9 +79,7 @@ export function confine(shell: string[], command: string, standing: Standing, ne
       GIT_CONFIG_PARAMETERS: `${env.GIT_CONFIG_PARAMETERS ?? ""} ${NO_HOUSEKEEPING}`.trimStart(),
     },
     isWrapper,
-    release() {
-      if (isWatched) rmSync(redirect, { force: true, recursive: true });
-    },
+    release,
   };
 }
 

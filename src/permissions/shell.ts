@@ -2,7 +2,8 @@
 import type { Command, Redirect, SyntaxNode, Word, WordPart } from "unbash";
 import { type Argument, unwrap } from "./wrappers.ts";
 
-const WRAPPING_MAX = 16;
+const NESTING_MAX = 16;
+const MOVES_MAX = 32;
 const ROUTES_MAX = 8;
 
 /** The targets of the `cd`s that lead from the starting folder to the current one. */
@@ -20,7 +21,7 @@ export interface Part {
 export interface Script {
   parts: Part[];
   redirections: { target: Argument; writes: boolean; routes: Route[] }[];
-  /** It has a syntax error, so `parts` may be wrong. */
+  /** It has a syntax error or is nested too deeply, so `parts` may be wrong. */
   isMalformed: boolean;
   /** It runs something that is only known at run time, so `parts` is incomplete. */
   isOpaque: boolean;
@@ -39,22 +40,30 @@ let unbash: typeof import("unbash") | undefined;
 export function parseScript(source: string): Script {
   const script: Script = { parts: [], redirections: [], isMalformed: false, isOpaque: false, isSimple: true };
   // Loaded on first use, and by `require` because callers are synchronous.
-  const { parse, forEachChild } = (unbash ??= require("unbash") as typeof import("unbash"));
+  unbash ??= require("unbash") as typeof import("unbash");
+  const { parse, forEachChild } = unbash;
   let routes: Route[] = [[]];
-  let wrapping = 0;
+  let nesting = 0;
+  let moves = 0;
 
   function visit(node: SyntaxNode): void {
     if (node.type === "ArithmeticExpansion" && /^\$[\d\s()+*/%-]+$/.test(node.text)) return;
     if (!SIMPLE_NODES.has(node.type)) script.isSimple = false;
     if (node.type === "Script" && node.errors?.length) script.isMalformed = true;
+    if (node.type === "Script" && nesting >= NESTING_MAX) {
+      script.isMalformed = true;
+      return;
+    }
     if (node.type === "CommandExpansion" && !node.script) script.isMalformed = true;
     if (node.type === "Redirect") addRedirection(node);
     const before = routes;
+    if (node.type === "Script") nesting++;
     forEachChild(node, visit);
+    if (node.type === "Script") nesting--;
     if (node.type === "Command") addCommand(node);
     // Only along a chain of `&&` is a `cd` sure to have happened.
     const isSure = node.type === "Command" || (node.type === "Pipeline" && node.commands.length === 1);
-    if (!isSure) routes = eitherOf(before, routes);
+    if (!isSure) routes = eitherOf(before, routes, script);
   }
 
   function addCommand({ name, args, prefix }: Command): void {
@@ -64,14 +73,16 @@ export function parseScript(source: string): Script {
       (item): Argument => (item.type === "Word" ? argumentOf(item) : { value: item.text, kind: "computed" }),
     );
     addPart(argv, assignments);
-    if (name.value === "cd") routes = routes.map((route) => [...route, argv.slice(1).at(-1)?.value ?? "~"]);
+    if (name.value !== "cd") return;
+    if (++moves > MOVES_MAX) script.isSimple = false;
+    else routes = routes.map((route) => [...route, argv.slice(1).at(-1)?.value ?? "~"]);
   }
 
   function addPart(argv: Argument[], assignments: string[] = []): void {
     script.parts.push({ assignments, argv, routes });
     if (argv[0]?.kind !== "literal") script.isOpaque = true;
-    if (++wrapping > WRAPPING_MAX) script.isMalformed = true;
-    for (const wrapped of wrapping > WRAPPING_MAX ? [] : unwrap(argv)) {
+    if (++nesting > NESTING_MAX) script.isMalformed = true;
+    for (const wrapped of nesting > NESTING_MAX ? [] : unwrap(argv)) {
       if (wrapped === "unseen") script.isOpaque = true;
       else if ("argv" in wrapped) addPart(wrapped.argv);
       else {
@@ -79,7 +90,7 @@ export function parseScript(source: string): Script {
         visit(parse(wrapped.source.value));
       }
     }
-    wrapping--;
+    nesting--;
   }
 
   function addRedirection({ operator, target }: Redirect): void {
@@ -93,9 +104,11 @@ export function parseScript(source: string): Script {
   return script;
 }
 
-function eitherOf(before: Route[], after: Route[]): Route[] {
+/** A command with too many routes to follow no longer counts as simple. */
+function eitherOf(before: Route[], after: Route[], script: Script): Route[] {
   if (before === after) return before;
   const all = [...new Set([...before, ...after])];
+  if (all.length > ROUTES_MAX) script.isSimple = false;
   return [...all.slice(0, 1), ...all.slice(1).slice(1 - ROUTES_MAX)];
 }
 
