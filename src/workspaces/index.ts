@@ -18,6 +18,6 @@ export { environmentFor } from "./environment.ts";
 export type { Applied, Conflict, MergeIntent, MergePlan, Sides } from "./merge.ts";
 export { applyMerge, oneMergeAtATime, planHandBack, planMerge } from "./merge.ts";
 export { type Removal, removeWorktree } from "./remove.ts";
-export { type LeftOut, type Snapshot, takeSnapshot, UNTRACKED_BYTES_MAX } from "./snapshot.ts";
+export { isIgnored, type LeftOut, type Snapshot, takeSnapshot, UNTRACKED_BYTES_MAX } from "./snapshot.ts";
 export { findWorkspace, isPresent, type Workspace, worktreeOf } from "./workspace.ts";
 export { ensureWorktree, listWorktrees, type Origin, sweepWorktrees, withScratchWorktree } from "./worktree.ts";

@@ -1,5 +1,5 @@
 // Commits and refs are written here in git's own formats, since a process for each would double the cost of a child.
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { deflateSync } from "node:zlib";
 import { readText, statOf, writeWhole } from "./files.ts";
 import { git, repositoryOf } from "./git.ts";
@@ -14,11 +14,12 @@ export interface Commit {
 
 const OBJECT_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 const REMEMBERED_MAX = 1000;
-const remembered = new Map<string, Commit>();
+const remembered = new Map<string, Promise<Commit>>();
 
-function remember(commit: Commit): Commit {
+function remember(id: string, commit: Promise<Commit>): Promise<Commit> {
   if (remembered.size >= REMEMBERED_MAX) remembered.clear();
-  remembered.set(commit.commit, commit);
+  remembered.set(id, commit);
+  commit.catch(() => remembered.delete(id));
   return commit;
 }
 
@@ -45,7 +46,9 @@ export function writeCommit(
     `\n${subject}\n`,
     ...(head ? [`Head: ${head}\n`] : []),
   ];
-  return remember({ commit: writeObject(workspace, "commit", lines.join("\n"), tree.length), tree, head });
+  const made = { commit: writeObject(workspace, "commit", lines.join("\n"), tree.length), tree, head };
+  remember(made.commit, Promise.resolve(made));
+  return made;
 }
 
 /** A first commit with no files, for a worktree to be detached at when the repository has none. */
@@ -53,12 +56,14 @@ export function writeEmptyCommit(workspace: Workspace, like: Commit): string {
   return writeCommit(workspace, "Start", { tree: writeObject(workspace, "tree", "", like.tree.length) }, []).commit;
 }
 
-export async function readCommit(workspace: Workspace, commit: string): Promise<Commit> {
-  const known = remembered.get(commit);
-  if (known) return known;
+export function readCommit(workspace: Workspace, commit: string): Promise<Commit> {
+  return remembered.get(commit) ?? remember(commit, parseCommit(workspace, commit));
+}
+
+async function parseCommit(workspace: Workspace, commit: string): Promise<Commit> {
   if (!OBJECT_ID.test(commit)) throw new Error(`${commit} is not the id of a commit`);
   const text = await git(repositoryOf(workspace), ["cat-file", "commit", commit]);
-  return remember({ commit, tree: text.slice(5, text.indexOf("\n")), head: /^Head: (\w+)$/m.exec(text)?.[1] });
+  return { commit, tree: text.slice(5, text.indexOf("\n")), head: /^Head: (\w+)$/m.exec(text)?.[1] };
 }
 
 /** Those of `ids` that are commits of this repository. */
@@ -116,17 +121,13 @@ export async function extendRef(
   return made;
 }
 
-/** How the main repository names a worktree's HEAD. */
-export function headRefOf(worktree: Workspace): string {
-  return `worktrees/coppice-${worktree.id}/HEAD`;
-}
-
 /** The commit that is checked out, if any. A worktree whose HEAD is missing or damaged is taken to be at `last`. */
 export async function readHead(workspace: Workspace, last?: string): Promise<string | undefined> {
   const text = readText(join(workspace.gitDir, "HEAD")) ?? "";
   const branch = /^ref: (refs\/(?!.*\.\.)\S+)$/.exec(text)?.[1];
   let head: string | undefined = text;
-  if (usesReftable(workspace)) head = await resolveName(workspace, workspace.isolated ? headRefOf(workspace) : "HEAD");
+  if (usesReftable(workspace))
+    head = await resolveName(workspace, workspace.isolated ? `worktrees/${basename(workspace.gitDir)}/HEAD` : "HEAD");
   else if (branch) head = await readRef(workspace, branch);
   if (!workspace.isolated) return head && OBJECT_ID.test(head) ? head : undefined;
   return !head || head === last ? last : ((await existingCommits(workspace, [head]))[0] ?? last);

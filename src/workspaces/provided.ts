@@ -1,6 +1,6 @@
 // The record of what was copied into a worktree beside its snapshot, which tells a mere copy from the agent's work.
-import { join } from "node:path";
-import { filesAt, readText, stampOf, writeWhole } from "./files.ts";
+import { basename, dirname, join } from "node:path";
+import { filesAt, readText, stampOf, statOf, writeWhole } from "./files.ts";
 import { cachePath, temporaryPath, type Workspace } from "./workspace.ts";
 
 interface Provided {
@@ -29,8 +29,12 @@ export function untouchedIn(worktree: Workspace): (path: string) => boolean {
 const DISPOSABLE =
   /(^|\/)(node_modules|__pycache__|\.(pytest|mypy|ruff)_cache|\.(tox|nox|turbo|next|nuxt|svelte-kit|gradle|parcel-cache|nyc_output|hypothesis|eslintcache|coverage|DS_Store)|[^/]+\.(pyc|egg-info|tsbuildinfo))$/;
 
+/** What makes up a venv. Someone's own files may lie beside these, after `python -m venv .`. */
+export const VENV_PARTS = ["pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", ".gitignore"];
+
 export function isDisposable(top: string, path: string): boolean {
-  return DISPOSABLE.test(path) || ["pyvenv.cfg", "CACHEDIR.TAG"].some((mark) => stampOf(join(top, path, mark)));
+  if (DISPOSABLE.test(path) || statOf(join(top, path, "CACHEDIR.TAG"))) return true;
+  return VENV_PARTS.includes(basename(path)) && statOf(join(top, dirname(path), "pyvenv.cfg")) !== undefined;
 }
 
 /** The submodules in which the agent wrote a file. */

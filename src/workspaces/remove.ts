@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { filesAt, readText, someOf, statOf } from "./files.ts";
 import { fields, git, withIndex, writeTree } from "./git.ts";
-import { type Commit, existingCommits, extendRef, readHead } from "./objects.ts";
+import { type Commit, existingCommits, extendRef, readHead, readRef, refOf } from "./objects.ts";
 import { editedSubmodules, isDisposable, untouchedIn } from "./provided.ts";
 import { inOrder } from "./queue.ts";
 import { capture, lastSnapshot, loadIndex } from "./snapshot.ts";
@@ -32,7 +32,7 @@ export function removeWorktree(worktree: Workspace, { dryRun = false } = {}): Pr
       return { removed: false, reason: `it holds files that are not saved: ${someOf(unsaved)}`, files: unsaved };
     }
     if (dryRun) return { removed: true };
-    if (output.length > 0) {
+    if (output.length > 0 || (present && (await readRef(worktree, refOf(worktree, "output"))))) {
       const tree = await withIndex(worktree, (index) => writeTree(worktree, index, output));
       await extendRef(worktree, "output", { tree }, []);
     }

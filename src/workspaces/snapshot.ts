@@ -5,7 +5,7 @@ import { changesBetween } from "./diff.ts";
 import { foldersAbove, isWithin, statOf } from "./files.ts";
 import { copyIndex, fields, git, joinFields, withIndex, writeTree } from "./git.ts";
 import { type Commit, extendRef, readCommit, readHead, readRef, refOf } from "./objects.ts";
-import { editedSubmodules } from "./provided.ts";
+import { editedSubmodules, VENV_PARTS } from "./provided.ts";
 import { coalescing } from "./queue.ts";
 import { cachePath, isPresent, WORKTREES, type Workspace } from "./workspace.ts";
 
@@ -13,7 +13,7 @@ import { cachePath, isPresent, WORKTREES, type Workspace } from "./workspace.ts"
 export const UNTRACKED_BYTES_MAX = 10 * 2 ** 20;
 
 /** Untracked files to pass over: what git ignores, and what no project means to keep even if it forgot to say so. */
-export const IGNORED = ["--exclude-standard", "--exclude=node_modules/", "--exclude=__pycache__/"];
+export const IGNORED = ["--exclude-standard", "--exclude=/node_modules/", "--exclude=__pycache__/"];
 
 /** Something that is not ignored and yet not in the snapshot, so it is neither merged nor undone. Tell the user. */
 export interface LeftOut {
@@ -35,6 +35,12 @@ const coalesced = coalescing<Snapshot>();
  */
 export function takeSnapshot(workspace: Workspace): Promise<Snapshot> {
   return coalesced(workspace.top, () => capture(workspace));
+}
+
+/** Whether git ignores `subfolder`, as a repository of dotfiles does a project. Treat such a folder as outside git. */
+export async function isIgnored(workspace: Workspace, subfolder: string): Promise<boolean> {
+  if (!subfolder || workspace.isolated) return false;
+  return (await git(workspace, ["check-ignore", "--", `./${subfolder}`], { answers: [1] })) !== "";
 }
 
 export async function lastSnapshot(workspace: Workspace): Promise<Commit | undefined> {
@@ -123,7 +129,8 @@ async function findEdits(workspace: Workspace, index: string, known: string[]) {
   );
   const tagged = (tag: string) => listed.filter((entry) => entry.startsWith(tag)).map((entry) => entry.slice(2));
   const untracked = tagged("?");
-  const passedOver = [WORKTREES, ...untracked.filter((path) => basename(path) === "pyvenv.cfg").map(dirname)];
+  const venvs = untracked.filter((path) => basename(path) === "pyvenv.cfg").map(dirname);
+  const passedOver = [WORKTREES, ...venvs.flatMap((venv) => VENV_PARTS.map((part) => join(venv, part)))];
   const tracked = [...new Set([...tagged("C"), ...known])];
 
   // Git refuses to look up a path whose folder has become a symlink, or that was in conflict and is now a folder.

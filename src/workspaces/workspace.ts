@@ -51,7 +51,10 @@ function checkoutAt(top: string, env: Env): Workspace | undefined {
   return { top, gitDir, commonDir, checkout, isolated: false, id, env };
 }
 
-/** The worktree `id` in the repository of `relative`, whether it exists or not. Touches no file. */
+/**
+ * The worktree `id` in the repository of `relative`, whether it exists or not. An id must never be used twice in a
+ * repository, since its refs outlive the folder. Those that begin with `checkout` or `scratch-` are taken.
+ */
 export function worktreeOf(relative: Workspace, id: string): Workspace {
   if (!/^[\w-]+$/.test(id) || id === "checkout") throw new Error(`${JSON.stringify(id)} cannot name a worktree`);
   const top = join(relative.checkout, WORKTREES, id);

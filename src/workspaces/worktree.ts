@@ -1,13 +1,12 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { readText, removeAll, statOf, writeWhole } from "./files.ts";
+import { filesAt, readText, removeAll, statOf, writeWhole } from "./files.ts";
 import { furnish } from "./furnish.ts";
 import { copyIndex, git, withIndex } from "./git.ts";
 import {
   type Commit,
   extendRef,
-  headRefOf,
   readCommit,
   readRef,
   refOf,
@@ -28,6 +27,7 @@ import {
 } from "./workspace.ts";
 
 const SCRATCH_PREFIX = "scratch-";
+const TEMPORARY_AGE_MS_MAX = 60 * 60_000;
 
 export interface Origin {
   /** Whose dependencies and local files it gets: the parent's, or the nearest ancestor's that `isPresent`. */
@@ -91,16 +91,11 @@ async function register(worktree: Workspace, saved: Commit): Promise<void> {
     const admin = temporaryPath(worktree);
     mkdirSync(admin);
     for (const [name, text] of Object.entries(ties)) writeFileSync(join(admin, name), `${text}\n`);
-    writeFileSync(join(admin, "HEAD"), `${head}\n`);
+    await writeHead(worktree, admin, head);
     await writeOwnIndex(worktree, join(admin, "index"), saved, head);
     await removeAll(worktree.gitDir);
     mkdirSync(dirname(worktree.gitDir), { recursive: true });
     renameSync(admin, worktree.gitDir);
-    if (usesReftable(worktree)) {
-      writeFileSync(join(worktree.gitDir, "HEAD"), "ref: refs/heads/.invalid\n");
-      for (const name of ["refs", "reftable"]) mkdirSync(join(worktree.gitDir, name));
-      await writeRef(worktree, headRefOf(worktree), head);
-    }
   }
   const mend = (path: string, text: string) => {
     if (readText(path) !== text && !statOf(path)?.isDirectory()) writeWhole(path, `${text}\n`, temporaryPath(worktree));
@@ -109,6 +104,14 @@ async function register(worktree: Workspace, saved: Commit): Promise<void> {
   if (readText(pointer) !== `gitdir: ${worktree.gitDir}` && !statOf(pointer)?.isDirectory()) {
     writeWhole(pointer, `gitdir: ${worktree.gitDir}\n`, await stagingPath(worktree));
   }
+}
+
+async function writeHead(worktree: Workspace, admin: string, head: string): Promise<void> {
+  if (!usesReftable(worktree)) return writeFileSync(join(admin, "HEAD"), `${head}\n`);
+  writeFileSync(join(admin, "HEAD"), "ref: refs/heads/.invalid\n");
+  writeFileSync(join(admin, "commondir"), `${worktree.commonDir}\n`);
+  mkdirSync(join(admin, "reftable"));
+  await git(worktree, [`--git-dir=${admin}`, "update-ref", "--no-deref", "HEAD", head]);
 }
 
 /** The agent's own index is at HEAD, so that its `git status` shows what was uncommitted in the parent. */
@@ -147,8 +150,13 @@ export function withScratchWorktree<T>(origin: Origin, use: (scratch: Workspace)
   });
 }
 
-/** Clears what a crash left in the repository: scratch worktrees that are not in use, and half-made or half-removed ones. */
+/** Clears what crashes left: scratch worktrees, half-made and half-removed ones, and temporary files. */
 export async function sweepWorktrees(workspace: Workspace): Promise<void> {
+  for (const path of await filesAt(cachePath(workspace), "")) {
+    const file = cachePath(workspace, path);
+    if (path.includes(".tmp") && Date.now() - (statOf(file)?.ctimeMs ?? 0) > TEMPORARY_AGE_MS_MAX)
+      await removeAll(file);
+  }
   for (const name of await namesInWorktrees(workspace)) {
     const id = /^(?:\.staging-)?([\w-]+)$/.exec(name)?.[1];
     if (!id || id.startsWith("checkout")) continue;

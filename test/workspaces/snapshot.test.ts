@@ -5,6 +5,7 @@ import {
   changesBetween,
   diffBetween,
   findWorkspace,
+  isIgnored,
   takeSnapshot,
   UNTRACKED_BYTES_MAX,
   worktreeOf,
@@ -117,4 +118,9 @@ test("requests made together share a job, and a later one never gets a job that 
   const late = [coalesced("key", job), coalesced("key", job)];
   gate.resolve();
   expect(await Promise.all([...early, ...late])).toEqual([1, 1, 2, 2]);
+});
+
+test("knows a folder that its repository ignores", async () => {
+  const home = project({ ".gitignore": "code/\n", "dotfiles/a": "a", "code/app/a": "a" });
+  expect([await isIgnored(home, "code/app"), await isIgnored(home, "dotfiles")]).toEqual([true, false]);
 });

@@ -141,3 +141,20 @@ test("a submodule's files are there, and an edit to them is named and keeps the 
   expect((await takeSnapshot(editor)).leftOut).toEqual([{ path: "lib", reason: "edited submodule" }]);
   expect([(await removeWorktree(editor)).files, read(root, "lib/lib.c")]).toEqual([["lib"], "1"]);
 });
+
+test("dependencies and .env files are found in untracked folders too", async () => {
+  const root = project({ ".gitignore": "node_modules\n.env*\n" });
+  const files = { "new/a.js": "a", "new/.env": "1", "new/node_modules/x/i.js": "x", "only/deep/.env.local": "2" };
+  write(root, { ...files, "self/.gitignore": "*", "self/pyvenv.cfg": "", "self/bin/tool": "t" });
+  expect(filesOf(await spawn(root, "c", false))).toEqual(filesOf(root));
+});
+
+test("work that only looks like a dependency is merged", async () => {
+  const root = project({ ".gitignore": "/node_modules\n" });
+  const child = await spawn(root, "c");
+  const work = { "fixtures/node_modules/x/index.js": "x", "tool/main.py": "m" };
+  write(child, { ...work, "tool/pyvenv.cfg": "", "tool/lib/pip.py": "" });
+  await mergeChild(root, child);
+  expect(filesOf(root)).toEqual({ ".gitignore": "/node_modules\n", ...work });
+  expect(await removeWorktree(child)).toEqual({ removed: true });
+});
