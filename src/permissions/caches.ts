@@ -10,7 +10,6 @@ const CACHES = {
   XDG_CACHE_HOME: "xdg",
   npm_config_cache: "npm",
   NPM_CONFIG_CACHE: "npm",
-  npm_config_devdir: "node-gyp",
   PNPM_HOME: "pnpm",
   YARN_GLOBAL_FOLDER: "yarn",
   BUN_INSTALL_CACHE_DIR: "bun",

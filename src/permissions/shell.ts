@@ -3,6 +3,7 @@ import type { Command, Redirect, SyntaxNode, Word, WordPart } from "unbash";
 import { type Argument, unwrap } from "./wrappers.ts";
 
 const NESTING_MAX = 16;
+const MALFORMED_NESTING_MAX = 2;
 const MOVES_MAX = 32;
 const ROUTES_MAX = 8;
 
@@ -50,7 +51,8 @@ export function parseScript(source: string): Script {
     if (node.type === "ArithmeticExpansion" && /^\$[\d\s()+*/%-]+$/.test(node.text)) return;
     if (!SIMPLE_NODES.has(node.type)) script.isSimple = false;
     if (node.type === "Script" && node.errors?.length) script.isMalformed = true;
-    if (node.type === "Script" && nesting >= NESTING_MAX) {
+    // Each level of unclosed text is parsed anew, so broken text is followed less far.
+    if (node.type === "Script" && nesting >= (script.isMalformed ? MALFORMED_NESTING_MAX : NESTING_MAX)) {
       script.isMalformed = true;
       return;
     }

@@ -1,6 +1,9 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { sandboxStatus } from "../../src/permissions/sandbox.ts";
+import { takeSnapshot } from "../../src/workspaces/snapshot.ts";
+import { findWorkspace, worktreeOf } from "../../src/workspaces/workspace.ts";
+import { ensureWorktree } from "../../src/workspaces/worktree.ts";
 import { rules, site } from "./site.ts";
 
 const usable = process.platform === "linux" && sandboxStatus().available;
@@ -136,3 +139,22 @@ describe.if(usable)("the network", () => {
     expect((await place.agent("child").run("touch ~/x", { unsandboxed: true })).exitCode).toBe(0);
   });
 });
+
+test.if(usable)(
+  "in a worktree that Coppice made, a child uses its parent's packages and cannot harm them",
+  async () => {
+    using place = site();
+    place.write("project/.gitignore", "node_modules");
+    place.write("project/node_modules/dep/index.js", "dep");
+    const parent = findWorkspace(place.checkout, place.env).workspace;
+    const { commit: base } = await takeSnapshot(parent);
+    await ensureWorktree(worktreeOf(parent, "made"), { parent, base, sandboxed: true });
+    const allowed = [
+      "grep dep node_modules/dep/index.js",
+      "mkdir node_modules/new",
+      "git add -A && git commit -m Work",
+    ];
+    expect(await succeeding(place.agent("made"), ["echo > node_modules/dep/index.js", ...allowed])).toEqual(allowed);
+    place.git("fsck");
+  },
+);

@@ -85,7 +85,8 @@ describe.each(sandboxStatus().available ? [false, true] : [false])("with sandbox
     await batch();
     const open = readdirSync("/dev/fd").length;
     expect(await batch()).toEqual(numbers);
-    expect(readdirSync("/dev/fd").length).toBeLessThan(open + 12);
+    // Bun closes its own copies on another thread.
+    while (readdirSync("/dev/fd").length > open + 4) await Bun.sleep(5);
   });
 
   test("a command dies with a daemon that is killed", async () => {
