@@ -1,0 +1,22 @@
+import type { ProviderStreams } from "@earendil-works/pi-ai";
+
+type Streams = Pick<ProviderStreams, "streamSimple">;
+
+const APIS: Record<string, () => Promise<unknown>> = {
+  "openai-completions": () => import("@earendil-works/pi-ai/api/openai-completions"),
+  "openai-responses": () => import("@earendil-works/pi-ai/api/openai-responses"),
+  "anthropic-messages": () => import("@earendil-works/pi-ai/api/anthropic-messages"),
+  "google-generative-ai": () => import("@earendil-works/pi-ai/api/google-generative-ai"),
+  "mistral-conversations": () => import("@earendil-works/pi-ai/api/mistral-conversations"),
+};
+
+const loaded = new Map<string, Promise<Streams>>();
+
+/** pi-ai's code for one wire format. */
+export function loadApi(api: string): Promise<Streams> {
+  return loaded.getOrInsertComputed(api, async () => {
+    const load = APIS[api];
+    if (!load) throw new Error(`The wire format ${api} is not supported.`);
+    return (await load()) as Streams;
+  });
+}

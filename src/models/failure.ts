@@ -1,0 +1,63 @@
+import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { oneLine } from "../base/text.ts";
+import type { Model } from "./model.ts";
+import type { Failure } from "./request.ts";
+
+/** A longer wait is a spent quota by another name. */
+const RETRY_AFTER_MS_MAX = 10 * 60_000;
+const CAUSE_CHARS_MAX = 600;
+/** Shorter values are placeholders, and would match inside ordinary words. */
+const SECRET_CHARS_MIN = 6;
+/** How each client reports a stream that was cut inside an event. */
+const CUT_EVENT = /malformed server-sent event|could not parse .* event|incomplete json|json parse error/i;
+/** Some rate limits mention billing, which pi-ai takes for a spent quota. */
+const COMES_BACK = /(retry|try again) in \d/i;
+const SPENT = /exceeded your current quota|insufficient[ _](quota|balance|credits)/i;
+
+export function redact(text: string, model: Model): string {
+  const { key = "", headers = {} } = model.secrets();
+  return [key, ...Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ /, "")])]
+    .filter((secret) => secret.length >= SECRET_CHARS_MIN)
+    .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
+}
+
+/** Judges by the HTTP status where there is one, and by the vendor's words otherwise. */
+export async function failureOf(
+  message: AssistantMessage,
+  response: Response | undefined,
+  model: Model,
+  now: number,
+): Promise<Failure> {
+  const [{ isContextOverflow }, { isRetryableAssistantError }] = await Promise.all([
+    import("@earendil-works/pi-ai/utils/overflow"),
+    import("@earendil-works/pi-ai/utils/retry"),
+  ]);
+  const cause = oneLine(redact(message.errorMessage ?? "The provider gave no reason", model), CAUSE_CHARS_MAX);
+  const retryable = isRetryableAssistantError(message);
+  if (!response) {
+    const host = URL.parse(model.spec.baseUrl)?.host;
+    return { kind: retryable ? "transient" : "fatal", cause: `${cause} (no answer from ${host})` };
+  }
+  const { status } = response;
+  if (status === 401 || status === 403) {
+    return { kind: "fatal", cause: `${cause} (check the key, or run \`coppice login ${model.provider}\`)` };
+  }
+  if (status !== 429 && isContextOverflow(message)) return { kind: "overflow", cause };
+  if (response.ok) return { kind: retryable || CUT_EVENT.test(cause) ? "transient" : "fatal", cause };
+  if (status < 500 && ![408, 409, 429].includes(status)) return { kind: "fatal", cause };
+
+  const retryAfterMs = retryAfterMsOf(response.headers, now);
+  if (retryAfterMs !== undefined && retryAfterMs > RETRY_AFTER_MS_MAX) {
+    return { kind: "fatal", cause: `${cause} (try again in ${Math.ceil(retryAfterMs / 60_000)} minutes)` };
+  }
+  if (status !== 429) return { kind: "transient", cause, retryAfterMs };
+  const spent = SPENT.test(cause) || (!retryable && retryAfterMs === undefined);
+  return spent && !COMES_BACK.test(cause) ? { kind: "fatal", cause } : { kind: "throttled", cause, retryAfterMs };
+}
+
+function retryAfterMsOf(headers: Headers, now: number): number | undefined {
+  const after = headers.get("retry-after") || "none";
+  const readings = [Number(headers.get("retry-after-ms") || "none"), Number(after) * 1000, Date.parse(after) - now];
+  const delayMs = readings.find(Number.isFinite);
+  return delayMs === undefined ? undefined : Math.max(0, delayMs);
+}

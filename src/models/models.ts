@@ -1,0 +1,84 @@
+import { type Clock, sleep } from "../base/clock.ts";
+import { addUsage, NO_USAGE } from "../base/message.ts";
+import { messageOf } from "../base/refusal.ts";
+import { loadApi } from "./apis.ts";
+import { attempt } from "./attempt.ts";
+import { redact } from "./failure.ts";
+import { Gate } from "./gate.ts";
+import type { Model } from "./model.ts";
+import type { Attempt, Completion, ModelRequest } from "./request.ts";
+
+export type { Completion, ModelRequest, ModelStatus } from "./request.ts";
+
+/** How many failures of each kind end a request. */
+const FAILURES_MAX = { throttled: 20, transient: 8, stalled: 3, overflow: 1, fatal: 1 };
+const BACKOFF_MS = 250;
+const BACKOFF_MS_MAX = 30_000;
+
+/** Starts loading the code that the model's first request needs. */
+export function preload(model: Model): void {
+  // A failure is kept, and reported by that request.
+  loadApi(model.spec.api).catch(() => undefined);
+}
+
+/** Every model call of a daemon goes through one of these, which has a gate for each provider. */
+export class Models {
+  private readonly gates = new Map<string, Gate>();
+  private requests = 0;
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Queues, streams and retries. Never rejects. */
+  async complete(request: ModelRequest): Promise<Completion> {
+    const { model, signal, urgent, requestsMax } = request;
+    const gate = this.gateOf(model);
+    const ticket = { order: this.requests++, urgent, requestsMax };
+    const failures = { throttled: 0, transient: 0, stalled: 0, overflow: 0, fatal: 0 };
+    let spent = NO_USAGE;
+    try {
+      for (let count = 1; !signal.aborted; count++) {
+        if (!gate.tryEnter(ticket)) {
+          request.onStatus({ kind: "queued" });
+          if (!(await gate.enter(ticket, signal))) break;
+        }
+        const { reply, failure, usage } = await this.attemptInside(gate, request);
+        spent = addUsage(spent, usage);
+        if (signal.aborted) break;
+        if (reply) return { kind: "reply", reply, spent };
+        const { kind, cause, retryAfterMs } = failure;
+        if (++failures[kind] >= FAILURES_MAX[kind]) {
+          const error = `${model.name}${FAILURES_MAX[kind] > 1 ? ` failed ${count} times` : ""}: ${cause}`;
+          return { kind: kind === "overflow" ? kind : "failed", error, spent };
+        }
+        const delayMs = retryAfterMs ?? backoffMs(failures[kind]);
+        request.onStatus({ kind: "retrying", attempt: count, delayMs, cause });
+        if (delayMs > 0) await sleep(this.clock, delayMs, signal);
+      }
+      return { kind: "aborted", spent };
+    } catch (error) {
+      return { kind: "failed", error: `${model.name}: ${redact(messageOf(error), model)}`, spent };
+    }
+  }
+
+  /** Two projects may give one name to different servers. */
+  private gateOf(model: Model): Gate {
+    const name = `${model.provider} ${URL.parse(model.spec.baseUrl)?.host}`;
+    return this.gates.getOrInsertComputed(name, () => new Gate(this.clock));
+  }
+
+  private async attemptInside(gate: Gate, request: ModelRequest): Promise<Attempt> {
+    let result: Attempt | undefined;
+    try {
+      request.onStatus({ kind: "streaming" });
+      result = await attempt(request, this.clock);
+      return result;
+    } finally {
+      const throttled = result?.failure?.kind === "throttled";
+      gate.leave(result?.reply ? "served" : throttled ? "throttled" : "failed", result?.failure?.retryAfterMs);
+    }
+  }
+}
+
+function backoffMs(failures: number): number {
+  return Math.round(Math.min(BACKOFF_MS * 2 ** (failures - 1), BACKOFF_MS_MAX) * (0.5 + Math.random()));
+}

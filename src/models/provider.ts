@@ -1,0 +1,97 @@
+// Where a provider is, and which key may go there.
+
+import type { Env } from "../base/env.ts";
+import { Refusal } from "../base/refusal.ts";
+import { inCatalogue, KEY_VARIABLES } from "./keys.ts";
+
+export interface ModelSettings {
+  context?: number;
+  output?: number;
+  reasoning?: boolean;
+  images?: boolean;
+  /** USD per million tokens. */
+  price?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
+}
+
+export interface ProviderSettings {
+  api?: "openai-chat" | "openai-responses" | "anthropic";
+  baseUrl?: string;
+  apiKey?: string;
+  apiKeyEnv?: string;
+  headers?: Record<string, string>;
+  models?: Record<string, ModelSettings>;
+}
+
+export interface ModelSource {
+  providers: Record<string, ProviderSettings>;
+  env: Env;
+  /** Stored keys, by provider. */
+  logins: Record<string, string>;
+}
+
+export interface Provider {
+  id: string;
+  settings: ProviderSettings;
+  /** Absent where the catalogue's own URL applies. */
+  baseUrl?: string;
+  key?: string;
+  /** Why it cannot be used until the user gives it a key. */
+  lack?: string;
+}
+
+export const LOCAL_URLS = new Map([
+  ["ollama", "http://127.0.0.1:11434/v1"],
+  ["lmstudio", "http://127.0.0.1:1234/v1"],
+  ["llamacpp", "http://127.0.0.1:8080/v1"],
+]);
+
+/** A key that is exported beside one of these belongs to that URL, not to the vendor. */
+const URL_VARIABLES = new Map([
+  ["anthropic", "ANTHROPIC_BASE_URL"],
+  ["openai", "OPENAI_BASE_URL"],
+]);
+
+/** The user's own first. */
+export function providerIds(source: ModelSource): string[] {
+  return [...new Set([...Object.keys(source.providers), ...Object.keys(KEY_VARIABLES), ...LOCAL_URLS.keys()])];
+}
+
+export function own<Value>(record: Record<string, Value> | undefined, name: string): Value | undefined {
+  return record && Object.hasOwn(record, name) ? record[name] : undefined;
+}
+
+export function providerOf(id: string, source: ModelSource): Provider {
+  const settings = own(source.providers, id) ?? {};
+  const { apiKey, apiKeyEnv, baseUrl = LOCAL_URLS.get(id) } = settings;
+  const variable = (name: string | undefined) => (name && source.env[name]?.trim()) || undefined;
+  const usual = inCatalogue(id) ? KEY_VARIABLES[id] : undefined;
+  // What the vendor issued stays with the vendor, unless the settings name it for this URL.
+  const moved = usual !== undefined && baseUrl !== undefined;
+  const login = moved ? undefined : own(source.logins, id)?.trim();
+  const provider = { id, settings, baseUrl };
+
+  const key = apiKey?.trim() || variable(apiKeyEnv) || login;
+  if (key) return { ...provider, key };
+  if (moved && (apiKeyEnv || !settings.api)) {
+    const step = apiKeyEnv ? `Set ${apiKeyEnv}` : `To send ${usual} there, set providers.${id}.apiKeyEnv to that name`;
+    return { ...provider, lack: `${id} has its own baseUrl and no key for it. ${step}.` };
+  }
+  const wanted = apiKeyEnv ?? (moved ? undefined : usual);
+  if (!wanted) return provider;
+  if (variable(wanted)) return { ...provider, key: variable(wanted), baseUrl: variable(URL_VARIABLES.get(id)) };
+  return { ...provider, lack: `There is no key for ${id}. Set ${wanted}, or run \`coppice login ${id}\`.` };
+}
+
+export function assertUsable({ id, key, lack }: Provider): void {
+  if (lack) throw new Refusal("no_credential", lack);
+  if (key?.includes("sk-ant-oat")) {
+    throw new Refusal(
+      "no_credential",
+      `The key for ${id} is a Claude subscription token, which only Anthropic's own clients may use. ` +
+        `Put an API key in ANTHROPIC_API_KEY, or run \`coppice login ${id}\`.`,
+    );
+  }
+  if (key && /[^ -~]/.test(key)) {
+    throw new Refusal("no_credential", `The key for ${id} holds a line break or a non-ASCII character. Copy it again.`);
+  }
+}

@@ -1,0 +1,42 @@
+import type { Effort, Message, Reply, ToolSpec, Usage } from "../base/message.ts";
+import type { Model } from "./model.ts";
+
+export type ModelStatus =
+  | { kind: "queued" }
+  /** A new attempt: earlier deltas are void. */
+  | { kind: "streaming" }
+  /** `attempt` counts those that failed. */
+  | { kind: "retrying"; attempt: number; delayMs: number; cause: string };
+
+export interface ModelRequest {
+  model: Model;
+  /** `medium` by default, for a model that reasons. */
+  effort?: Effort;
+  system: string;
+  tools: ToolSpec[];
+  messages: Message[];
+  outputTokens?: number;
+  /** Requests that share a prefix should share this, so that they reach the same cache. */
+  cacheKey: string;
+  /** The user's own conversation, which is served first. */
+  urgent: boolean;
+  requestsMax: number;
+  signal: AbortSignal;
+  onDelta(kind: "text" | "reasoning", text: string): void;
+  onStatus(status: ModelStatus): void;
+}
+
+/** `spent` includes the attempts that failed. */
+export type Completion =
+  | { kind: "reply"; reply: Reply; spent: Usage }
+  | { kind: "overflow" | "failed"; error: string; spent: Usage }
+  | { kind: "aborted"; spent: Usage };
+
+/** Why an attempt brought no reply. Only `throttled`, `stalled` and `transient` are worth another. */
+export interface Failure {
+  kind: "throttled" | "stalled" | "transient" | "overflow" | "fatal";
+  cause: string;
+  retryAfterMs?: number;
+}
+
+export type Attempt = { usage: Usage } & ({ reply: Reply; failure?: never } | { reply?: never; failure: Failure });

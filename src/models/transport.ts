@@ -1,0 +1,35 @@
+// The one place where a request leaves the process. pi-ai and the vendors' clients never see a key.
+
+import type { Model } from "./model.ts";
+
+/** What pi-ai is given for a key. It has the form of an API key, as pi-ai acts differently on other tokens. */
+export const STAND_IN_KEY = "sk-withheld";
+
+/** The vendors' clients add headers from the daemon's own environment, so only those of the protocol pass. */
+const PASSED =
+  /^(accept|content-type|anthropic-(version|beta)|session[-_]id|x-(session-.+|client-request-id|affinity))$/;
+
+const KEY_HEADERS: Record<string, string> = {
+  "anthropic-messages": "x-api-key",
+  "google-generative-ai": "x-goog-api-key",
+};
+
+export function send(
+  model: Model,
+  cacheKey: string,
+  url: string | URL | Request,
+  init: RequestInit,
+): Promise<Response> {
+  const { key, headers: configured } = model.secrets();
+  const headers: Record<string, string> = { "user-agent": "coppice" };
+  for (const [name, value] of new Headers(init.headers)) if (PASSED.test(name)) headers[name] = value;
+  if (model.provider === "opencode") headers["x-opencode-session"] = cacheKey;
+  const keyHeader = KEY_HEADERS[model.spec.api];
+  if (key) headers[keyHeader ?? "authorization"] = keyHeader ? key : `Bearer ${key}`;
+  for (const [name, value] of Object.entries({ ...model.spec.headers, ...configured })) {
+    headers[name.toLowerCase()] = value;
+  }
+  const { method, body, signal } = init;
+  // A redirect would carry the key elsewhere. Bun's idle timer is off because each attempt has its own.
+  return fetch(url, { method, body, signal, headers, redirect: "manual", timeout: false } as RequestInit);
+}
