@@ -47,6 +47,8 @@ export interface Profile {
   tools: string[];
   disallowedTools: string[];
   authority: Authority;
+  /** Bounds that come from settings files. They are kept apart from those of types, since settings can change. */
+  settingsBounds: Rule[][];
   limits: Limits;
   sandbox: boolean;
   /** Its type's own cap on steps, below `limits.steps`. */

@@ -1,7 +1,7 @@
 import { randomId } from "../base/id.ts";
 import type { Effort, Usage } from "../base/message.ts";
 import type { Budget } from "../base/profile.ts";
-import type { Outcome, Tally } from "./outcome.ts";
+import type { Outcome, Report, Tally } from "./outcome.ts";
 import { type Sql, Table } from "./table.ts";
 import type { Workspace } from "./workspaces.ts";
 
@@ -25,6 +25,8 @@ export interface Agent {
   profile: string;
   /** The blob that holds its frozen system prompt and tools, once it has run. */
   prefix: string | null;
+  /** The user has asked for a compaction before its next step. */
+  compactNext: boolean;
   workspace: Workspace;
   /** The command that Coppice runs on its finished work. */
   checkCommand: string | null;
@@ -44,6 +46,8 @@ export interface Agent {
   untidy: boolean;
   /** The last entry of its transcript when a run last ended. A final reply after it is an answer not yet given. */
   endedSeq: number;
+  /** What it has reported in this run. */
+  report: Report | null;
   /** An answer that mail overtook. It joins the next outcome. */
   undelivered: string | null;
   /** How its last run ended; the whole outcome is that entry of its transcript. Null while it works. */
@@ -70,9 +74,10 @@ export const AGENTS_SCHEMA = `
   CREATE TABLE agents (
     id TEXT PRIMARY KEY, parentId TEXT, rootId TEXT NOT NULL, depth INT NOT NULL,
     name TEXT, title TEXT NOT NULL, type TEXT NOT NULL, engine TEXT NOT NULL, model TEXT NOT NULL, effort TEXT,
-    profile TEXT NOT NULL, prefix TEXT, workspace TEXT NOT NULL, checkCommand TEXT, budget TEXT,
+    profile TEXT NOT NULL, prefix TEXT, compactNext INT NOT NULL,
+    workspace TEXT NOT NULL, checkCommand TEXT, budget TEXT,
     state TEXT NOT NULL, attempt INT NOT NULL, launches INT NOT NULL, owes INT NOT NULL, latch TEXT,
-    untidy INT NOT NULL, endedSeq INT NOT NULL, undelivered TEXT, ended TEXT, hidden INT,
+    untidy INT NOT NULL, endedSeq INT NOT NULL, report TEXT, undelivered TEXT, ended TEXT, hidden INT,
     steps INT NOT NULL, tally TEXT NOT NULL, usage TEXT NOT NULL, total TEXT NOT NULL,
     busyMs INT NOT NULL, busySince INT, createdAt INT NOT NULL, updatedAt INT NOT NULL
   ) STRICT;
@@ -85,8 +90,8 @@ export class Agents extends Table<Agent> {
   constructor(sql: Sql) {
     super(sql, {
       name: "agents",
-      json: ["workspace", "budget", "ended", "tally", "usage", "total"],
-      booleans: ["owes", "untidy", "hidden"],
+      json: ["workspace", "budget", "report", "ended", "tally", "usage", "total"],
+      booleans: ["owes", "untidy", "hidden", "compactNext"],
     });
   }
 

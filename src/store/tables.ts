@@ -12,6 +12,7 @@ import { JOBS_SCHEMA, Jobs } from "./jobs.ts";
 import { KEYS_SCHEMA, Keys } from "./keys.ts";
 import { MAIL_SCHEMA, Mailbox } from "./mail.ts";
 import { REQUESTS_SCHEMA, Requests } from "./requests.ts";
+import { SEARCH_SCHEMA, Search } from "./search.ts";
 import type { Sql } from "./table.ts";
 import { TRANSCRIPTS_SCHEMA, Transcripts } from "./transcripts.ts";
 import { TREES_SCHEMA, Trees } from "./trees.ts";
@@ -44,6 +45,7 @@ export const SCHEMA = [
   BLOBS_SCHEMA,
   KEYS_SCHEMA,
   TRUST_SCHEMA,
+  SEARCH_SCHEMA,
   WORKSPACES_SCHEMA,
   WORKFLOWS_SCHEMA,
   GUESTS_SCHEMA,
@@ -66,6 +68,7 @@ export function openTables(sql: Sql, clock: Clock) {
     envs: new Blobs<StoredEnv>(sql),
     keys: new Keys(sql),
     trust: new Trust(sql),
+    search: new Search(sql),
     ...workspaceTables(sql),
     ...workflowTables(sql),
     ...guestTables(sql),

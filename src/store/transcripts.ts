@@ -31,7 +31,7 @@ interface Row extends Entry {
 
 export const TRANSCRIPTS_SCHEMA = `
   CREATE TABLE entries (
-    agentId TEXT NOT NULL, seq INT NOT NULL, at INT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL
+    id INTEGER PRIMARY KEY, agentId TEXT NOT NULL, seq INT NOT NULL, at INT NOT NULL, kind TEXT NOT NULL, body TEXT NOT NULL
   ) STRICT;
   CREATE UNIQUE INDEX entriesByAgent ON entries (agentId, seq);
   CREATE INDEX compactions ON entries (agentId, seq) WHERE kind = 'compaction';`;
@@ -51,6 +51,10 @@ export class Transcripts extends Table<Row> {
   lastSeq(agentId: string): number {
     const statement = this.sql.prepare<{ seq: number | null }>("SELECT max(seq) seq FROM entries WHERE agentId = ?");
     return statement.get(agentId)?.seq ?? 0;
+  }
+
+  lastSeqBefore(agentId: string, time: number): number {
+    return this.first("WHERE agentId = ? AND at < ? ORDER BY seq DESC", agentId, time)?.seq ?? 0;
   }
 
   at(agentId: string, seq: number): Entry | undefined {

@@ -21,7 +21,8 @@ export function finishCall(tx: Tx, agent: Agent, result: Result, edited: string[
   const { calls, commands, failedCommands, files } = agent.tally;
   const ran = result.exitCode !== undefined;
   const tally = {
-    calls: calls + 1,
+    // A report is not work, and "0 tool calls" beside one is what a parent most needs to see.
+    calls: calls + Number(result.tool !== "agent_report"),
     commands: commands + Number(ran),
     failedCommands: failedCommands + Number(ran && result.exitCode !== 0),
     files: [...new Set([...files, ...edited])].slice(0, FILES_TALLIED_MAX),
@@ -37,5 +38,10 @@ export function revoke(tx: Tx, id: string, why: string): void {
     finishCall(tx, tx.agents.get(id), { kind: "result", callId, tool, text, isError: true });
   }
   tx.requests.withdraw(id);
-  tx.agents.update(id, { attempt: tx.agents.get(id).attempt + 1, launches: 0, endedSeq: tx.transcripts.lastSeq(id) });
+  tx.agents.update(id, {
+    attempt: tx.agents.get(id).attempt + 1,
+    launches: 0,
+    report: null,
+    endedSeq: tx.transcripts.lastSeq(id),
+  });
 }

@@ -8,7 +8,7 @@ import { relationOf } from "./mail.ts";
 import { isBusy } from "./states.ts";
 
 const SIBLINGS_INTRODUCED_MAX = 8;
-const ROSTER_LINES_MAX = 300;
+const ROSTER_CHARS_MAX = 1_000_000;
 
 /** Off the lists: by someone's choice, or because it passed and has nothing left to merge. */
 export function isHidden(agent: Agent): boolean {
@@ -31,14 +31,21 @@ function describe(agent: Agent, relation: string): string {
 }
 
 /** An agent's relatives and background commands, one a line, those at work first. */
-export function roster(tables: Tables, agent: Agent, { all = false } = {}): string {
+export function roster(tables: Tables, agent: Agent, { all = false, charsMax = ROSTER_CHARS_MAX } = {}): string {
   const relatives = relativesOf(tables, agent);
   const listed = relatives.filter((other) => all || other.id === agent.parentId || !isHidden(other));
-  const shown = listed.toSorted((a, b) => Number(isBusy(b.state)) - Number(isBusy(a.state))).slice(0, ROSTER_LINES_MAX);
-  const lines = shown.map((other) => describe(other, relationOf(other, agent)));
+  const lines: string[] = [];
+  let room = charsMax;
+  for (const other of listed.toSorted((a, b) => Number(isBusy(b.state)) - Number(isBusy(a.state)))) {
+    const line = describe(other, relationOf(other, agent));
+    room -= line.length;
+    if (room < 0) break;
+    lines.push(line);
+  }
+  if (listed.length > lines.length)
+    lines.push(`(${listed.length - lines.length} more are not shown; agent_list has them.)`);
   for (const job of tables.jobs.of(agent.id))
     lines.push(`${job.kind} ${label({ ...job, name: null, title: job.command })}: running`);
-  if (listed.length > shown.length) lines.push(`(${listed.length - shown.length} more are not shown.)`);
   if (relatives.length > listed.length)
     lines.push(`(${relatives.length - listed.length} hidden; all: true lists them.)`);
   return lines.join("\n") || "You have no parent, siblings or children.";

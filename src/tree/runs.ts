@@ -25,13 +25,13 @@ export function holderOf(tables: Tables, lease: Lease): Agent | undefined {
   return agent.attempt === lease.attempt && isActive(agent.state) ? agent : undefined;
 }
 
-/** Counts a launch before it has any effect, so that a run that kills the daemon cannot do so for ever. */
-export function launchRun(tx: Tx, agent: Agent): void {
-  if (agent.launches < LAUNCHES_MAX) {
-    tx.agents.update(agent.id, { launches: agent.launches + 1, untidy: true });
-  } else {
+/** Counts a launch before it has any effect, so that a run cannot kill the daemon for ever. False if it has failed. */
+export function launchRun(tx: Tx, agent: Agent): boolean {
+  const allowed = agent.launches < LAUNCHES_MAX;
+  if (allowed) tx.agents.update(agent.id, { launches: agent.launches + 1, untidy: true });
+  else
     fail(tx, agent, `The daemon died ${LAUNCHES_MAX} times while this run made no progress. Resume it to try again.`);
-  }
+  return allowed;
 }
 
 export function markRunning(tx: Tx, agent: Agent): void {
@@ -46,12 +46,13 @@ export function suspendRun(tx: Tx, agent: Agent): void {
 /** Admits one model call and reads all waiting mail. Returns undefined if a limit has ended the run instead. */
 export function beginStep(tx: Tx, agent: Agent): ReturnType<typeof readMail> | undefined {
   if (enforceBudgets(tx, agent)) return undefined;
-  const { steps } = tx.profiles.get(agent.profile).limits;
+  const profile = tx.profiles.get(agent.profile);
+  const steps = Math.min(profile.limits.steps, profile.steps ?? Infinity);
   if (agent.steps >= steps) {
     fail(
       tx,
       agent,
-      `It made ${steps} model calls, the most that limits.steps allows until the user next speaks to the tree.`,
+      `It made ${steps} model calls, the most that ${steps < profile.limits.steps ? "its type" : "limits.steps"} allows until the user next speaks to the tree.`,
     );
     return undefined;
   }
@@ -88,11 +89,13 @@ function keepOvertakenAnswer(tx: Tx, agent: Agent, { text, report }: Ending): vo
   tx.agents.update(agent.id, { undelivered: answers.filter(Boolean).join("\n\n") || null });
 }
 
-/** Records that a quiet agent's processes are gone and its workspace is released. */
-export function markTidy(tx: Tx, id: string): void {
-  const agent = tx.agents.get(id);
-  if (agent.state === "stopping") setState(tx, id, "stopped", { untidy: false });
-  else if (needsTidying(agent)) tx.agents.update(id, { untidy: false });
+/** Records that `released`, the agent as it was then, has had its processes ended and its workspace released. */
+export function markTidy(tx: Tx, released: Agent): void {
+  const agent = tx.agents.get(released.id);
+  // A close that came meanwhile frees more.
+  if (agent.state !== released.state || !needsTidying(agent)) return;
+  if (agent.state === "stopping") setState(tx, agent.id, "stopped", { untidy: false });
+  else tx.agents.update(agent.id, { untidy: false });
 }
 
 export function needsTidying(agent: Agent): boolean {

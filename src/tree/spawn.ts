@@ -27,6 +27,7 @@ function create(tx: Tx, { profile, name, check, budget, ...seed }: Seed, parent?
     name: name ?? null,
     profile: tx.profiles.put(profile),
     prefix: null,
+    compactNext: false,
     checkCommand: check ?? null,
     budget: null,
     state: "idle",
@@ -36,6 +37,7 @@ function create(tx: Tx, { profile, name, check, budget, ...seed }: Seed, parent?
     latch: null,
     untidy: false,
     endedSeq: 0,
+    report: null,
     undelivered: null,
     ended: null,
     hidden: null,
@@ -54,9 +56,9 @@ function create(tx: Tx, { profile, name, check, budget, ...seed }: Seed, parent?
 }
 
 /** Makes a tree and its root, which is idle until it is sent something. */
-export function plant(tx: Tx, seed: Seed, tree: Pick<Tree, "folder" | "env">): Agent {
+export function plant(tx: Tx, seed: Seed, tree: Pick<Tree, "folder" | "env" | "auto" | "unattended">): Agent {
   const now = tx.now();
-  tx.trees.add({ ...tree, id: seed.id, auto: false, unattended: false, started: 0, spokenAt: now, aliveAt: now });
+  tx.trees.add({ ...tree, id: seed.id, started: 0, spokenAt: now, aliveAt: now });
   return create(tx, seed);
 }
 

@@ -41,7 +41,7 @@ export function halt(tx: Tx, target: Agent, { state, ending, hearing, findings }
         settle(tx, agent.id, { status: "stopped", cause: `${label(target)} above it ended: ${ending.cause}` }, "quiet");
     }
     if (state === "closed") setState(tx, agent.id, "closed", { untidy: true });
-    else if (isTarget && ending.status === "failed") setState(tx, agent.id, "idle");
+    else if (cutOff.has(agent) && isTarget && ending.status === "failed") setState(tx, agent.id, "idle");
     else if (cutOff.has(agent)) setState(tx, agent.id, state === "stopped" && agent.untidy ? "stopping" : state);
   }
   return { stopped, quiet: subtree.filter((agent) => !cutOff.has(agent)) };

@@ -1,12 +1,11 @@
-import type { Profile } from "../base/profile.ts";
 import type { Tx } from "../store/tables.ts";
 import type { Tree } from "../store/trees.ts";
-import { revise } from "./profiles.ts";
+import { type Policy, revise, withPolicy } from "./profiles.ts";
 import { applyStandingAnswers } from "./requests.ts";
 
 export interface Turn extends Pick<Tree, "auto" | "unattended" | "env"> {
   /** The user's settings as they are now. */
-  settings: Pick<Profile, "limits" | "sandbox"> & Pick<Profile["authority"], "rules">;
+  settings: Policy;
 }
 
 /** The user speaks to a tree: its limits count afresh, and it takes this client's manner, environment and settings. */
@@ -14,11 +13,6 @@ export function beginTurn(tx: Tx, rootId: string, { settings, ...manner }: Turn)
   const now = tx.now();
   tx.trees.update(rootId, { ...manner, started: 0, spokenAt: now, aliveAt: now });
   tx.agents.resetSteps(rootId);
-  revise(tx, rootId, (profile) => ({
-    ...profile,
-    authority: { ...profile.authority, rules: settings.rules },
-    limits: { ...settings.limits, steps: Math.min(settings.limits.steps, profile.steps ?? Infinity) },
-    sandbox: settings.sandbox,
-  }));
+  revise(tx, rootId, (profile) => withPolicy(profile, settings));
   applyStandingAnswers(tx, rootId);
 }

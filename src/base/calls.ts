@@ -1,0 +1,26 @@
+import type { Call } from "./message.ts";
+import { oneLine } from "./text.ts";
+
+/** The input that says most about a call, for each tool that has one. */
+const SUBJECTS = [
+  "command",
+  "pattern",
+  "path",
+  "url",
+  "title",
+  "name",
+  "task",
+  "to",
+  "target",
+  "query",
+  "address",
+  "verdict",
+  "question",
+];
+
+/** A call in one line, such as `bash npm test`. */
+export function summarizeCall({ name, input }: Pick<Call, "name" | "input">, charsMax = 80): string {
+  const fields: Record<string, unknown> = Object(input);
+  const subject = SUBJECTS.map((key) => fields[key]).find((value) => typeof value === "string");
+  return oneLine(`${name} ${subject ?? ""}`, charsMax);
+}

@@ -1,0 +1,160 @@
+import { formatDuration } from "../../base/format.ts";
+import { type Message, tokensOf } from "../../base/message.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { foldName } from "../../base/text.ts";
+import type { Completion, ModelStatus, Models } from "../../models/models.ts";
+import { type Model, resolveModel } from "../../models/resolve.ts";
+import type { Prefix, Tx } from "../../store/tables.ts";
+import type { McpServers } from "../../tools/mcp/servers.ts";
+import type { AgentTool, Run } from "../engine.ts";
+import { isOffered } from "../toolbox.ts";
+import { summarize } from "./compaction.ts";
+import { buildPrefix } from "./prefix.ts";
+import { CHARS_PER_TOKEN } from "./projection.ts";
+import { Window } from "./window.ts";
+
+/** The share of a window at which history is compacted. The rest is room for the reply. */
+const FULL = 0.8;
+const OVERFLOWS_MAX = 4;
+
+export interface Means {
+  models: Pick<Models, "complete">;
+  tools: AgentTool[];
+  mcp: McpServers;
+}
+
+/** One agent's exchange with its model during one run: the prefix, the window, and keeping the two within bounds. */
+export class Conversation {
+  window: Window;
+
+  private constructor(
+    private readonly run: Run,
+    private readonly means: Means,
+    private model: Model,
+    private prefixDigest: string,
+  ) {
+    this.window = new Window(run.read, run.agentId, model.contextTokens);
+  }
+
+  static async open(run: Run, means: Means): Promise<Conversation> {
+    const agent = run.agent();
+    const model = await modelOf(run, agent.model);
+    return new Conversation(run, means, model, agent.prefix ?? (await freezePrefix(run, means)));
+  }
+
+  private get prefix(): Prefix {
+    return this.run.read.prefixes.get(this.prefixDigest);
+  }
+
+  findTool = (called: string): AgentTool => {
+    const { run, means } = this;
+    const isUsable = (name: string) => isOffered(name, run.agent(), run.profile());
+    const same = ({ name }: { name: string }) => foldName(name) === foldName(called);
+    const spec = this.prefix.tools.find(({ name }) => name === called) ?? this.prefix.tools.find(same);
+    const tool =
+      means.tools.find(same) ??
+      (spec && means.mcp.tool(spec.name, run.settings.mcpServers, run.callContext(called).env));
+    if (tool && isUsable(tool.name)) return tool;
+    const names = this.prefix.tools.map(({ name }) => name).filter(isUsable);
+    const atLimit =
+      tool && run.agent().depth >= run.profile().limits.depth ? " You are as deep as limits.depth allows." : "";
+    throw new Refusal(
+      "unknown_tool",
+      `You have no tool ${JSON.stringify(called)}.${atLimit} Yours are: ${names.join(", ")}.`,
+    );
+  };
+
+  /** Asks for the next reply, compacting first if the window is full or the provider says that it is. */
+  async complete(): Promise<Completion> {
+    const agent = this.run.agent();
+    if (agent.model !== this.model.name) {
+      this.model = await modelOf(this.run, agent.model);
+      this.reload(this.model.contextTokens);
+    }
+    if (agent.compactNext) await this.compact();
+    for (let overflows = 1; ; overflows++) {
+      while (this.tokens() > this.window.tokensMax * FULL && (await this.compact()));
+      const completion = await this.request(this.window.messages(), true);
+      if (completion.kind !== "overflow" || overflows === OVERFLOWS_MAX) return completion;
+      // The real window is smaller than the settings say, or the estimate was low.
+      this.reload(Math.min(this.window.tokensMax, this.tokens()) * FULL);
+    }
+  }
+
+  private tokens(): number {
+    return this.window.tokens(prefixTokens(this.prefix));
+  }
+
+  private reload(windowTokens: number): void {
+    this.window = new Window(this.run.read, this.run.agentId, Math.floor(windowTokens));
+  }
+
+  /** Returns false if there was nothing to summarize. */
+  private async compact(): Promise<boolean> {
+    const { run } = this;
+    const entry = await summarize(run, this.window, (messages) => this.request(messages, false));
+    if (!entry) {
+      await run.transact((tx) => tx.agents.update(run.agentId, { compactNext: false }));
+      return false;
+    }
+    // The cache is lost anyway, so this is the moment to read instructions afresh.
+    this.prefixDigest = await freezePrefix(run, this.means, (tx) => {
+      tx.transcripts.append(run.agentId, tx.now(), entry);
+      tx.agents.update(run.agentId, { compactNext: false, launches: 0 });
+    });
+    this.reload(this.window.tokensMax);
+    return true;
+  }
+
+  /** The cost of a reply that is `kept` is its caller's to record, together with the reply. */
+  private async request(messages: Message[], kept: boolean): Promise<Completion> {
+    const { run, model } = this;
+    const agent = run.agent();
+    const completion = await this.means.models.complete({
+      ...this.prefix,
+      model,
+      effort: agent.effort ?? undefined,
+      messages,
+      cacheKey: this.prefixDigest,
+      urgent: agent.parentId === null,
+      requestsMax: run.profile().limits.requests,
+      signal: run.signal,
+      onDelta: (kind, text) => kept && run.draft(kind, text),
+      onStatus(status) {
+        run.clearDraft();
+        run.show(describeStatus(status, kept));
+      },
+    });
+    const recordedByCaller = kept && completion.kind === "reply" && !run.signal.aborted;
+    if (!recordedByCaller && tokensOf(completion.spent) > 0) await run.spend(completion.spent);
+    run.signal.throwIfAborted();
+    return completion;
+  }
+}
+
+function modelOf({ settings, place }: Run, name: string): Promise<Model> {
+  return resolveModel(name, { ...settings, env: place.env });
+}
+
+async function freezePrefix(run: Run, { tools, mcp }: Means, also?: (tx: Tx) => void): Promise<string> {
+  const { problems, ...prefix } = await buildPrefix(run, tools, mcp);
+  return run.transact((tx) => {
+    also?.(tx);
+    for (const text of problems) tx.transcripts.append(run.agentId, tx.now(), { kind: "log", text });
+    const digest = tx.prefixes.put(prefix);
+    tx.agents.update(run.agentId, { prefix: digest });
+    return digest;
+  });
+}
+
+const prefixSizes = new WeakMap<Prefix, number>();
+
+function prefixTokens(prefix: Prefix): number {
+  return prefixSizes.getOrInsertComputed(prefix, () => JSON.stringify(prefix).length / CHARS_PER_TOKEN);
+}
+
+function describeStatus(status: ModelStatus, kept: boolean): string {
+  if (status.kind === "retrying") return `retrying in ${formatDuration(status.delayMs + 999)}: ${status.cause}`;
+  if (status.kind === "queued") return "queued for the model";
+  return kept ? "thinking" : "compacting";
+}

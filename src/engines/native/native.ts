@@ -1,0 +1,96 @@
+import { summarizeCall } from "../../base/calls.ts";
+import { callsOf, type Reply, textOf, type Usage } from "../../base/message.ts";
+import type { Entry } from "../../store/transcripts.ts";
+import { spend } from "../../tree/budget.ts";
+import { recordReply } from "../../tree/calls.ts";
+import { notify } from "../../tree/mail.ts";
+import { beginStep, type RunEnding } from "../../tree/runs.ts";
+import type { Engine, Run } from "../engine.ts";
+import { performCalls } from "./calls.ts";
+import { Conversation, type Means } from "./conversation.ts";
+import { REPEATS_FAILED, REPEATS_WARNED, Repeats } from "./repeats.ts";
+
+export function nativeEngine(means: Means): Engine {
+  return { run: (run) => converse(run, means), close: () => means.mcp.close() };
+}
+
+/** The agent loop. Each turn of it starts from what is stored, so a run after a crash is no special case. */
+async function converse(run: Run, means: Means): Promise<RunEnding> {
+  const conversation = await Conversation.open(run, means);
+  const repeats = new Repeats();
+  while (true) {
+    const reply = conversation.window.lastReply();
+    if (reply && reply.seq > run.agent().endedSeq) {
+      const calls = callsOf(reply.body);
+      const results = await performCalls(run, calls, conversation.findTool);
+      conversation.window.add(results);
+      const ending = endingOf(run, reply.body);
+      if (ending) return ending;
+      repeats.observe(
+        calls,
+        results.map(({ body }) => body),
+      );
+      if (repeats.count === REPEATS_FAILED) {
+        return {
+          status: "failed",
+          cause: `It made the same failing call ${REPEATS_FAILED} times: ${calls.map((call) => summarizeCall(call))}.`,
+        };
+      }
+    }
+
+    const mail = await run.transact((tx, agent) => {
+      if (repeats.count === REPEATS_WARNED) {
+        notify(
+          tx,
+          agent.id,
+          `The same call has failed ${REPEATS_WARNED} times. Change your approach or give up; more repeats will fail your run.`,
+        );
+      }
+      return beginStep(tx, agent);
+    });
+    if (!mail) return { status: "failed" };
+    conversation.window.add(mail);
+
+    const completion = await conversation.complete();
+    if (completion.kind !== "reply") {
+      return { status: "failed", cause: "error" in completion ? completion.error : undefined, transient: true };
+    }
+    conversation.window.add([await keep(run, completion.reply, completion.spent)]);
+  }
+}
+
+function endingOf(run: Run, reply: Reply): RunEnding | undefined {
+  const { report } = run.agent();
+  if (report) return { status: "completed", text: textOf(reply), report };
+  if (callsOf(reply).length > 0) return undefined;
+  if (reply.truncated)
+    return { status: "failed", cause: "Its answer was cut off at the model's output limit. Resume it for the rest." };
+  return { status: "completed", text: textOf(reply) };
+}
+
+/** Stores a reply with its cost. If a stop gets there first the reply is dropped, and the cost still counts. */
+async function keep(run: Run, reply: Reply, spent: Usage): Promise<Entry<Reply>> {
+  try {
+    return await run.transact((tx) => {
+      spend(tx, run.agentId, spent);
+      return recordReply(tx, run.agentId, withDistinctIds(reply));
+    });
+  } catch (error) {
+    await run.spend(spent);
+    throw error;
+  } finally {
+    run.clearDraft();
+  }
+}
+
+/** Some local servers give every call the same id, or none. */
+function withDistinctIds(reply: Reply): Reply {
+  const seen = new Set([""]);
+  const parts = reply.parts.map((part) => {
+    if (part.kind !== "call") return part;
+    const id = seen.has(part.id) ? `call_${crypto.randomUUID().slice(0, 8)}` : part.id;
+    seen.add(id);
+    return { ...part, id };
+  });
+  return { ...reply, parts };
+}

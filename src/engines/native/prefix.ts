@@ -1,0 +1,36 @@
+import { loadInstructions } from "../../config/instructions.ts";
+import { describeSkills, loadSkills } from "../../config/skills.ts";
+import { describeTypes, loadTypes } from "../../config/types.ts";
+import type { Prefix } from "../../store/tables.ts";
+import type { McpServers } from "../../tools/mcp/servers.ts";
+import type { AgentTool, Run } from "../engine.ts";
+import { isOffered, specOf } from "../toolbox.ts";
+import { BASE, CHILD, DELEGATING } from "./prompts.ts";
+
+/** Reads instructions, types, skills and MCP tools as they are now. `problems` are the MCP servers that failed. */
+export async function buildPrefix(
+  run: Run,
+  tools: AgentTool[],
+  mcp: McpServers,
+): Promise<Prefix & { problems: string[] }> {
+  const [agent, profile] = [run.agent(), run.profile()];
+  const offered = ({ name }: { name: string }) => isOffered(name, agent, profile);
+  const skills = offered({ name: "skill" }) ? loadSkills(run.place) : [];
+  const instructions = loadInstructions(run.place, agent.workspace);
+  const wantsMcp = profile.tools.some((pattern) => pattern === "*" || pattern.startsWith("mcp"));
+  const { specs, problems } = await mcp.list(wantsMcp ? run.settings.mcpServers : {}, run.callContext("prefix").env);
+  const sections = [
+    BASE,
+    offered({ name: "agent" }) && `${DELEGATING}\nTypes:\n${describeTypes(loadTypes(run.place))}`,
+    agent.parentId !== null && CHILD,
+    profile.prompt && `# Your role\n${profile.prompt}`,
+    skills.length > 0 && `# Skills\nLoad one with the skill tool when it fits the task.\n${describeSkills(skills)}`,
+    instructions && `# The user's instructions\n${instructions}`,
+  ];
+  const own = tools.filter((tool) => offered(tool) && (tool.name !== "skill" || skills.length > 0));
+  return {
+    system: sections.filter(Boolean).join("\n\n"),
+    tools: [...own.map(specOf), ...specs.filter(offered)],
+    problems,
+  };
+}

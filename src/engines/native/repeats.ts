@@ -1,0 +1,17 @@
+import type { Call, Result } from "../../base/message.ts";
+
+export const REPEATS_WARNED = 3;
+export const REPEATS_FAILED = 6;
+
+/** Counts the steps in a row that made the same calls and had all of them fail. */
+export class Repeats {
+  count = 0;
+  private last = "";
+
+  observe(calls: Call[], results: Result[]): void {
+    const failed = results.length > 0 && results.every((result) => result.isError);
+    const signature = failed ? JSON.stringify(calls.map(({ name, input }) => [name, input])) : "";
+    this.count = !failed ? 0 : signature === this.last ? this.count + 1 : 1;
+    this.last = signature;
+  }
+}

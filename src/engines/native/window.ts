@@ -1,0 +1,68 @@
+import { type Message, type Reply, tokensOf } from "../../base/message.ts";
+import type { Tables } from "../../store/tables.ts";
+import type { Entry } from "../../store/transcripts.ts";
+import { historyBetween, lastCompaction } from "../../tree/history.ts";
+import { estimateTokens, projectCompaction, projectStep } from "./projection.ts";
+
+/** A reply and all that came before the next. The first of a history has no reply. */
+export interface Step {
+  entries: Entry[];
+  messages: Message[];
+  tokens: number;
+}
+
+/** The part of an agent's history that its model is sent: the last summary, and every step since. */
+export class Window {
+  readonly summary: Message[];
+  readonly steps: Step[] = [];
+  private readonly compactedSeq: number;
+
+  constructor(
+    tables: Tables,
+    agentId: string,
+    readonly tokensMax: number,
+  ) {
+    const lastSeq = tables.transcripts.lastSeq(agentId);
+    const compaction = lastCompaction(tables, agentId, lastSeq);
+    this.summary = compaction ? projectCompaction(compaction) : [];
+    this.compactedSeq = compaction?.seq ?? 0;
+    this.add(
+      historyBetween(tables, agentId, compaction?.body.kind === "compaction" ? compaction.body.tailSeq : 1, lastSeq),
+    );
+  }
+
+  add(entries: Entry[]): void {
+    const grown = new Set<Step>();
+    for (const entry of entries) {
+      let step = this.steps.at(-1);
+      if (!step || entry.body.kind === "reply") {
+        step = { entries: [], messages: [], tokens: 0 };
+        this.steps.push(step);
+      }
+      step.entries.push(entry);
+      grown.add(step);
+    }
+    for (const step of grown) {
+      step.messages = projectStep(step.entries, this.tokensMax);
+      step.tokens = step.messages.reduce((sum, message) => sum + estimateTokens(message), 0);
+    }
+  }
+
+  lastReply(): Entry<Reply> | undefined {
+    const first = this.steps.at(-1)?.entries[0];
+    return first?.body.kind === "reply" ? (first as Entry<Reply>) : undefined;
+  }
+
+  messages(steps = this.steps): Message[] {
+    return [...this.summary, ...steps.flatMap((step) => step.messages)];
+  }
+
+  /** The size of the next request: what the provider last counted, where that still holds, and an estimate of the rest. */
+  tokens(prefixTokens: number): number {
+    const reply = this.lastReply();
+    const counted = reply && reply.seq > this.compactedSeq ? tokensOf(reply.body.usage) : 0;
+    if (reply && counted > 0) return counted + (this.steps.at(-1)?.tokens ?? 0) - estimateTokens(reply.body);
+    const summary = this.summary.reduce((sum, message) => sum + estimateTokens(message), prefixTokens);
+    return this.steps.reduce((sum, step) => sum + step.tokens, summary);
+  }
+}
