@@ -1,0 +1,105 @@
+import { realpathSync } from "node:fs";
+import { join } from "node:path";
+import { BUILD } from "../base/build.ts";
+import { sleep, systemClock } from "../base/clock.ts";
+import type { Env } from "../base/env.ts";
+import { homeOf, socketOf } from "../base/home.ts";
+import { hasCode, Refusal } from "../base/refusal.ts";
+import type { AnswerOf, CallName, Calls, EventOf, InputOf, StreamName } from "./api.ts";
+import { launchDaemon } from "./launch.ts";
+import { Link } from "./link.ts";
+
+export { Refusal } from "../base/refusal.ts";
+export type * from "./api.ts";
+
+/** An older daemon may need this long to end its commands and leave. */
+const CONNECT_MS_MAX = 30_000;
+
+export interface ClientOptions {
+  /** Where new trees start. By default, the working directory. */
+  folder?: string;
+  /** What its trees run in, and where COPPICE_HOME is read from. By default, the process's own. */
+  env?: Env;
+  /** The package's folder, if the client does not run from its source. */
+  root?: string;
+}
+
+/** The way in to Coppice. It connects on its first call, starts the daemon if none runs, and does so again after a loss. */
+export class Client implements Calls, Disposable {
+  readonly home: string;
+  readonly folder: string;
+  private readonly env: Env;
+  private readonly launcher: string;
+  private link: Link | undefined;
+  private linking: Promise<Link> | undefined;
+  private lastId = 0;
+
+  constructor({ folder = process.cwd(), env = process.env as Env, root }: ClientOptions = {}) {
+    this.home = homeOf(env);
+    this.folder = realpathSync(folder);
+    this.env = env;
+    this.launcher = join(root ?? process.env.COPPICE_ROOT ?? join(import.meta.dirname, "../.."), "bin/coppice");
+  }
+
+  /** If the daemon is lost during a call, it throws `daemon_lost`, and the call may or may not have taken effect. */
+  async call<Name extends CallName>(name: Name, input: InputOf<Name>, signal?: AbortSignal): Promise<AnswerOf<Name>> {
+    const link = await this.connect();
+    return (await link.ask({ id: ++this.lastId, operation: name, input }, signal)) as AnswerOf<Name>;
+  }
+
+  async *stream<Name extends StreamName>(
+    name: Name,
+    input: InputOf<Name>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<EventOf<Name>> {
+    const link = await this.connect();
+    yield* link.exchange({ id: ++this.lastId, operation: name, input }, signal) as AsyncGenerator<EventOf<Name>>;
+  }
+
+  /** Whether a daemon is running. Does not start one. */
+  async isRunning(): Promise<boolean> {
+    const link = await Link.open(socketOf(this.home));
+    link?.close();
+    return link !== undefined;
+  }
+
+  /** Agents go on without it. */
+  close(): void {
+    this.link?.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  private async connect(): Promise<Link> {
+    if (this.link?.isOpen) return this.link;
+    this.linking ??= this.reach().finally(() => {
+      this.linking = undefined;
+    });
+    this.link = await this.linking;
+    return this.link;
+  }
+
+  private async reach(): Promise<Link> {
+    const deadline = Date.now() + CONNECT_MS_MAX;
+    for (let delayMs = 5, deaths = 0; Date.now() < deadline; delayMs = Math.min(delayMs * 2, 250)) {
+      let link: Link | undefined;
+      try {
+        link = await Link.open(socketOf(this.home));
+        if (!link && (await launchDaemon(this.launcher, this.home, this.env)))
+          link = await Link.open(socketOf(this.home));
+        await link?.ask({ id: 0, hello: { build: BUILD, folder: this.folder, env: this.env } });
+        if (link) return link;
+      } catch (error) {
+        link?.close();
+        if (!hasCode(error, "daemon_leaving", "daemon_lost") || ++deaths > 5) throw error;
+      }
+      await sleep(systemClock, delayMs);
+    }
+    throw new Refusal(
+      "daemon_stuck",
+      `A daemon holds ${this.home}/daemon.lock but does not answer. End that process, then try again.`,
+    );
+  }
+}

@@ -1,0 +1,82 @@
+import type { Socket } from "node:net";
+import { BUILD, type Build } from "../base/build.ts";
+import { Refusal } from "../base/refusal.ts";
+import { type ClientLine, type DaemonLine, type Hello, LINE_CHARS_MAX, lineSplitter } from "../base/wire.ts";
+import type { User } from "../operations/operation.ts";
+import type { Services } from "../supervisor/services.ts";
+import { type Api, dispatch, wireErrorOf } from "./dispatch.ts";
+
+export interface Host {
+  services: Services;
+  api: Api;
+  /** Resolves once the client's calls may run. */
+  greet(hello: Hello): Promise<void>;
+  leave(): void;
+}
+
+function isNewer({ version, builtAt }: Build): boolean {
+  return (Bun.semver.order(version, BUILD.version) || builtAt - BUILD.builtAt) > 0;
+}
+
+/** Serves one client. Its calls are aborted when it goes; the agents that it started are not. */
+export function serveConnection(host: Host, socket: Socket): void {
+  const calls = new Map<number, AbortController>();
+  let user: Promise<User> | undefined;
+
+  /** Resolves when the line has left our buffers, so a client that stops reading holds up only its own stream. */
+  const write = (line: DaemonLine) =>
+    new Promise<void>((resolve) => socket.write(`${JSON.stringify(line)}\n`, () => resolve()));
+
+  async function answer(id: number, doing: string, work: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
+    const controller = new AbortController();
+    calls.set(id, controller);
+    try {
+      await write({ id, value: (await work(controller.signal)) ?? null });
+    } catch (error) {
+      if (!controller.signal.aborted) await write({ id, error: wireErrorOf(host.services, doing, error) });
+    } finally {
+      calls.delete(id);
+    }
+  }
+
+  async function welcome(hello: Hello): Promise<User> {
+    if (isNewer(hello.build)) {
+      setImmediate(host.leave);
+      throw new Refusal("daemon_leaving", "The daemon is making way for a newer one. Try again.");
+    }
+    await host.greet(hello);
+    return { kind: "user", folder: hello.folder, env: hello.env };
+  }
+
+  function receive(line: ClientLine): void {
+    if ("hello" in line) {
+      const welcomed = welcome(line.hello);
+      user = welcomed;
+      void answer(line.id, "greeting a client", async () => (await welcomed) && BUILD);
+    } else if ("cancel" in line) {
+      calls.get(line.id)?.abort();
+    } else {
+      void answer(line.id, line.operation, async (signal) => {
+        if (!user) throw new Refusal("no_hello", "A client must begin with hello. Use the package's client.");
+        const context = { ...host.services, caller: await user, signal };
+        return dispatch(host.api, context, line.operation, line.input, (event) => write({ id: line.id, event }));
+      });
+    }
+  }
+
+  const split = lineSplitter((line) => receive(JSON.parse(line)), LINE_CHARS_MAX);
+  socket.setEncoding("utf8").on("data", (chunk: string) => {
+    try {
+      split(chunk);
+    } catch (error) {
+      socket.destroy(new Error("unreadable request", { cause: error }));
+    }
+  });
+  socket.on("error", (error) => {
+    // A client may vanish at any moment, and that is no fault. What it sends being unreadable is one.
+    if (error.cause) host.services.logFault("reading from a client", error.cause);
+  });
+  socket.on("close", () => {
+    for (const controller of calls.values()) controller.abort();
+  });
+}

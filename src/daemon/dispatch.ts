@@ -1,0 +1,50 @@
+import { parseInput } from "../base/input.ts";
+import { messageOf, Refusal } from "../base/refusal.ts";
+import { oneLine } from "../base/text.ts";
+import type { WireError } from "../base/wire.ts";
+import { type Context, type Operation, perform, type Stream, type User } from "../operations/operation.ts";
+import { homePrefix, MARK_VARIABLE } from "../processes/marks.ts";
+import { explainStoreError } from "../store/open.ts";
+import type { Basics } from "../supervisor/services.ts";
+
+export type Api = Record<string, Operation | Stream>;
+
+/** Checks the input and runs what `name` names. A stream's events go to `emit`, which holds it back by not resolving. */
+export async function dispatch(
+  api: Api,
+  context: Context<User>,
+  name: string,
+  raw: unknown,
+  emit: (event: unknown) => Promise<void>,
+): Promise<unknown> {
+  const definition = Object.hasOwn(api, name) ? api[name] : undefined;
+  if (!definition)
+    throw new Refusal(
+      "unknown_operation",
+      `There is no operation "${oneLine(name)}". There are: ${Object.keys(api).join(", ")}.`,
+    );
+  // This keeps a model from doing by accident what only a person may. It is the sandbox that hides the socket.
+  const isAgentsProgram = context.caller.env[MARK_VARIABLE]?.startsWith(homePrefix(context.home));
+  if (isAgentsProgram && "run" in definition && !definition.query && !definition.openToPrograms) {
+    throw new Refusal(
+      "not_a_person",
+      `Only a person may use ${name}, and an agent started this program. Use the agent tools.`,
+    );
+  }
+  const input = parseInput(name, definition.input, raw);
+  if ("run" in definition) return perform(definition, context, input);
+  for await (const event of definition.stream(context, input)) await emit(event);
+  return null;
+}
+
+/** What a client is told of an error. A fault is logged, since no client can mend it. */
+export function wireErrorOf(
+  { logFault, home }: Pick<Basics, "logFault" | "home">,
+  doing: string,
+  thrown: unknown,
+): WireError {
+  const error = explainStoreError(thrown, `${home}/coppice.db`);
+  if (error instanceof Refusal) return { code: error.code, message: error.message };
+  logFault(doing, error);
+  return { code: "fault", message: `Coppice hit a fault: ${messageOf(error)}. The details are in ${home}/daemon.log.` };
+}
