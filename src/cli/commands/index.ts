@@ -1,0 +1,21 @@
+import type { Command } from "../command.ts";
+import { answer } from "./answer.ts";
+import { daemon } from "./daemon.ts";
+import { demo } from "./demo.ts";
+import { guestCommands } from "./guests.ts";
+import { list } from "./list.ts";
+import { run, wait } from "./run.ts";
+import { doctor, login, models, trust, types } from "./setup.ts";
+import { search, show } from "./show.ts";
+import { close, resume, send, stop } from "./steer.ts";
+import { tui } from "./tui.ts";
+import { web } from "./web.ts";
+import { workflow } from "./workflow.ts";
+import { workspaceCommands } from "./workspaces.ts";
+
+export const SECTIONS: Record<string, Command[]> = {
+  Work: [tui, run, workflow, web, demo],
+  "Watch and steer": [list, show, search, send, answer, wait, stop, resume, close],
+  "Take the work": workspaceCommands,
+  "Set up": [login, models, types, trust, ...guestCommands, doctor, daemon],
+};

@@ -1,0 +1,9 @@
+import { command, usageError } from "../command.ts";
+
+export const tui = command({
+  name: "",
+  usage: "",
+  summary: "Not in this build",
+  options: {},
+  run: () => Promise.reject(usageError("This build does not have that. See `coppice --help`.")),
+});
