@@ -1,4 +1,5 @@
 import type { ProviderStreams } from "@earendil-works/pi-ai";
+import OpenAI from "./openai.ts";
 
 type Streams = Pick<ProviderStreams, "streamSimple">;
 
@@ -15,8 +16,17 @@ const loaded = new Map<string, Promise<Streams>>();
 /** pi-ai's code for one wire format. */
 export function loadApi(api: string): Promise<Streams> {
   return loaded.getOrInsertComputed(api, async () => {
+    if (loaded.size === 0) replaceOpenAI();
     const load = APIS[api];
     if (!load) throw new Error(`The wire format ${api} is not supported.`);
     return (await load()) as Streams;
+  });
+}
+
+/** For a run from source. The bundle has it done already. */
+function replaceOpenAI(): void {
+  Bun.plugin({
+    name: "openai",
+    setup: (build) => void build.module("openai", () => ({ loader: "object", exports: { default: OpenAI } })),
   });
 }

@@ -1,0 +1,57 @@
+// Stands in for the `openai` package, with only the two streaming calls that pi-ai makes. Loading that package and
+// decoding events in it cost more than all the rest of a request. apis.ts and the bundler put this in its place.
+
+import { SseDecoder } from "@earendil-works/pi-ai/utils/sse";
+
+interface Options {
+  baseURL: string;
+  defaultHeaders: Record<string, string>;
+  /** Adds the key. */
+  fetch(url: string, init: RequestInit): Promise<Response>;
+}
+
+export default class OpenAI {
+  readonly chat = { completions: this.endpoint("chat/completions") };
+  readonly responses = this.endpoint("responses");
+
+  constructor(private readonly options: Options) {}
+
+  private endpoint(path: string) {
+    return {
+      create: (body: unknown, { signal }: RequestInit) => ({ withResponse: () => this.post(path, body, signal) }),
+    };
+  }
+
+  private async post(path: string, body: unknown, signal: RequestInit["signal"]) {
+    const { baseURL, defaultHeaders, fetch } = this.options;
+    const headers = { ...defaultHeaders, accept: "application/json", "content-type": "application/json" };
+    const init = { method: "POST", headers, body: JSON.stringify(body), signal };
+    const response = await fetch(`${baseURL}/${path}`, init).catch((cause) => {
+      throw new Error("Connection error", { cause });
+    });
+    if (!response.ok || !response.body) throw new Error(`${response.status} ${(await response.text()) || "(no body)"}`);
+    return { response, data: eventsOf(response.body) };
+  }
+}
+
+async function* eventsOf(body: ReadableStream<Uint8Array>): AsyncGenerator<unknown> {
+  const decoder = new SseDecoder();
+  const reader = body.getReader();
+  let ended = false;
+  try {
+    while (!ended) {
+      const { value } = await reader.read();
+      ended = !value;
+      for (const { event, data } of value ? decoder.push(value) : decoder.end()) {
+        if (data === "[DONE]") return;
+        if (!data) continue;
+        const parsed = JSON.parse(data);
+        if (event === "error" || parsed?.error) throw new Error(data);
+        yield parsed;
+      }
+    }
+  } finally {
+    // A stream that broke has already said why.
+    if (!ended) reader.cancel().catch(() => undefined);
+  }
+}

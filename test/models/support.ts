@@ -1,0 +1,66 @@
+import { systemClock } from "../../src/base/clock.ts";
+import { STALL_MS } from "../../src/models/attempt.ts";
+import { Models } from "../../src/models/models.ts";
+import { resolveModel } from "../../src/models/resolve.ts";
+import { serveScripted } from "../../src/scripted/server.ts";
+
+export const FORMATS = ["openai-chat", "openai-responses", "anthropic"];
+export const KEY = "sk-test-0123456789";
+export const prompt = (text) => ({ kind: "prompt", text });
+export const result = (call, text) => ({ kind: "result", callId: call.id, tool: call.name, text });
+
+/** Time moves only in `advance`. */
+export function manualClock() {
+  let now = 0;
+  const timers = new Set();
+  return {
+    now: () => now,
+    after(delayMs, fire) {
+      const timer = { at: now + delayMs, fire };
+      timers.add(timer);
+      return () => timers.delete(timer);
+    },
+    advance(ms) {
+      now += ms;
+      for (const timer of [...timers]) if (timer.at <= now && timers.delete(timer)) timer.fire();
+    },
+  };
+}
+
+/** Skips every backoff, and never finds a stream stalled. */
+function hastyClock() {
+  let now = 0;
+  return {
+    now: () => now,
+    after(delayMs, fire) {
+      if (delayMs >= STALL_MS) return () => undefined;
+      const at = now + delayMs;
+      return systemClock.after(1, () => {
+        now = Math.max(now, at);
+        fire();
+      });
+    },
+  };
+}
+
+export function connect(api, script, { clock = hastyClock(), models, ...options } = {}) {
+  const server = serveScripted(script, options);
+  const source = { providers: { p: { api, baseUrl: `${server.url}/v1`, apiKey: KEY, models } }, env: {}, logins: {} };
+  const gates = new Models(clock);
+  const statuses = [];
+  const ask = async (messages = [prompt("hi")], { name = "p/a", ...request } = {}) =>
+    gates.complete({
+      model: await resolveModel(name, source),
+      system: "Be brief.",
+      tools: [{ name: "write", description: "Writes.", parameters: { type: "object", properties: {} } }],
+      messages,
+      cacheKey: "k",
+      urgent: false,
+      requestsMax: 16,
+      signal: new AbortController().signal,
+      onDelta: () => undefined,
+      onStatus: (status) => statuses.push(status),
+      ...request,
+    });
+  return { ...server, source, ask, statuses };
+}
