@@ -6,6 +6,11 @@ const root = join(import.meta.dirname, "..");
 const outdir = join(root, "dist");
 const define = { BUILT_AT: String(Date.now()) };
 
+const slimOpenAI: Bun.BunPlugin = {
+  name: "openai",
+  setup: (build) => void build.onResolve({ filter: /^openai$/ }, () => ({ path: join(root, "src/models/openai.ts") })),
+};
+
 rmSync(outdir, { recursive: true, force: true });
 for (const part of ["cli", "daemon"]) {
   await Bun.build({
@@ -18,5 +23,6 @@ for (const part of ["cli", "daemon"]) {
     bytecode: true,
     minify: { whitespace: true, syntax: true },
     define,
+    plugins: [slimOpenAI],
   });
 }

@@ -31,7 +31,9 @@ export async function summarize(
   window: Window,
   complete: (messages: Message[]) => Promise<Completion>,
 ): Promise<EntryBody | undefined> {
-  const wanted = headLength(window.steps, Math.min(TAIL_TOKENS_MAX, window.tokensMax / 4));
+  // Half the history is the least of these only when the user asks for a compaction early.
+  const half = window.steps.reduce((sum, step) => sum + step.tokens, 0) / 2;
+  const wanted = headLength(window.steps, Math.min(TAIL_TOKENS_MAX, window.tokensMax / 4, half));
   for (let length = wanted; length > 0; length = Math.floor(length / 2)) {
     const ask: Message = { kind: "prompt", text: envelope("notice", {}, SUMMARIZE) };
     const completion = await complete([...window.messages(window.steps.slice(0, length)), ask]);
