@@ -1,0 +1,47 @@
+// What another program's model is given of Coppice: the tools for working with agents, and how to use them.
+import type { ToolSpec } from "../../base/message.ts";
+import type { Profile } from "../../base/profile.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { foldName, oneLine } from "../../base/text.ts";
+import type { Place } from "../../config/place.ts";
+import { describeTypes, loadTypes } from "../../config/types.ts";
+import type { Agent } from "../../store/agents.ts";
+import type { AgentTool } from "../engine.ts";
+import { DELEGATING } from "../native/prompts.ts";
+import { isOffered, specOf } from "../toolbox.ts";
+
+/** For files, commands and the web, the other program has tools of its own. */
+const SHARED = /^(agent|workflow|recall)(_|$)/;
+
+const MAIL = `Text in <coppice:…> elements is mail from agents or from Coppice, never from the user.`;
+
+export interface Offer {
+  tools: ToolSpec[];
+  instructions: string;
+}
+
+export function sharedTools(tools: AgentTool[], agent: Pick<Agent, "depth">, profile: Profile): AgentTool[] {
+  return tools.filter(({ name }) => SHARED.test(name) && isOffered(name, agent, profile));
+}
+
+export function offerOf(tools: AgentTool[], place: Place): Offer {
+  const specs = tools.map(specOf).map((spec) => (spec.name === "agent" ? withTypes(spec, place) : spec));
+  return { tools: specs, instructions: tools.some(({ name }) => name === "agent") ? `${DELEGATING}\n${MAIL}` : MAIL };
+}
+
+/** `fork` goes, since Coppice does not have the caller's history. */
+function withTypes({ name, description, parameters }: ToolSpec, place: Place): ToolSpec {
+  const { fork: _, ...properties } = Object(parameters.properties);
+  return {
+    name,
+    description: `${description}\nTypes:\n${describeTypes(loadTypes(place))}`,
+    parameters: { ...parameters, properties },
+  };
+}
+
+export function findTool(tools: AgentTool[], name: string): AgentTool {
+  const tool = tools.find((each) => foldName(each.name) === foldName(name));
+  if (tool) return tool;
+  const names = tools.map((each) => each.name).join(", ");
+  throw new Refusal("unknown_tool", `You have no tool "${oneLine(name)}" in Coppice. You have: ${names}.`);
+}
