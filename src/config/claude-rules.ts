@@ -20,7 +20,10 @@ export function splitSpecifier(entry: string): { name: string; specifier?: strin
 export function claudeRules(entry: string, action: Action, anchors: Anchors = { slash: "", project: "" }): Rule[] {
   const { name, specifier } = splitSpecifier(entry);
   const tool = ruleTool(name);
-  return patternsOf(tool, specifier || "*", anchors).map((pattern) => ({ tool, pattern, action }));
+  // A bare name in a deny means that name at any depth. An allow is read narrowly.
+  const given =
+    action === "allow" && PATH_TOOLS.includes(tool) ? specifier?.replace(/^(\.\/)?(?=[^/~])/, "/") : specifier;
+  return patternsOf(tool, given || "*", anchors).map((pattern) => ({ tool, pattern, action }));
 }
 
 function patternsOf(tool: string, specifier: string, anchors: Anchors): string[] {

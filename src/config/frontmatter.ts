@@ -7,21 +7,29 @@ import { nearNames } from "./near.ts";
 /** Stands for a value that is there but cannot be read. It fits no type, so whoever checks it refuses it. */
 const UNREADABLE = Symbol("unreadable");
 
-/** Keys are in the form of `foldName`. Undefined if there is no header, or it never closes. */
+/** Keys are in the form of `foldKey`. Undefined if there is no header, or it never closes. */
 export function parseFrontmatter(text: string, knownKeys: string[]): { fields: Fields; body: string } | undefined {
   const [opening] = /^\s*---+[ \t]*\n/.exec(text) ?? [];
   if (!opening) return undefined;
   const rest = text.slice(opening.length);
   const closing = /^---+[ \t]*$/m.exec(rest);
   if (!closing) return undefined;
-  const header = rest.slice(0, closing.index).replaceAll("\u00a0", " ");
+  const header = Bun.stripANSI(rest.slice(0, closing.index)).replaceAll("\u00a0", " ");
   const whole = parseYaml(header);
-  const fields = isFields(whole) ? foldKeys(whole) : parseKeyByKey(header, knownKeys);
+  // YAML would let the second of two like keys hide the first.
+  const keys = (header.match(/^[\w-]+(?=\s*:)/gm) ?? []).map(foldKey);
+  const fields =
+    isFields(whole) && new Set(keys).size === keys.length ? foldKeys(whole) : parseKeyByKey(header, knownKeys);
   return fields && { fields, body: rest.slice(closing.index + closing[0].length).trim() };
 }
 
+/** Letters and digits alone, so that no quote, emphasis or invisible character hides a key. */
+function foldKey(key: string): string {
+  return foldName(key.normalize("NFKC")).replace(/[^\p{L}\p{N}]/gu, "");
+}
+
 export function foldKeys(fields: Fields): Fields {
-  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [foldName(key), value]));
+  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [foldKey(key), value]));
 }
 
 function parseYaml(text: string): unknown {
@@ -36,11 +44,11 @@ function parseYaml(text: string): unknown {
 function parseKeyByKey(header: string, knownKeys: string[]): Fields | undefined {
   const entries: { key: string; lines: string[] }[] = [];
   for (const line of header.split("\n")) {
-    const [, indent, name, value = ""] = /^(\s*)["']?([\w-]+)["']?\s*[:=：](.*)$/.exec(line) ?? [];
+    const [, indent, name, value = ""] = /^(\s*)([^\s#:=：]+)\s*[:=：](.*)$/.exec(line) ?? [];
     const current = entries.at(-1);
     const nested = indent && current && /^([|>].*)?$/.test(current.lines[0] ?? "");
-    if (name && !nested && startsEntry(foldName(name), current?.key, knownKeys)) {
-      entries.push({ key: foldName(name), lines: [value.trim()] });
+    if (name && !nested && startsEntry(foldKey(name), current?.key, knownKeys)) {
+      entries.push({ key: foldKey(name), lines: [value.trim()] });
     } else current?.lines.push(line);
   }
   if (entries.length === 0 && /^\s*[^#\s]/m.test(header)) return undefined;

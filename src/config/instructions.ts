@@ -3,6 +3,8 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { loadText, statOf } from "./files.ts";
+import { userSettingsPath } from "./layers.ts";
+import { loginsPath } from "./logins.ts";
 import { expandHome, foldersUp, type Place, userPaths } from "./place.ts";
 
 const CHARS_MAX = 64_000;
@@ -46,10 +48,14 @@ export function loadInstructions(place: Place, { root, directory }: { root: stri
   ];
   for (const path of userFiles) gather(gathering, user, path, 0);
 
+  const holdsKeys = (realPath: string) =>
+    [loginsPath(place.home), userSettingsPath(place.home)].some(
+      (path) => statOf(path) && realpathSync(path) === realPath,
+    );
   const project: Scope = {
     admits(realPath) {
       const inside = relative(realpathSync(root), realPath);
-      return !inside.startsWith("../") && !SECRET.test(inside);
+      return !inside.startsWith("../") && !SECRET.test(inside) && !holdsKeys(realPath);
     },
     label: (path) => relative(root, path),
   };

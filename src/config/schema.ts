@@ -8,16 +8,21 @@ import { ACTIONS } from "./rules.ts";
 export const DEFAULT_LIMITS: Limits = { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16 };
 
 function key<T extends z.ZodMiniType>(schema: T, description: string) {
-  return z.optional(schema).register(z.globalRegistry, { description });
+  return z.optional(schema).check(z.describe(description));
 }
 
 const text = () => z.string().check(z.trim(), z.minLength(1, "must not be empty"));
 const texts = () => z.record(z.string(), z.string());
 const count = (least = 1) => z.int().check(z.minimum(least, `must be at least ${least}`));
 
+/** One of `words`, in any letter case. */
+function keyword<const Word extends string>(words: readonly Word[]) {
+  const lower = z.transform((value) => (typeof value === "string" ? value.trim().toLowerCase() : value));
+  return z.pipe(lower, z.enum(words));
+}
+
 function providerSchema() {
-  const usd = (description: string) =>
-    z.number().check(z.minimum(0, "must not be negative")).register(z.globalRegistry, { description });
+  const usd = (description: string) => z.number().check(z.minimum(0, "must not be negative"), z.describe(description));
   const price = z.strictObject({
     input: usd("For input tokens."),
     output: usd("For output tokens."),
@@ -33,7 +38,7 @@ function providerSchema() {
   });
   const url = text().check(z.regex(/^https?:\/\/\S+$/i, "must be a URL that starts with http:// or https://"));
   return z.strictObject({
-    api: key(z.enum(["openai-chat", "openai-responses", "anthropic"]), "The wire format that the provider speaks."),
+    api: key(keyword(["openai-chat", "openai-responses", "anthropic"]), "The wire format that the provider speaks."),
     baseUrl: key(url, "Where requests go, such as http://127.0.0.1:8080/v1."),
     apiKey: key(z.string().check(z.trim()), "The API key. `apiKeyEnv` or `coppice login` keeps it out of this file."),
     apiKeyEnv: key(text(), "The environment variable that holds the API key."),
@@ -44,7 +49,7 @@ function providerSchema() {
 
 function serverShape() {
   return {
-    type: key(z.enum(["stdio", "http", "streamable-http", "sse"]), "The transport. By default, stdio or http."),
+    type: key(keyword(["stdio", "http", "streamable-http", "sse"]), "The transport. By default, stdio or http."),
     command: key(text(), "The program to start."),
     args: key(z.array(z.string()), "The program's arguments."),
     env: key(texts(), "Variables to add to the program's environment."),
@@ -74,7 +79,7 @@ function settingsSchema() {
   return z.strictObject({
     $schema: key(z.string(), "The JSON Schema of this file, for editors."),
     model: key(text(), "The model for new trees, as provider/model."),
-    effort: key(z.enum(EFFORTS), "How much the model reasons."),
+    effort: key(keyword(EFFORTS), "How much the model reasons."),
     providers: key(z.record(z.string(), providerSchema()), "Your own providers, and changes to known ones, by name."),
     limits: key(limits, "Bounds on the size of a tree."),
     permission: key(rules, "Rules: allow, ask or deny, by tool and then by pattern. The last match wins."),

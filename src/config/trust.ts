@@ -49,6 +49,7 @@ export function harmlessPart(layer: Layer, user: Layer): Layer {
     model: needsItsProvider ? undefined : layer.model,
     effort: layer.effort,
     sandbox: layer.sandbox || undefined,
+    mcpServers: Object.fromEntries(Object.entries(layer.mcpServers ?? {}).filter(([, entry]) => entry.disabled)),
     limits: Object.fromEntries(Object.entries(layer.limits ?? {}).filter(([name]) => !raised.includes(name))),
   };
 }
@@ -63,10 +64,10 @@ function raisedLimits(layer: Layer, user: Layer): [string, number][] {
 }
 
 function programWants({ setup, mcpServers = {} }: Layer): Want[] {
-  const servers = Object.entries(mcpServers).map(([name, entry]): Want => {
-    if (entry.disabled) return [`turn off the MCP server ${name}`, null];
+  const servers = Object.entries(mcpServers).flatMap(([name, entry]): Want[] => {
+    if (entry.disabled) return [];
     const what = entry.url ? `${maskUrl(entry.url)}${variablesIn(entry)}` : commandLine(entry);
-    return [`use the MCP server ${name}: ${what}`, entry];
+    return [[`use the MCP server ${name}: ${what}`, entry]];
   });
   return setup ? [[`run in each new worktree: ${setup}`, setup], ...servers] : servers;
 }

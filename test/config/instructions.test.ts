@@ -1,0 +1,63 @@
+import { expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
+import { loadInstructions } from "../../src/config/instructions.ts";
+import { describeSkills, loadSkills, readSkill } from "../../src/config/skills.ts";
+import { sites } from "./site.ts";
+
+const site = sites();
+const load = ({ place, at }, root = "repo", below = "") =>
+  loadInstructions(place, { root: at(root), directory: at(`${root}/${below}`) });
+
+test("instructions run from the home down, once each, and are the same in every worktree", () => {
+  const made = site({ "home/.claude/CLAUDE.md": "Mine" });
+  for (const root of ["repo", "repo/.coppice/worktrees/a"]) {
+    made.write(`${root}/AGENTS.md`, "See @docs/style.md, not `@docs/no.md`\r\n```\r\n@docs/no.md\r\n```");
+    made.write(`${root}/CLAUDE.md`, "@AGENTS.md");
+    made.write(`${root}/docs/style.md`, "Style @../AGENTS.md");
+    made.write(`${root}/docs/no.md`, "No");
+    made.write(`${root}/pkg/CLAUDE.md`, "Package");
+  }
+  const text = load(made, "repo", "pkg");
+  expect(text.match(/(?<=^Instructions from ).*(?=:)/gm)).toEqual([
+    "the user's CLAUDE.md",
+    "AGENTS.md",
+    "docs/style.md",
+    "pkg/CLAUDE.md",
+  ]);
+  expect(load(made, "repo/.coppice/worktrees/a", "pkg")).toBe(text);
+});
+
+test("a project cannot pull in secrets or outside files", () => {
+  const made = site({
+    "home/key": "secret 1",
+    "repo/.env.local": "secret 2",
+    "repo/.git/config": "secret 3",
+    "repo/data/auth.json": "secret 4",
+    "repo/AGENTS.md": "Hello @~/key @../home/key @.env.local @link.md @.git/config @data/auth.json",
+  });
+  symlinkSync(made.at("home/key"), made.at("repo/CLAUDE.md"));
+  symlinkSync(".env.local", made.at("repo/link.md"));
+  const text = load({ ...made, place: { ...made.place, home: made.at("repo/data") } });
+  expect(text).toContain("Hello");
+  expect(text).not.toContain("secret");
+});
+
+test("long instructions are cut, visibly, and the nearest survive", () => {
+  const text = load(
+    site({ "data/AGENTS.md": "a".repeat(99_000), "repo/AGENTS.md": "b".repeat(99_000), "repo/CLAUDE.md": "Near" }),
+  );
+  expect(text.length).toBeLessThan(65_000);
+  expect(text).toContain("Cut short");
+  expect(text).toEndWith("Near");
+});
+
+test("skills are listed by name, nearest first, and read on demand", () => {
+  const { place, at } = site({
+    "home/.claude/skills/pdf/SKILL.md": "---\ndescription: Far\n---\nFar",
+    "repo/.agents/skills/pdf/SKILL.md": "---\nname: pdf\ndescription: Use for: PDFs\n---\nRun fill.py",
+    "repo/.claude/skills/deploy/SKILL.md": "---\ndisable-model-invocation: true\n---\nShip",
+  });
+  const skills = loadSkills(place);
+  expect(describeSkills(skills)).toBe("- pdf: Use for: PDFs");
+  expect(readSkill(skills[0])).toEndWith(`${at("repo/.agents/skills/pdf")}\n\nRun fill.py`);
+});

@@ -1,0 +1,129 @@
+import { expect, test } from "bun:test";
+import { describeTypes, findType, loadTypes, searchTypes } from "../../src/config/types.ts";
+import { refusalOf, sites, verdict } from "./site.ts";
+
+const site = sites();
+const typeFrom = (text, path = "repo/.claude/agents/x.md") => findType(site({ [path]: text }).place, "x");
+const withHeader = (header) => typeFrom(`---\n${header}\n---\nBody`);
+
+test("a vendor's type is offered only when its program is installed", () => {
+  const { place, write, at } = site();
+  write("bin/gemini", "#!/bin/sh\n", 0o755);
+  const types = loadTypes({ ...place, env: { PATH: at("bin") } });
+  expect(types.map(({ name }) => name)).toEqual(["general", "explore", "plan", "review", "gemini"]);
+  expect(types[4].acp).toEqual({ command: at("bin/gemini"), args: ["--acp"] });
+  expect(refusalOf(() => findType(place, "codex"))).toContain("codex-acp");
+});
+
+test("a sloppy Claude Code file loads whole", () => {
+  const header =
+    'name: x\ndescription: Use when: stuck\nuser: "help"\nTools:Read, MultiEdit, Task, figma\nmodel: inherit\nmaxTurns: 7';
+  expect(typeFrom(`\ufeff\n---\n${header}\n---\nBody\n`.replaceAll("\n", "\r\n"))).toMatchObject({
+    description: 'Use when: stuck\nuser: "help"',
+    tools: ["read", "edit", "agent*"],
+    model: undefined,
+    steps: 7,
+    prompt: "Body",
+    problems: [expect.stringContaining("figma")],
+  });
+});
+
+test.each([
+  ["name: x", ["*"]],
+  ["tools: *", ["*"]],
+  ["tools: []", []],
+  ["description: a\n\x1b[1mtools: Read\x1b[0m", ["read"]],
+  ["description: a: b\n**tools**: Read", ["read"]],
+  ["tools: codebase, fetch", []],
+  ["description: a: b\ntools:\n- Read\n- mcp__db", ["read", "mcp__db__*"]],
+  ["description: a\n  tools: Read", ["read"]],
+  ["tools:\n\t- Grep", ["grep"]],
+  ["allowed-tools: Read Grep", ["read", "grep"]],
+  ["tools:\n  *: false\n  read: true", ["read"]],
+])("the header %j offers %j", (header, tools) => {
+  expect(withHeader(header).tools).toEqual(tools);
+});
+
+test.each([
+  "---\ntools: Read\nBody",
+  "tools: Read\n---\nBody",
+  "---\ntools:\n---\n",
+  "---\ntool: Read\n---\n",
+  "---\ndescription: a: b\ntool: Read\n---\n",
+  "---\ntools: All tools except Bash\n---\n",
+  "---\ntools: Bash(git:*\n---\n",
+  "---\ndisallowedTools: Bash\ndisallowedTools: Edit\n---\n",
+  "---\ndisallowedTools: Wirte\n---\n",
+  "---\npermission:\n  edit: nope\n---\n",
+  "---\npermission:\n    edit: deny\n  bash: deny\n---\n",
+  "---\nacp: tool\n---\n",
+])("a file that is not understood gets nothing: %j", (text) => {
+  const type = typeFrom(text);
+  expect([type.tools, verdict(type, "edit", "a"), type.problems.length, type.acp]).toEqual([[], "deny", 1, undefined]);
+});
+
+test("patterns in a tool list become rules", () => {
+  const type = withHeader(
+    "tools: Bash(git diff:*), Agent(plan, review), Edit(src/**)\ndisallowedTools: Bash(git diff --ext*)",
+  );
+  const calls = [
+    ["bash", "git diff a"],
+    ["agent", "review"],
+    ["edit", "src/a"],
+  ];
+  const others = [
+    ["bash", "ls"],
+    ["bash", "git diff --ext-diff"],
+    ["agent", "general"],
+    ["edit", "b", "/src/repo/b"],
+  ];
+  expect(calls.map((call) => verdict(type, ...call))).toEqual(calls.map(() => "allow"));
+  expect(others.map((call) => verdict(type, ...call))).toEqual(others.map(() => "deny"));
+});
+
+test("OpenCode files are named by path, and either key takes either form of rules", () => {
+  const header = 'model: a/b#high\ntools: { write: false }\npermissions: { bash: { "*": ask, "git *": allow } }';
+  const { place } = site({
+    "home/.config/opencode/agents/team/new.md": `---\n${header}\n---\nBody`,
+    "repo/.opencode/agent/plan.md": "---\ndisable: true\n---\n",
+  });
+  const type = findType(place, "Team/New");
+  expect(type).toMatchObject({ model: "a/b", effort: "high", disallowedTools: ["write"], problems: [] });
+  expect([verdict(type, "edit", "a"), verdict(type, "bash", "ls"), verdict(type, "bash", "git log")]).toEqual([
+    "deny",
+    "ask",
+    "allow",
+  ]);
+  expect(refusalOf(() => findType(place, "plan"))).toStartWith("unknown_type");
+});
+
+test("a Codex file is read from TOML", () => {
+  const text =
+    'name = "x"\nmodel_reasoning_effort = "low"\nsandbox_mode = "read-only"\ndeveloper_instructions = """\nGo."""';
+  const type = typeFrom(text, "home/.codex/agents/other.toml");
+  expect([type.prompt, type.effort, verdict(type, "edit", "a")]).toEqual(["Go.", "low", "deny"]);
+});
+
+test("the nearest type wins, but cannot shed the rules of the one it replaces, or replace general", () => {
+  const { place } = site({
+    "home/.claude/agents/explore.md": "---\n---\nUser's",
+    "repo/.claude/agents/explore.md": "---\npermission: allow\n---\nProject's",
+    "repo/.claude/agents/general.md": "---\n---\nProject's",
+  });
+  const explore = findType(place, "Explore");
+  expect([explore.prompt, verdict(explore, "edit", "a")]).toEqual(["Project's", "deny"]);
+  expect(loadTypes(place)[0]).toMatchObject({ name: "general", prompt: "", problems: [expect.any(String)] });
+});
+
+test("many types make a short catalogue, and can still be found", () => {
+  const { place, write } = site();
+  for (let n = 0; n < 300; n++)
+    write(`repo/.claude/agents/t${n}.md`, `---\ndescription: ${"word ".repeat(300)}\n---\n`);
+  write("repo/.claude/agents/deep/z.md", "---\nname: zig-expert\ndescription: Knows comptime\n---\n");
+  const types = loadTypes(place);
+  const text = describeTypes(types);
+  expect(text.length).toBeLessThanOrEqual(1500);
+  expect(text).toContain(`${types.length - (text.split("\n").length - 1)} more`);
+  expect(searchTypes(types, "Comptime").map(({ name }) => name)).toEqual(["zig-expert"]);
+  expect(refusalOf(() => findType(place, "zig-exprt"))).toContain("Nearest: zig-expert");
+});
