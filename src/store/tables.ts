@@ -8,6 +8,7 @@ import { BLOBS_SCHEMA, Blobs } from "./blobs.ts";
 import { CALLS_SCHEMA, Calls } from "./calls.ts";
 import { EVENTS_SCHEMA, Events } from "./events.ts";
 import { GUESTS_SCHEMA, guestTables } from "./guests.ts";
+import { HUB_SCHEMA, HubTable } from "./hub.ts";
 import { JOBS_SCHEMA, Jobs } from "./jobs.ts";
 import { KEYS_SCHEMA, Keys } from "./keys.ts";
 import { MAIL_SCHEMA, Mailbox } from "./mail.ts";
@@ -46,6 +47,7 @@ export const SCHEMA = [
   KEYS_SCHEMA,
   TRUST_SCHEMA,
   SEARCH_SCHEMA,
+  HUB_SCHEMA,
   WORKSPACES_SCHEMA,
   WORKFLOWS_SCHEMA,
   GUESTS_SCHEMA,
@@ -69,6 +71,7 @@ export function openTables(sql: Sql, clock: Clock) {
     keys: new Keys(sql),
     trust: new Trust(sql),
     search: new Search(sql),
+    hub: new HubTable(sql),
     ...workspaceTables(sql),
     ...workflowTables(sql),
     ...guestTables(sql),

@@ -71,7 +71,12 @@ export class Environments {
 
   /** Provider keys included. */
   envOf(rootId: string): Env {
-    return this.joined.getOrInsertComputed(this.storedOf(rootId), ({ plain, secrets }) => {
+    return this.load(this.tables.trees.get(rootId).env);
+  }
+
+  /** What `store` stored, less the secrets that no client has brought since a restart. */
+  load(blob: string): Env {
+    return this.joined.getOrInsertComputed(this.tables.envs.get(blob), ({ plain, secrets }) => {
       const env = { ...plain };
       for (const [name, digest] of Object.entries(secrets)) {
         const value = this.secrets.get(digest);
