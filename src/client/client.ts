@@ -1,5 +1,4 @@
-import { realpathSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { BUILD } from "../base/build.ts";
 import { sleep, systemClock } from "../base/clock.ts";
 import type { Env } from "../base/env.ts";
@@ -8,6 +7,7 @@ import { hasCode, Refusal } from "../base/refusal.ts";
 import type { AnswerOf, CallName, Calls, EventOf, InputOf, StreamName } from "./api.ts";
 import { launchDaemon } from "./launch.ts";
 import { Link } from "./link.ts";
+import { bunRuntime, type Runtime } from "./runtime.ts";
 
 export { Refusal } from "../base/refusal.ts";
 export type * from "./api.ts";
@@ -28,6 +28,7 @@ export interface ClientOptions {
 export class Client implements Calls, Disposable {
   readonly home: string;
   readonly folder: string;
+  protected readonly runtime: Runtime = bunRuntime;
   private readonly env: Env;
   private readonly launcher: string;
   private link: Link | undefined;
@@ -36,7 +37,7 @@ export class Client implements Calls, Disposable {
 
   constructor({ folder = process.cwd(), env = process.env as Env, root }: ClientOptions = {}) {
     this.home = homeOf(env);
-    this.folder = realpathSync(folder);
+    this.folder = resolve(folder);
     this.env = env;
     this.launcher = join(root ?? process.env.COPPICE_ROOT ?? join(import.meta.dirname, "../.."), "bin/coppice");
   }
@@ -58,7 +59,7 @@ export class Client implements Calls, Disposable {
 
   /** Whether a daemon is running. Does not start one. */
   async isRunning(): Promise<boolean> {
-    const link = await Link.open(socketOf(this.home));
+    const link = await Link.open(this.runtime, socketOf(this.home));
     link?.close();
     return link !== undefined;
   }
@@ -70,6 +71,11 @@ export class Client implements Calls, Disposable {
 
   [Symbol.dispose](): void {
     this.close();
+  }
+
+  /** Calls do this themselves. Doing it early lets a daemon start while the caller prepares. */
+  async open(): Promise<void> {
+    await this.connect();
   }
 
   private async connect(): Promise<Link> {
@@ -86,14 +92,14 @@ export class Client implements Calls, Disposable {
     for (let delayMs = 5, deaths = 0; Date.now() < deadline; delayMs = Math.min(delayMs * 2, 250)) {
       let link: Link | undefined;
       try {
-        link = await Link.open(socketOf(this.home));
-        if (!link && (await launchDaemon(this.launcher, this.home, this.env)))
-          link = await Link.open(socketOf(this.home));
+        link = await Link.open(this.runtime, socketOf(this.home));
+        if (!link && (await launchDaemon(this.runtime, this.launcher, this.home, this.env)))
+          link = await Link.open(this.runtime, socketOf(this.home));
         await link?.ask({ id: 0, hello: { build: BUILD, folder: this.folder, env: this.env } });
         if (link) return link;
       } catch (error) {
         link?.close();
-        if (!hasCode(error, "daemon_leaving", "daemon_lost") || ++deaths > 5) throw error;
+        if (!hasCode(error, "daemon_leaving", "daemon_lost", "daemon_died") || ++deaths > 5) throw error;
       }
       await sleep(systemClock, delayMs);
     }

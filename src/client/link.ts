@@ -1,6 +1,7 @@
-import { createConnection, type Socket } from "node:net";
 import { hasCode, Refusal } from "../base/refusal.ts";
+import type { Wire } from "../base/socket.ts";
 import { type ClientLine, type DaemonLine, LINE_CHARS_MAX, lineSplitter, tooLarge } from "../base/wire.ts";
+import type { Runtime } from "./runtime.ts";
 
 const LOST = {
   code: "daemon_lost",
@@ -11,33 +12,34 @@ const LOST = {
 export class Link {
   private readonly listeners = new Map<number, (line: DaemonLine) => void>();
   isOpen = true;
-  /** Resolves when the connection has ended. */
-  readonly ended: Promise<void>;
 
-  private constructor(private readonly socket: Socket) {
-    const onLine = (text: string) => {
-      const line: DaemonLine = JSON.parse(text);
-      this.listeners.get(line.id)?.(line);
-    };
-    socket.setEncoding("utf8").on("data", lineSplitter(onLine));
-    this.ended = new Promise((resolve) => {
-      socket.on("close", () => {
-        this.isOpen = false;
-        for (const [id, listener] of this.listeners) listener({ id, error: LOST });
-        resolve();
-      });
-    });
-  }
+  private constructor(private readonly wire: Wire) {}
 
   /** Resolves with undefined if nothing listens there. */
-  static open(path: string): Promise<Link | undefined> {
-    return new Promise((resolve, reject) => {
-      const socket = createConnection(path, () => resolve(new Link(socket)));
-      // Once it is connected, an error is followed by `close`, which tells the callers.
-      socket.on("error", (error) =>
-        hasCode(error, "ENOENT", "ECONNREFUSED", "ECONNRESET", "EAGAIN") ? resolve(undefined) : reject(error),
-      );
-    });
+  static async open(runtime: Runtime, path: string): Promise<Link | undefined> {
+    let opened: Link | undefined;
+    try {
+      await runtime.connect(path, (wire) => {
+        const link = new Link(wire);
+        opened = link;
+        return { onText: lineSplitter((text) => link.receive(JSON.parse(text))), onClose: () => link.lose() };
+      });
+    } catch (error) {
+      if (hasCode(error, "EINVAL", "ENAMETOOLONG")) {
+        throw new Refusal("bad_home", `${path} is too long for a socket. Set COPPICE_HOME to a shorter path.`);
+      }
+      if (!hasCode(error, "ENOENT", "ENOTDIR", "ECONNREFUSED", "ECONNRESET", "EAGAIN")) throw error;
+    }
+    return opened;
+  }
+
+  private receive(line: DaemonLine): void {
+    this.listeners.get(line.id)?.(line);
+  }
+
+  private lose(): void {
+    this.isOpen = false;
+    for (const id of this.listeners.keys()) this.receive({ id, error: LOST });
   }
 
   /** Sends a call and yields its events. Returns its value. Leaving early, or an abort, cancels it. */
@@ -55,7 +57,7 @@ export class Link {
     signal?.addEventListener("abort", onAbort);
     try {
       signal?.throwIfAborted();
-      if (this.isOpen) this.socket.write(text);
+      if (this.isOpen) void this.wire.write(text);
       while (true) {
         const line = lines.shift();
         signal?.throwIfAborted();
@@ -74,7 +76,7 @@ export class Link {
     } finally {
       signal?.removeEventListener("abort", onAbort);
       this.listeners.delete(request.id);
-      if (!isAnswered && this.isOpen) this.socket.write(`${JSON.stringify({ id: request.id, cancel: true })}\n`);
+      if (!isAnswered && this.isOpen) void this.wire.write(`${JSON.stringify({ id: request.id, cancel: true })}\n`);
     }
   }
 
@@ -88,6 +90,6 @@ export class Link {
 
   close(): void {
     this.isOpen = false;
-    this.socket.destroy();
+    this.wire.end();
   }
 }

@@ -1,8 +1,8 @@
-import type { Socket } from "node:net";
 import { BUILD, type Build } from "../base/build.ts";
 import { Refusal } from "../base/refusal.ts";
+import type { Reader, Wire } from "../base/socket.ts";
 import { type ClientLine, type DaemonLine, type Hello, LINE_CHARS_MAX, lineSplitter } from "../base/wire.ts";
-import type { User } from "../operations/operation.ts";
+import { realFolder, type User } from "../operations/operation.ts";
 import type { Services } from "../supervisor/services.ts";
 import { type Api, dispatch, wireErrorOf } from "./dispatch.ts";
 
@@ -19,13 +19,12 @@ function isNewer({ version, builtAt }: Build): boolean {
 }
 
 /** Serves one client. Its calls are aborted when it goes; the agents that it started are not. */
-export function serveConnection(host: Host, socket: Socket): void {
+export function serveConnection(host: Host, wire: Wire): Reader {
   const calls = new Map<number, AbortController>();
   let user: Promise<User> | undefined;
 
   /** Resolves when the line has left our buffers, so a client that stops reading holds up only its own stream. */
-  const write = (line: DaemonLine) =>
-    new Promise<void>((resolve) => socket.write(`${JSON.stringify(line)}\n`, () => resolve()));
+  const write = (line: DaemonLine) => wire.write(`${JSON.stringify(line)}\n`);
 
   async function answer(id: number, doing: string, work: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
     const controller = new AbortController();
@@ -45,7 +44,7 @@ export function serveConnection(host: Host, socket: Socket): void {
       throw new Refusal("daemon_leaving", "The daemon is making way for a newer one. Try again.");
     }
     await host.greet(hello);
-    return { kind: "user", folder: hello.folder, env: hello.env };
+    return { kind: "user", folder: realFolder(hello.folder), env: hello.env };
   }
 
   function receive(line: ClientLine): void {
@@ -65,18 +64,17 @@ export function serveConnection(host: Host, socket: Socket): void {
   }
 
   const split = lineSplitter((line) => receive(JSON.parse(line)), LINE_CHARS_MAX);
-  socket.setEncoding("utf8").on("data", (chunk: string) => {
-    try {
-      split(chunk);
-    } catch (error) {
-      socket.destroy(new Error("unreadable request", { cause: error }));
-    }
-  });
-  socket.on("error", (error) => {
-    // A client may vanish at any moment, and that is no fault. What it sends being unreadable is one.
-    if (error.cause) host.services.logFault("reading from a client", error.cause);
-  });
-  socket.on("close", () => {
-    for (const controller of calls.values()) controller.abort();
-  });
+  return {
+    onText(chunk) {
+      try {
+        split(chunk);
+      } catch (error) {
+        host.services.logFault("reading from a client", error);
+        wire.end();
+      }
+    },
+    onClose() {
+      for (const controller of calls.values()) controller.abort();
+    },
+  };
 }

@@ -1,9 +1,9 @@
 import { chmodSync, rmSync } from "node:fs";
-import { createServer, type Socket } from "node:net";
 import { z } from "zod";
 import { BUILD } from "../base/build.ts";
 import type { Env } from "../base/env.ts";
 import { socketOf } from "../base/home.ts";
+import { type Reader, socketHandlers, type Wire } from "../base/socket.ts";
 import type { Hello } from "../base/wire.ts";
 import type { Coppice } from "../operations/coppice.ts";
 import { operations } from "../operations/index.ts";
@@ -23,8 +23,8 @@ export class Daemon implements Host {
   /** Resolves when it has left. */
   readonly left = Promise.withResolvers<void>();
   private readonly http: Http;
-  private readonly sockets = new Set<Socket>();
-  private readonly server = createServer((socket) => this.accept(socket));
+  private readonly sockets = new Set<Wire>();
+  private server: { stop(): void } | undefined;
   private readonly leaving = new AbortController();
   private started: Promise<void> | undefined;
   private cancelIdle: (() => void)[] = [];
@@ -42,11 +42,11 @@ export class Daemon implements Host {
     this.api = { ...operations, ...this.http.operations, ...this.ownOperations() };
   }
 
-  async listen(): Promise<void> {
+  listen(): void {
     const path = socketOf(this.services.home);
     // Whoever made it is dead, since we hold the lock.
     rmSync(path, { force: true });
-    await new Promise<void>((resolve, reject) => this.server.once("error", reject).listen(path, resolve));
+    this.server = Bun.listen({ unix: path, socket: socketHandlers((wire) => this.accept(wire)) });
     chmodSync(path, 0o600);
     this.considerLeaving();
     this.services.feed
@@ -79,7 +79,7 @@ export class Daemon implements Host {
   }
 
   private async suspend(): Promise<void> {
-    this.server.close();
+    this.server?.stop();
     for (const socket of this.sockets) socket.end();
     try {
       await Promise.all([this.http.close(), this.coppice.supervisor.suspend()]);
@@ -88,14 +88,18 @@ export class Daemon implements Host {
     }
   }
 
-  private accept(socket: Socket): void {
-    this.sockets.add(socket);
+  private accept(wire: Wire): Reader {
+    const { onText, onClose } = serveConnection(this, wire);
+    this.sockets.add(wire);
     this.considerLeaving();
-    socket.on("close", () => {
-      this.sockets.delete(socket);
-      this.considerLeaving();
-    });
-    serveConnection(this, socket);
+    return {
+      onText,
+      onClose: () => {
+        onClose();
+        this.sockets.delete(wire);
+        this.considerLeaving();
+      },
+    };
   }
 
   private considerLeaving(): undefined {

@@ -107,7 +107,10 @@ export function placeOf({ environments, caller }: Context<User>, folder?: string
 }
 
 export function folderOf(user: User, folder = "."): string {
-  const path = resolve(user.folder, folder);
+  return realFolder(resolve(user.folder, folder));
+}
+
+export function realFolder(path: string): string {
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(path);
   throw new Refusal("no_folder", `${path} is not a folder. Give one that exists.`);
 }

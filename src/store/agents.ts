@@ -2,7 +2,7 @@ import { randomId } from "../base/id.ts";
 import type { Effort, Usage } from "../base/message.ts";
 import type { Budget } from "../base/profile.ts";
 import type { Outcome, Report, Tally } from "./outcome.ts";
-import { type Sql, Table } from "./table.ts";
+import { CachedTable, type Sql } from "./table.ts";
 import type { Workspace } from "./workspaces.ts";
 
 export type State =
@@ -86,7 +86,7 @@ export const AGENTS_SCHEMA = `
   CREATE INDEX agentsOwing ON agents (parentId) WHERE owes;
   CREATE INDEX agentsUnfinished ON agents (rootId) WHERE ${UNFINISHED};`;
 
-export class Agents extends Table<Agent> {
+export class Agents extends CachedTable<Agent> {
   constructor(sql: Sql) {
     super(sql, {
       name: "agents",
@@ -100,23 +100,13 @@ export class Agents extends Table<Agent> {
     return this.exists("WHERE id = ?", id) ? this.newId() : id;
   }
 
-  find(id: string): Agent | undefined {
-    return this.first("WHERE id = ?", id);
-  }
-
-  get(id: string): Agent {
-    const agent = this.find(id);
-    if (!agent) throw new Error(`The store has no agent ${id}.`);
-    return agent;
-  }
-
-  add(agent: Agent): void {
-    this.insert(agent);
+  override add(agent: Agent): void {
+    super.add(agent);
     this.sql.touched.add(agent.id);
   }
 
-  update(id: string, patch: Partial<Agent>): void {
-    this.set(patch, "WHERE id = ?", id);
+  override update(id: string, patch: Partial<Agent>): void {
+    super.update(id, patch);
     this.sql.touched.add(id);
   }
 
@@ -173,9 +163,5 @@ export class Agents extends Table<Agent> {
 
   anyUnfinished(rootId: string): boolean {
     return this.exists(`INDEXED BY agentsUnfinished WHERE rootId = ? AND ${UNFINISHED}`, rootId);
-  }
-
-  resetSteps(rootId: string): void {
-    this.set({ steps: 0 }, "WHERE rootId = ? AND steps > 0", rootId);
   }
 }

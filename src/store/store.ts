@@ -41,6 +41,7 @@ export class Store {
       value = change(this.tx);
       this.sql.prepare("RELEASE transition").run();
     } catch (error) {
+      this.sql.rolledBack();
       // On a full disk SQLite may roll back the whole group by itself.
       if (this.db.inTransaction) this.db.run("ROLLBACK TO transition; RELEASE transition");
       else this.abandon(error);
@@ -94,6 +95,7 @@ export class Store {
   }
 
   private abandon(error: unknown): void {
+    this.sql.rolledBack();
     this.group?.reject(explainStoreError(error, this.path));
     this.group = undefined;
   }

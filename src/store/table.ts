@@ -4,6 +4,8 @@ import type { Database, SQLQueryBindings, Statement } from "bun:sqlite";
 export class Sql {
   private readonly statements = new Map<string, Statement>();
   touched = new Set<string>();
+  /** Caches of rows, which a rollback makes stale. */
+  readonly caches: Map<string, unknown>[] = [];
 
   constructor(private readonly db: Database) {}
 
@@ -14,6 +16,10 @@ export class Sql {
       this.statements.set(text, statement);
     }
     return statement as Statement<Row, SQLQueryBindings[]>;
+  }
+
+  rolledBack(): void {
+    for (const cache of this.caches) cache.clear();
   }
 
   finalize(): void {
@@ -33,7 +39,7 @@ type Raw = Record<string, SQLQueryBindings>;
 export abstract class Table<Row extends object> {
   constructor(
     protected readonly sql: Sql,
-    private readonly layout: Layout<Row>,
+    protected readonly layout: Layout<Row>,
   ) {}
 
   protected all(clause: string, ...values: SQLQueryBindings[]): Row[] {
@@ -84,5 +90,45 @@ export abstract class Table<Row extends object> {
       if (raw[column] !== null) raw[column] = JSON.parse(String(raw[column]));
     for (const column of this.layout.booleans ?? []) if (raw[column] !== null) raw[column] = raw[column] === 1;
     return raw as Row;
+  }
+}
+
+const CACHED_ROWS_MAX = 2048;
+
+/** A table whose rows are read by id many times a step. What `find` returns must not be changed. */
+export abstract class CachedTable<Row extends { id: string }> extends Table<Row> {
+  private readonly cache = new Map<string, Row>();
+
+  constructor(sql: Sql, layout: Layout<Row>) {
+    super(sql, layout);
+    sql.caches.push(this.cache);
+  }
+
+  find(id: string): Row | undefined {
+    const cached = this.cache.get(id);
+    if (cached) return cached;
+    const row = this.first("WHERE id = ?", id);
+    if (this.cache.size >= CACHED_ROWS_MAX) this.cache.clear();
+    if (row) this.cache.set(id, row);
+    return row;
+  }
+
+  get(id: string): Row {
+    const row = this.find(id);
+    if (!row) throw new Error(`The store has no row ${id} in ${this.layout.name}.`);
+    return row;
+  }
+
+  add(row: Row): void {
+    this.insert(row);
+  }
+
+  /** The only way in which a row may change. */
+  update(id: string, patch: Partial<Row>): void {
+    const row = this.get(id);
+    const changed = Object.entries(patch).filter(([column, value]) => value !== row[column as keyof Row]);
+    if (changed.length === 0) return;
+    this.set(Object.fromEntries(changed) as Partial<Row>, "WHERE id = ?", id);
+    this.cache.set(id, { ...row, ...patch });
   }
 }

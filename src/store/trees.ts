@@ -1,4 +1,4 @@
-import { type Sql, Table } from "./table.ts";
+import { CachedTable, type Sql } from "./table.ts";
 
 /** What all the agents under one root have in common. */
 export interface Tree {
@@ -30,23 +30,9 @@ export const TREES_SCHEMA = `
 
 const NEWEST_FIRST = "ORDER BY spokenAt DESC, rowid DESC LIMIT ?";
 
-export class Trees extends Table<Tree> {
+export class Trees extends CachedTable<Tree> {
   constructor(sql: Sql) {
     super(sql, { name: "trees", booleans: ["auto", "unattended"] });
-  }
-
-  get(id: string): Tree {
-    const tree = this.first("WHERE id = ?", id);
-    if (!tree) throw new Error(`The store has no tree ${id}.`);
-    return tree;
-  }
-
-  add(tree: Tree): void {
-    this.insert(tree);
-  }
-
-  update(id: string, patch: Partial<Tree>): void {
-    this.set(patch, "WHERE id = ?", id);
   }
 
   /** Newest first. Without a folder, those of every folder. */

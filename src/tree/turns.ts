@@ -12,7 +12,7 @@ export interface Turn extends Pick<Tree, "auto" | "unattended" | "env"> {
 export function beginTurn(tx: Tx, rootId: string, { settings, ...manner }: Turn): void {
   const now = tx.now();
   tx.trees.update(rootId, { ...manner, started: 0, spokenAt: now, aliveAt: now });
-  tx.agents.resetSteps(rootId);
+  for (const agent of tx.agents.inTree(rootId)) if (agent.steps > 0) tx.agents.update(agent.id, { steps: 0 });
   revise(tx, rootId, (profile) => withPolicy(profile, settings));
   applyStandingAnswers(tx, rootId);
 }
