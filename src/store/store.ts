@@ -8,6 +8,9 @@ import { openTables, type Tables, type Tx } from "./tables.ts";
 /** A change that is applied in its caller's transaction, so that both happen or neither does. */
 export type Commit<Value> = (tx: Tx) => Value;
 
+/** The transitions that share a commit, and the agents whose rows they changed. */
+type Group = PromiseWithResolvers<void> & { touched: Set<string> };
+
 /**
  * The one SQLite file. Each transition runs at once, atomically, and all those of one turn of the event loop share a
  * synced commit. So `read` can run ahead of the disk: await `transact` or `durable` before acting on what was read.
@@ -18,7 +21,7 @@ export class Store {
   private readonly db: Database;
   private readonly sql: Sql;
   private readonly listeners: ((agentIds: ReadonlySet<string>) => void)[] = [];
-  private group: PromiseWithResolvers<void> | undefined;
+  private group: Group | undefined;
   private closed = false;
 
   constructor(
@@ -36,6 +39,7 @@ export class Store {
     if (this.closed) throw new Refusal("daemon_leaving", "The daemon is shutting down. Try again.");
     const group = this.group ?? this.begin();
     let value: Value;
+    this.sql.touched.clear();
     try {
       this.sql.prepare("SAVEPOINT transition").run();
       value = change(this.tx);
@@ -45,8 +49,11 @@ export class Store {
       // On a full disk SQLite may roll back the whole group by itself.
       if (this.db.inTransaction) this.db.run("ROLLBACK TO transition; RELEASE transition");
       else this.abandon(error);
+      // A refusal may rest on an earlier member of the group, so it too stands only once that is on disk.
+      await group.promise;
       throw explainStoreError(error, this.path);
     }
+    for (const id of this.sql.touched) group.touched.add(id);
     await group.promise;
     return value;
   }
@@ -68,11 +75,9 @@ export class Store {
     this.db.close();
   }
 
-  private begin(): PromiseWithResolvers<void> {
+  private begin(): Group {
     this.sql.prepare("BEGIN IMMEDIATE").run();
-    this.group = Promise.withResolvers();
-    // Each member reports a failed commit to its own caller. A group whose members all threw has nobody to tell.
-    this.group.promise.catch(() => undefined);
+    this.group = { ...Promise.withResolvers(), touched: new Set() };
     setImmediate(() => this.commit());
     return this.group;
   }
@@ -87,11 +92,9 @@ export class Store {
       this.abandon(error);
       return;
     }
-    const touched = this.sql.touched;
-    this.sql.touched = new Set();
     this.group = undefined;
     group.resolve();
-    for (const listener of this.listeners) listener(touched);
+    for (const listener of this.listeners) listener(group.touched);
   }
 
   private abandon(error: unknown): void {

@@ -1,9 +1,9 @@
 import type { Database, SQLQueryBindings, Statement } from "bun:sqlite";
 
-/** Prepares each statement once, and notes which agents a transaction has touched. */
+/** Prepares each statement once, and notes which agents a transition has touched. */
 export class Sql {
   private readonly statements = new Map<string, Statement>();
-  touched = new Set<string>();
+  readonly touched = new Set<string>();
   /** Caches of rows, which a rollback makes stale. */
   readonly caches: Map<string, unknown>[] = [];
 
