@@ -1,11 +1,11 @@
-import { textOf } from "../base/message.ts";
+import { callsOf, textOf } from "../base/message.ts";
 import { oneLine } from "../base/text.ts";
 import type { Agent } from "../store/agents.ts";
 import { type Facts, NO_TALLY, type Outcome } from "../store/outcome.ts";
 import type { Tables, Tx } from "../store/tables.ts";
-import { describeOutcome, label } from "./envelope.ts";
+import { describeOutcome, describeReport, label } from "./envelope.ts";
 import { deliver, notify, senderOf } from "./mail.ts";
-import { busyMsOf, refresh } from "./states.ts";
+import { busyMsOf, isOwed, refresh } from "./states.ts";
 
 /** How a run ended, before Coppice adds what it saw. */
 export type Ending = Pick<Outcome, "status" | "cause" | "report"> & { text?: string };
@@ -19,10 +19,30 @@ export type Hearing = "waking" | "quiet" | "result";
 function outcomeFrom(tables: Tables, agent: Agent, ending: Ending, findings: Findings): Outcome {
   const lastReply = ending.text === undefined ? tables.transcripts.lastReply(agent.id) : undefined;
   const said = ending.text ?? (lastReply ? textOf(lastReply.body) : "");
-  const text = [agent.undelivered, said === agent.undelivered ? "" : said].filter(Boolean).join("\n\n");
+  const isRepeat = said === agent.undelivered || (lastReply && agent.undelivered?.includes(said));
+  const text = [agent.undelivered, isRepeat ? "" : said].filter(Boolean).join("\n\n");
   const facts = { ...agent.tally, usage: agent.total, busyMs: busyMsOf(agent, tables.now()), ...findings };
   const verdict = findings.check?.passed === false ? "FAIL" : ending.report?.verdict;
   return { ...ending, text, ...(verdict && { verdict }), facts };
+}
+
+/**
+ * Keeps the answer of a run that has given one and will not settle with it, because mail, an interrupt, a stop or a
+ * failure came first. With nothing owed it was meant for the parent, so it joins the next outcome.
+ */
+export function keepAnswer(tx: Tx, id: string, ending?: Ending): void {
+  const agent = tx.agents.get(id);
+  if (agent.parentId === null || isOwed(tx, id)) return;
+  if (tx.mailbox.of(id).some(({ mail }) => mail.kind === "outcome" || mail.kind === "job")) return;
+  const { text, report } = ending ?? storedAnswer(tx, agent);
+  const answers = [agent.undelivered, text, report && describeReport(report)];
+  tx.agents.update(id, { undelivered: answers.filter(Boolean).join("\n\n") || null });
+}
+
+function storedAnswer(tables: Tables, { id, endedSeq, report }: Agent): Pick<Ending, "text" | "report"> {
+  const reply = tables.transcripts.lastReply(id);
+  const isFinal = reply && reply.seq > endedSeq && (report || callsOf(reply.body).length === 0);
+  return { text: isFinal ? textOf(reply.body) : undefined, report: report ?? undefined };
 }
 
 /** Writes how a run ended to the agent's own transcript. */

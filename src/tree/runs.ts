@@ -2,9 +2,8 @@ import type { Agent } from "../store/agents.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import { enforceBudgets } from "./budget.ts";
 import { revoke } from "./calls.ts";
-import { describeReport } from "./envelope.ts";
 import { readMail } from "./mail.ts";
-import { type Ending, type Findings, recordEnd, settle } from "./outcomes.ts";
+import { type Ending, type Findings, keepAnswer, recordEnd, settle } from "./outcomes.ts";
 import { isActive, isOwed, refresh, setState } from "./states.ts";
 import { fail } from "./stop.ts";
 
@@ -76,17 +75,9 @@ export function endRun(tx: Tx, agent: Agent, { transient, ...ending }: RunEnding
   revoke(tx, agent.id, "The run ended.");
   if (ending.status === "failed") recordEnd(tx, agent.id, ending);
   else if (wouldSettle(tx, agent.id)) settle(tx, agent.id, ending, "waking", findings);
-  else keepOvertakenAnswer(tx, agent, ending);
+  else keepAnswer(tx, agent.id, ending);
   setState(tx, agent.id, isOwed(tx, agent.id) ? "waiting" : "idle");
   refresh(tx, agent.id);
-}
-
-/** An answer given with nothing owed was meant for the parent. A message that arrives just then must not erase it. */
-function keepOvertakenAnswer(tx: Tx, agent: Agent, { text, report }: Ending): void {
-  if (agent.parentId === null || isOwed(tx, agent.id)) return;
-  if (tx.mailbox.of(agent.id).some(({ mail }) => mail.kind === "outcome" || mail.kind === "job")) return;
-  const answers = [agent.undelivered, text, report && describeReport(report)];
-  tx.agents.update(agent.id, { undelivered: answers.filter(Boolean).join("\n\n") || null });
 }
 
 /** Records that `released`, the agent as it was then, has had its processes ended and its workspace released. */

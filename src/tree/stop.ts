@@ -6,7 +6,7 @@ import { type Caller, isParentOf } from "./caller.ts";
 import { revoke } from "./calls.ts";
 import { label } from "./envelope.ts";
 import { deliver, notify, openDelegation, send, unlatch } from "./mail.ts";
-import { type Ending, type Findings, type Hearing, settle } from "./outcomes.ts";
+import { type Ending, type Findings, type Hearing, keepAnswer, settle } from "./outcomes.ts";
 import { isActive, isOwed, refresh, setState } from "./states.ts";
 
 export interface Halted {
@@ -35,6 +35,7 @@ export function halt(tx: Tx, target: Agent, { state, ending, hearing, findings }
   for (const agent of subtree.toReversed()) {
     const isTarget = agent.id === target.id;
     if (cutOff.has(agent)) {
+      keepAnswer(tx, agent.id);
       revoke(tx, agent.id, ending.cause);
       if (isTarget) settle(tx, agent.id, ending, hearing, findings);
       else
@@ -76,6 +77,7 @@ export function fail(tx: Tx, agent: Agent, cause: string, findings: Findings = {
 /** Cuts an agent's current step short. Its children go on, and so does it, if it has mail to read. */
 export function interrupt(tx: Tx, target: Agent): void {
   if (!isActive(tx.agents.get(target.id).state)) return;
+  keepAnswer(tx, target.id);
   revoke(tx, target.id, "Interrupted.");
   if (!tx.mailbox.wakes(target.id) && !isOwed(tx, target.id)) {
     settle(tx, target.id, { status: "stopped", cause: "Interrupted by the user." }, "waking");
