@@ -50,6 +50,8 @@ export interface Run {
 export interface CallContext extends ToolContext {
   /** Waits for a person, unless the user has answered in advance. */
   ask(ask: Ask): Promise<Answer>;
+  /** As `Run.transact`. */
+  transact<Value>(change: Commit<Value>): Promise<Value>;
 }
 
 /** A tool that changes only the store returns a `Commit`, which is applied in one transaction with its result. */

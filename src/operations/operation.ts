@@ -27,6 +27,8 @@ export interface Context<Who = User | AgentCaller> extends Services {
   caller: Who;
   /** Aborts when the caller gives up or goes away. */
   signal: AbortSignal;
+  /** In a tool's call: commits only while the run that made it holds. `signal` aborts too late to fence a write. */
+  transact?<Value>(change: Commit<Value>): Promise<Value>;
 }
 
 /** Work that changes only the store ends in a `Commit`, so that a tool's result can share its transaction. */

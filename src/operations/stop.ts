@@ -78,9 +78,8 @@ export const close = sharedOperation({
   summary: "Stop a child and all below it, save their work, and free their processes and worktrees.",
   input: target,
   async run(context, input) {
-    const { caller, store, signal } = context;
-    const closed = await store.transact((tx) => {
-      signal.throwIfAborted();
+    const { caller, store, transact = (change) => store.transact(change) } = context;
+    const closed = await transact((tx) => {
       const agent = resolveOwn(tx, caller, input.target);
       return stoppedOf(tx, agent, rules.close(tx, caller, agent));
     });
@@ -88,6 +87,8 @@ export const close = sharedOperation({
   },
   tool: {
     name: "agent_close",
+    // It commits before its result, which waits for the release.
+    unrepeatable: true,
     tell: (answer) => ({
       text: [
         `Closed ${answer.id}.`,

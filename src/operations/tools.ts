@@ -29,9 +29,10 @@ export function asTool<Input, Answer>(
   operation: ToolOperation<Input, Answer, AgentCaller>,
 ): AgentTool<Input> {
   const { input, summary, tool } = operation;
-  const contextOf = ({ agentId, signal }: CallContext): Context<AgentCaller> => ({
+  const contextOf = ({ agentId, signal, transact }: CallContext): Context<AgentCaller> => ({
     ...services,
     signal,
+    transact,
     caller: { kind: "agent", id: agentId },
   });
   return {

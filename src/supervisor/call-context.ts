@@ -27,6 +27,7 @@ export function callContextOf(services: Services, actor: Actor, callId: string):
     get authority() {
       return authorityOf(store.read.profiles.get(store.read.agents.get(agentId).profile));
     },
+    transact: (change) => actor.transact(change),
     async ask(ask) {
       const standing = standingAnswer(store.read, agent.rootId, ask);
       if (standing) return standing;
