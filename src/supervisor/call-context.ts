@@ -4,7 +4,7 @@ import type { CallContext } from "../engines/engine.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { authorityOf } from "../tree/profiles.ts";
-import { openRequest, standingAnswer } from "../tree/requests.ts";
+import { givenAnswer, openRequest, standingAnswer } from "../tree/requests.ts";
 import type { Services } from "./services.ts";
 
 /** On whose behalf a call is made, and how its writes are fenced. */
@@ -30,11 +30,14 @@ export function callContextOf(services: Services, actor: Actor, callId: string):
     transact: (change) => actor.transact(change),
     async ask(ask) {
       const standing = standingAnswer(store.read, agent.rootId, ask);
-      if (standing) return standing;
+      if (standing) return givenAnswer(store.read, agentId, callId, ask) ?? standing;
       const id = await actor.transact((tx, asker) => openRequest(tx, asker, callId, ask));
-      const answer = await feed.until(signal, agentId, () => store.read.requests.find(id)?.answer ?? undefined);
-      await store.durable();
-      return answer;
+      while (true) {
+        await feed.until(signal, agentId, () => store.read.requests.find(id)?.answer ?? undefined);
+        // What was seen may have been ahead of the disk, and rolled back.
+        const answer = await actor.transact((tx) => tx.requests.find(id)?.answer);
+        if (answer) return answer;
+      }
     },
     async background(background) {
       const job = { id: randomId(), agentId, kind: background.kind, command: background.command };

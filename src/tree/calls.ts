@@ -2,6 +2,7 @@ import { callsOf, type Reply, type Result } from "../base/message.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import type { Entry } from "../store/transcripts.ts";
+import { withdrawRequest } from "./requests.ts";
 
 const FILES_TALLIED_MAX = 200;
 
@@ -17,7 +18,9 @@ export function recordReply(tx: Tx, id: string, reply: Reply): Entry<Reply> {
 /** `edited` names the files that the call changed. */
 export function finishCall(tx: Tx, agent: Agent, result: Result, edited: string[] = []): Entry<Result> {
   if (!tx.calls.remove(agent.id, result.callId)) throw new Error(`Call ${result.callId} of ${agent.id} is not open.`);
-  tx.requests.removeFor(agent.id, result.callId);
+  // After a restart, changed rules can let a call end while its request still waits.
+  if (agent.state === "needs_input") withdrawRequest(tx, agent.id, result.callId);
+  else tx.requests.removeFor(agent.id, result.callId);
   const { calls, commands, failedCommands, files } = agent.tally;
   const ran = result.exitCode !== undefined;
   const tally = {

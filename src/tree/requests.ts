@@ -21,6 +21,12 @@ export function standingAnswer(tables: Tables, rootId: string, ask: Ask): Answer
   return { kind: "no", reason: `Nobody can be asked, because this run has no terminal. ${advice}` };
 }
 
+/** What a person has already said to this very ask, before a restart. */
+export function givenAnswer(tables: Tables, agentId: string, callId: string, ask: Ask): Answer | undefined {
+  const isSame = (request: Request) => request.callId === callId && Bun.deepEquals(request.ask, ask);
+  return tables.requests.of(agentId).find(isSame)?.answer ?? undefined;
+}
+
 /** Queues a request. The same ask from the same call finds the request, and any answer, from before a restart. */
 export function openRequest(tx: Tx, agent: Agent, callId: string, ask: Ask): string {
   const earlier = tx.requests.of(agent.id).filter((request) => request.callId === callId);
