@@ -1,6 +1,7 @@
 import type { Agent } from "../store/agents.ts";
 import { enforceBudgets, remaining } from "../tree/budget.ts";
 import { isBusy } from "../tree/states.ts";
+import { persist } from "./persist.ts";
 import type { Basics } from "./services.ts";
 
 /** A timer overflows at about 24 days. One that fires early is set again. */
@@ -9,6 +10,7 @@ const DELAY_MS_MAX = 24 * 60 * 60_000;
 /** Budgets in minutes run out between steps too, so each busy agent that has one has a timer. */
 export class Deadlines {
   private readonly timers = new Map<string, { minutes: number; cancel(): void }>();
+  private readonly leaving = new AbortController();
 
   constructor(private readonly basics: Basics) {}
 
@@ -25,6 +27,7 @@ export class Deadlines {
   }
 
   cancelAll(): void {
+    this.leaving.abort();
     for (const { cancel } of this.timers.values()) cancel();
     this.timers.clear();
   }
@@ -32,8 +35,7 @@ export class Deadlines {
   private expire(id: string): void {
     const { store, logFault } = this.basics;
     this.timers.delete(id);
-    store
-      .transact((tx) => enforceBudgets(tx, tx.agents.get(id)))
+    persist(this.basics, id, this.leaving.signal, (tx) => enforceBudgets(tx, tx.agents.get(id)))
       .then((spent) => spent || this.reconcile(store.read.agents.get(id)))
       .catch((error) => logFault(`enforcing the budget of ${id}`, error));
   }

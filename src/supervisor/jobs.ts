@@ -40,7 +40,12 @@ export class Jobs {
     const unwanted = [...this.running].filter(
       ({ job }) => job.agentId === agentId && !this.basics.store.read.jobs.find(job.id),
     );
-    await end(unwanted);
+    if (unwanted.length === 0) return;
+    // If the removal is rolled back, the command must still be running.
+    await this.basics.store.durable().then(
+      () => end(unwanted),
+      () => this.reconcile(agentId),
+    );
   }
 
   /** Ends every process and keeps the rows, so that the next daemon tells their agents. */

@@ -64,6 +64,7 @@ export class Supervisor {
     environments.offer(env);
     await workspaces.recover();
     environments.onSecret = () => queueMicrotask(() => this.unpark());
+    if (this.phase === "suspended") return;
     this.phase = "running";
     for (const { id } of store.read.agents.unfinished()) this.reconcile(id);
   }
@@ -137,9 +138,8 @@ export class Supervisor {
   }
 
   private async tidy(id: string, signal: AbortSignal): Promise<void> {
-    const { store, jobs, workspaces, logFault } = this.services;
-    await store.durable();
-    const agent = store.read.agents.get(id);
+    const { jobs, workspaces, logFault } = this.services;
+    const agent = await persist(this.services, id, signal, (tx) => tx.agents.get(id));
     if (!needsTidying(agent)) return;
     try {
       await Promise.all([jobs.reconcile(id), this.loaded.get(agent.engine)?.then((engine) => engine.release?.(agent))]);
