@@ -143,7 +143,8 @@ export const continueTree = operation({
       const root = tx.agents.get(tree.id);
       speakTo(context, tx, root.id, manner);
       if (budget) allow(tx, root, budget);
-      if (root.state === "closed" || (!prompt && rules.isResumable(root))) rules.resume(tx, caller, root);
+      const holdsWork = rules.isResumable(root) || rules.heldWith(tx, root).some(rules.wasCutOff);
+      if (root.state === "closed" || (!prompt && holdsWork)) rules.resume(tx, caller, root);
       if (prompt) send(tx, caller, tx.agents.get(root.id), prompt, images);
       return viewOf(context, tx.agents.get(root.id));
     },

@@ -27,6 +27,7 @@ export function holderOf(tables: Tables, lease: Lease): Agent | undefined {
 /** Counts a launch before it has any effect, so that a run cannot kill the daemon for ever. False if it has failed. */
 export function launchRun(tx: Tx, agent: Agent): boolean {
   const allowed = agent.launches < LAUNCHES_MAX;
+  tx.trees.update(agent.rootId, { aliveAt: tx.now() });
   if (allowed) tx.agents.update(agent.id, { launches: agent.launches + 1, untidy: true });
   else
     fail(tx, agent, `The daemon died ${LAUNCHES_MAX} times while this run made no progress. Resume it to try again.`);

@@ -26,7 +26,8 @@ interface Halt {
 
 /** Latches a whole subtree and settles every delegation in it. Only the target's outcome can wake anyone. */
 export function halt(tx: Tx, target: Agent, { state, ending, hearing, findings }: Halt): Halted {
-  const latch = randomId();
+  // What was woken below a target that is still held joins that stop, so that the target's resume continues it.
+  const latch = target.latch ?? randomId();
   const subtree = tx.agents.subtree(target.id).filter((agent) => agent.state !== "closed");
   const stopped = subtree.filter((agent) => isActive(agent.state) || agent.state === "waiting");
   const cutOff = new Set(stopped);
@@ -86,7 +87,7 @@ export function interrupt(tx: Tx, target: Agent): void {
   refresh(tx, target.id);
 }
 
-function wasCutOff(agent: Agent): boolean {
+export function wasCutOff(agent: Agent): boolean {
   return agent.state === "stopping" || agent.state === "stopped" || agent.state === "interrupted";
 }
 
@@ -95,12 +96,15 @@ export function isResumable(agent: Pick<Agent, "state"> & { ended: { status: str
   return !isActive(agent.state) && agent.state !== "waiting";
 }
 
+/** Those below an agent that the same stop holds. */
+export function heldWith(tx: Tx, target: Agent): Agent[] {
+  const below = tx.agents.subtree(target.id).slice(1);
+  return below.filter((agent) => agent.latch !== null && agent.latch === target.latch && agent.state !== "closed");
+}
+
 /** Reopens an agent and continues all below it that the same stop cut off. Returns those that now run. */
 export function resume(tx: Tx, caller: Caller, target: Agent, text?: string): Agent[] {
-  const below = tx.agents.subtree(target.id).slice(1);
-  const held = below.filter(
-    (agent) => agent.latch !== null && agent.latch === target.latch && agent.state !== "closed",
-  );
+  const held = heldWith(tx, target);
   if (!isResumable(target) && target.latch === null) {
     throw new Refusal(
       "not_resumable",
