@@ -26,7 +26,10 @@ export class Jobs {
     if (!this.basics.store.read.jobs.find(job.id)) return;
     const controller = new AbortController();
     const done = this.see(job, background, controller.signal)
-      .catch((error) => this.basics.logFault(`ending job ${job.id}`, error))
+      .catch((error) => {
+        // Once it is aborted, its end is owed to nobody, or is the next daemon's to tell.
+        if (!controller.signal.aborted) this.basics.logFault(`ending job ${job.id}`, error);
+      })
       .finally(() => {
         this.running.delete(running);
         this.basics.feed.touch(job.agentId);

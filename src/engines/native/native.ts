@@ -39,6 +39,8 @@ async function converse(run: Run, means: Means): Promise<RunEnding> {
     }
 
     const mail = await run.transact((tx, agent) => {
+      // A stop that a full disk rolled back had hidden them.
+      if (tx.calls.any(agent.id)) return "calls open";
       if (repeats.count === REPEATS_WARNED) {
         notify(
           tx,
@@ -48,6 +50,7 @@ async function converse(run: Run, means: Means): Promise<RunEnding> {
       }
       return beginStep(tx, agent);
     });
+    if (mail === "calls open") continue;
     if (!mail) return { status: "failed" };
     conversation.window.add(mail);
 
