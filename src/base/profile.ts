@@ -27,6 +27,7 @@ export interface Limits {
   agents: number;
   steps: number;
   requests: number;
+  workers: number;
 }
 
 export interface Budget {

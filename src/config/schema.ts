@@ -5,7 +5,7 @@ import { type Fields, isFields } from "./json.ts";
 import { suggest } from "./near.ts";
 import { ACTIONS } from "./rules.ts";
 
-export const DEFAULT_LIMITS: Limits = { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16 };
+export const DEFAULT_LIMITS: Limits = { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16, workers: 6 };
 
 function key<T extends z.ZodMiniType>(schema: T, description: string) {
   return z.optional(schema).check(z.describe(description));
@@ -75,6 +75,7 @@ function settingsSchema() {
     agents: limit("agents", "Agents started in a tree since the user last spoke to it."),
     steps: limit("steps", "Model calls of one agent since the user last spoke to its tree."),
     requests: limit("requests", "Model calls in flight for one provider; the rest queue."),
+    workers: limit("workers", "Processes of other vendors' agents alive at once; the rest queue."),
   });
   return z.strictObject({
     $schema: key(z.string(), "The JSON Schema of this file, for editors."),

@@ -48,7 +48,7 @@ export const spawn = agentOperation({
       type,
       engine,
       model: wanted,
-    } = chooseEngine(store.read, { parent, type: asked, model: input.model, place, settings });
+    } = await chooseEngine(store.read, { parent, type: asked, model: input.model, place, settings });
     if (input.fork && (engine !== "native" || parent.engine !== "native")) {
       throw new Refusal(
         "cannot_fork",

@@ -67,7 +67,7 @@ function bounded(diff: string): string {
   return `${diff.slice(0, DIFF_CHARS_MAX).toWellFormed()}\n[${diff.length - DIFF_CHARS_MAX} more characters are not shown.]\n`;
 }
 
-async function diffOf(name: string, before: string, after: string): Promise<string> {
+export async function diffOf(name: string, before: string, after: string): Promise<string> {
   const { FILE_HEADERS_ONLY, formatPatch, structuredPatch } = await import("diff");
   const options = { context: 3, maxEditLength: DIFF_EDITS_MAX };
   const patch = structuredPatch(name, name, before, after, undefined, undefined, options);
