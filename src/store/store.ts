@@ -99,6 +99,7 @@ export class Store {
 
   private abandon(error: unknown): void {
     this.sql.rolledBack();
+    this.sql.rollbacks++;
     this.group?.reject(explainStoreError(error, this.path));
     this.group = undefined;
   }

@@ -4,6 +4,7 @@ import type { Database, SQLQueryBindings, Statement } from "bun:sqlite";
 export class Sql {
   private readonly statements = new Map<string, Statement>();
   readonly touched = new Set<string>();
+  rollbacks = 0;
   /** Caches of rows, which a rollback makes stale. */
   readonly caches: Map<string, unknown>[] = [];
 

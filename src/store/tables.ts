@@ -57,6 +57,8 @@ export const SCHEMA = [
 export function openTables(sql: Sql, clock: Clock) {
   return {
     now: () => clock.now(),
+    /** How many commits have failed, each taking back what could be read before it. */
+    rollbacks: () => sql.rollbacks,
     trees: new Trees(sql),
     agents: new Agents(sql),
     transcripts: new Transcripts(sql),

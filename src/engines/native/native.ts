@@ -16,6 +16,7 @@ export function nativeEngine(means: Means): Engine {
 
 /** The agent loop. Each turn of it starts from what is stored, so a run after a crash is no special case. */
 async function converse(run: Run, means: Means): Promise<RunEnding> {
+  const rollbacks = run.read.rollbacks();
   const conversation = await Conversation.open(run, means);
   const repeats = new Repeats();
   while (true) {
@@ -39,8 +40,8 @@ async function converse(run: Run, means: Means): Promise<RunEnding> {
     }
 
     const mail = await run.transact((tx, agent) => {
-      // A stop that a full disk rolled back had hidden them.
-      if (tx.calls.any(agent.id)) return "calls open";
+      // What this run has read may have been ahead of the disk, and then rolled back.
+      if (tx.rollbacks() !== rollbacks) return "stale";
       if (repeats.count === REPEATS_WARNED) {
         notify(
           tx,
@@ -50,7 +51,7 @@ async function converse(run: Run, means: Means): Promise<RunEnding> {
       }
       return beginStep(tx, agent);
     });
-    if (mail === "calls open") continue;
+    if (mail === "stale") return converse(run, means);
     if (!mail) return { status: "failed" };
     conversation.window.add(mail);
 
