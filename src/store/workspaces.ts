@@ -1,11 +1,12 @@
-import type { Sql } from "./table.ts";
+import { type Sql, Table } from "./table.ts";
 
 /** Where an agent works. Paths are absolute, with symlinks resolved. */
 export interface Workspace {
+  /** `worktree` is one of the agent's own. An agent that shares its parent's worktree is `shared`. */
   kind: "shared" | "worktree";
   /** Where its commands start. */
   directory: string;
-  /** The top of the checkout or worktree that holds `directory`. */
+  /** The top of the checkout or worktree that holds `directory`. Outside its parent's, `directory` itself. */
   root: string;
   /** The main checkout; outside git, the tree's folder. */
   checkout: string;
@@ -13,10 +14,116 @@ export interface Workspace {
   paths?: string[];
   /** How many files differ from what its parent has taken. */
   unmerged: number;
+  /** Of a worktree. */
+  source?: Source;
 }
 
-export const WORKSPACES_SCHEMA = "";
+/** What a worktree is a copy of, and so where its work is merged. */
+export interface Source {
+  /** The top of those files. */
+  top: string;
+  /** Their snapshot when the agent was started. */
+  start: string;
+  /** The snapshot that the next merge counts from. */
+  base: string;
+}
 
-export function workspaceTables(_sql: Sql) {
-  return {};
+/** A merge moved a child's base. */
+export interface Taken {
+  agentId: string;
+  from: string;
+  to: string;
+}
+
+/** A stretch in which a tree changed the user's files, between two snapshots. Undo takes back all those of a turn. */
+export interface Span {
+  id: number;
+  rootId: string;
+  /** When the user spoke, or merged. */
+  turn: number;
+  top: string;
+  before: string;
+  /** Null while the stretch lasts. */
+  after: string | null;
+  taken: Taken[];
+  /** Null unless it is undone. The highest was undone last. */
+  undone: number | null;
+}
+
+/** Why files are being written, and so what to record once they are. */
+export type Purpose =
+  | { kind: "merge"; taken: Taken; byUser: boolean }
+  | { kind: "handBack"; agentId: string; base: string; conflicts: string[]; byUser: boolean }
+  | { kind: "undo" | "redo"; spanIds: number[]; files: string[] };
+
+/** A change to working files that has begun. It is stored first, so that the next daemon can finish it. */
+export interface Intent {
+  id: string;
+  rootId: string;
+  top: string;
+  /** The snapshots of the files before and after. */
+  ours: string;
+  result: string;
+  purpose: Purpose;
+}
+
+export const WORKSPACES_SCHEMA = `
+  CREATE TABLE spans (
+    id INTEGER PRIMARY KEY, rootId TEXT NOT NULL, turn INT NOT NULL, top TEXT NOT NULL,
+    before TEXT NOT NULL, after TEXT, taken TEXT NOT NULL, undone INT
+  ) STRICT;
+  CREATE INDEX spansByRoot ON spans (rootId);
+  CREATE INDEX spansByTop ON spans (top);
+  CREATE TABLE intents (
+    id TEXT PRIMARY KEY, rootId TEXT NOT NULL, top TEXT NOT NULL, ours TEXT NOT NULL, result TEXT NOT NULL,
+    purpose TEXT NOT NULL
+  ) STRICT;`;
+
+class Spans extends Table<Span> {
+  constructor(sql: Sql) {
+    super(sql, { name: "spans", json: ["taken"] });
+  }
+
+  add(span: Omit<Span, "id" | "undone">): void {
+    this.insert(span);
+  }
+
+  update(id: number, patch: Partial<Span>): void {
+    this.set(patch, "WHERE id = ?", id);
+  }
+
+  remove(id: number): void {
+    this.delete("WHERE id = ?", id);
+  }
+
+  open(rootId: string): Span | undefined {
+    return this.first("WHERE rootId = ? AND after IS NULL", rootId);
+  }
+
+  /** Oldest first. */
+  in(top: string): Span[] {
+    return this.all("WHERE top = ? ORDER BY id", top);
+  }
+}
+
+class Intents extends Table<Intent> {
+  constructor(sql: Sql) {
+    super(sql, { name: "intents", json: ["purpose"] });
+  }
+
+  add(intent: Intent): void {
+    this.insert(intent);
+  }
+
+  remove(id: string): void {
+    this.delete("WHERE id = ?", id);
+  }
+
+  unfinished(): Intent[] {
+    return this.all("ORDER BY rowid");
+  }
+}
+
+export function workspaceTables(sql: Sql) {
+  return { spans: new Spans(sql), intents: new Intents(sql) };
 }

@@ -10,7 +10,7 @@ const SEARCH_PATHS = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"];
  * The environment for commands in `worktree`, given one that was set up for `root`, the workspace of the tree's root.
  * Without it, a venv that the user had activated would run the root's code. Work it out once for each run.
  */
-export function environmentFor(worktree: Workspace, root: Workspace, env: Env): Env {
+export function environmentFor(worktree: Pick<Workspace, "top">, root: Pick<Workspace, "top">, env: Env): Env {
   const twinOf = (path: string) => {
     const twin = relocate(path, root.top, worktree.top);
     return twin !== path && statOf(twin) ? twin : path;

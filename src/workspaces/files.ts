@@ -52,9 +52,3 @@ export function isWithin(path: string, folder: string): boolean {
 export function foldersAbove(path: string): string[] {
   return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index));
 }
-
-/** The first few names, for a message. */
-export function someOf(names: string[], shownMax = 5): string {
-  const more = names.length > shownMax ? ` and ${names.length - shownMax} more` : "";
-  return names.slice(0, shownMax).join(", ") + more;
-}

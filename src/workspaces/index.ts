@@ -17,7 +17,17 @@ export { type Change, changesBetween, diffBetween } from "./diff.ts";
 export { environmentFor } from "./environment.ts";
 export type { Applied, Conflict, MergeIntent, MergePlan, Sides } from "./merge.ts";
 export { applyMerge, oneMergeAtATime, planHandBack, planMerge } from "./merge.ts";
-export { type Removal, removeWorktree } from "./remove.ts";
+export { readCommit } from "./objects.ts";
+export { inOrder } from "./queue.ts";
+export { providing, type Removal, removeWorktree } from "./remove.ts";
 export { isIgnored, type LeftOut, type Snapshot, takeSnapshot, UNTRACKED_BYTES_MAX } from "./snapshot.ts";
-export { findWorkspace, isPresent, type Workspace, worktreeOf } from "./workspace.ts";
-export { ensureWorktree, listWorktrees, type Origin, sweepWorktrees, withScratchWorktree } from "./worktree.ts";
+export { findWorkspace, isPresent, WORKTREES, type Workspace, worktreeOf } from "./workspace.ts";
+export {
+  ensureWorktree,
+  listWorktrees,
+  type Origin,
+  setUpOnce,
+  sweepWorktrees,
+  wasMade,
+  withScratchWorktree,
+} from "./worktree.ts";

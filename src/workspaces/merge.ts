@@ -49,13 +49,21 @@ export function oneMergeAtATime<T>(workspace: Workspace, merge: () => Promise<T>
 /**
  * Works out a three-way merge into the workspace's present files, and changes none of them. Once it is applied,
  * `theirs` is the base of the next merge. To undo, pass the later snapshot as `base` and the earlier as `theirs`.
+ * Several pieces of work are merged in order, all or none.
  */
-export function planMerge(workspace: Workspace, sides: Sides): Promise<MergePlan | Conflict> {
+export function planMerge(workspace: Workspace, ...works: Sides[]): Promise<MergePlan | Conflict> {
   return inOrder(workspace.top, async () => {
-    const [ours, marked] = await Promise.all([capture(workspace), markersLeft(workspace, sides.base, sides.theirs)]);
-    if (marked.length > 0) return { kind: "conflict", cause: "markers", files: marked };
-    const { result, conflicts } = await mergeTrees(workspace, ours, sides);
-    if (conflicts.length > 0) return { kind: "conflict", cause: "edits", files: conflicts };
+    const ours = await capture(workspace);
+    let result: Commit = ours;
+    for (const sides of works) {
+      const [merged, marked] = await Promise.all([
+        mergeTrees(workspace, result, sides),
+        markersLeft(workspace, sides.base, sides.theirs),
+      ]);
+      if (marked.length > 0) return { kind: "conflict", cause: "markers", files: marked };
+      if (merged.conflicts.length > 0) return { kind: "conflict", cause: "edits", files: merged.conflicts };
+      result = merged.result;
+    }
     const changes = await changesBetween(workspace, ours.commit, result.commit);
     const { obstacles } = await findObstacles(workspace, changes);
     if (obstacles.length > 0) return { kind: "conflict", cause: "obstacle", files: obstacles };

@@ -1,6 +1,5 @@
 // Commits and refs are written here in git's own formats, since a process for each would double the cost of a child.
 import { basename, join } from "node:path";
-import { deflateSync } from "node:zlib";
 import { readText, statOf, writeWhole } from "./files.ts";
 import { git, repositoryOf } from "./git.ts";
 import { temporaryPath, type Workspace } from "./workspace.ts";
@@ -27,6 +26,8 @@ function writeObject(workspace: Workspace, type: string, body: string, idLength:
   const object = `${type} ${Buffer.byteLength(body)}\0${body}`;
   const id = Bun.CryptoHasher.hash(idLength === 40 ? "sha1" : "sha256", object, "hex");
   const path = join(workspace.commonDir, "objects", id.slice(0, 2), id.slice(2));
+  // Loaded on first use, since importing it would slow every start of the daemon.
+  const { deflateSync } = process.getBuiltinModule("node:zlib");
   if (!statOf(path)) writeWhole(path, deflateSync(object), temporaryPath(workspace));
   return id;
 }

@@ -15,7 +15,9 @@ function readProvided(worktree: Workspace): Provided {
 
 export function recordProvided(worktree: Workspace, folder: string, files: string[], submodules: string[]): void {
   if (files.length === 0 && submodules.length === 0) return;
-  const provided: Provided = { stamps: files.map((path) => [path, stampOf(join(folder, path))]), submodules };
+  const provided = readProvided(worktree);
+  for (const path of files) provided.stamps.push([path, stampOf(join(folder, path))]);
+  provided.submodules.push(...submodules);
   writeWhole(cachePath(worktree, "provided.json"), JSON.stringify(provided), temporaryPath(worktree));
 }
 
@@ -29,11 +31,14 @@ export function untouchedIn(worktree: Workspace): (path: string) => boolean {
 const DISPOSABLE =
   /(^|\/)(node_modules|__pycache__|\.(pytest|mypy|ruff)_cache|\.(tox|nox|turbo|next|nuxt|svelte-kit|gradle|parcel-cache|nyc_output|hypothesis|eslintcache|coverage|DS_Store)|[^/]+\.(pyc|egg-info|tsbuildinfo))$/;
 
+/** What the edit tool leaves behind when it is killed. */
+export const DRAFT = /(^|\/)\.coppice-[0-9a-f-]{36}\.tmp$/;
+
 /** What makes up a venv. Someone's own files may lie beside these, after `python -m venv .`. */
 export const VENV_PARTS = ["pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", ".gitignore"];
 
 export function isDisposable(top: string, path: string): boolean {
-  if (DISPOSABLE.test(path) || statOf(join(top, path, "CACHEDIR.TAG"))) return true;
+  if (DISPOSABLE.test(path) || DRAFT.test(path) || statOf(join(top, path, "CACHEDIR.TAG"))) return true;
   return VENV_PARTS.includes(basename(path)) && statOf(join(top, dirname(path), "pyvenv.cfg")) !== undefined;
 }
 

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { filesAt, readText, someOf, statOf } from "./files.ts";
+import { filesAt, readText, statOf } from "./files.ts";
 import { fields, git, withIndex, writeTree } from "./git.ts";
 import { type Commit, existingCommits, extendRef, readHead, readRef, refOf } from "./objects.ts";
-import { editedSubmodules, isDisposable, untouchedIn } from "./provided.ts";
+import { editedSubmodules, isDisposable, recordProvided, untouchedIn } from "./provided.ts";
 import { inOrder } from "./queue.ts";
 import { capture, lastSnapshot, loadIndex } from "./snapshot.ts";
 import { isPresent, type Workspace } from "./workspace.ts";
@@ -28,9 +28,7 @@ export function removeWorktree(worktree: Workspace, { dryRun = false } = {}): Pr
     const present = isPresent(worktree);
     if (present && !saved) return { removed: false, reason: "no snapshot of it is under refs/coppice/", files: [] };
     const { unsaved, output } = present && saved ? await inspect(worktree, saved) : { unsaved: [], output: [] };
-    if (unsaved.length > 0) {
-      return { removed: false, reason: `it holds files that are not saved: ${someOf(unsaved)}`, files: unsaved };
-    }
+    if (unsaved.length > 0) return { removed: false, reason: "it holds files that are not saved", files: unsaved };
     if (dryRun) return { removed: true };
     if (output.length > 0 || (present && (await readRef(worktree, refOf(worktree, "output"))))) {
       const tree = await withIndex(worktree, (index) => writeTree(worktree, index, output));
@@ -40,6 +38,18 @@ export function removeWorktree(worktree: Workspace, { dryRun = false } = {}): Pr
     await discard(worktree);
     return { removed: true };
   });
+}
+
+/** Runs `setUp`. The ignored files that it makes are no more the agent's work than those that were copied in. */
+export async function providing(worktree: Workspace, setUp: () => Promise<void>): Promise<void> {
+  const unsavedNow = () =>
+    inOrder(worktree.top, async () => {
+      const { unsaved, output } = await inspect(worktree, await capture(worktree));
+      return new Set([...unsaved, ...output]);
+    });
+  const before = await unsavedNow();
+  await setUp();
+  recordProvided(worktree, worktree.top, [...(await unsavedNow()).difference(before)], []);
 }
 
 async function inspect(worktree: Workspace, saved: Commit): Promise<{ unsaved: string[]; output: string[] }> {

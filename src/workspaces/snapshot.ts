@@ -5,7 +5,7 @@ import { changesBetween } from "./diff.ts";
 import { foldersAbove, isWithin, statOf } from "./files.ts";
 import { copyIndex, fields, git, joinFields, withIndex, writeTree } from "./git.ts";
 import { type Commit, extendRef, readCommit, readHead, readRef, refOf } from "./objects.ts";
-import { editedSubmodules, VENV_PARTS } from "./provided.ts";
+import { DRAFT, editedSubmodules, VENV_PARTS } from "./provided.ts";
 import { coalescing } from "./queue.ts";
 import { cachePath, isPresent, WORKTREES, type Workspace } from "./workspace.ts";
 
@@ -128,7 +128,7 @@ async function findEdits(workspace: Workspace, index: string, known: string[]) {
     await git(workspace, ["ls-files", "-z", "-t", "--modified", "--others", ...IGNORED], { index }),
   );
   const tagged = (tag: string) => listed.filter((entry) => entry.startsWith(tag)).map((entry) => entry.slice(2));
-  const untracked = tagged("?");
+  const untracked = tagged("?").filter((path) => !DRAFT.test(path));
   const venvs = untracked.filter((path) => basename(path) === "pyvenv.cfg").map(dirname);
   const passedOver = [WORKTREES, ...venvs.flatMap((venv) => VENV_PARTS.map((part) => join(venv, part)))];
   const tracked = [...new Set([...tagged("C"), ...known])];

@@ -124,6 +124,21 @@ function writeOwnIndex(worktree: Workspace, path: string, saved: Commit, head: s
   });
 }
 
+/** Runs `setUp` unless it has succeeded since the worktree's folder was made. */
+export function setUpOnce(worktree: Workspace, setUp: () => Promise<void>): Promise<void> {
+  return inOrder(`set up ${worktree.top}`, async () => {
+    const done = cachePath(worktree, "set-up");
+    if (statOf(done)) return;
+    await setUp();
+    writeFileSync(done, "");
+  });
+}
+
+/** Whether the worktree was ever made. */
+export async function wasMade(worktree: Workspace): Promise<boolean> {
+  return isPresent(worktree) || (await lastSnapshot(worktree)) !== undefined;
+}
+
 /** Deletes a worktree without a look at what it holds. Its refs stay. */
 export async function discard(worktree: Workspace): Promise<void> {
   const staging = await stagingPath(worktree);

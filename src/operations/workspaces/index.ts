@@ -1,5 +1,12 @@
+import { diff } from "./diff.ts";
+import { merge } from "./merge.ts";
+import { prune } from "./prune.ts";
+import { redo, undo } from "./undo.ts";
+
+export { merge };
+
 /** For the user, by name. */
-export const workspaceOperations = {};
+export const workspaceOperations = { diff, merge, undo, redo, prune };
 
 /** For agents. */
-export const workspaceTools = [];
+export const workspaceTools = [merge];

@@ -1,34 +1,43 @@
-import { rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { mkdirSync } from "node:fs";
 import type { Env } from "../../base/env.ts";
 import type { Profile } from "../../base/profile.ts";
 import type { Run } from "../../engines/engine.ts";
-import type { Scope } from "../../permissions/access.ts";
+import type { Access, Scope } from "../../permissions/access.ts";
 import type { Agent } from "../../store/agents.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Workspace } from "../../store/workspaces.ts";
 import type { Findings } from "../../tree/outcomes.ts";
+import { authorityOf } from "../../tree/profiles.ts";
 import type { RunEnding } from "../../tree/runs.ts";
-import { findWorkspace } from "../../workspaces/workspace.ts";
+import { environmentFor, findWorkspace } from "../../workspaces/index.ts";
 import type { Basics } from "../services.ts";
-
-export interface Placement {
-  /** The id that the child will have. */
-  id: string;
-  profile: Profile;
-  isolation?: "worktree" | "none";
-  directory?: string;
-  paths?: string[];
-}
+import { type CommandContext, runCheck } from "./commands.ts";
+import { isWorktree, markReleased, ownerOf, twinOf, usersOf } from "./files.ts";
+import { findingsOf } from "./findings.ts";
+import { finish } from "./intents.ts";
+import { accessTo, type Placed, type Placement, place } from "./placement.ts";
+import { Spans } from "./spans.ts";
+import { TempFolders } from "./temp.ts";
+import { bringIn, freeIfDone, save, setUp } from "./worktrees.ts";
 
 /** Ties each agent's workspace to its life: placed at spawn, prepared for a run, inspected at its end, then released. */
 export class Workspaces {
-  constructor(private readonly basics: Basics) {}
+  readonly spans: Spans;
+  private readonly temps: TempFolders;
+  /** The agents whose work was saved as their last run ended. */
+  private readonly saved = new Set<string>();
+  private readonly envs = new Map<string, { given: Env; moved: Env }>();
+
+  constructor(private readonly basics: Basics) {
+    this.spans = new Spans(basics);
+    this.temps = new TempFolders(basics);
+  }
 
   /** At boot, before any run. */
   async recover(): Promise<void> {
-    return;
+    for (const intent of this.basics.store.read.intents.unfinished()) {
+      await finish(this.basics, intent).catch((error) => this.basics.logFault(`merging into ${intent.top}`, error));
+    }
   }
 
   forRoot(folder: string, env: Env): Workspace {
@@ -42,52 +51,123 @@ export class Workspaces {
     };
   }
 
-  /** Decides where a child will work, before the transaction that makes it. `note` goes into the spawn's result. */
-  async place(parent: Agent, { directory, paths }: Placement): Promise<{ workspace: Workspace; note?: string }> {
-    const at = resolve(parent.workspace.directory, directory ?? ".");
-    const allowed = paths?.map((path) => resolve(at, path)) ?? parent.workspace.paths;
-    return { workspace: { ...parent.workspace, kind: "shared", directory: at, paths: allowed, unmerged: 0 } };
+  /** What a parent must be allowed, to start a child with this profile in `directory`. */
+  accessTo(directory: string, parent: Agent, profile: Profile): Access {
+    return accessTo(directory, parent, profile);
+  }
+
+  /** Decides where a child will work, before the transaction that makes it. */
+  place(parent: Agent, placement: Placement): Promise<Placed> {
+    return place(this.basics, parent, placement);
   }
 
   /** Inside the transaction in which the user speaks to a tree. */
-  beginTurn(_tx: Tx, _rootId: string): void {
-    return;
+  beginTurn(_tx: Tx, rootId: string): void {
+    this.spans.forget(rootId);
+  }
+
+  /** Before any call that may change files. */
+  beforeWrite(agent: Agent): Promise<void> {
+    return this.spans.open(agent);
   }
 
   /** Before every run. What it throws fails the run. */
-  async prepare(_run: Run): Promise<void> {
-    return;
+  async prepare(run: Run): Promise<void> {
+    const agent = run.agent();
+    const owner = ownerOf(run.read, agent.workspace.root);
+    if (owner) {
+      this.saved.delete(owner.id);
+      await bringIn(this.basics, owner);
+      mkdirSync(agent.workspace.directory, { recursive: true });
+      if (run.settings.setup) {
+        run.show("setting up its worktree");
+        await setUp(this.basics, owner, run.settings.setup, run.callContext("setup"));
+      }
+      this.envs.delete(agent.id);
+    }
+    // Another vendor's agent writes without telling us first.
+    if (agent.engine === "acp") await this.beforeWrite(agent);
   }
 
   /** When a run is about to give an outcome. */
-  async inspect(_run: Run, _ending: RunEnding): Promise<Findings> {
-    return {};
+  async inspect(run: Run, ending: RunEnding): Promise<Findings> {
+    const agent = run.agent();
+    const findings: Findings = {};
+    if (agent.checkCommand && ending.status === "completed") {
+      run.show(`checking: ${agent.checkCommand}`);
+      await this.beforeWrite(agent);
+      findings.check = await runCheck(agent.checkCommand, this.checkContext(agent, agent.workspace.root, run));
+    }
+    if (!agent.workspace.source) return findings;
+    const work = await save(this.basics, agent.id);
+    // A service may write until it is ended.
+    if (ending.status === "completed" && run.read.jobs.of(agent.id).length === 0) this.saved.add(agent.id);
+    return { ...findings, ...(await findingsOf(this.basics, agent, work)) };
   }
 
   /** When the agent has settled, stopped or closed, and its processes are gone. It may be called more than once. */
   async release(agent: Agent): Promise<void> {
-    if (agent.state === "closed") await rm(this.scopeOf(agent).temp, { recursive: true, force: true });
+    const { read } = this.basics.store;
+    const owner = ownerOf(read, agent.workspace.root);
+    markReleased(read, agent);
+    this.envs.delete(agent.id);
+    if (owner && (owner.id === agent.id || usersOf(read, owner.workspace.root).length === 0)) {
+      if (!this.saved.delete(agent.id)) await save(this.basics, owner.id);
+      await freeIfDone(this.basics, owner.id);
+    }
+    await this.spans.close(agent.rootId);
+    await this.temps.release(agent);
   }
 
   scopeOf(agent: Agent): Scope {
     const { home, store } = this.basics;
-    const { directory, root, checkout, paths, kind } = agent.workspace;
+    const { directory, root, checkout, paths } = agent.workspace;
+    const relatives = () => {
+      const parents = agent.parentId ? [store.read.agents.get(agent.parentId)] : [];
+      const tops = [...parents, ...store.read.agents.children(agent.id)].map(({ workspace }) => workspace.root);
+      return [...new Set(tops)].filter((top) => top !== root);
+    };
     return {
       directory,
       root,
       checkout,
       paths,
-      isolated: kind === "worktree",
+      isolated: isWorktree(root),
       isRoot: agent.parentId === null,
-      relatives: () => [],
-      temp: join(tmpdir(), `coppice-${process.getuid?.()}`, agent.id),
+      relatives,
+      temp: this.temps.of(agent.id),
       home,
       sandbox: store.read.profiles.get(agent.profile).sandbox,
     };
   }
 
   /** The environment of the agent's commands. */
-  envOf(_agent: Agent, env: Env): Env {
-    return env;
+  envOf(agent: Agent, env: Env): Env {
+    if (!isWorktree(agent.workspace.root)) return env;
+    const known = this.envs.get(agent.id);
+    if (known?.given === env) return known.moved;
+    const moved = this.moveEnv(agent, agent.workspace.root, env);
+    this.envs.set(agent.id, { given: env, moved });
+    return moved;
+  }
+
+  /** For a child's check in its own files, or in the copy at `top`. It has its parent's authority, who asked for it. */
+  checkContext(child: Agent, top: string, { signal, settings }: Pick<Run, "signal" | "settings">): CommandContext {
+    const { store, environments } = this.basics;
+    const parent = store.read.agents.get(child.parentId ?? child.id);
+    const { root, directory, source } = child.workspace;
+    const paths = parent.workspace.paths?.map((path) => twinOf(path, source?.top ?? root, top));
+    return {
+      agentId: child.id,
+      signal,
+      scope: { ...this.scopeOf(child), root: top, directory: twinOf(directory, root, top), paths },
+      authority: authorityOf(store.read.profiles.get(parent.profile)),
+      env: this.moveEnv(child, top, environments.commandEnvOf(child.rootId, settings)),
+    };
+  }
+
+  private moveEnv({ rootId }: Agent, top: string, env: Env): Env {
+    const from = this.basics.store.read.agents.get(rootId).workspace.root;
+    return isWorktree(top) ? environmentFor({ top }, { top: from }, env) : env;
   }
 }

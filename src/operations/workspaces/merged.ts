@@ -1,0 +1,45 @@
+// The answers of a merge, in words for whoever asked.
+import { plural } from "../../base/text.ts";
+import type { Agent } from "../../store/agents.ts";
+import { label } from "../../tree/envelope.ts";
+import { named } from "../../tree/merges.ts";
+import type { Conflict } from "../../workspaces/index.ts";
+
+export interface Merged {
+  id: string;
+  status: "merged" | "nothing" | "conflict" | "handedBack" | "checkFailed" | "dryRun" | "branched";
+  /** Those that were changed, or in a dry run would be. */
+  files: string[];
+  conflicts: string[];
+  message: string;
+  /** Of a dry run. */
+  patch?: string;
+}
+
+export function answer(child: Agent, status: Merged["status"], message: string, rest?: Partial<Merged>): Merged {
+  return { id: child.id, status, files: [], conflicts: [], message, ...rest };
+}
+
+export function listed(files: string[]): string {
+  return `${plural(files.length, "file")}: ${named(files, 20)}`;
+}
+
+export function conflicted(child: Agent, conflict: Conflict & { written?: string[] }, byUser: boolean): Merged {
+  const { cause, files, written = [] } = conflict;
+  const handBack = byUser ? `\`coppice merge ${child.id} --hand-back\`` : 'onConflict: "handBack"';
+  const why = {
+    edits: `${label(child)} conflicts with newer changes in ${listed(files)}. ${handBack} has it resolve them.`,
+    markers: `${label(child)} has left conflict markers in ${listed(files)}. ${handBack} asks it again.`,
+    obstacle: `${label(child)} would overwrite ${listed(files)}, which no snapshot holds. Move that away first.`,
+  }[cause];
+  const done =
+    written.length > 0 ? `An edit got in the way after ${listed(written)} had been merged.` : "Nothing was changed.";
+  return answer(child, "conflict", `${why} ${done}`, { files: written, conflicts: files });
+}
+
+export function handedBack(child: Agent, conflicts: string[], byUser: boolean): Merged {
+  const next = byUser ? `After \`coppice wait ${child.id}\`, merge again.` : "Merge again when its outcome comes.";
+  return answer(child, "handedBack", `${label(child)} is resolving conflicts in ${listed(conflicts)}. ${next}`, {
+    conflicts,
+  });
+}

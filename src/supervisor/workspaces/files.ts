@@ -1,0 +1,82 @@
+// From what is stored about a workspace to its files in git.
+import { basename, dirname, join, relative } from "node:path";
+import type { Env } from "../../base/env.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { isProviderKey } from "../../models/keys.ts";
+import type { Agent } from "../../store/agents.ts";
+import type { Tables } from "../../store/tables.ts";
+import type { Source } from "../../store/workspaces.ts";
+import { label } from "../../tree/envelope.ts";
+import { named } from "../../tree/merges.ts";
+import { isActive } from "../../tree/states.ts";
+import { type Workspace as Files, findWorkspace, type LeftOut, WORKTREES } from "../../workspaces/index.ts";
+import type { Basics } from "../services.ts";
+
+export type { Files };
+
+const gitEnvs = new WeakMap<Env, Env>();
+
+/** Git may run the user's filters, which have no use for provider keys. */
+export function gitEnvOf(env: Env): Env {
+  return gitEnvs.getOrInsertComputed(env, () =>
+    Object.fromEntries(Object.entries(env).filter(([name]) => !isProviderKey(name))),
+  );
+}
+
+/** The checkout or worktree that holds `folder`, as the tree `rootId` sees it. Undefined outside git. */
+export function findFiles({ environments }: Basics, rootId: string, folder: string): ReturnType<typeof findWorkspace> {
+  return findWorkspace(folder, gitEnvOf(environments.envOf(rootId)));
+}
+
+/** The checkout or worktree whose top was stored. */
+export function filesAt(basics: Basics, rootId: string, top: string): Files {
+  const found = findFiles(basics, rootId, top)?.workspace;
+  if (found?.top === top) return found;
+  throw new Refusal("repository_gone", `The git repository of ${top} has been moved or deleted. Put it back first.`);
+}
+
+export function isWorktree(top: string): boolean {
+  return dirname(top).endsWith(`/${WORKTREES}`);
+}
+
+/** The agent for which the worktree at `top` was made. */
+export function ownerOf(tables: Tables, top: string): Agent | undefined {
+  const owner = isWorktree(top) ? tables.agents.find(basename(top)) : undefined;
+  return owner?.workspace.root === top ? owner : undefined;
+}
+
+export function sourceOf(agent: Agent): Source {
+  const { source, directory } = agent.workspace;
+  if (source) return source;
+  throw new Refusal("no_worktree", `${label(agent)} has no worktree. Its edits are in ${directory} already.`);
+}
+
+/** For each store, the attempt after which each agent's release began. From then on it has no process. */
+const releases = new WeakMap<Tables, Map<string, number>>();
+
+export function markReleased(tables: Tables, { id, attempt }: Agent): void {
+  const begun = releases.getOrInsertComputed(tables, () => new Map());
+  for (const other of begun.keys()) if (!tables.agents.get(other).untidy) begun.delete(other);
+  begun.set(id, attempt);
+}
+
+/** The agents, of any tree, that work or have processes in the files at `top`. A guest is never seen to finish. */
+export function usersOf(tables: Tables, top: string): Agent[] {
+  const hasLeft = ({ id, attempt, state }: Agent) =>
+    releases.get(tables)?.get(id) === attempt && !isActive(state) && state !== "waiting";
+  return tables.agents
+    .unfinished()
+    .filter((agent) => agent.workspace.root === top && agent.engine !== "guest" && !hasLeft(agent));
+}
+
+/** The copy in `to` of a path in `from`. */
+export function twinOf(path: string, from: string, to: string): string {
+  return join(to, relative(from, path));
+}
+
+/** For instance `"data.bin" (huge)`. */
+export function describeLeftOut(leftOut: LeftOut[]): string {
+  const byReason = Map.groupBy(leftOut, ({ reason }) => reason);
+  const pathsOf = (some: LeftOut[]) => some.map(({ path }) => path);
+  return [...byReason].map(([reason, some]) => `${named(pathsOf(some), 3)} (${reason})`).join("; ");
+}

@@ -1,0 +1,72 @@
+// The snapshots that make a turn undoable: one before its first write to the user's files, one when it is quiet.
+import type { Agent } from "../../store/agents.ts";
+import type { Tx } from "../../store/tables.ts";
+import type { Span } from "../../store/workspaces.ts";
+import { isIgnored, oneMergeAtATime, takeSnapshot } from "../../workspaces/index.ts";
+import type { Basics } from "../services.ts";
+import { filesAt, findFiles, usersOf } from "./files.ts";
+
+export class Spans {
+  /** By tree. A write after the first of a turn costs one look in here. */
+  private readonly opened = new Map<string, { top: string; done?: Promise<void> }>();
+
+  constructor(private readonly basics: Basics) {}
+
+  /** The tree's next write begins a new span. */
+  forget(rootId: string): void {
+    this.opened.delete(rootId);
+  }
+
+  /** Resolves once what the agent is about to change can be taken back. */
+  async open({ rootId, workspace }: Agent): Promise<void> {
+    const { store, logFault } = this.basics;
+    const entry = this.opened.getOrInsertComputed(rootId, () => ({
+      top: store.read.agents.get(rootId).workspace.root,
+    }));
+    if (workspace.root !== entry.top) return;
+    // A repository that git cannot read must not keep the agent from mending it.
+    entry.done ??= this.begin(rootId).catch((error) => logFault(`saving an undo point for ${rootId}`, error));
+    await entry.done;
+  }
+
+  /** Ends the tree's span, unless one of its agents is still at work in those files. */
+  async close(rootId: string): Promise<void> {
+    const { store } = this.basics;
+    const entry = this.opened.get(rootId);
+    await entry?.done;
+    const top = entry?.top ?? store.read.spans.open(rootId)?.top;
+    if (!top || usersOf(store.read, top).some((agent) => agent.rootId === rootId)) return;
+    this.forget(rootId);
+    if (!store.read.spans.open(rootId)) return;
+    const files = filesAt(this.basics, rootId, top);
+    await oneMergeAtATime(files, async () => {
+      const span = store.read.spans.open(rootId);
+      if (!span) return;
+      const { commit } = await takeSnapshot(files);
+      await store.transact((tx) => end(tx, span, commit));
+    });
+  }
+
+  private async begin(rootId: string): Promise<void> {
+    const { store } = this.basics;
+    const { root, directory } = store.read.agents.get(rootId).workspace;
+    const found = findFiles(this.basics, rootId, directory);
+    if (found?.workspace.top !== root) return;
+    // In the order of merges, so that each of those is wholly inside a span or outside it.
+    await oneMergeAtATime(found.workspace, async () => {
+      const turn = store.read.trees.get(rootId).spokenAt;
+      if (store.read.spans.open(rootId)?.turn === turn || (await isIgnored(found.workspace, found.subfolder))) return;
+      const { commit } = await takeSnapshot(found.workspace);
+      await store.transact((tx) => {
+        const earlier = tx.spans.open(rootId);
+        if (earlier) end(tx, earlier, commit);
+        tx.spans.add({ rootId, turn, top: root, before: commit, after: null, taken: [] });
+      });
+    });
+  }
+}
+
+function end(tx: Tx, span: Span, after: string): void {
+  if (after === span.before) tx.spans.remove(span.id);
+  else tx.spans.update(span.id, { after });
+}

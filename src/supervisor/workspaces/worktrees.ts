@@ -1,0 +1,110 @@
+// The life of an agent's worktree: brought in, saved, freed.
+import { sandboxStatus } from "../../permissions/sandbox.ts";
+import type { Agent } from "../../store/agents.ts";
+import { recordWork } from "../../tree/merges.ts";
+import {
+  type Change,
+  changesBetween,
+  ensureWorktree,
+  inOrder,
+  isPresent,
+  type LeftOut,
+  type Origin,
+  oneMergeAtATime,
+  providing,
+  type Removal,
+  removeWorktree,
+  setUpOnce,
+  takeSnapshot,
+  wasMade,
+} from "../../workspaces/index.ts";
+import type { Basics } from "../services.ts";
+import { type CommandContext, runSetup } from "./commands.ts";
+import { type Files, filesAt, ownerOf, sourceOf, usersOf } from "./files.ts";
+
+/** A worktree's files now, and how they differ from its base. */
+export interface Work {
+  commit: string;
+  changes: Change[];
+  leftOut: LeftOut[];
+}
+
+export function worktreeOf(basics: Basics, owner: Agent): Files {
+  return filesAt(basics, owner.rootId, owner.workspace.root);
+}
+
+/** For a copy of the files at `top`. If those are in a worktree that is gone, the nearest above it lend what they have. */
+export function originOf(basics: Basics, agent: Agent, top: string, base: string): Origin {
+  const { read } = basics.store;
+  const parent = filesAt(basics, agent.rootId, top);
+  const above = isPresent(parent) ? undefined : ownerOf(read, top)?.workspace.source;
+  if (above) return originOf(basics, agent, above.top, base);
+  return { parent, base, sandboxed: read.profiles.get(agent.profile).sandbox && sandboxStatus().available };
+}
+
+/** Makes the worktree, or brings it back. */
+export async function bringIn(basics: Basics, owner: Agent): Promise<Files> {
+  const { top, start } = sourceOf(owner);
+  const worktree = worktreeOf(basics, owner);
+  await ensureWorktree(worktree, originOf(basics, owner, top, start));
+  return worktree;
+}
+
+/** What the command changes is not the agent's work, unless it can no longer be told apart from that. */
+export function setUp(basics: Basics, owner: Agent, command: string, context: CommandContext): Promise<void> {
+  const worktree = worktreeOf(basics, owner);
+  return setUpOnce(worktree, async () => {
+    const { changes } = await readWork(basics, owner.id);
+    try {
+      await providing(worktree, () => runSetup(command, context));
+    } finally {
+      const { commit } = await takeSnapshot(worktree);
+      if (changes.length === 0) await basics.store.transact((tx) => recordWork(tx, owner.id, 0, { base: commit }));
+    }
+  });
+}
+
+/** Takes a snapshot, and compares it with `base`: by default, the stored one. */
+export async function readWork(basics: Basics, ownerId: string, base?: string): Promise<Work> {
+  const owner = basics.store.read.agents.get(ownerId);
+  const worktree = worktreeOf(basics, owner);
+  if (!(await wasMade(worktree))) return { commit: sourceOf(owner).base, changes: [], leftOut: [] };
+  const { commit, leftOut } = await takeSnapshot(worktree);
+  return { commit, leftOut, changes: await changesBetween(worktree, base ?? sourceOf(owner).base, commit) };
+}
+
+/** Whatever moves a worktree's base or count does so in here, so that no count is made from a base that has moved. */
+export function counting<Value>(ownerId: string, count: () => Promise<Value>): Promise<Value> {
+  return inOrder(`count ${ownerId}`, count);
+}
+
+/** Takes a snapshot, and records how much of it is unmerged. */
+export function save(basics: Basics, ownerId: string): Promise<Work> {
+  return counting(ownerId, async () => {
+    const work = await readWork(basics, ownerId);
+    await basics.store.transact((tx) => recordWork(tx, ownerId, work.changes.length));
+    return work;
+  });
+}
+
+/** Removes a saved worktree, unless an agent or a merge is using it or it holds something that no snapshot does. */
+export function free(basics: Basics, owner: Agent, options?: { dryRun?: boolean }): Promise<Removal> {
+  const worktree = worktreeOf(basics, owner);
+  return oneMergeAtATime(worktree, async () => {
+    // An agent that wakes after this look queues behind the removal, and brings the worktree back.
+    const [user] = usersOf(basics.store.read, worktree.top);
+    return user
+      ? { removed: false, reason: `${user.id} is working in it`, files: [] }
+      : removeWorktree(worktree, options);
+  });
+}
+
+/** Frees a worktree that has nothing left to merge, or whose agent is closed. */
+export async function freeIfDone(basics: Basics, ownerId: string): Promise<void> {
+  const owner = basics.store.read.agents.get(ownerId);
+  const isDone = owner.workspace.unmerged === 0 || owner.state === "closed";
+  if (!isDone || !isPresent(worktreeOf(basics, owner))) return;
+  const removal = await free(basics, owner);
+  // Something has written to it since it was last saved.
+  if (!removal.removed && removal.files.length > 0) await save(basics, ownerId);
+}
