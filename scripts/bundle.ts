@@ -1,28 +1,49 @@
 // Makes the fast build in dist/, which the launcher prefers to the source.
-import { rmSync } from "node:fs";
+import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { specOf } from "../src/engines/spec.ts";
+import { agentTools } from "../src/operations/tools.ts";
+import type { Services } from "../src/supervisor/services.ts";
+import { Libraries } from "./libraries.ts";
 
 const root = join(import.meta.dirname, "..");
-const outdir = join(root, "dist");
-const define = { BUILT_AT: String(Date.now()) };
+const dist = join(root, "dist");
+const outdir = `${dist}.new`;
 
 const slimOpenAI: Bun.BunPlugin = {
   name: "openai",
   setup: (build) => void build.onResolve({ filter: /^openai$/ }, () => ({ path: join(root, "src/models/openai.ts") })),
 };
 
+const common = {
+  outdir,
+  target: "bun",
+  // Bytecode halves a cold start, and needs CommonJS.
+  format: "cjs",
+  bytecode: true,
+  // Names stay, for the sake of stack traces.
+  minify: { whitespace: true, syntax: true },
+} satisfies Partial<Bun.BuildConfig>;
+
+// A tool's description and schema do not depend on the services that it runs with.
+const specs = agentTools({ store: {} } as Services).map(specOf);
+const define = { BUILT_AT: String(Date.now()), BUILT_SPECS: JSON.stringify(JSON.stringify(specs)) };
+const libraries = new Libraries(root);
+
 rmSync(outdir, { recursive: true, force: true });
 for (const part of ["cli", "daemon"]) {
+  const entrypoints = [join(root, "src", part, "main.ts")];
+  await Bun.build({ ...common, entrypoints, naming: `${part}.cjs`, define, plugins: [libraries.plugin] });
+}
+for (const [name, source] of libraries.entries()) {
+  const entry = join(root, `${name}.cjs`);
   await Bun.build({
-    entrypoints: [join(root, "src", part, "main.ts")],
-    outdir,
-    naming: `${part}.cjs`,
-    target: "bun",
-    // Bytecode halves a cold start, and needs CommonJS.
-    format: "cjs",
-    bytecode: true,
-    minify: { whitespace: true, syntax: true },
-    define,
+    ...common,
+    entrypoints: [entry],
+    files: { [entry]: source },
+    naming: `lib/${name}.cjs`,
     plugins: [slimOpenAI],
   });
 }
+rmSync(dist, { recursive: true, force: true });
+renameSync(outdir, dist);

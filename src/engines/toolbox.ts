@@ -1,9 +1,6 @@
-import { z } from "zod";
-import type { ToolSpec } from "../base/message.ts";
 import type { Profile } from "../base/profile.ts";
 import { deniesAll } from "../permissions/judge.ts";
 import type { Agent } from "../store/agents.ts";
-import type { AgentTool } from "./engine.ts";
 
 /** A child needs these whatever its type says. */
 const ESSENTIAL = new Set(["agent_report", "agent_send", "recall"]);
@@ -34,25 +31,4 @@ export function isOffered(name: string, { depth }: Pick<Agent, "depth">, profile
   return !deniesAll({ ...authority, bounds: [...settingsBounds, ...authority.bounds] }, rule);
 }
 
-const specs = new WeakMap<AgentTool, ToolSpec>();
-
-/** Bounds on size are checked, but are not worth their tokens in every request. */
-const UNSENT = new Set([
-  "$schema",
-  "additionalProperties",
-  "minLength",
-  "maxLength",
-  "maximum",
-  "minimum",
-  "exclusiveMinimum",
-  "maxItems",
-]);
-
-export function specOf(tool: AgentTool): ToolSpec {
-  return specs.getOrInsertComputed(tool, ({ name, description, input }) => {
-    const schema = JSON.stringify(z.toJSONSchema(input, { io: "input" }), (key, value) =>
-      UNSENT.has(key) ? undefined : value,
-    );
-    return { name, description, parameters: JSON.parse(schema) };
-  });
-}
+export { specOf } from "./spec.ts";

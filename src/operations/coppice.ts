@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import type { Clock } from "../base/clock.ts";
+import { lazy } from "../base/lazy.ts";
 import { nativeEngine } from "../engines/native/native.ts";
+import { specOf } from "../engines/spec.ts";
 import { Models } from "../models/models.ts";
 import { Store } from "../store/store.ts";
 import { Environments } from "../supervisor/environments.ts";
@@ -10,9 +12,9 @@ import type { Basics, Services } from "../supervisor/services.ts";
 import { type Engines, Supervisor } from "../supervisor/supervisor.ts";
 import { Workspaces } from "../supervisor/workspaces/workspaces.ts";
 import { McpServers } from "../tools/mcp/servers.ts";
-import { loadAcpEngine } from "./acp/index.ts";
-import { agentTools } from "./tools.ts";
-import { loadWorkflowEngine } from "./workflows/index.ts";
+
+/** Set by the bundler: the JSON of every built-in tool's spec. */
+declare const BUILT_SPECS: string | undefined;
 
 export interface Coppice {
   services: Services;
@@ -36,10 +38,14 @@ export function openCoppice(
     environments: new Environments(home, store.read),
   };
   const services: Services = { ...basics, jobs: new Jobs(basics), workspaces: new Workspaces(basics) };
+  const tools = lazy(async () => (await import("./tools.ts")).agentTools(services));
+  const specs = lazy(async () =>
+    typeof BUILT_SPECS === "string" ? JSON.parse(BUILT_SPECS) : (await tools()).map(specOf),
+  );
   const engines: Engines = {
-    native: async () => nativeEngine({ models, tools: agentTools(services), mcp: new McpServers(home, clock) }),
-    acp: () => loadAcpEngine(services, agentTools(services)),
-    workflow: () => loadWorkflowEngine(services),
+    native: async () => nativeEngine({ models, specs, tools, mcp: new McpServers(home, clock) }),
+    acp: async () => (await import("./acp/index.ts")).loadAcpEngine(services, await tools()),
+    workflow: async () => (await import("./workflows/index.ts")).loadWorkflowEngine(services),
   };
   return { services, supervisor: new Supervisor(services, engines) };
 }

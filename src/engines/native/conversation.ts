@@ -1,5 +1,5 @@
 import { formatDuration } from "../../base/format.ts";
-import { type Message, tokensOf } from "../../base/message.ts";
+import { type Message, type ToolSpec, tokensOf } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName } from "../../base/text.ts";
 import type { Completion, ModelStatus, Models } from "../../models/models.ts";
@@ -19,7 +19,9 @@ const OVERFLOWS_MAX = 4;
 
 export interface Means {
   models: Pick<Models, "complete">;
-  tools: AgentTool[];
+  /** Apart, so that the first request need not wait for the tools themselves to load. */
+  specs(): Promise<ToolSpec[]>;
+  tools(): Promise<AgentTool[]>;
   mcp: McpServers;
 }
 
@@ -46,14 +48,13 @@ export class Conversation {
     return this.run.read.prefixes.get(this.prefixDigest);
   }
 
-  findTool = (called: string): AgentTool => {
+  findTool(tools: AgentTool[], called: string): AgentTool {
     const { run, means } = this;
     const isUsable = (name: string) => isOffered(name, run.agent(), run.profile());
     const same = ({ name }: { name: string }) => foldName(name) === foldName(called);
     const spec = this.prefix.tools.find(({ name }) => name === called) ?? this.prefix.tools.find(same);
     const tool =
-      means.tools.find(same) ??
-      (spec && means.mcp.tool(spec.name, run.settings.mcpServers, run.callContext(called).env));
+      tools.find(same) ?? (spec && means.mcp.tool(spec.name, run.settings.mcpServers, run.callContext(called).env));
     if (tool && isUsable(tool.name)) return tool;
     const names = this.prefix.tools.map(({ name }) => name).filter(isUsable);
     const atLimit =
@@ -62,7 +63,7 @@ export class Conversation {
       "unknown_tool",
       `You have no tool ${JSON.stringify(called)}.${atLimit} Yours are: ${names.join(", ")}.`,
     );
-  };
+  }
 
   /** Asks for the next reply, compacting first if the window is full or the provider says that it is. */
   async complete(): Promise<Completion> {
@@ -136,8 +137,8 @@ function modelOf({ settings, place }: Run, name: string): Promise<Model> {
   return resolveModel(name, { ...settings, env: place.env });
 }
 
-async function freezePrefix(run: Run, { tools, mcp }: Means, also?: (tx: Tx) => void): Promise<string> {
-  const { problems, ...prefix } = await buildPrefix(run, tools, mcp);
+async function freezePrefix(run: Run, { specs, mcp }: Means, also?: (tx: Tx) => void): Promise<string> {
+  const { problems, ...prefix } = await buildPrefix(run, await specs(), mcp);
   return run.transact((tx) => {
     also?.(tx);
     for (const text of problems) tx.transcripts.append(run.agentId, tx.now(), { kind: "log", text });

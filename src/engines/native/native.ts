@@ -23,7 +23,8 @@ async function converse(run: Run, means: Means): Promise<RunEnding> {
     const reply = conversation.window.lastReply();
     if (reply && reply.seq > run.agent().endedSeq) {
       const calls = callsOf(reply.body);
-      const results = await performCalls(run, calls, conversation.findTool);
+      const tools = calls.length > 0 ? await means.tools() : [];
+      const results = await performCalls(run, calls, (name) => conversation.findTool(tools, name));
       conversation.window.add(results);
       const ending = endingOf(run, reply.body);
       if (ending) return ending;

@@ -1,16 +1,17 @@
+import type { ToolSpec } from "../../base/message.ts";
 import { loadInstructions } from "../../config/instructions.ts";
 import { describeSkills, loadSkills } from "../../config/skills.ts";
 import { describeTypes, loadTypes } from "../../config/types.ts";
 import type { Prefix } from "../../store/tables.ts";
 import type { McpServers } from "../../tools/mcp/servers.ts";
-import type { AgentTool, Run } from "../engine.ts";
-import { isOffered, specOf } from "../toolbox.ts";
+import type { Run } from "../engine.ts";
+import { isOffered } from "../toolbox.ts";
 import { BASE, CHILD, DELEGATING } from "./prompts.ts";
 
 /** Reads instructions, types, skills and MCP tools as they are now. `problems` are the MCP servers that failed. */
 export async function buildPrefix(
   run: Run,
-  tools: AgentTool[],
+  builtIn: ToolSpec[],
   mcp: McpServers,
 ): Promise<Prefix & { problems: string[] }> {
   const [agent, profile] = [run.agent(), run.profile()];
@@ -27,10 +28,10 @@ export async function buildPrefix(
     skills.length > 0 && `# Skills\nLoad one with the skill tool when it fits the task.\n${describeSkills(skills)}`,
     instructions && `# The user's instructions\n${instructions}`,
   ];
-  const own = tools.filter((tool) => offered(tool) && (tool.name !== "skill" || skills.length > 0));
+  const own = builtIn.filter((tool) => offered(tool) && (tool.name !== "skill" || skills.length > 0));
   return {
     system: sections.filter(Boolean).join("\n\n"),
-    tools: [...own.map(specOf), ...specs.filter(offered)],
+    tools: [...own, ...specs.filter(offered)],
     problems,
   };
 }
