@@ -52,6 +52,8 @@ export interface CallContext extends ToolContext {
   ask(ask: Ask): Promise<Answer>;
   /** As `Run.transact`. */
   transact<Value>(change: Commit<Value>): Promise<Value>;
+  /** Awaited before a call that may change files, so that the turn can be undone. */
+  beforeWrite(): Promise<void>;
 }
 
 /** A tool that changes only the store returns a `Commit`, which is applied in one transaction with its result. */

@@ -25,6 +25,7 @@ export async function invoke(
 ): Promise<Invoked> {
   const accesses = tool.access(input, context);
   await authorize(tool.name, accesses, context, () => tool.preview?.(input, context) ?? JSON.stringify(input, null, 2));
+  if (!tool.repeatable && tool.writes(input)) await context.beforeWrite();
   if (!tool.repeatable) await start();
   context.signal.throwIfAborted();
   const returned = await tool.run(input, context);

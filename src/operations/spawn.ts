@@ -1,10 +1,10 @@
-import { resolve } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
 import { findType } from "../config/types.ts";
 import type { Access } from "../permissions/access.ts";
+import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { isUnderUsdBudget, unknownPrice } from "../tree/budget.ts";
 import { earlierAnswer, once } from "../tree/keys.ts";
@@ -43,7 +43,7 @@ export const spawn = agentOperation({
     admit(store.read, parent, input.name);
     const place = environments.placeOf(parent.rootId);
     const settings = loadSettings(place);
-    const asked = findType(place, input.type ?? (input.fork && parent.engine === "native" ? parent.type : "general"));
+    const asked = findType(place, typeNameOf(parent, input));
     const {
       type,
       engine,
@@ -94,18 +94,24 @@ export const spawn = agentOperation({
   tool: {
     name: "agent",
     concurrent: true,
-    access({ store, caller, environments }, { type = "general", check, directory }) {
+    access({ store, caller, environments, workspaces }, { type, fork, check, directory }) {
       const parent = store.read.agents.get(caller.id);
-      const accesses: Access[] = [
-        { kind: "use", tool: "agent", subject: findType(environments.placeOf(parent.rootId), type).name },
-      ];
+      const asked = findType(environments.placeOf(parent.rootId), typeNameOf(parent, { type, fork }));
+      const accesses: Access[] = [{ kind: "use", tool: "agent", subject: asked.name }];
       if (check) accesses.push({ kind: "command", command: check });
-      if (directory) accesses.push({ kind: "read", path: resolve(parent.workspace.directory, directory) });
+      if (directory) {
+        const profile = profileOf(asked, store.read.profiles.get(parent.profile));
+        accesses.push(workspaces.accessTo(directory, parent, profile));
+      }
       return accesses;
     },
     tell: ({ id, notes }) => ({ text: [`Started ${id}.`, ...notes].join(" "), agentId: id }),
   },
 });
+
+function typeNameOf(parent: Agent, { type, fork }: { type?: string; fork?: boolean }): string {
+  return type ?? (fork && parent.engine === "native" ? parent.type : "general");
+}
 
 const FORKED =
   "You are a fork: a child that has its parent's history. Do only the task below, then end with your answer.";

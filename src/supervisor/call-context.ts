@@ -28,6 +28,7 @@ export function callContextOf(services: Services, actor: Actor, callId: string):
       return authorityOf(store.read.profiles.get(store.read.agents.get(agentId).profile));
     },
     transact: (change) => actor.transact(change),
+    beforeWrite: () => workspaces.beforeWrite(agent),
     async ask(ask) {
       const standing = standingAnswer(store.read, agent.rootId, ask);
       if (standing) return givenAnswer(store.read, agentId, callId, ask) ?? standing;
