@@ -2,15 +2,14 @@ import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import { type Report, VERDICTS } from "../store/outcome.ts";
 import type { Tables } from "../store/tables.ts";
-import { isOwed } from "../tree/states.ts";
+import { hasUnheard } from "../tree/outcomes.ts";
 import type { AgentTool } from "./engine.ts";
 
 const TEXT_CHARS_MAX = 1_000_000;
 
 /** Refuses a report while there is anything that the agent would be reporting on without having seen it. */
 function assertSettled(tables: Tables, agentId: string): void {
-  const unread = tables.mailbox.of(agentId).some(({ mail }) => mail.kind === "outcome");
-  if (!unread && !isOwed(tables, agentId)) return;
+  if (!hasUnheard(tables, agentId)) return;
   throw new Refusal(
     "unsettled",
     "Not yet: a child or a job of yours has an outcome that you have not read. End your turn to wait for it, or stop it.",

@@ -1,6 +1,7 @@
 import { callsOf, textOf } from "../base/message.ts";
 import { oneLine } from "../base/text.ts";
 import type { Agent } from "../store/agents.ts";
+import type { Unread } from "../store/mail.ts";
 import { type Facts, NO_TALLY, type Outcome } from "../store/outcome.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import { describeOutcome, describeReport, label } from "./envelope.ts";
@@ -26,15 +27,22 @@ function outcomeFrom(tables: Tables, agent: Agent, ending: Ending, findings: Fin
   return { ...ending, text, ...(verdict && { verdict }), facts };
 }
 
+/** A child's outcome or a job's end is still to come, or has come and is unread. */
+export function hasUnheard(tables: Tables, id: string): boolean {
+  const isOwedMail = ({ mail, wakes }: Unread) => mail.kind === "outcome" || (mail.kind === "job" && wakes);
+  return isOwed(tables, id) || tables.mailbox.of(id).some(isOwedMail);
+}
+
 /**
  * Keeps the answer of a run that has given one and will not settle with it, because mail, an interrupt, a stop or a
  * failure came first. With nothing owed it was meant for the parent, so it joins the next outcome.
  */
 export function keepAnswer(tx: Tx, id: string, ending?: Ending): void {
   const agent = tx.agents.get(id);
-  if (agent.parentId === null || isOwed(tx, id)) return;
-  if (tx.mailbox.of(id).some(({ mail }) => mail.kind === "outcome" || mail.kind === "job")) return;
+  if (agent.parentId === null) return;
   const { text, report } = ending ?? storedAnswer(tx, agent);
+  // A report was accepted with nothing owed, whatever the calls after it have started.
+  if (!report && hasUnheard(tx, id)) return;
   const answers = [agent.undelivered, text, report && describeReport(report)];
   tx.agents.update(id, { undelivered: answers.filter(Boolean).join("\n\n") || null });
 }
