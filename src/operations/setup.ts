@@ -63,6 +63,7 @@ export const login = operation({
       throw new Refusal("unknown_provider", `That is not a provider. Use one of these: ${known.join(", ")}.`);
     if (key === undefined) return { provider, changed: removeLogin(context.home, provider) };
     saveLogin(context.home, provider, key);
+    context.environments.onSecret?.();
     return { provider, changed: true };
   },
 });

@@ -2,7 +2,7 @@ import type { Image } from "../base/message.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Mail, Sender } from "../store/mail.ts";
-import type { Tx } from "../store/tables.ts";
+import type { Tables, Tx } from "../store/tables.ts";
 import type { Entry } from "../store/transcripts.ts";
 import { type Caller, isParentOf } from "./caller.ts";
 import { label } from "./envelope.ts";
@@ -29,6 +29,15 @@ export function notify(tx: Tx, id: string, text: string): void {
   deliver(tx, tx.agents.get(id), { kind: "notice", text }, "quiet");
 }
 
+/** Refuses one more unfinished child, whether it is new, written to or resumed. */
+export function admitDelegation(tables: Tables, parent: Agent): void {
+  const { children } = tables.profiles.get(parent.profile).limits;
+  // A workflow queues its steps under a cap of its own.
+  if (parent.engine === "workflow" || tables.agents.countOwing(parent.id) < children) return;
+  const advice = "End your turn, and start more when outcomes arrive.";
+  throw new Refusal("limit_children", `You have ${children} unfinished children (limits.children). ${advice}`);
+}
+
 export function openDelegation(tx: Tx, agent: Agent): void {
   tx.agents.update(agent.id, { owes: true });
   if (agent.parentId) refresh(tx, agent.parentId);
@@ -49,6 +58,7 @@ export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: I
   if (tx.mailbox.size(to.id) >= UNREAD_MAX) {
     throw new Refusal("mailbox_full", `${label(to)} has ${UNREAD_MAX} unread messages. Let it read them first.`);
   }
+  if (caller.kind === "agent" && isParentOf(caller, to) && !to.owes) admitDelegation(tx, tx.agents.get(caller.id));
   const commands = caller.kind === "user" || isParentOf(caller, to);
   if (commands) unlatch(tx, to);
   if (isParentOf(caller, to) || (caller.kind === "user" && to.parentId === null)) openDelegation(tx, to);

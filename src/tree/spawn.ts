@@ -8,7 +8,7 @@ import type { Tables, Tx } from "../store/tables.ts";
 import type { Tree } from "../store/trees.ts";
 import { allow } from "./budget.ts";
 import { label, quote } from "./envelope.ts";
-import { deliver, openDelegation, senderOf } from "./mail.ts";
+import { admitDelegation, deliver, openDelegation, senderOf } from "./mail.ts";
 
 /** All that is resolved when an agent is created. */
 export interface Seed extends Pick<Agent, "id" | "title" | "type" | "engine" | "model" | "effort" | "workspace"> {
@@ -70,11 +70,7 @@ export function admit(tables: Tables, parent: Agent, name: string | undefined): 
   if (parent.depth >= limits.depth) {
     throw new Refusal("limit_depth", `Agents nest at most ${limits.depth} deep (limits.depth). Do this work yourself.`);
   }
-  // A workflow queues its steps under a cap of its own.
-  if (parent.engine !== "workflow" && tables.agents.countOwing(parent.id) >= limits.children) {
-    const advice = "End your turn, and start more when outcomes arrive.";
-    throw new Refusal("limit_children", `You have ${limits.children} unfinished children (limits.children). ${advice}`);
-  }
+  admitDelegation(tables, parent);
   if (parent.engine !== "workflow" && tables.trees.get(parent.rootId).started >= limits.agents) {
     const advice = "Finish with the agents that exist, and tell the user.";
     throw new Refusal(

@@ -5,7 +5,7 @@ import type { Tx } from "../store/tables.ts";
 import { type Caller, isParentOf } from "./caller.ts";
 import { revoke } from "./calls.ts";
 import { label } from "./envelope.ts";
-import { deliver, notify, openDelegation, send, unlatch } from "./mail.ts";
+import { admitDelegation, deliver, notify, openDelegation, send, unlatch } from "./mail.ts";
 import { type Ending, type Findings, type Hearing, keepAnswer, settle } from "./outcomes.ts";
 import { isActive, isOwed, refresh, setState } from "./states.ts";
 
@@ -115,6 +115,7 @@ export function resume(tx: Tx, caller: Caller, target: Agent, text?: string): Ag
   if (parent?.state === "closed") {
     throw new Refusal("parent_closed", `Its parent ${label(parent)} is closed. Resume that first.`);
   }
+  if (parent && isParentOf(caller, target)) admitDelegation(tx, parent);
   const continued = held.filter(wasCutOff);
   const parents = new Set(continued.map((agent) => agent.parentId));
   for (const agent of [target, ...held]) unlatch(tx, agent);
