@@ -1,0 +1,28 @@
+import { readdir } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { BUILD } from "../../base/build.ts";
+
+/** The page's files, by name. */
+export type Assets = Map<string, Blob>;
+
+/** Builds the page from its source, in memory. */
+export async function buildAssets(root: string): Promise<Assets> {
+  const source = join(root, "src/web");
+  const { outputs } = await Bun.build({
+    entrypoints: [join(source, "main.tsx"), join(source, "styles/main.css")],
+    naming: { entry: "[name].[ext]" },
+    target: "browser",
+    jsx: { runtime: "automatic", importSource: "preact", development: false },
+    splitting: true,
+    minify: true,
+  });
+  const copied = ["index.html", "icon.svg"].map((name) => [name, Bun.file(join(source, name))] as const);
+  return new Map<string, Blob>([...copied, ...outputs.map((output) => [basename(output.path), output] as const)]);
+}
+
+export async function loadAssets(): Promise<Assets> {
+  const root = process.env.COPPICE_ROOT ?? join(import.meta.dirname, "../../..");
+  if (BUILD.builtAt === 0) return buildAssets(root);
+  const folder = join(root, "dist/web");
+  return new Map((await readdir(folder)).map((name) => [name, Bun.file(join(folder, name))]));
+}
