@@ -1,13 +1,22 @@
-import { Refusal } from "../../base/refusal.ts";
 import type { Engine } from "../../engines/engine.ts";
 import type { Services } from "../../supervisor/services.ts";
+import { pauseWorkflow, resumeWorkflow, workflowProgress } from "./control.ts";
+import { savedWorkflows, saveWorkflow } from "./saved.ts";
+import { startWorkflow, workflowTool } from "./start.ts";
 
 /** For the user, by name. */
-export const workflowOperations = {};
+export const workflowOperations = {
+  ...{ startWorkflow, pauseWorkflow, resumeWorkflow, workflowProgress },
+  ...{ savedWorkflows, saveWorkflow },
+};
 
 /** For agents. */
-export const workflowTools = [];
+export const workflowTools = [workflowTool];
 
-export async function loadWorkflowEngine(_services: Services): Promise<Engine> {
-  throw new Refusal("no_engine", "This build cannot run workflows.");
+export async function loadWorkflowEngine(services: Services): Promise<Engine> {
+  const [{ workflowEngine }, { meansOf }] = await Promise.all([
+    import("../../engines/workflow/workflow.ts"),
+    import("./means.ts"),
+  ]);
+  return workflowEngine(meansOf(services));
 }

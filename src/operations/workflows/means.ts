@@ -1,0 +1,68 @@
+// A script's steps as operations, with its workflow as their caller.
+import { resolve } from "node:path";
+import { Refusal } from "../../base/refusal.ts";
+import { findType } from "../../config/types.ts";
+import { authorize } from "../../engines/authorize.ts";
+import type { CallContext, Run } from "../../engines/engine.ts";
+import type { Means } from "../../engines/workflow/effects.ts";
+import { termsOf } from "../../engines/workflow/outcomes.ts";
+import { findModel } from "../../models/resolve.ts";
+import type { Access } from "../../permissions/access.ts";
+import type { Services } from "../../supervisor/services.ts";
+import type { AgentCaller, Context, ToolOperation } from "../operation.ts";
+import { spawn } from "../spawn.ts";
+import { requireScript } from "./plan.ts";
+
+/** Scripts written for Claude Code name these, whichever provider their user has. */
+const FAMILY = /^(opus|sonnet|haiku)$/i;
+
+async function isMissing(run: Run, model: string | undefined): Promise<boolean> {
+  if (!model || !FAMILY.test(model)) return false;
+  return !(await findModel(model, run.agent().model, { ...run.settings, env: run.place.env }));
+}
+
+export function meansOf(services: Services): Means {
+  /** Gives the context in which to run an operation, once it has been allowed. */
+  async function judged<Input, Answer>(
+    { tool }: ToolOperation<Input, Answer, AgentCaller>,
+    call: CallContext,
+    input: Input,
+  ): Promise<Context<AgentCaller>> {
+    const context = { ...services, signal: call.signal, caller: { kind: "agent", id: call.agentId } } as const;
+    await authorize(tool.name, tool.access?.(context, input) ?? [], call, () => JSON.stringify(input, null, 2));
+    return context;
+  }
+
+  return {
+    clock: services.clock,
+    logFault: services.logFault,
+    async spawn(run, call, { prompt, schema, agentType = "general", model, ...order }, title) {
+      const { effort, directory, paths, check } = order;
+      const lacksModel = await isMissing(run, model);
+      const input = {
+        ...{ title, effort, directory, paths, check },
+        task: `${prompt}\n\n${termsOf(schema)}`,
+        type: agentType,
+        model: lacksModel ? undefined : model,
+        // Unlike a model's children, steps see each other's edits unless the script or their type says otherwise.
+        isolation: order.isolation ?? (directory ? undefined : (findType(run.place, agentType).isolation ?? "none")),
+      };
+      const returned = await spawn.run(await judged(spawn, call, input), input);
+      const remarks = lacksModel ? [`The model ${model} is not set up, so its steps used the workflow's.`] : [];
+      return (tx) => {
+        const { id, notes } = typeof returned === "function" ? returned(tx) : returned;
+        return { id, notes: [...remarks, ...notes] };
+      };
+    },
+    async merge() {
+      throw new Refusal("no_merge", "This build cannot merge.");
+    },
+    async load(run, call, { name, scriptPath }) {
+      const file = scriptPath && resolve(call.scope.directory, scriptPath);
+      const accesses: Access[] = [{ kind: "use", tool: "workflow", subject: file ? "*" : (name ?? "*") }];
+      if (file) accesses.push({ kind: "read", path: file });
+      await authorize("workflow", accesses, call, () => file ?? name ?? "");
+      return requireScript(run.place, { name, file });
+    },
+  };
+}
