@@ -20,8 +20,8 @@ type Delivery = NonNullable<AnswerOf<"guestMail">>;
 interface Identity {
   conversation: string;
   client: string;
-  /** The id is the client's own, so it is the same after a restart. */
-  isNamed: boolean;
+  /** The id is sure to be the same after a restart. */
+  isLasting: boolean;
 }
 
 interface Manner {
@@ -101,7 +101,7 @@ export class Conversation {
   private async untilNews(over: AbortSignal): Promise<void> {
     await this.acknowledged;
     try {
-      const fetch = () => this.calls.call("guestMail", { ...this.who, wait: true }, over);
+      const fetch = () => this.calls.call("guestMail", { ...this.who, wait: "always" }, over);
       const delivery = await persistently(fetch, undefined, over);
       if (this.overdue > 0 && !delivery?.wakes) await sleep(systemClock, 2 ** 31 - 1, over);
     } catch (error) {
@@ -121,7 +121,7 @@ export class Conversation {
     if (batch.length < letters.length) texts.push("More mail waits. Call agent_wait again.");
     else if (stopped) texts.push("Your agents were stopped. Start no others unless the user asks.");
     else if (busy || this.overdue > 0) texts.push("Work goes on. Call agent_wait again for the rest.");
-    else if (texts.length === 0) texts.push(await this.describeOthers("No agent is at work, and no mail waits."));
+    else texts.push(await this.describeOthers("No agent is at work, and no more mail waits."));
     const acknowledge = (seq: number | undefined) => {
       if (seq === undefined) return;
       const send = () => persistently(() => this.calls.call("guestAcknowledge", { tree, seq }));
@@ -136,17 +136,19 @@ export class Conversation {
     return { text: texts.join("\n\n"), receipt: { sent: () => acknowledge(batch.at(-1)?.seq), ignored } };
   }
 
-  /** A client that names no conversation is taken to go on with its last, unless that is done and it starts afresh. */
+  /**
+   * Where ids do not outlast a restart, a conversation whose first call is about agents that it has not started goes
+   * on with its client's last tree. One that begins by starting an agent may be new, so it takes nobody's mail.
+   */
   private findTree(startsAgents: boolean): Promise<void> {
     const adopt = async () => {
       const trees = await this.trees();
       if (trees.some(({ conversation }) => conversation === this.who.conversation)) return;
       const last = trees.find(({ client, isHeld }) => client === this.identity.client && !isHeld);
-      if (last && (last.isPending || !startsAgents))
-        await persistently(() => this.calls.call("guestAdopt", { ...this.who, tree: last.tree }));
+      if (last) await persistently(() => this.calls.call("guestAdopt", { ...this.who, tree: last.tree }));
     };
     // Only the first call looks, so only that one is told if it fails.
-    const found = this.found ?? (this.identity.isNamed ? Promise.resolve() : adopt());
+    const found = this.found ?? (this.identity.isLasting || startsAgents ? Promise.resolve() : adopt());
     this.found = found.catch(() => undefined);
     return found;
   }

@@ -41,11 +41,11 @@ export class GuestSeat implements Seat {
   }
 
   async call({ name, arguments: input = {} }: CallToolRequestParams, request: McpRequest): Promise<Told> {
-    const { id, turn = this.sitting } = this.identify(request);
+    const { id, turn = this.sitting, isLasting = false } = this.identify(request);
     const conversation = this.conversations.getOrInsertComputed(id ?? this.sitting, (key) => {
       const { title, name: program = "MCP client" } = this.server().getClientVersion() ?? {};
       const client = oneLine(title ?? program, 60) || "MCP client";
-      return new Conversation(this.calls, this.server(), { conversation: key, client, isNamed: id !== undefined });
+      return new Conversation(this.calls, this.server(), { conversation: key, client, isLasting });
     });
     if (name !== "agent_wait") return conversation.call({ name, input }, { turn, waitMs: this.waitMs }, request.signal);
     const { seconds = Infinity, tree } = parseInput(name, waitInput, input);
@@ -60,11 +60,13 @@ export class GuestSeat implements Seat {
   }
 
   /** MCP has no word for a conversation, but these clients each have their own way to name one. */
-  private identify({ _meta: meta }: McpRequest): { id?: string; turn?: string } {
+  private identify({ _meta: meta }: McpRequest): { id?: string; turn?: string; isLasting?: true } {
     const codex = codexTurn.safeParse(meta?.["x-codex-turn-metadata"]).data;
-    if (codex) return { id: codex.thread_id, turn: codex.turn_id };
+    if (codex) return { id: codex.thread_id, turn: codex.turn_id, isLasting: true };
+    const opencode = meta?.["ai.opencode/sessionID"];
+    if (typeof opencode === "string") return { id: opencode, isLasting: true };
+    // `claude --resume ID` starts its servers with that id, and `--continue` with a new one.
     const isClaude = this.server().getClientVersion()?.name === "claude-code";
-    const id = isClaude ? process.env.CLAUDE_CODE_SESSION_ID : meta?.["ai.opencode/sessionID"];
-    return typeof id === "string" && id ? { id } : {};
+    return { id: (isClaude && process.env.CLAUDE_CODE_SESSION_ID) || undefined };
   }
 }

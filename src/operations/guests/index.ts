@@ -1,5 +1,6 @@
 import { guestCall, guestTools } from "./calls.ts";
-import { guestAcknowledge, guestMail, guestNews, guests } from "./mail.ts";
+import { guestAcknowledge, guestMail, guests } from "./mail.ts";
+import { guestNews } from "./news.ts";
 import { guestAdopt, guestVisit } from "./visit.ts";
 import { workerCall, workerTools } from "./workers.ts";
 

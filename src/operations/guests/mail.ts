@@ -8,13 +8,14 @@ import { label, renderMail } from "../../tree/envelope.ts";
 import { collectMail, hasMail, isDueToWake, unacknowledged } from "../../tree/guests.ts";
 import { addressOf } from "../../tree/history.ts";
 import * as field from "../fields.ts";
-import { operation, stream } from "../operation.ts";
+import { operation } from "../operation.ts";
+import { viewersOf } from "./news.ts";
 import { conversation, hold, isHeldByAnother } from "./visit.ts";
 
 /** Hosts cut longer texts themselves, and leave no address for the rest. */
 export const TEXT_CHARS_SENT = 20_000;
 
-export interface Letter {
+interface Letter {
   /** Its entry in the guest's transcript. */
   seq: number;
   text: string;
@@ -22,7 +23,7 @@ export interface Letter {
   heading: string;
 }
 
-export interface Delivery {
+interface Delivery {
   tree: string;
   letters: Letter[];
   /** The conversation should go on by itself once it has these. */
@@ -30,6 +31,8 @@ export interface Delivery {
   /** Some agent of the tree is still at work. */
   busy: boolean;
   stopped: boolean;
+  /** A person has the conversation on screen. */
+  isShown: boolean;
 }
 
 function headingOf(mail: Mail): string {
@@ -41,7 +44,7 @@ function isAtWork(tables: Tables, { rootId }: Guest): boolean {
   return tables.agents.anyUnfinished(rootId);
 }
 
-function deliveryOf(tables: Tables, guest: Guest): Delivery {
+function deliveryOf(tables: Tables, guest: Guest): Omit<Delivery, "isShown"> {
   const letters = unacknowledged(tables, guest).map((entry) => ({
     seq: entry.seq,
     text: renderMail(entry.body.mail, (body) => shorten(body, TEXT_CHARS_SENT, addressOf(entry))),
@@ -53,11 +56,18 @@ function deliveryOf(tables: Tables, guest: Guest): Delivery {
 
 export const guestMail = operation({
   summary: "Fetch the mail that an outside conversation has not acknowledged. Null if it has no tree here.",
-  input: conversation.extend({ wait: field.flag.describe("First wait for mail that wakes, or for the tree to rest") }),
+  input: conversation.extend({
+    wait: z
+      .enum(["always", "unlessShown"])
+      .optional()
+      .describe("First wait for mail that wakes, or for the tree to rest"),
+  }),
   async run({ store, feed, signal }, { wait, ...given }) {
+    const isShown = () => viewersOf(store, given.conversation).length > 0;
     const isReady = () => {
       const guest = store.read.guests.find(given);
-      return !guest || isDueToWake(store.read, guest) || !isAtWork(store.read, guest) || undefined;
+      if (!guest || isDueToWake(store.read, guest) || !isAtWork(store.read, guest)) return true;
+      return (wait === "unlessShown" && isShown()) || undefined;
     };
     if (wait) await feed.until(signal, undefined, isReady);
     return (tx: Tx): Delivery | null => {
@@ -65,7 +75,7 @@ export const guestMail = operation({
       if (!guest || isHeldByAnother(guest, given.pid)) return null;
       hold(tx, guest, given.pid);
       collectMail(tx, guest.rootId);
-      return deliveryOf(tx, tx.guests.of(guest.rootId) ?? guest);
+      return { ...deliveryOf(tx, tx.guests.of(guest.rootId) ?? guest), isShown: isShown() };
     };
   },
 });
@@ -91,25 +101,4 @@ export const guests = operation({
       isHeld: isHeldByAnother(guest, pid),
       isPending: isAtWork(read, guest) || hasMail(read, guest),
     })),
-});
-
-export const guestNews = stream({
-  summary: "Name each conversation of a host in the client's folder that has a tree: all now, and each as it changes.",
-  input: conversation.pick({ host: true }),
-  async *stream({ store, feed, signal, caller }, { host }) {
-    const { read } = store;
-    using changes = feed.subscribe(signal);
-    let changed = read.guests.inFolder(host, caller.folder);
-    const isOurs = (guest: Guest) => guest.host === host && read.trees.get(guest.rootId).folder === caller.folder;
-    while (true) {
-      const news = changed.flatMap((guest) =>
-        guest.conversation
-          ? { conversation: guest.conversation, tree: guest.rootId, hasMail: hasMail(read, guest) }
-          : [],
-      );
-      await store.durable();
-      if (news.length > 0) yield news;
-      changed = [...(await changes.next())].flatMap((id) => read.guests.of(id) ?? []).filter(isOurs);
-    }
-  },
 });

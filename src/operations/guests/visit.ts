@@ -36,10 +36,10 @@ export const visit = conversation.extend({
   rules: z.array(z.unknown()).max(RULES_MAX).optional().describe("OpenCode's resolved permission rules"),
   hostModel: field.word.optional(),
   hostCommand: field.path.optional(),
-  unattended: field.manner.unattended,
+  ...field.manner,
 });
 
-export type Visit = z.infer<typeof visit>;
+type Visit = z.infer<typeof visit>;
 
 /** What a guest may be offered is up to the settings alone, whatever a type file named `general` says. */
 export function guestProfile(place: Place, settings: Settings) {
@@ -60,7 +60,7 @@ async function modelForChildren({ host }: Visit, place: Place, settings: Setting
 
 /** Plants the conversation's tree if it has none, and brings it up to date. The commit gives the root's id. */
 export async function receive(context: Context<User>, given: Visit): Promise<Commit<string>> {
-  const { host, client, conversation, pid, unattended } = given;
+  const { host, client, conversation, pid, auto, unattended } = given;
   const place = placeOf(context);
   const settings = loadSettings(place);
   const model = await modelForChildren(given, place, settings);
@@ -68,7 +68,7 @@ export async function receive(context: Context<User>, given: Visit): Promise<Com
   const plant = (tx: Tx): Guest => {
     const profile = guestProfile(place, settings);
     const seed = { title: client, type: "guest", engine: "guest", model, effort: settings.effort ?? null } as const;
-    const { id: rootId } = plantTree(context, tx, { place, settings, unattended }, { ...seed, profile });
+    const { id: rootId } = plantTree(context, tx, { place, settings, auto, unattended }, { ...seed, profile });
     const text = `This conversation is in ${client}. Only its calls to Coppice and its mail are shown here.`;
     tx.transcripts.append(rootId, tx.now(), { kind: "log", text });
     const fresh = { turn: given.turn ?? null, hostModel: null, hostCommand: null, acknowledgedSeq: 0, wakingSeq: 0 };
@@ -83,7 +83,7 @@ export async function receive(context: Context<User>, given: Visit): Promise<Com
     hold(tx, guest, pid);
     tx.guests.update(rootId, { turn, hostModel, hostCommand });
     tx.agents.update(rootId, { model, ...(given.title && { title: oneLine(given.title, 60) }) });
-    if (turn !== guest.turn) beginGuestTurn(context, tx, rootId, { unattended });
+    if (turn !== guest.turn) beginGuestTurn(context, tx, rootId, given);
     applyRules(tx, rootId, settings, rules);
     return rootId;
   };
@@ -94,7 +94,12 @@ function applyRules(tx: Tx, rootId: string, settings: Settings, rules: Rule[] | 
 }
 
 /** As a message does for any root, the user's next words lift a stop or a close from the guest alone. */
-export function beginGuestTurn(context: Context, tx: Tx, rootId: string, manner: { unattended?: boolean }): void {
+export function beginGuestTurn(
+  context: Context,
+  tx: Tx,
+  rootId: string,
+  manner: Pick<Visit, "auto" | "unattended">,
+): void {
   speakTo(context, tx, rootId, manner);
   unlatch(tx, tx.agents.get(rootId));
   refresh(tx, rootId);
@@ -138,6 +143,8 @@ export const guestAdopt = operation({
       if (own) tx.guests.update(own.rootId, { conversation: null });
       hold(tx, guest, given.pid);
       tx.guests.update(guest.rootId, { conversation: given.conversation });
+      // So that watchers hear whose it is now.
+      tx.agents.update(guest.rootId, { updatedAt: tx.now() });
       return guest.rootId;
     },
 });

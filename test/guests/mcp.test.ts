@@ -1,0 +1,200 @@
+import { expect, test } from "bun:test";
+import { call, gate, parts, Scene, until } from "../support/scene.ts";
+import { connect } from "./support.ts";
+
+const work = { task: "WORK", name: "worker", isolation: "none" };
+const afterGate = (held, text = "Done.") => parts({ WORK: () => held.pass().then(() => ({ text })) });
+const asCodex = (thread_id, turn_id = "1") => ({ _meta: { "x-codex-turn-metadata": { thread_id, turn_id } } });
+const rootOf = async (scene) => (await scene.agent("worker")).root;
+
+test("a client delegates and waits, and a person sees its calls and its mail", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }));
+  await using guest = await connect(scene);
+
+  expect(await guest.tools()).toEqual(expect.arrayContaining(["agent", "agent_wait", "recall"]));
+  expect(await guest.tools()).not.toContain("agent_report");
+  expect(await scene.json("list")).toEqual([]);
+  expect(await guest.call("agent", { name: "x" })).toContain("Bad input for agent. task");
+  expect(await guest.call("agent", work)).toStartWith("Started");
+  expect(await guest.call("agent_wait")).toContain('name="worker" status="completed">\nDone.');
+  expect(await guest.call("agent_wait")).toBe("No agent is at work, and no more mail waits.");
+
+  const { stdout } = await scene.coppice("show", await rootOf(scene));
+  for (const text of ["This conversation is in Editor", "Bad input", "Done."]) expect(stdout).toContain(text);
+});
+
+test("a wait that runs out, is cancelled or is overtaken loses no mail", async () => {
+  const held = gate();
+  await using scene = new Scene(afterGate(held));
+  await using guest = await connect(scene);
+  await guest.call("agent", work);
+
+  expect(await guest.call("agent_wait", { seconds: 0 })).toContain("Work goes on");
+  const cancel = new AbortController();
+  const cancelled = guest.call("agent_wait", {}, { signal: cancel.signal }).catch(() => "cancelled");
+  await guest.call("agent_list");
+  cancel.abort();
+  expect(await cancelled).toBe("cancelled");
+  const [older, newer] = [guest.call("agent_wait"), guest.call("agent_wait")];
+  expect(await older).toContain("taken over");
+  held.open();
+
+  expect(await newer).toContain("Done.");
+});
+
+test("mail whose answer crossed with a cancellation is given again", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }));
+  await using guest = await connect(scene);
+  await guest.call("agent", work);
+  const send = guest.transport.send.bind(guest.transport);
+  let requestId: unknown;
+  guest.transport.send = (message) => {
+    requestId = message.id;
+    return send(message);
+  };
+
+  expect(await guest.call("agent_wait")).toContain("Done.");
+  await send({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId } });
+
+  expect(await guest.call("agent_wait")).toContain("Done.");
+  expect(await guest.call("agent_wait")).not.toContain("Done.");
+});
+
+test("a long outcome is shortened, with an address that opens the rest", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: `${"a".repeat(30_000)}NEEDLE${"b".repeat(30_000)}` }] }));
+  await using guest = await connect(scene);
+  await guest.call("agent", work);
+
+  const mail = await guest.call("agent_wait");
+
+  expect(mail.length).toBeLessThan(21_000);
+  const [, address] = /recall address (\S+),/.exec(mail);
+  expect(await guest.call("recall", { address, offset: 25_000 })).toContain("NEEDLE");
+});
+
+test("a call that is repeated after a crash has one effect", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }));
+  const visit = { host: "mcp", client: "Editor", conversation: "c", pid: process.pid };
+  const start = () =>
+    scene.client.call("guestCall", { visit, call: { id: "1", name: "agent", input: { task: "WORK" } } });
+
+  const first = await start();
+  await scene.killDaemon();
+
+  expect(await start()).toEqual(first);
+  expect(await scene.json("list")).toHaveLength(2);
+});
+
+test("a client that restarts finds its tree, but not one that another still has", async () => {
+  const held = gate();
+  await using scene = new Scene(afterGate(held));
+  const first = await connect(scene);
+  await first.call("agent", work);
+  await using beside = await connect(scene);
+  expect(await beside.call("agent_wait")).toBe("You have started no agent.");
+  expect(await beside.call("agent_wait", { tree: await rootOf(scene) })).toContain("still has that tree");
+
+  await first.client.close();
+  held.open();
+  await using again = await connect(scene);
+
+  expect(await again.call("agent_wait")).toContain("Done.");
+});
+
+test("conversations that a client names have a tree each, and take up another's only when told to", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }));
+  await using guest = await connect(scene);
+  await guest.call("agent", work, asCodex("a"));
+  const tree = await rootOf(scene);
+
+  expect(await guest.call("agent_wait", {}, asCodex("b"))).toContain(`unfinished trees: ${tree}`);
+  expect(await guest.call("agent_wait", { tree }, asCodex("b"))).toContain("Done.");
+});
+
+const asking = parts({
+  WORK: [
+    { calls: [call("question", { question: "Which SECRET?", options: ["red", "blue"] })] },
+    ({ results }) => ({ text: results[0] }),
+  ],
+});
+
+test("a worker's request goes to the person as a form", async () => {
+  await using scene = new Scene(asking);
+  const forms = [];
+  const elicit = ({ message }) => forms.push(message) && { action: "accept", content: { answer: "2" } };
+  await using guest = await connect(scene, { elicit });
+  await guest.call("agent", work);
+
+  expect(await guest.call("agent_wait")).toContain("The user answered: blue");
+  expect(forms).toEqual([expect.stringContaining("Which SECRET?\n1. red\n2. blue")]);
+});
+
+test.each([
+  ["has no forms", undefined],
+  ["dismisses the form", () => ({ action: "cancel" })],
+])("where the client %s, the model learns only where the person can answer", async (_, elicit) => {
+  await using scene = new Scene(asking);
+  await using guest = await connect(scene, { elicit });
+  await guest.call("agent", work);
+
+  const told = await guest.call("agent_wait");
+  const [{ id }] = await scene.json("answer");
+  expect(told).toContain("coppice answer");
+  expect(told).not.toMatch(new RegExp(`SECRET|${id}`));
+  await scene.coppice("answer", id, "red");
+
+  expect(await guest.call("agent_wait")).toContain("The user answered: red");
+});
+
+test("a guest's own call waits for a person past its time limit and past a crash, and then reports", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }), { settings: { permission: { agent: "ask" } } });
+  await using guest = await connect(scene, { args: ["--wait", "0.05"] });
+
+  expect(await guest.call("agent", work)).toContain("This call goes on");
+  const waiting = async () => (await scene.client.call("requests", {}))[0];
+  const { id } = await until(waiting);
+  await scene.killDaemon();
+  await scene.coppice("answer", id, "once");
+
+  await until(async () => (await guest.call("agent_wait")).includes("Your earlier call to agent has ended: Started"));
+  expect(await scene.json("list")).toHaveLength(2);
+});
+
+test("a cancelled call takes its request with it", async () => {
+  await using scene = new Scene(() => ({}), { settings: { permission: { agent: "ask" } } });
+  await using guest = await connect(scene);
+  const cancel = new AbortController();
+  const started = guest.call("agent", work, { signal: cancel.signal }).catch(() => "cancelled");
+  await until(async () => (await scene.client.call("requests", {})).length === 1);
+
+  cancel.abort();
+
+  expect(await started).toBe("cancelled");
+  await until(async () => (await scene.client.call("requests", {})).length === 0);
+});
+
+test.each(["stop", "close"])("after the user's %s, only the user lets a guest start agents again", async (verb) => {
+  await using scene = new Scene(afterGate(gate()));
+  const answers = ["no", "once"];
+  await using guest = await connect(scene, {
+    elicit: () => ({ action: "accept", content: { answer: answers.shift() } }),
+  });
+  await guest.call("agent", work);
+  const waited = guest.call("agent_wait");
+
+  await scene.coppice(verb, await rootOf(scene));
+
+  expect(await waited).toMatch(/status="stopped".*Your agents were stopped/s);
+  expect(await guest.call("agent", { task: "WORK" })).toContain("The user said not to go on");
+  expect(await guest.call("agent", { task: "WORK" })).toStartWith("Started");
+});
+
+test("limits.agents counts afresh with each turn that the client names, or when the user says so", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }), { settings: { limits: { agents: 1 } } });
+  await using guest = await connect(scene, { elicit: () => ({ action: "decline" }) });
+  const start = (turn) => guest.call("agent", { task: "WORK" }, asCodex("a", turn));
+
+  expect(await start("1")).toStartWith("Started");
+  expect(await start("1")).toContain("limits.agents");
+  expect(await start("2")).toStartWith("Started");
+});
