@@ -1,0 +1,115 @@
+// OpenCode 2. The types are the part of `@opencode/plugin` that is used here.
+import { Bridge, type Message, type OpenCode } from "./bridge.ts";
+
+interface Choices {
+  agent?: string;
+  model?: { providerID: string; id: string };
+}
+
+interface Hooks {
+  prompt: { sessionID: string; messageID: string };
+  context: { sessionID: string } & Choices;
+  "experimental.idle": { sessionID: string };
+}
+
+interface Tool {
+  name: string;
+  description: string;
+  input: unknown;
+  options: { codemode: boolean };
+  execute(
+    input: unknown,
+    call: { sessionID: string; agent: string; signal: AbortSignal },
+  ): Promise<{ content: string }>;
+}
+
+interface Context {
+  location: { directory: string };
+  /** Missing when OpenCode 1 calls `setup`. */
+  tool?: { transform(edit: (tools: { add(tool: Tool): void; remove(name: string): void }) => void): Promise<unknown> };
+  agent: { get(request: { agentID: string }): Promise<{ data: { permissions: unknown[] } }> };
+  session: {
+    get(request: { sessionID: string }): Promise<Choices & { title?: string; permissions?: unknown[] }>;
+    synthetic(request: {
+      sessionID: string;
+      id: string;
+      text: string;
+      description: string;
+      resume: boolean;
+    }): Promise<unknown>;
+    hook<Name extends keyof Hooks>(name: Name, run: (event: Hooks[Name]) => Promise<void>): Promise<unknown>;
+  };
+}
+
+class OpenCode2 implements OpenCode {
+  /** Those of each conversation's latest model request. A session that uses the defaults names neither. */
+  readonly choices = new Map<string, Choices>();
+  readonly turns = new Map<string, string>();
+
+  constructor(private readonly context: Context) {}
+
+  async describe(sessionID: string) {
+    const session = await this.context.session.get({ sessionID });
+    const seen = this.choices.get(sessionID);
+    const { agent: agentID = seen?.agent, model = seen?.model } = session;
+    const agent = agentID === undefined ? undefined : await this.context.agent.get({ agentID });
+    return {
+      title: session.title,
+      rules: agent && [...agent.data.permissions, ...(session.permissions ?? [])],
+      hostModel: model && `${model.providerID}/${model.id}`,
+      turn: this.turns.get(sessionID),
+    };
+  }
+
+  /** OpenCode 2 stores a message once for each id. */
+  async push(sessionID: string, { id, text, heading, wakes }: Message): Promise<boolean> {
+    try {
+      await this.context.session.synthetic({ sessionID, id, text, description: `Coppice: ${heading}`, resume: wakes });
+      return true;
+    } catch (error) {
+      if (Object(error)._tag === "Session.NotFoundError") return false;
+      throw error;
+    }
+  }
+
+  warn(text: string): void {
+    console.error(text);
+  }
+}
+
+export async function serveOpenCode2(context: Context): Promise<(() => void) | undefined> {
+  if (!context.tool) return undefined;
+  const opencode = new OpenCode2(context);
+  const bridge = new Bridge(context.location.directory, opencode);
+  const specs = await bridge.open();
+  if (!specs) return undefined;
+  await context.tool.transform((tools) => {
+    tools.remove("subagent");
+    for (const { name, description, parameters } of specs) {
+      tools.add({
+        name,
+        description,
+        input: parameters,
+        // Otherwise the model reaches it only by writing a script.
+        options: { codemode: false },
+        async execute(input, { sessionID, agent, signal }) {
+          opencode.choices.set(sessionID, { ...opencode.choices.get(sessionID), agent });
+          return { content: await bridge.call(sessionID, name, input, signal) };
+        },
+      });
+    }
+  });
+  await context.session.hook("prompt", async ({ sessionID, messageID }) => {
+    opencode.turns.set(sessionID, messageID);
+    await bridge.update(sessionID);
+    bridge.release(sessionID);
+  });
+  await context.session.hook("context", ({ sessionID, agent, model }) => {
+    opencode.choices.set(sessionID, { agent, model });
+    return bridge.beginStep(sessionID);
+  });
+  // The server cannot tell `opencode run` from another client, so it holds any conversation that no TUI shows.
+  await context.session.hook("experimental.idle", ({ sessionID }) => bridge.hold(sessionID));
+  // OpenCode unloads an idle folder, though its workers may still be busy. A push loads it again.
+  return () => void bridge.retire();
+}
