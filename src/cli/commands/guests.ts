@@ -19,4 +19,20 @@ const mcp = command({
   },
 });
 
-export const guestCommands: Command[] = [mcp];
+const setup = command({
+  name: "setup",
+  usage: "opencode|claude|codex",
+  summary: "Give OpenCode, Claude Code or Codex the agent tools",
+  details: "It shows the change to that program's user settings, asks if there is a terminal, and makes it.",
+  options: {
+    remove: { help: "Take Coppice out again" },
+    yes: { short: "y", help: "Do not ask" },
+    "dry-run": { help: "Only show the change" },
+  },
+  async run({ args: [program = ""], options: { remove, yes, "dry-run": dryRun } }) {
+    const { setUp } = await import("../hosts/setup.ts");
+    return setUp(program, { remove, yes, dryRun });
+  },
+});
+
+export const guestCommands: Command[] = [setup, mcp];
