@@ -1,16 +1,8 @@
 // Reading through a cache that a stat call checks, so that every spawn can afford to look at the disk.
 
-import {
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  type Stats,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, type Stats, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { targetAt } from "../base/files.ts";
 import { hasCode, messageOf, Refusal } from "../base/refusal.ts";
 
 const FILE_BYTES_MAX = 1 << 20;
@@ -20,21 +12,11 @@ const WALK_FOLDERS_MAX = 5_000;
 /** File times are coarse: a file this fresh could change again and keep its stamp. */
 const SETTLE_MS = 20;
 
-/** Undefined for a path that is not there, or that we may not look at. */
-export function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch (error) {
-    if (hasCode(error, "ENOTDIR", "ELOOP", "EACCES", "EPERM", "ENAMETOOLONG")) return undefined;
-    throw error;
-  }
-}
-
 /** Wraps `load` so that it runs again only when the path changes. Callers share the result and must not alter it. */
 export function cachedByStat<T>(load: (path: string, stats: Stats) => T): (path: string) => T | undefined {
   const cache = new Map<string, { stamp: string; value: T }>();
   return (path) => {
-    const stats = statOf(path);
+    const stats = targetAt(path);
     if (!stats) return undefined;
     const stamp = `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
     const known = cache.get(path);
@@ -97,7 +79,7 @@ export function badSettings(path: string, problem: string): Refusal {
 export function writePrivately(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   // A link into a dotfiles repository stays a link.
-  const target = statOf(path) ? realpathSync(path) : path;
+  const target = targetAt(path) ? realpathSync(path) : path;
   const draft = `${target}.${crypto.randomUUID()}`;
   writeFileSync(draft, text, { mode: 0o600, flush: true });
   renameSync(draft, target);

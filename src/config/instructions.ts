@@ -2,7 +2,8 @@
 
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { loadText, statOf } from "./files.ts";
+import { targetAt } from "../base/files.ts";
+import { loadText } from "./files.ts";
 import { userSettingsPath } from "./layers.ts";
 import { loginsPath } from "./logins.ts";
 import { expandHome, foldersUp, type Place, userPaths } from "./place.ts";
@@ -50,7 +51,7 @@ export function loadInstructions(place: Place, { root, directory }: { root: stri
 
   const holdsKeys = (realPath: string) =>
     [loginsPath(place.home), userSettingsPath(place.home)].some(
-      (path) => statOf(path) && realpathSync(path) === realPath,
+      (path) => targetAt(path) && realpathSync(path) === realPath,
     );
   const project: Scope = {
     admits(realPath) {
@@ -60,7 +61,7 @@ export function loadInstructions(place: Place, { root, directory }: { root: stri
     label: (path) => relative(root, path),
   };
   for (const folder of foldersUp(directory, root).reverse()) {
-    const agents = statOf(join(folder, "AGENTS.override.md")) ? "AGENTS.override.md" : "AGENTS.md";
+    const agents = targetAt(join(folder, "AGENTS.override.md")) ? "AGENTS.override.md" : "AGENTS.md";
     for (const name of [agents, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"]) {
       gather(gathering, project, join(folder, name), 0);
     }
@@ -70,7 +71,7 @@ export function loadInstructions(place: Place, { root, directory }: { root: stri
 
 function gather(gathering: Gathering, scope: Scope, path: string, depth: number): void {
   const { sections, seen, env } = gathering;
-  if (seen.size >= FILES_MAX || !statOf(path)?.isFile()) return;
+  if (seen.size >= FILES_MAX || !targetAt(path)?.isFile()) return;
   const realPath = realpathSync(path);
   if (seen.has(realPath) || !scope.admits(realPath)) return;
   seen.add(realPath);

@@ -1,6 +1,6 @@
 import { dirname, join, resolve } from "node:path";
 import type { Env } from "../base/env.ts";
-import { statOf } from "./files.ts";
+import { targetAt } from "../base/files.ts";
 
 /** Where, and for whom, configuration is looked up. */
 export interface Place {
@@ -17,7 +17,7 @@ export interface Place {
 export function projectOf(folder: string): string {
   const start = resolve(folder);
   for (let at = start; ; at = dirname(at)) {
-    if (statOf(join(at, ".git"))) return at;
+    if (targetAt(join(at, ".git"))) return at;
     if (at === dirname(at)) return start;
   }
 }

@@ -1,8 +1,9 @@
 // The sandbox on Linux.
 import { readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
+import { entryAt, isInside } from "../base/files.ts";
 import type { Standing } from "./access.ts";
-import { entryAt, isInside, resolveLinks, userHome } from "./paths.ts";
+import { resolveLinks, userHome } from "./paths.ts";
 import { arrange, modeAt, type Zone } from "./zones.ts";
 
 const SOCKETS_FRESH_MS = 1000;

@@ -1,9 +1,10 @@
 // Who may read and edit which file.
 import { basename, join, relative, resolve } from "node:path";
+import { isInside } from "../base/files.ts";
 import type { Action, Rule } from "../base/profile.ts";
 import type { Scope, Standing } from "./access.ts";
 import { toolchainCache } from "./caches.ts";
-import { credentialPaths, expandHome, isInside, resolveLinks, worktreesFolder } from "./paths.ts";
+import { credentialPaths, expandHome, resolveLinks, worktreesFolder } from "./paths.ts";
 import { decide, matches, type Objection, object } from "./rules.ts";
 
 export type FileTool = "read" | "edit";

@@ -1,8 +1,9 @@
 // How much of a repository's `.git` a sandboxed command may write.
-import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
+import { entryAt, isInside, textAt } from "../base/files.ts";
 import type { Scope } from "./access.ts";
-import { entryAt, isInside, resolveLinks } from "./paths.ts";
+import { resolveLinks } from "./paths.ts";
 import type { Zone } from "./zones.ts";
 
 /** `own` holds a working tree's HEAD and index, `common` what all share. In a main checkout they are one. */
@@ -17,12 +18,12 @@ export function gitFoldersOf(root: string): GitFolders | undefined {
   const entry = entryAt(dotGit);
   if (entry?.isDirectory()) return { own: dotGit, common: dotGit };
   if (!entry?.isFile()) return undefined;
-  const own = resolveLinks(resolve(root, textAt(dotGit).replace(/^gitdir: /, "")));
+  const own = resolveLinks(resolve(root, textAt(dotGit)?.replace(/^gitdir: /, "") ?? ""));
   if (isInside(own, root)) return undefined;
   const common = dirname(dirname(own));
-  const isLinked = basename(dirname(own)) === "worktrees" && resolve(own, textAt(`${own}/gitdir`)) === dotGit;
+  const isLinked = basename(dirname(own)) === "worktrees" && resolve(own, textAt(`${own}/gitdir`) ?? "") === dotGit;
   if (isLinked) return existsSync(`${common}/HEAD`) ? { own, common } : undefined;
-  const submodule = /^\s*worktree = (.*)$/m.exec(textAt(`${own}/config`))?.[1];
+  const submodule = /^\s*worktree = (.*)$/m.exec(textAt(`${own}/config`) ?? "")?.[1];
   return submodule && resolve(own, submodule) === root ? { own, common: own } : undefined;
 }
 
@@ -31,7 +32,7 @@ export function commitZones({ own, common }: GitFolders, scope: Scope, network: 
   const readOnly = [`${own}/commondir`, `${own}/gitdir`, `${own}/modules`, `${own}/config.worktree`];
   const writable = [own, `${common}/objects`];
   // What does not exist cannot be made read-only.
-  if (/worktreeconfig/i.test(textAt(`${common}/config`))) appendFileSync(`${own}/config.worktree`, "");
+  if (/worktreeconfig/i.test(textAt(`${common}/config`) ?? "")) appendFileSync(`${own}/config.worktree`, "");
   readOnly.push(`${common}/objects/info`);
   // Packs hold nearly all history. Only a fetch has reason to add one.
   if (!network) readOnly.push(`${common}/objects/pack`);
@@ -42,7 +43,7 @@ export function commitZones({ own, common }: GitFolders, scope: Scope, network: 
     for (const name of [...folders, "config", "config.worktree", "commondir", "modules"]) {
       readOnly.push(`${common}/${name}`);
     }
-    if (textAt(`${common}/packed-refs`).includes(" refs/coppice/")) readOnly.push(`${common}/packed-refs`);
+    if (textAt(`${common}/packed-refs`)?.includes(" refs/coppice/")) readOnly.push(`${common}/packed-refs`);
   }
   return [
     // A command can plant a symlink in these folders, which must not lead the next one out of them.
@@ -71,8 +72,4 @@ export function pinCommonDir(common: string): () => void {
     pins.delete(path);
     if (textAt(path) === ".") rmSync(path);
   };
-}
-
-function textAt(path: string): string {
-  return entryAt(path)?.isFile() ? readFileSync(path, "utf8").trim() : "";
 }

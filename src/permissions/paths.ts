@@ -1,12 +1,11 @@
-import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Env } from "../base/env.ts";
-import { hasCode } from "../base/refusal.ts";
+import { entryAt, ifReachable } from "../base/files.ts";
 import type { Scope } from "./access.ts";
 
 const LINKS_MAX = 40;
-const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"];
 
 /** Where logins are kept, relative to the user's home. */
 const CREDENTIALS = [
@@ -16,32 +15,11 @@ const CREDENTIALS = [
   ...[".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".local/share/opencode/auth.json"],
 ];
 
-/** Whether `path` is `folder` or lies below it. Both are absolute and normal. */
-export function isInside(path: string, folder: string): boolean {
-  return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
-}
-
-/** What is at `path`, without following a last symlink. Undefined if nothing can be seen there. */
-export function entryAt(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch (error) {
-    if (hasCode(error, ...UNREACHABLE)) return undefined;
-    throw error;
-  }
-}
-
 /** Where a read or a write of `path` would land, even if the file, or a symlink's target, does not exist yet. */
 export function resolveLinks(path: string, linksLeft = LINKS_MAX): string {
-  const entry = entryAt(path);
   // The library folds `..` before it follows links. The kernel does it after.
-  if (entry && !path.includes("/..")) {
-    try {
-      return realpathSync.native(path);
-    } catch (error) {
-      if (!hasCode(error, ...UNREACHABLE)) throw error;
-    }
-  }
+  const real = !path.includes("/..") && entryAt(path) && ifReachable(() => realpathSync.native(path));
+  if (real) return real;
   if (dirname(path) === path) return path;
   const folder = resolveLinks(dirname(path), linksLeft);
   const here = join(folder, basename(path));

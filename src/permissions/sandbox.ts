@@ -1,12 +1,13 @@
 import { mkdirSync } from "node:fs";
 import type { Env } from "../base/env.ts";
+import { entryAt } from "../base/files.ts";
 import { hasCode } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import type { Scope, Standing } from "./access.ts";
 import { bubblewrapOptions, ISOLATION, SHELL_PRELUDE } from "./bubblewrap.ts";
 import { cacheVariables, toolchainCache } from "./caches.ts";
 import { commitZones, gitFoldersOf, pinCommonDir } from "./git-zones.ts";
-import { entryAt, resolveLinks } from "./paths.ts";
+import { resolveLinks } from "./paths.ts";
 import { isPlainlyReadOnly } from "./read-only.ts";
 import { seatbeltOptions } from "./seatbelt.ts";
 import { mayWriteWorkspace, workspaceZones } from "./zones.ts";
@@ -60,7 +61,7 @@ export function confine(shell: string[], command: string, standing: Standing, ne
   const { scope, env } = standing;
   if (!probed?.program) throw new Error("There is no sandbox to confine a command in.");
   const cache = openCache(standing);
-  const zones = workspaceZones(standing, network);
+  const zones = workspaceZones(command, standing, network);
   if (cache !== scope.temp) zones.push({ path: cache, mode: "write" });
 
   const mayCommit = (scope.isRoot || scope.isolated) && mayWriteWorkspace(standing);

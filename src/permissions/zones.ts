@@ -1,8 +1,9 @@
 // What a sandboxed command sees of the file system, whichever sandbox enforces it.
 import { resolve } from "node:path";
+import { entryAt, isInside } from "../base/files.ts";
 import type { Standing } from "./access.ts";
 import { type FileTool, pathPattern, ruling } from "./files.ts";
-import { credentialPaths, entryAt, isInside, resolveLinks, userHome } from "./paths.ts";
+import { credentialPaths, resolveLinks, userHome, worktreesFolder } from "./paths.ts";
 import { listsFor } from "./rules.ts";
 
 /** A file or folder with all below it. The deepest zone decides, and outside all of them everything is read-only. */
@@ -16,12 +17,14 @@ export function mayWriteWorkspace(standing: Standing): boolean {
 }
 
 /** Of two zones with one path, the later holds. */
-export function workspaceZones(standing: Standing, network: boolean): Zone[] {
+export function workspaceZones(command: string, standing: Standing, network: boolean): Zone[] {
   const { scope, env } = standing;
   const zones: Zone[] = [];
   const add = (mode: Zone["mode"], paths: string[]) => zones.push(...paths.map((path) => ({ path, mode })));
 
-  add("read", [scope.checkout, scope.root, ...(scope.isolated ? [] : scope.relatives())]);
+  const worktrees = worktreesFolder(scope);
+  const others = scope.isolated ? [] : scope.relatives().filter((top) => !isInside(top, worktrees));
+  add("read", [scope.checkout, scope.root, ...others]);
   if (mayWriteWorkspace(standing)) {
     add(
       "write",
@@ -33,6 +36,8 @@ export function workspaceZones(standing: Standing, network: boolean): Zone[] {
   // npm needs its settings to reach a private registry, and has no use for the tokens in them offline.
   const logins = existing([...credentialPaths(env), ...(network ? [] : [`${userHome(env)}/.npmrc`])]);
   add("hidden", [scope.home, ...logins, ...deniedPaths("read", standing)]);
+  // Test runners and linters walk the whole checkout, and would take each worktree's files for the project's.
+  if (isInside(worktrees, scope.root) && !command.includes(".coppice")) add("hidden", existing([worktrees]));
   return zones;
 }
 

@@ -1,8 +1,9 @@
 // What `write` and `edit` share: plan a change to one file, then show it or make it.
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
+import { statIfAny } from "../base/files.ts";
 import { Refusal } from "../base/refusal.ts";
-import { absolute, explaining, shown, statIfAny } from "./paths.ts";
+import { absolute, explaining, shown } from "./paths.ts";
 import { inTurn, replaceFile } from "./replace-file.ts";
 import type { Output, ToolContext } from "./tool.ts";
 

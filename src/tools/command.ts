@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
+import { entryAt } from "../base/files.ts";
 import { Refusal } from "../base/refusal.ts";
-import { entryAt } from "../permissions/paths.ts";
 import { confine, hasSandbox, sandboxHint } from "../permissions/sandbox.ts";
 import { Capture } from "../processes/capture.ts";
 import { type Exit, runToEnd } from "../processes/run.ts";

@@ -1,8 +1,10 @@
 // How the file tools take a path from a model, show one to it, and tell it why one cannot be used.
+
 import type { Stats } from "node:fs";
-import { readdir, stat } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
+import { statIfAny } from "../base/files.ts";
 import { hasCode, messageOf, Refusal } from "../base/refusal.ts";
 import { nearest } from "./nearest.ts";
 import type { ToolContext } from "./tool.ts";
@@ -19,15 +21,6 @@ export function absolute(path: string, { scope, env }: ToolContext): string {
 export function shown(path: string, { scope }: ToolContext): string {
   if (path === scope.directory) return ".";
   return path.startsWith(`${scope.directory}/`) ? path.slice(scope.directory.length + 1) : path;
-}
-
-export async function statIfAny(path: string): Promise<Stats | undefined> {
-  try {
-    return await stat(path);
-  } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
-    throw error;
-  }
 }
 
 /** The file or folder at `path`. Anything else could block or never end when read. */

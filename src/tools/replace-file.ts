@@ -2,8 +2,8 @@
 import { constants, type Stats } from "node:fs";
 import { access, lstat, mkdir, open, readlink, realpath, rename, rm } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { statIfAny } from "../base/files.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
-import { statIfAny } from "./paths.ts";
 
 const lastTurns = new Map<string, Promise<unknown>>();
 

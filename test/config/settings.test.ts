@@ -10,7 +10,7 @@ const site = sites();
 test("with no files, the defaults hold", () => {
   expect(loadSettings(site().place)).toEqual({
     providers: {},
-    limits: { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16 },
+    limits: { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16, workers: 6 },
     rules: [],
     bounds: [],
     sandbox: true,

@@ -51,6 +51,14 @@ describe.if(usable).each(["/tmp", "/var/tmp"])("a project under %s", (under) => 
     expect(await succeeding(agent("root"), ["touch by-root", ...refused])).toEqual(["touch by-root"]);
   });
 
+  test("a command in the checkout meets the worktrees only if it names them", async () => {
+    const root = agent("root");
+    expect((await root.run("find . -name notes.txt")).output).toBe("./notes.txt\n");
+    expect((await root.run(`cat ${worktree("child")}/notes.txt`)).output).toBe("notes\n");
+    await root.run("git worktree prune");
+    expect(git("worktree", "list")).toContain(worktree("child"));
+  });
+
   test("keys, logins and denied files are out of sight", async () => {
     const reader = agent("child", { rules: rules("read deny secrets/*") });
     const { output } = await reader.run(`cat notes.txt ${home}/* ~/.ssh/* ~/.netrc secrets/* ${checkout}/secrets/*`);
