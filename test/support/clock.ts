@@ -1,0 +1,29 @@
+/** A clock that moves only when it is told to. */
+export class ScriptedClock {
+  timers = [];
+
+  constructor(public time = Date.UTC(2030, 0, 1)) {}
+
+  now() {
+    return this.time;
+  }
+
+  after(delayMs, fire) {
+    const timer = { at: this.time + delayMs, fire };
+    this.timers.splice(this.timers.findLastIndex(({ at }) => at <= timer.at) + 1, 0, timer);
+    return () => {
+      this.timers = this.timers.filter((other) => other !== timer);
+    };
+  }
+
+  /** Fires each timer that falls due, in order and at its own time. */
+  advance(spanMs) {
+    const end = this.time + spanMs;
+    while (this.timers[0]?.at <= end) {
+      const { at, fire } = this.timers.shift();
+      this.time = at;
+      fire();
+    }
+    this.time = end;
+  }
+}

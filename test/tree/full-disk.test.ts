@@ -1,0 +1,79 @@
+// Each test fails one chosen commit, as a full disk does, and then lets the retries through.
+import { expect, test } from "bun:test";
+import { call, spawn, World } from "../support/world.ts";
+
+const RETRY_MS = 2000;
+
+async function retry(world) {
+  await world.settle();
+  world.clock.advance(RETRY_MS);
+  await world.settle();
+}
+
+/** Stops the root straight after the next commit, and has the disk refuse that stop once the engine has seen it. */
+function stopInVain(world) {
+  const refused = Promise.withResolvers();
+  let isArmed = true;
+  world.store.onCommit(() => {
+    if (!isArmed) return;
+    isArmed = false;
+    world.failNextCommit();
+    world.do("stop", { target: "root" }).catch(refused.resolve);
+  });
+  return refused.promise;
+}
+
+test("a spawn that is rolled back is made again, once", async () => {
+  await using world = await World.open();
+  await world.start();
+  (await world.next("root")).use(spawn("kid"));
+  await world.store.transact(() => undefined);
+
+  world.failNextCommit();
+  await retry(world);
+
+  expect(world.states()).toEqual({ root: "running", kid: "running" });
+});
+
+test.each([
+  ["calls", (asked) => asked.use(call("agent_list")), { state: "running" }],
+  ["answer", (asked) => asked.say("Done."), { state: "idle", ended: { status: "completed" } }],
+])("a stop that is rolled back does not make a run skip its %s", async (_, reply, expected) => {
+  await using world = await World.open();
+  await world.start();
+  reply(await world.next("root"));
+
+  expect(await stopInVain(world)).toMatchObject({ code: "disk_full" });
+  await retry(world);
+
+  expect(world.agent("root")).toMatchObject(expected);
+});
+
+test("a stop that is rolled back costs no reply", async () => {
+  await using world = await World.open();
+  await world.start();
+  const asked = await world.next("root");
+
+  world.failNextCommit();
+  const stopping = world.do("stop", { target: "root" }).catch(({ code }) => code);
+  asked.say("Done.");
+  await retry(world);
+
+  expect([await stopping, world.agent("root").ended?.status, world.calls.length]).toEqual([
+    "disk_full",
+    "completed",
+    1,
+  ]);
+});
+
+test("a deadline that falls on a full disk is still enforced", async () => {
+  await using world = await World.open();
+  await world.start({ budget: { minutes: 0.5 } });
+  await world.next("root");
+
+  world.failNextCommit();
+  world.clock.advance(30_000);
+  await retry(world);
+
+  expect(world.agent("root").ended?.status).toBe("failed");
+});
