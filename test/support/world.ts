@@ -34,6 +34,8 @@ export class World {
   /** Which of a workspace's steps (`prepare`, `inspect`, `release`) wait for the test. */
   slow = new Set();
   private crashed = [];
+  private working = new Set();
+  private outerTemp = tmpdir();
 
   /** With a `script`, the model is served on loopback and reached through the real adapter, with its retries. */
   constructor({ settings, env, script } = {}) {
@@ -42,6 +44,8 @@ export class World {
     const models = { m: { context: 10_000_000, price: { input: 1, output: 2 } } };
     const baseUrl = `${this.server?.url ?? "http://127.0.0.1:1"}/v1`;
     this.provider = { api: "openai-chat", baseUrl, apiKey: "test-key", models };
+    // Old temporary folders are swept by the scripted clock, which must never judge the machine's own.
+    process.env.TMPDIR = this.top;
     mkdirSync(this.home);
     mkdirSync(this.folder);
     this.configure(settings);
@@ -50,6 +54,15 @@ export class World {
   static async open(options) {
     const world = new World(options);
     await world.boot();
+    return world;
+  }
+
+  /** The root waits for its one child, `kid`, which is at its first model call. */
+  static async withChild() {
+    const world = await World.open();
+    await world.start();
+    await world.delegate("root", "kid");
+    await world.next("kid");
     return world;
   }
 
@@ -79,8 +92,9 @@ export class World {
     const step = workspaces[kind].bind(workspaces);
     workspaces[kind] = async (subject, ...rest) => {
       const work = step(subject, ...rest);
+      const done = Promise.allSettled([work]).then(() => this.working.delete(done));
+      this.working.add(done);
       if (!this.slow.has(kind)) return work;
-      const done = Promise.allSettled([work]);
       const error = await pauses.add({ kind, agentId: subject.agentId ?? subject.id, done }, subject.signal);
       if (error instanceof Error) throw error;
       return work;
@@ -105,11 +119,12 @@ export class World {
     this.pauses = undefined;
   }
 
-  /** The next commit meets a full disk. */
-  failNextCommit() {
+  /** The next commit that `isDoomed` meets a full disk. */
+  failNextCommit(isDoomed = () => true) {
     const statement = this.store.sql.prepare("COMMIT");
     const { run } = statement;
     statement.run = () => {
+      if (!isDoomed()) return run.call(statement);
       statement.run = run;
       throw Object.assign(new Error("database or disk is full"), { code: "SQLITE_FULL" });
     };
@@ -135,10 +150,8 @@ export class World {
   /** Has an agent start these children and then wait for them. */
   async delegate(parent, ...children) {
     (await this.next(parent)).use(...children.map((child) => (typeof child === "string" ? spawn(child) : child)));
-    const next = await this.next(parent);
-    next.say("Waiting.");
+    (await this.next(parent)).say("Waiting.");
     await this.settle();
-    return next;
   }
 
   agents() {
@@ -178,10 +191,10 @@ export class World {
     );
   }
 
-  /** Resolves when no commit is due, so that only a pause, a timer or the disk can move things on. */
+  /** Resolves when no commit or file work is due, so that only a pause or a timer can move things on. */
   async settle() {
     do await turn();
-    while (this.store.group);
+    while (this.store.group || this.working.size > 0);
   }
 
   /** Fails the test on a logged fault or a request that a provider would refuse. */
@@ -189,7 +202,9 @@ export class World {
     if (this.pauses) this.crash();
     this.server?.stop();
     await turn();
+    await Promise.all(this.working);
     for (const store of this.crashed) if (!store.closed) store.close();
+    process.env.TMPDIR = this.outerTemp;
     rmSync(this.top, { recursive: true, force: true });
     const faults = [...this.faults, ...(this.server?.rejections ?? [])];
     if (faults.length > 0) throw new Error(faults.join("\n"));

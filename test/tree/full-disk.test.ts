@@ -27,9 +27,10 @@ test("a spawn that is rolled back is made again, once", async () => {
   await using world = await World.open();
   await world.start();
   (await world.next("root")).use(spawn("kid"));
-  await world.store.transact(() => undefined);
 
-  world.failNextCommit();
+  world.failNextCommit(() => world.agent("kid"));
+  await world.settle();
+  expect(world.states()).toEqual({ root: "running" });
   await retry(world);
 
   expect(world.states()).toEqual({ root: "running", kid: "running" });
@@ -76,4 +77,17 @@ test("a deadline that falls on a full disk is still enforced", async () => {
   await retry(world);
 
   expect(world.agent("root").ended?.status).toBe("failed");
+});
+
+test("a stop that is rolled back leaves a job running", async () => {
+  await using world = await World.open();
+  await world.start();
+  (await world.next("root")).use(call("effect", { mark: "build", background: "job" }));
+  const job = await world.next("root", "job");
+  (await world.next("root")).say("Waiting.");
+
+  await stopInVain(world);
+  await retry(world);
+
+  expect([world.states(), world.pauses.open]).toEqual([{ root: "waiting" }, [job]]);
 });

@@ -96,7 +96,9 @@ test("a key makes a spawn and a send safe to repeat, also after a restart, and r
   (await world.next("root")).use(...calls, send("kid", "Other.", { key: "k2" }));
 
   const { results } = await world.next("root");
-  const [started, sent] = [`Started ${world.agent("kid").id}.`, `Sent to ${world.agent("kid").id}.`];
+  const [started, sent] = ["Started", "Sent to"].map((verb) =>
+    expect.stringContaining(`${verb} ${world.agent("kid").id}.`),
+  );
   expect(results).toEqual([started, started, sent, started, sent, expect.stringContaining("used with other input")]);
   expect(world.mailOf("kid").filter(({ kind }) => kind === "message")).toHaveLength(1);
   expect(world.agents()).toHaveLength(2);

@@ -2,15 +2,8 @@ import { expect, test } from "bun:test";
 import { Refusal } from "../../src/base/refusal.ts";
 import { call, report, spawn, World } from "../support/world.ts";
 
-async function withChild(options) {
-  const world = await World.open(options);
-  await world.start();
-  await world.delegate("root", "kid");
-  return world;
-}
-
 test("each of four rounds with one child gives its parent one result, in order", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
 
   for (const round of [1, 2, 3, 4]) {
     (await world.next("kid")).say(`result-${round}`);
@@ -37,7 +30,7 @@ test("an outcome that comes while the parent ends its turn wakes it", async () =
 });
 
 test("a tree is not over while a child works, and waiting costs no model call", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   const ended = world.do("wait", { target: "root" });
 
   world.clock.advance(10 * 60_000);
@@ -52,7 +45,7 @@ test("a tree is not over while a child works, and waiting costs no model call", 
 });
 
 test("a pass that rests on no work is shown with the real counts", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
 
   (await world.next("kid")).use(report("I ran all 200 tests."));
 
@@ -60,7 +53,7 @@ test("a pass that rests on no work is shown with the real counts", async () => {
 });
 
 test("a report is held back until the agent has read its own child's outcome", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   (await world.next("kid")).use(spawn("grandkid"), report("All is well."));
   const second = await world.next("kid");
   expect(second.results.at(-1)).toStartWith("Not yet");
@@ -76,7 +69,7 @@ test("a report is held back until the agent has read its own child's outcome", a
 });
 
 test("an answer cut off at the output limit is a failure", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
 
   (await world.next("kid")).say("The first half", { truncated: true });
   await world.settle();
@@ -85,7 +78,7 @@ test("an answer cut off at the output limit is a failure", async () => {
 });
 
 test("a background job is owed like a child, and a service ends with its agent", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   const background = (kind) => call("effect", { mark: kind, background: kind });
   (await world.next("kid")).use(background("job"), background("service"));
   (await world.next("kid")).say("Waiting for the build.");
@@ -117,7 +110,7 @@ const OVERTAKERS = {
 test.each(Object.keys(ANSWERS).flatMap((answer) => Object.keys(OVERTAKERS).map((overtaker) => [answer, overtaker])))(
   "a child's %s reaches its parent once though %s overtakes it",
   async (answer, overtaker) => {
-    await using world = await withChild();
+    await using world = await World.withChild();
     world.slow.add("inspect");
     ANSWERS[answer](await world.next("kid"));
     const inspection = await world.next("kid", "inspect");
@@ -130,7 +123,7 @@ test.each(Object.keys(ANSWERS).flatMap((answer) => Object.keys(OVERTAKERS).map((
 );
 
 test("a report reaches the parent though the same reply then starts a job", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   (await world.next("kid")).use(report("The finding."), call("effect", { mark: "cleanup", background: "job" }));
   (await world.next("kid", "job")).end();
 
@@ -140,7 +133,7 @@ test("a report reaches the parent though the same reply then starts a job", asyn
 });
 
 test("a report is held back while a job's end is unread", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   (await world.next("kid")).use(call("effect", { mark: "tests", background: "job" }));
   const reporting = await world.next("kid");
   (await world.next("kid", "job")).end();
@@ -152,7 +145,7 @@ test("a report is held back while a job's end is unread", async () => {
 });
 
 test("a service that has ended does not let a message erase an answer", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   (await world.next("kid")).use(call("effect", { mark: "server", background: "service" }));
   const answering = await world.next("kid");
   (await world.next("kid", "job")).end();

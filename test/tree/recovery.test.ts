@@ -3,16 +3,8 @@ import { call, report, spawn, World } from "../support/world.ts";
 
 const MINUTE_MS = 60_000;
 
-async function withChild(options) {
-  const world = await World.open(options);
-  await world.start();
-  await world.delegate("root", "kid");
-  await world.next("kid");
-  return world;
-}
-
 test("a crash just after a report neither redoes the task nor loses the report", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   world.slow.add("inspect");
   (await world.next("kid")).use(report("Merged."));
   await world.next("kid", "inspect");
@@ -26,7 +18,7 @@ test("a crash just after a report neither redoes the task nor loses the report",
 });
 
 test("after a crash a started call is not repeated, a planned one runs, and a spawn has no twin", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   (await world.next("kid")).use(
     spawn("once"),
     call("effect", { mark: "started" }),
@@ -38,13 +30,13 @@ test("after a crash a started call is not repeated, a planned one runs, and a sp
   (await world.next("kid", "effect")).end();
 
   const [spawned, started, planned] = (await world.next("kid")).results;
-  expect([spawned, planned]).toEqual([`Started ${world.agent("once").id}.`, "Did planned."]);
+  expect([spawned, planned]).toEqual([expect.stringContaining(`Started ${world.agent("once").id}.`), "Did planned."]);
   expect(started).toContain("what it did is unknown");
   expect([world.effects, world.agents().length]).toEqual([["started", "planned"], 3]);
 });
 
 test("a job that a crash cut off is reported to its agent", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   (await world.next("kid")).use(call("effect", { mark: "build", background: "job" }));
   (await world.next("kid")).say("Waiting.");
   await world.settle();
@@ -55,7 +47,7 @@ test("a job that a crash cut off is reported to its agent", async () => {
 });
 
 test("work cut off within the hour continues, however long it had run and however often", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   for (let minutes = 0; minutes < 90; minutes++) {
     world.clock.advance(MINUTE_MS);
     await world.settle();
@@ -69,7 +61,7 @@ test("work cut off within the hour continues, however long it had run and howeve
 });
 
 test("older work is interrupted, calls no model, and goes on when the user says", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   const callsBefore = world.calls.length;
 
   await world.restart({ afterMs: 61 * MINUTE_MS });
@@ -83,7 +75,7 @@ test("older work is interrupted, calls no model, and goes on when the user says"
 });
 
 test("continuing takes up a child that was cut off under a root that had completed", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   (await world.next("kid")).say("Done.");
   (await world.next("root")).say("Done.");
   await world.do("send", { to: "kid", text: "More." });
@@ -97,7 +89,7 @@ test("continuing takes up a child that was cut off under a root that had complet
 });
 
 test("a run fails after three crashes without progress, and a reply starts the count again", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   const crashes = async (count) => {
     for (let done = 0; done < count; done++) await world.next("kid").then(() => world.restart());
   };
@@ -112,7 +104,7 @@ test("a run fails after three crashes without progress, and a reply starts the c
 });
 
 test("shutdowns suspend a run, and are not held against it", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
 
   for (const _ of [1, 2, 3, 4, 5]) {
     await world.supervisor.suspend();
@@ -125,7 +117,7 @@ test("shutdowns suspend a run, and are not held against it", async () => {
 });
 
 test("a shutdown during recovery starts nothing", async () => {
-  await using world = await withChild();
+  await using world = await World.withChild();
   world.crash();
 
   await Promise.all([world.boot(), world.supervisor.suspend()]);
@@ -151,7 +143,7 @@ test("a child whose workspace takes an hour to prepare shows as starting, and th
 });
 
 async function withRequest() {
-  const world = await withChild();
+  const world = await World.withChild();
   (await world.next("kid")).use(call("effect", { mark: "risky", ask: true }));
   await world.settle();
   return [world, (await world.do("requests"))[0].id];

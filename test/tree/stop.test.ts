@@ -3,9 +3,7 @@ import { call, spawn, World } from "../support/world.ts";
 
 /** A root and its child both wait, and the grandchild is at its first model call. */
 async function threeLevels() {
-  const world = await World.open();
-  await world.start();
-  await world.delegate("root", "kid");
+  const world = await World.withChild();
   await world.delegate("kid", "grandkid");
   return world;
 }
@@ -27,7 +25,7 @@ test("a stop takes a tree that is spawning and asking, and no request follows it
   const { stopped } = await world.do("stop", { target: "root" });
   await world.do("wait", { target: "root" });
 
-  expect(names(stopped)).toEqual(names(world.agents()));
+  expect(names(stopped)).toEqual(["root", "kid", "grandkid", "asker"]);
   expect(new Set(Object.values(world.states()))).toEqual(new Set(["stopped"]));
   expect([await world.do("requests"), world.effects, world.calls.length]).toEqual([[], [], callsBefore]);
 });
