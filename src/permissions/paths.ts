@@ -55,3 +55,4 @@ export function credentialPaths(env: Env): string[] {
 export function worktreesFolder(scope: Scope): string {
   return `${scope.checkout}/.coppice/worktrees`;
 }
+export { entryAt, isInside } from "../base/files.ts";
