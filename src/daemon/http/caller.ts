@@ -5,7 +5,7 @@ import { operation, type User } from "../../operations/operation.ts";
 import type { Basics } from "../../supervisor/services.ts";
 
 /** The operations that make a tree, which would run in the caller's environment. */
-const STARTS_A_TREE = new Set(["start"]);
+const STARTS_A_TREE = new Set(["start", "startWorkflow"]);
 
 /** Why no tree can be started: a restart has cost the hub secrets that its client had. */
 function whyNoStart({ store, environments }: Basics): string | null {

@@ -1,0 +1,89 @@
+import { useRef } from "preact/hooks";
+import { foldName } from "../../base/text.ts";
+import type { AgentView } from "../../client/api.ts";
+import { actionsOf } from "../../view/labels.ts";
+import { LiveTree } from "../../view/live.ts";
+import { calls } from "../calls.ts";
+import { useLive } from "../hooks.ts";
+import { Awaited } from "../parts.tsx";
+import { agentPath, type Tab } from "../route.ts";
+import { Changes } from "./changes.tsx";
+import { Conversation } from "./conversation.tsx";
+import { Cost } from "./cost.tsx";
+import { Header } from "./header.tsx";
+import { Panel } from "./panel.tsx";
+import { Timeline } from "./timeline.tsx";
+
+/** The tree that holds the agent. Going to another agent of the same tree keeps the connection. */
+function useTree(id: string) {
+  const last = useRef<{ target: string; tree: LiveTree }>(undefined);
+  const target = last.current?.tree.agents.has(id) ? last.current.target : id;
+  const state = useLive(() => new LiveTree(calls, target), target);
+  last.current = { target, tree: state.live };
+  return state;
+}
+
+function Tabs({ agent, tab, agents }: { agent: AgentView; tab: string; agents: number }) {
+  const tabs: [Tab, label: string, key: string | undefined, isOffered: boolean][] = [
+    ["", "Conversation", "c", true],
+    ["agents", `Agents (${agents})`, undefined, true],
+    ["changes", "Changes", "d", actionsOf(agent).includes("diff")],
+    ["timeline", "Timeline", "t", true],
+    ["cost", "Cost", "$", true],
+  ];
+  return (
+    <nav class="tabs" aria-label="Views">
+      {tabs
+        .filter(([name, , , isOffered]) => isOffered || name === tab)
+        .map(([name, label, key]) => (
+          <a
+            key={name}
+            class={name === "agents" ? "narrow-only" : undefined}
+            href={agentPath(agent.id, name)}
+            aria-keyshortcuts={key}
+            aria-current={name === tab ? "page" : undefined}
+          >
+            {label}
+          </a>
+        ))}
+    </nav>
+  );
+}
+
+function View(props: { agent: AgentView; tree: LiveTree; version: number; tab: string; seq?: number }) {
+  const { agent, tree, version, seq } = props;
+  switch (props.tab) {
+    case "changes":
+      return <Changes key={agent.id} agent={agent} />;
+    case "timeline":
+      return <Timeline agent={agent} agents={[...tree.agents.values()]} version={version} />;
+    case "cost":
+      return <Cost agent={agent} agents={[...tree.agents.values()]} />;
+    default:
+      return <Conversation key={agent.id} agent={agent} tree={tree} seq={seq} />;
+  }
+}
+
+export function AgentPage({ id, tab, seq }: { id: string; tab: string; seq?: number }) {
+  const { live: tree, version, error } = useTree(id);
+  const agents = [...tree.agents.values()];
+  const isNamed = ({ id: own, name }: AgentView) => [own, foldName(name ?? "")].includes(foldName(id));
+  const agent = tree.agents.get(id) ?? agents.findLast(isNamed);
+  if (error || !agent) {
+    return (
+      <main class="page">
+        <Awaited error={error} />
+      </main>
+    );
+  }
+  return (
+    <main class={`tree ${tab === "agents" ? "listing" : ""}`}>
+      <div class="heading">
+        <Header agent={agent} agents={tree.agents} />
+        <Tabs agent={agent} tab={tab} agents={agents.length} />
+      </div>
+      <View agent={agent} tree={tree} version={version} tab={tab} seq={seq} />
+      <Panel agents={agents} current={agent.id} />
+    </main>
+  );
+}

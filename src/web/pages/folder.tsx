@@ -1,0 +1,23 @@
+import { useQuery } from "../hooks.ts";
+
+/** A folder's path, with those of the latest trees to choose from. */
+export function FolderField({ folder, onChange }: { folder: string; onChange(folder: string): void }) {
+  const { answer: trees = [] } = useQuery("trees", { everywhere: true });
+  return (
+    <label class="field">
+      Folder
+      <input
+        list="folders"
+        required
+        spellcheck={false}
+        defaultValue={folder}
+        onChange={(event) => event.currentTarget.value.trim() && onChange(event.currentTarget.value.trim())}
+      />
+      <datalist id="folders">
+        {[...new Set(trees.map((tree) => tree.folder))].map((each) => (
+          <option key={each} value={each} />
+        ))}
+      </datalist>
+    </label>
+  );
+}
