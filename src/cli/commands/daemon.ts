@@ -1,6 +1,7 @@
 import { sleep, systemClock } from "../../base/clock.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { plural } from "../../base/text.ts";
+import type { Calls } from "../../client/api.ts";
 import { command, json, usageError } from "../command.ts";
 import { report } from "../output.ts";
 
@@ -15,6 +16,13 @@ function isAlive(pid: number): boolean {
   }
 }
 
+/** Makes the daemon leave, and waits for that. */
+export async function stopDaemon(client: Calls): Promise<{ pid: number; running: boolean }> {
+  const { pid } = await client.call("shutdown", {});
+  for (let waitedMs = 0; isAlive(pid) && waitedMs < LEAVE_MS_MAX; waitedMs += 10) await sleep(systemClock, 10);
+  return { pid, running: isAlive(pid) };
+}
+
 export const daemon = command({
   name: "daemon",
   usage: "[status|start|stop]",
@@ -26,9 +34,7 @@ export const daemon = command({
     if (verb !== "start" && !(await client.isRunning()))
       return report(options.json, { running: false }, () => "No daemon is running.");
     if (verb === "stop") {
-      const { pid } = await client.call("shutdown", {});
-      for (let waitedMs = 0; isAlive(pid) && waitedMs < LEAVE_MS_MAX; waitedMs += 10) await sleep(systemClock, 10);
-      const running = isAlive(pid);
+      const { pid, running } = await stopDaemon(client);
       return report(options.json, { running }, () =>
         running ? `The daemon (pid ${pid}) is still leaving.` : "The daemon has left.",
       );
