@@ -43,9 +43,9 @@ export function suspendRun(tx: Tx, agent: Agent): void {
   setState(tx, agent.id, agent.state === "running" ? "starting" : agent.state, { launches: 0 });
 }
 
-/** Admits one model call and reads all waiting mail. Returns undefined if a limit has ended the run instead. */
-export function beginStep(tx: Tx, agent: Agent): ReturnType<typeof readMail> | undefined {
-  if (enforceBudgets(tx, agent)) return undefined;
+/** Admits one model call. Returns false if a limit has ended the run instead. */
+export function admitStep(tx: Tx, agent: Agent): boolean {
+  if (enforceBudgets(tx, agent)) return false;
   const profile = tx.profiles.get(agent.profile);
   const steps = Math.min(profile.limits.steps, profile.steps ?? Infinity);
   if (agent.steps >= steps) {
@@ -54,11 +54,16 @@ export function beginStep(tx: Tx, agent: Agent): ReturnType<typeof readMail> | u
       agent,
       `It made ${steps} model calls, the most that ${steps < profile.limits.steps ? "its type" : "limits.steps"} allows until the user next speaks to the tree.`,
     );
-    return undefined;
+    return false;
   }
   markRunning(tx, agent);
   tx.agents.update(agent.id, { steps: agent.steps + 1 });
-  return readMail(tx, agent.id);
+  return true;
+}
+
+/** Admits one model call and reads all waiting mail. Returns undefined if a limit has ended the run instead. */
+export function beginStep(tx: Tx, agent: Agent): ReturnType<typeof readMail> | undefined {
+  return admitStep(tx, agent) ? readMail(tx, agent.id) : undefined;
 }
 
 /** Whether ending the run now would give an outcome, rather than go on or wait. */

@@ -72,14 +72,16 @@ async function startChild(context: Context<AgentCaller>, input: z.output<typeof 
   const place = environments.placeOf(parent.rootId);
   const script = await requireScript(place, input);
   const settings = loadSettings(place);
-  const wanted = chooseEngine(store.read, { parent, type: GENERAL, model: undefined, place, settings }).model;
-  const { model } = await chooseModel(place, settings, wanted);
-  if (!model.priced && (input.budget?.usd || isUnderUsdBudget(store.read, parent))) throw unknownPrice(model.name);
+  const steps = await chooseEngine(store.read, { parent, type: GENERAL, model: undefined, place, settings });
+  const chosen = steps.engine === "native" ? (await chooseModel(place, settings, steps.model)).model : undefined;
+  const model = chosen?.name ?? steps.model.fallback;
+  if (chosen?.priced === false && (input.budget?.usd || isUnderUsdBudget(store.read, parent)))
+    throw unknownPrice(model);
   const id = store.read.agents.newId();
   const profileNow = () => profileOf(GENERAL, store.read.profiles.get(store.read.agents.get(parent.id).profile));
   const { workspace, note } = await workspaces.place(parent, { id, profile: profileNow(), isolation: input.isolation });
   return (tx: Tx) => {
-    const seed = { ...seedOf(script), id, model: model.name, effort: parent.effort, workspace, budget: input.budget };
+    const seed = { ...seedOf(script), id, model, effort: parent.effort, workspace, budget: input.budget };
     addWorkflow(tx, spawn(tx, parent.id, { ...seed, profile: profileNow() }, briefOf(script)), { ...input, script });
     return { id, note };
   };
