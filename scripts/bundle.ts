@@ -1,6 +1,7 @@
 // Makes the fast build in dist/, which the launcher prefers to the source.
 import { renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { buildAssets } from "../src/daemon/http/assets.ts";
 import { specOf } from "../src/engines/spec.ts";
 import { agentTools } from "../src/operations/tools.ts";
 import type { Services } from "../src/supervisor/services.ts";
@@ -45,5 +46,6 @@ for (const [name, source] of libraries.entries()) {
     plugins: [slimOpenAI],
   });
 }
+for (const [name, file] of await buildAssets(root)) await Bun.write(join(outdir, "web", name), file);
 rmSync(dist, { recursive: true, force: true });
 renameSync(outdir, dist);
