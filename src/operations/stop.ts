@@ -137,7 +137,8 @@ export const continueTree = operation({
     (context, { prompt, images, budget, ...manner }) =>
     (tx: Tx) => {
       const { caller } = context;
-      const [tree] = tx.trees.latest(caller.folder, 1);
+      // A guest's conversation goes on in its own program.
+      const tree = tx.trees.latest(caller.folder).find(({ id }) => !tx.guests.of(id));
       if (!tree)
         throw new Refusal("no_tree", `Nothing has run in ${caller.folder} yet. Start with \`coppice run "task"\`.`);
       const root = tx.agents.get(tree.id);

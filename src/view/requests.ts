@@ -6,6 +6,12 @@ export function askerOf({ ancestry }: RequestView): string {
   return ancestry.map(nameOf).join(" › ");
 }
 
+/** What is asked, as raw lines. The numbers of a question's options are those that `parseAnswer` reads. */
+export function linesOf(ask: Ask): string[] {
+  if (ask.kind === "permission") return [ask.reason, ask.detail];
+  return [ask.text, ...ask.options.map((option, index) => `${index + 1}. ${option}`)];
+}
+
 /** Reads an answer as a person types it. Undefined if it is none that this request can take. */
 export function parseAnswer(ask: Ask, typed: string): Answer | undefined {
   const text = typed.trim();
