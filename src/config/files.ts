@@ -84,4 +84,3 @@ export function writePrivately(path: string, text: string): void {
   writeFileSync(draft, text, { mode: 0o600, flush: true });
   renameSync(draft, target);
 }
-export { targetAt as statOf } from "../base/files.ts";

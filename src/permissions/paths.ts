@@ -55,4 +55,3 @@ export function credentialPaths(env: Env): string[] {
 export function worktreesFolder(scope: Scope): string {
   return `${scope.checkout}/.coppice/worktrees`;
 }
-export { entryAt, isInside } from "../base/files.ts";

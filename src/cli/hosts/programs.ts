@@ -1,7 +1,7 @@
 // Where each program keeps its user's settings, and what Coppice puts there.
 import { join } from "node:path";
 import type { Env } from "../../base/env.ts";
-import { statOf } from "../../config/files.ts";
+import { targetAt } from "../../base/files.ts";
 import { userPaths } from "../../config/place.ts";
 import { MARK_VARIABLE } from "../../processes/marks.ts";
 import { addMember, BLANK_JSON, nodeAt, removeMember, replaceValue } from "./json-edit.ts";
@@ -42,7 +42,7 @@ export const PROGRAMS: Program[] = [
     files: (env, root, removes) =>
       ["opencode", "tui"].flatMap((name) => {
         const paths = [`${name}.jsonc`, `${name}.json`].flatMap((file) => userPaths(env, "opencode", file));
-        const chosen = removes ? paths : [...paths.filter(statOf), ...paths.slice(-1)].slice(0, 1);
+        const chosen = removes ? paths : [...paths.filter(targetAt), ...paths.slice(-1)].slice(0, 1);
         return chosen.map((path) => pluginList(path, join(root, "src/opencode")));
       }),
   },

@@ -1,10 +1,12 @@
 // `coppice setup`: shows a change to another program's settings, then makes it.
+
 import { chmodSync, lstatSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { structuredPatch } from "diff";
 import type { Env } from "../../base/env.ts";
+import { targetAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName, oneLine, printable } from "../../base/text.ts";
-import { badSettings, statOf, writePrivately } from "../../config/files.ts";
+import { badSettings, writePrivately } from "../../config/files.ts";
 import { usageError } from "../command.ts";
 import { askLine, hasTerminal } from "../input.ts";
 import { paintFor, print, STDOUT } from "../output.ts";
@@ -49,7 +51,7 @@ export async function setUp(given: string, { remove = false, yes, dryRun }: Opti
 
 function changeOf({ path, blank, add, remove }: SettingsFile, removes: boolean): Change {
   // Not `readText`, which would drop a byte order mark and change the line ends.
-  const before = statOf(path) && readFileSync(path, "utf8");
+  const before = targetAt(path) && readFileSync(path, "utf8");
   if (before && /[\0\ufffd]/.test(before)) throw badSettings(path, "it is not UTF-8; save it as UTF-8");
   try {
     if (!removes) return { path, before, after: add(before ?? blank) };
@@ -72,7 +74,7 @@ function describe({ path, before = "", after = "" }: Change): string {
 }
 
 function apply({ path, after }: Change): void {
-  const stats = statOf(path);
+  const stats = targetAt(path);
   if (after === undefined) rmSync(path);
   else writePrivately(path, after);
   if (after !== undefined && stats) chmodSync(path, stats.mode);

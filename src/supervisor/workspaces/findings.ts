@@ -1,6 +1,6 @@
 // What an outcome says about a child's worktree.
 import { join } from "node:path";
-import { isInside } from "../../permissions/paths.ts";
+import { isInside } from "../../base/files.ts";
 import type { Agent } from "../../store/agents.ts";
 import { named } from "../../tree/merges.ts";
 import type { Findings } from "../../tree/outcomes.ts";

@@ -1,11 +1,13 @@
 // Where a new child works, and what it may edit there.
+
 import { statSync } from "node:fs";
+import { entryAt, isInside } from "../../base/files.ts";
 import type { Profile } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { isOffered } from "../../engines/toolbox.ts";
 import type { Access } from "../../permissions/access.ts";
 import { deniesAll } from "../../permissions/judge.ts";
-import { entryAt, fromFolder, isInside, resolveLinks } from "../../permissions/paths.ts";
+import { fromFolder, resolveLinks } from "../../permissions/paths.ts";
 import type { Agent } from "../../store/agents.ts";
 import type { Workspace } from "../../store/workspaces.ts";
 import { quote } from "../../tree/envelope.ts";

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { entryAt } from "../../permissions/paths.ts";
+import { entryAt } from "../../base/files.ts";
 import type { Agent } from "../../store/agents.ts";
 import type { Basics } from "../services.ts";
 
