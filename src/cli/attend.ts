@@ -31,6 +31,7 @@ export async function attend(
     interrupted = true;
     persistently(() => calls.call("stop", { target: rootId })).catch((error) => progress.say(error.message));
   });
+  let logged: number | undefined;
   const watch = async () => {
     const entriesSince = show === "json" ? since : undefined;
     for await (const event of calls.stream("watch", {
@@ -39,6 +40,11 @@ export async function attend(
       batchMs: progress.batchMs,
       entriesSince,
     })) {
+      if (show !== "json" && event.agents.some(({ id, engine }) => id === rootId && engine === "workflow")) {
+        const { lines, seq } = await calls.call("workflowLog", { target: rootId, after: logged, since });
+        logged = seq;
+        for (const line of lines) progress.say(printable(line));
+      }
       progress.update(event);
     }
     return calls.call("wait", { target: rootId });

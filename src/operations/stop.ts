@@ -145,7 +145,8 @@ export const continueTree = operation({
       speakTo(context, tx, root.id, manner);
       if (budget) allow(tx, root, budget);
       const holdsWork = rules.isResumable(root) || rules.heldWith(tx, root).some(rules.wasCutOff);
-      if (root.state === "closed" || (!prompt && holdsWork)) rules.resume(tx, caller, root);
+      if (root.state === "closed" || (!prompt && holdsWork) || tx.workflows.isPaused(root.id))
+        rules.resume(tx, caller, root);
       if (prompt) send(tx, caller, tx.agents.get(root.id), prompt, images);
       return viewOf(context, tx.agents.get(root.id));
     },

@@ -62,7 +62,7 @@ export function viewOf({ feed, store }: Basics, agent: Agent): AgentView {
     status: ended?.status ?? null,
     verdict: ended?.verdict ?? null,
     hidden: isHidden(agent),
-    resumable: isResumable(agent),
+    resumable: isResumable(agent) || (engine === "workflow" && store.read.workflows.isPaused(id)),
     planning: store.read.profiles.get(agent.profile).planning,
     workspace: { kind, directory, unmerged },
     budget,

@@ -104,6 +104,10 @@ export function heldWith(tx: Tx, target: Agent): Agent[] {
 
 /** Reopens an agent and continues all below it that the same stop cut off. Returns those that now run. */
 export function resume(tx: Tx, caller: Caller, target: Agent, text?: string): Agent[] {
+  if (tx.workflows.isPaused(target.id)) {
+    tx.workflows.update(target.id, { paused: false });
+    if (isActive(target.state)) return [target];
+  }
   const held = heldWith(tx, target);
   if (!isResumable(target) && target.latch === null) {
     throw new Refusal(
