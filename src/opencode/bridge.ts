@@ -165,12 +165,14 @@ export class Bridge {
     const last = delivery?.letters.at(-1);
     if (!delivery || !last) return delivery;
     const { tree, letters, wakes } = delivery;
+    // A step that begins later may be the one that reads this mail, and must still be held for the rest.
+    const step = this.steps.get(session);
     for (const { seq, text, heading } of letters) {
       const id = `${MESSAGE_PREFIX}${tree}${String(seq).padStart(9, "0")}`;
       if (!(await this.opencode.push(session, { id, text, heading, wakes: wakes && seq === last.seq }))) return null;
     }
     await this.client.call("guestAcknowledge", { tree, seq: last.seq });
-    if (wakes) this.release(session);
+    if (wakes) step?.abort();
     return delivery;
   }
 

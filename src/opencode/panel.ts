@@ -78,7 +78,7 @@ export class Panel {
     const workers = agents.filter(({ parent }) => parent !== null);
     const groups = [
       ...grouped(workers.filter(({ hidden }) => !hidden)),
-      { group: "Dismissed or done with", agents: workers.filter(({ hidden }) => hidden) },
+      { group: "Hidden", agents: workers.filter(({ hidden }) => hidden) },
     ];
     const rows = groups.flatMap(({ group, agents: members }) =>
       members.map((agent) => {

@@ -21,7 +21,8 @@ export interface Guest {
   hostCommand: string | null;
   /** The host has acknowledged all mail in the root's transcript up to this entry. */
   acknowledgedSeq: number;
-  /** The last entry that is mail to wake for. */
+  /** The last entry that is mail, and the last that is mail to wake for. */
+  mailSeq: number;
   wakingSeq: number;
 }
 
@@ -36,7 +37,8 @@ interface GuestCall {
 export const GUESTS_SCHEMA = `
   CREATE TABLE guests (
     rootId TEXT PRIMARY KEY, host TEXT NOT NULL, client TEXT NOT NULL, conversation TEXT, pid INT NOT NULL, turn TEXT,
-    hostModel TEXT, hostCommand TEXT, acknowledgedSeq INT NOT NULL, wakingSeq INT NOT NULL, UNIQUE (host, conversation)
+    hostModel TEXT, hostCommand TEXT, acknowledgedSeq INT NOT NULL, mailSeq INT NOT NULL, wakingSeq INT NOT NULL,
+    UNIQUE (host, conversation)
   ) STRICT;
   CREATE TABLE guestCalls (
     agentId TEXT NOT NULL, callId TEXT NOT NULL, resultSeq INT, PRIMARY KEY (agentId, callId)

@@ -26,7 +26,7 @@ export function recordCall(tx: Tx, rootId: string, call: Call, result: Result): 
 export function collectMail(tx: Tx, rootId: string): void {
   const wakes = tx.mailbox.wakes(rootId);
   const last = readMail(tx, rootId).at(-1);
-  if (last && wakes) tx.guests.update(rootId, { wakingSeq: last.seq });
+  if (last) tx.guests.update(rootId, { mailSeq: last.seq, ...(wakes && { wakingSeq: last.seq }) });
 }
 
 export function unacknowledged(
@@ -38,8 +38,8 @@ export function unacknowledged(
     .flatMap(({ body, ...entry }) => (body.kind === "mail" ? [{ ...entry, body }] : []));
 }
 
-export function hasMail(tables: Tables, guest: Guest): boolean {
-  return tables.mailbox.size(guest.rootId) > 0 || unacknowledged(tables, guest).length > 0;
+export function hasMail(tables: Tables, { rootId, mailSeq, acknowledgedSeq }: Guest): boolean {
+  return mailSeq > acknowledgedSeq || tables.mailbox.size(rootId) > 0;
 }
 
 /** It has mail that would start a run, were it one of our own agents. */

@@ -40,6 +40,7 @@ test.each(["claude", "codex"] as const)(
     expect(await run).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("Merged.") });
     expect(turns[0].tools.join()).toContain("agent_wait");
     expect(turns.at(-1).results.map((text) => outcomesIn([text]))).toEqual([0, 1, 0, 0]);
+    expect((await guest.agents())[1].workspace).toMatchObject({ kind: "worktree", unmerged: 0 });
     expect(scene.read(join(peer.project, "made.txt"))).toBe("by a worker\n");
     expect(peer.blocked).toEqual([]);
   },

@@ -35,8 +35,28 @@ test.each(GENERATIONS)(
       expect(tools.filter((name) => /^(task|subagent|agent)$/.test(name))).toEqual(["agent"]);
     const { parameters } = turns[0].body.tools.find((tool) => tool.function.name === "agent").function;
     expect(parameters.required).toEqual(["task"]);
+    expect((await guest.agents())[1].workspace).toMatchObject({ kind: "worktree", unmerged: 0 });
     expect(scene.read(join(peer.project, "made.txt"))).toBe("by a worker\n");
     expect(peer.blocked).toEqual([]);
+  },
+  120_000,
+);
+
+test.each(GENERATIONS)(
+  "%s run reads each outcome as it comes, and stays for the last",
+  async (program) => {
+    const gates = [gate(), gate(), gate()];
+    const script = ({ replies, prompts }) => {
+      if (replies === 0) return { calls: gates.map((_, index) => call("agent", { task: `WORK${index}` })) };
+      gates[outcomesIn(prompts)]?.open();
+      return { text: `Have ${outcomesIn(prompts)}.` };
+    };
+    const workers = ({ prompts }) => gates[/WORK(\d)/.exec(prompts.join())[1]].pass().then(() => ({ text: "Done." }));
+    await using guest = await stage(program, script, workers);
+
+    const { stdout } = await guest.peer.run([...RUN[program], "Delegate them."]);
+
+    expect(stdout.match(/Have \d/g)).toEqual(["Have 0", "Have 1", "Have 2", "Have 3"]);
   },
   120_000,
 );

@@ -24,10 +24,9 @@ export const guestNews = stream({
     const isWanted = (guest: Guest) =>
       guest.host === host &&
       (screen ? guest.conversation === screen.conversation : read.trees.get(guest.rootId).folder === caller.folder);
-    const newsOf = ({ conversation: id, ...guest }: Guest) => {
-      if (id === null) return [];
-      const due = hasMail(read, { ...guest, conversation: id });
-      return { conversation: id, tree: guest.rootId, pid: guest.pid, viewers: viewersOf(store, id), hasMail: due };
+    const newsOf = (guest: Guest) => {
+      const { conversation: id, rootId: tree, pid } = guest;
+      return id ? { conversation: id, tree, pid, viewers: viewersOf(store, id), hasMail: hasMail(read, guest) } : [];
     };
     const shown = screen && read.guests.find({ host, conversation: screen.conversation });
     if (shown) feed.touch(shown.rootId);

@@ -22,6 +22,7 @@ import { plantTree } from "../start.ts";
 import { speakTo } from "../turn.ts";
 
 const RULES_MAX = 20_000;
+const UNVISITED = { hostModel: null, hostCommand: null, acknowledgedSeq: 0, mailSeq: 0, wakingSeq: 0 };
 
 export const conversation = z.strictObject({
   host: z.enum(HOSTS),
@@ -71,8 +72,7 @@ export async function receive(context: Context<User>, given: Visit): Promise<Com
     const { id: rootId } = plantTree(context, tx, { place, settings, auto, unattended }, { ...seed, profile });
     const text = `This conversation is in ${client}. Only its calls to Coppice and its mail are shown here.`;
     tx.transcripts.append(rootId, tx.now(), { kind: "log", text });
-    const fresh = { turn: given.turn ?? null, hostModel: null, hostCommand: null, acknowledgedSeq: 0, wakingSeq: 0 };
-    const guest = { rootId, host, client, conversation, pid, ...fresh };
+    const guest = { ...UNVISITED, rootId, host, client, conversation, pid, turn: given.turn ?? null };
     tx.guests.add(guest);
     return guest;
   };
