@@ -24,6 +24,7 @@ function conversation(scene) {
 test.each([
   ["a ban on all of its own sub-agents", [v1("*", "*", "allow"), v1("task", "*", "deny")], "general", true],
   ["the same in version 2", [v2("subagent", "*", "deny")], "general", true],
+  ["a ban on ours", [v1("agent", "*", "deny")], "general", false],
   ["a ban on one type", [v1("task", "general", "deny")], "general", false],
   ["a ban with an exception", [v1("task", "*", "deny"), v1("task", "explore", "allow")], "general", false],
   ["that exception", [v1("task", "*", "deny"), v1("task", "explore", "allow")], "explore", true],

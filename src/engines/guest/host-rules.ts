@@ -1,6 +1,7 @@
 import type { Env } from "../../base/env.ts";
 import type { Rule } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { isFields } from "../../config/json.ts";
 import { expandRules, fromOpenCodeName, parseRules } from "../../config/rules.ts";
 import { isBlanket } from "../../permissions/rules.ts";
 
@@ -13,10 +14,13 @@ export function hostRules(resolved: unknown[], env: Env): Rule[] {
   }
   // People turn off OpenCode's own sub-agents in order to use ours. A ban with exceptions, or on some types, holds.
   const lastChoice = rules.findLastIndex((rule) => rule.tool === "agent" && rule.action !== "deny");
-  const isSwitchOff = (rule: Rule, index: number) => rule.tool === "agent" && isBlanket(rule) && index > lastChoice;
-  const kept = rules.filter((rule, index) => !isSwitchOff(rule, index));
+  const kept = rules.filter((rule, index) => !(index > lastChoice && isBlanket(rule) && namesOwnTool(resolved[index])));
   return expandRules(
     kept.map((rule) => ({ ...rule, tool: fromOpenCodeName(rule.tool) })),
     env,
   );
+}
+
+function namesOwnTool(rule: unknown): boolean {
+  return isFields(rule) && (rule.permission === "task" || rule.action === "subagent");
 }
