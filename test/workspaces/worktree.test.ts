@@ -61,7 +61,7 @@ test("removal waits for unsaved work, and waking brings back files, build output
   write(child, { a: "2", "notes.local": "n", ".env": "A=22", "dist/app.js": "built", "src/__pycache__/m.pyc": "" });
   expect((await removeWorktree(child)).files.sort()).toEqual([".env", "a", "notes.local"]);
   await snap(child);
-  expect((await removeWorktree(child)).reason).toBe("it holds files that are not saved: .env, notes.local");
+  expect((await removeWorktree(child)).files).toEqual([".env", "notes.local"]);
 
   write(child, { "notes.local": null, ".env": null });
   expect([await removeWorktree(child, { dryRun: true }), isPresent(child)]).toEqual([{ removed: true }, true]);
