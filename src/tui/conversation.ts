@@ -1,0 +1,122 @@
+import { isBusy } from "../view/labels.ts";
+import { LiveTranscript, persistently } from "../view/live.ts";
+import type { Row } from "../view/transcript.ts";
+import type { App } from "./app.ts";
+import { agentCard } from "./draw/agents.ts";
+import { BLANK, hints, type Line, linesOf, rule } from "./draw/lines.ts";
+import { markdown, Prose } from "./draw/markdown.ts";
+import { drawCall, drawReasoning, drawReply, drawStatus, drawUser, type Look } from "./draw/rows.ts";
+import { cyan, dim, spinner } from "./draw/style.ts";
+import { DiffPager, textPager } from "./panels/pager.ts";
+import { openWorkflow } from "./panels/workflow.ts";
+import { Scroller } from "./scroller.ts";
+
+/** One agent's transcript on the screen. */
+export class Conversation {
+  readonly live: LiveTranscript;
+  readonly scroller = new Scroller(true);
+  private readonly drawn = new WeakMap<Row, Look & { lines: Line[] }>();
+  /** The keys of rows that were clicked, and so are folded the other way from the rest. */
+  private readonly flipped = new Set<string>();
+  private readonly draft = new Prose();
+  private isLoading = false;
+
+  constructor(
+    private readonly app: App,
+    agentId: string,
+  ) {
+    this.live = new LiveTranscript(app.calls, agentId);
+  }
+
+  draw(width: number, height: number): Line[] {
+    const { rows } = this.live;
+    const draft = this.drawDraft(width);
+    const linesAt = (index: number) => {
+      const row = rows[index];
+      return row ? this.drawRow(row, width) : draft;
+    };
+    const lines = this.scroller.view({ length: rows.length + 1, linesAt }, height);
+    if (this.scroller.topBlock < height) this.loadEarlier();
+    if (this.scroller.atEnd) return lines;
+    const back = rule(hints({ end: "back to the latest" }), width);
+    return [...lines.slice(0, -1), { text: back, click: () => this.scroller.toEnd() }];
+  }
+
+  private loadEarlier(): void {
+    const { live } = this;
+    if (this.isLoading || !live.hasEarlier) return;
+    this.isLoading = true;
+    const first = live.rows[0]?.key;
+    this.app.attempt(async () => {
+      await persistently(() => live.loadEarlier());
+      this.scroller.prepended(
+        Math.max(
+          0,
+          live.rows.findIndex(({ key }) => key === first),
+        ),
+      );
+      this.isLoading = false;
+    });
+  }
+
+  private drawDraft(width: number): Line[] {
+    const { text, reasoning } = this.live.draft;
+    const { unfolded } = this.app;
+    const thought = reasoning.trim();
+    const latest = unfolded || text ? thought : thought.slice(thought.lastIndexOf("\n") + 1).slice(3 - width);
+    return [
+      ...(thought ? [BLANK, ...linesOf(drawReasoning(latest, { width, unfolded }))] : []),
+      ...(text.trim() ? [BLANK, ...linesOf(drawReply(this.draft.draw(text, width - 2)))] : []),
+    ];
+  }
+
+  private drawRow(row: Row, width: number): Line[] {
+    const look = { width, unfolded: this.app.unfolded !== this.flipped.has(row.key) };
+    const drawn = this.drawn.get(row);
+    if (drawn?.width === width && drawn.unfolded === look.unfolded) return drawn.lines;
+    const lines = [BLANK, ...this.drawAfresh(row, look)];
+    const isLive = row.kind === "delegation" || (row.kind === "call" && !row.result);
+    if (!isLive) this.drawn.set(row, { ...look, lines });
+    return lines;
+  }
+
+  private drawAfresh(row: Row, look: Look): Line[] {
+    const { app } = this;
+    const flip = () => this.flipped.delete(row.key) || this.flipped.add(row.key);
+    const visit = (id: string) => () => {
+      const agent = app.find(id);
+      if (agent?.engine === "workflow") app.attempt(() => openWorkflow(app, agent));
+      else if (agent) app.open(agent);
+    };
+    switch (row.kind) {
+      case "user":
+        return linesOf(drawUser(row, look), flip);
+      case "text":
+        return linesOf(drawReply(markdown(row.text, look.width - 2)));
+      case "reasoning":
+        return linesOf(drawReasoning(row.text, look), flip);
+      case "delegation": {
+        const child = app.find(row.agentId);
+        return linesOf(child ? agentCard(child, look.width) : [dim(`┃ ${row.agentId}`)], visit(row.agentId));
+      }
+      case "status":
+        return drawStatus(row, look).map((text, index) => ({
+          text,
+          click: index === 0 && row.agentId ? visit(row.agentId) : flip,
+        }));
+      case "call": {
+        const lines = linesOf(drawCall(row, look, app.agent && isBusy(app.agent) ? spinner() : dim("○")), flip);
+        const { resultSeq, summary } = row;
+        if (!row.clipped || !look.unfolded || !resultSeq) return lines;
+        const click = () => app.attempt(() => this.openWhole(resultSeq, summary));
+        return [...lines, { text: `    ${cyan("Click for the whole output")}`, click }];
+      }
+    }
+  }
+
+  private async openWhole(seq: number, title: string): Promise<void> {
+    const { body } = await this.app.calls.call("entry", { target: this.live.agentId, seq });
+    if (body.kind === "result")
+      this.app.show(body.diff ? new DiffPager(title, body.diff) : textPager(title, body.text));
+  }
+}
