@@ -13,6 +13,8 @@ export type Access =
 export interface Scope {
   /** Where its commands start and its relative paths begin. Inside `root`. */
   directory: string;
+  /** Where the relative patterns of its rules begin, if not in `directory`. */
+  rulesFrom?: string;
   /** The top of its own workspace. */
   root: string;
   /** If set, it may edit only these files and folders of its workspace. */

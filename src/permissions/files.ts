@@ -83,7 +83,8 @@ function namesOf(path: string, scope: Scope): string[] {
   const worktree = worktreeOf(path, scope);
   const inCheckout = worktree ? scope.checkout + path.slice(worktree.length) : path;
   const below = (name: string, top: string) => (isInside(name, top) ? [name.slice(top.length + 1)] : []);
-  const own = isInWorkspace(path, scope) ? [...below(path, scope.root), ...below(path, scope.directory)] : [];
+  const { root, directory, rulesFrom = directory } = scope;
+  const own = isInWorkspace(path, scope) ? [...below(path, root), ...below(path, rulesFrom)] : [];
   return [inCheckout, ...below(inCheckout, scope.checkout), ...own];
 }
 

@@ -36,7 +36,7 @@ export function sandboxStatus(): { available: boolean; advice: string } {
   return { available: probed.program !== undefined, advice: probed.advice };
 }
 
-export function hasSandbox(scope: Scope): boolean {
+export function hasSandbox(scope: Pick<Scope, "sandbox">): boolean {
   return scope.sandbox && sandboxStatus().available;
 }
 

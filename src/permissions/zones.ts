@@ -53,7 +53,7 @@ function deniedPaths(tool: FileTool, standing: Standing): string[] {
     );
     if (/[*?]/.test(name) || hasException) return [];
     const inProject = isInside(name, scope.checkout) ? `.${name.slice(scope.checkout.length)}` : name;
-    const tops = tool === "read" ? [scope.root, scope.directory, scope.checkout] : [scope.root, scope.directory];
+    const tops = [scope.root, scope.rulesFrom ?? scope.directory, ...(tool === "read" ? [scope.checkout] : [])];
     return tops.map((top) => resolve(top, inProject)).filter((path) => ruling(tool, path, standing) === "deny");
   });
   // Outside the workspace nothing is writable anyway, and a read-only zone could uncover what is hidden.
