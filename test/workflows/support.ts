@@ -43,8 +43,6 @@ export class WorkflowScene extends Scene {
   }
 
   async logs() {
-    const { id } = await this.client.call("workflowProgress", {});
-    const entries = await this.client.call("transcript", { target: id });
-    return entries.filter(({ body }) => body.kind === "log").map(({ body }) => body.text);
+    return (await this.client.call("workflowLog", {})).lines;
   }
 }

@@ -12,8 +12,6 @@ import { hasTerminal } from "../input.ts";
 import { indent, note, type Paint, paintFor, print, report, STDERR, STDOUT, table } from "../output.ts";
 import { budgetOption, parseBudget, promptOptions } from "../prompt.ts";
 
-const FAILURES_SHOWN_MAX = 10;
-
 const options = {
   args: { value: "JSON", help: "The script's `args`" },
   auto: promptOptions.auto,
@@ -72,11 +70,9 @@ async function seeThrough({ client, options }: Given, { id, root }: { id: string
       : await persistently(() => client.call("wait", { target: id }));
   printEnding(ended, options);
   if (!options.json) {
-    const { summary, phases } = workflowPanel(await client.call("workflowProgress", { target: id }), []);
-    const failed = phases.flatMap(({ steps }) => steps).filter(({ status }) => status === "failed");
-    note(paintFor(STDERR)("dim", summary));
-    for (const { label, detail } of failed.slice(0, FAILURES_SHOWN_MAX)) note(`  ✗ ${label}: ${detail}`);
-    if (failed.length > 0) note(`\`coppice workflow resume ${id}\` runs only the steps that failed or have changed.`);
+    const { summary, counts } = workflowPanel(await client.call("workflowProgress", { target: id }), []);
+    note(paintFor(STDERR)("dim", `Steps: ${summary}`));
+    if (counts.failed > 0) note(`\`coppice workflow resume ${id}\` runs only the steps that failed or have changed.`);
   }
   return "code" in ended ? Number(ended.code) : codeOf(ended);
 }

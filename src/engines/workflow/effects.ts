@@ -13,8 +13,7 @@ export interface Means {
   clock: Clock;
   /** The commit makes the agent. */
   spawn(run: Run, context: CallContext, order: AgentOrder, title: string): Promise<Commit<Spawned>>;
-  /** Gives the files that conflict. If there are any, nothing has changed. */
-  merge(context: CallContext, agentId: string): Promise<string[]>;
+  merge(context: CallContext, agentId: string): Promise<{ merged: boolean; reason?: string; conflicts?: string[] }>;
   load(run: Run, context: CallContext, which: { name?: string; scriptPath?: string }): Promise<Script>;
   logFault(doing: string, error: unknown): void;
 }
@@ -84,10 +83,8 @@ export class Effects {
         return { status: "done", value: { name, path, body } };
       }
       case "merge": {
-        const conflicts = await this.means.merge(context, order.agentId);
-        const value = { merged: conflicts.length === 0, conflicts };
-        if (value.merged) return { status: "done", value };
-        return { status: "failed", value, cause: `It conflicts in ${conflicts.join(", ")}, so nothing was merged.` };
+        const value = await this.means.merge(context, order.agentId);
+        return { status: value.merged ? "done" : "failed", value, cause: value.reason };
       }
       case "checkpoint": {
         const answer = await context.ask({ kind: "question", text: order.question, options: order.options });

@@ -167,6 +167,8 @@ class Playing {
         readMail(tx, agent.id);
       }
       this.log(tx, this.notes);
+      // A value that mail overtook is not joined to this one, as a model's answer would be.
+      tx.agents.update(agent.id, { undelivered: null });
       tx.workflows.update(agent.id, { paused: false });
       if (agent.parentId === null || this.warnings.size === 0) return;
       // A null in the value does not say why it is there.

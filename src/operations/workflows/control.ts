@@ -72,6 +72,22 @@ export const workflowProgress = operation({
   run: ({ store: { read }, caller }, input) => progressOf(read, findWorkflow(read, caller, input.target)),
 });
 
+export const workflowLog = operation({
+  summary: "Give the lines that a workflow has logged, and the entry after which to ask for more.",
+  input: z.strictObject({
+    target,
+    after: z.int().nonnegative().optional().describe("The `seq` of the last answer"),
+    since: z.number().default(0).describe("Without `after`, the time to begin at"),
+  }),
+  query: true,
+  run({ store: { read }, caller }, { after, since, ...input }) {
+    const { id } = findWorkflow(read, caller, input.target);
+    const entries = read.transcripts.after(id, after ?? read.transcripts.lastSeqBefore(id, since));
+    const lines = entries.flatMap(({ body }) => (body.kind === "log" ? body.text : []));
+    return { lines, seq: read.transcripts.lastSeq(id) };
+  },
+});
+
 export const pauseWorkflow = operation({
   summary: "Let a workflow's running steps finish, and start no more until it is resumed.",
   input: z.strictObject({ target }),

@@ -1,12 +1,12 @@
 import type { Engine } from "../../engines/engine.ts";
 import type { Services } from "../../supervisor/services.ts";
-import { pauseWorkflow, resumeWorkflow, workflowProgress } from "./control.ts";
+import { pauseWorkflow, resumeWorkflow, workflowLog, workflowProgress } from "./control.ts";
 import { savedWorkflows, saveWorkflow } from "./saved.ts";
 import { startWorkflow, workflowTool } from "./start.ts";
 
 /** For the user, by name. */
 export const workflowOperations = {
-  ...{ startWorkflow, pauseWorkflow, resumeWorkflow, workflowProgress },
+  ...{ startWorkflow, pauseWorkflow, resumeWorkflow, workflowProgress, workflowLog },
   ...{ savedWorkflows, saveWorkflow },
 };
 

@@ -1,6 +1,5 @@
 // A script's steps as operations, with its workflow as their caller.
 import { resolve } from "node:path";
-import { Refusal } from "../../base/refusal.ts";
 import { findType } from "../../config/types.ts";
 import { authorize } from "../../engines/authorize.ts";
 import type { CallContext, Run } from "../../engines/engine.ts";
@@ -9,8 +8,10 @@ import { termsOf } from "../../engines/workflow/outcomes.ts";
 import { findModel } from "../../models/resolve.ts";
 import type { Access } from "../../permissions/access.ts";
 import type { Services } from "../../supervisor/services.ts";
-import type { AgentCaller, Context, ToolOperation } from "../operation.ts";
+import { type AgentCaller, type Context, perform, type ToolOperation } from "../operation.ts";
 import { spawn } from "../spawn.ts";
+import { merge } from "../workspaces/index.ts";
+import { listed } from "../workspaces/merged.ts";
 import { requireScript } from "./plan.ts";
 
 /** Scripts written for Claude Code name these, whichever provider their user has. */
@@ -54,8 +55,12 @@ export function meansOf(services: Services): Means {
         return { id, notes: [...remarks, ...notes] };
       };
     },
-    async merge() {
-      throw new Refusal("no_merge", "This build cannot merge.");
+    async merge(call, target) {
+      const { status, conflicts, message } = await perform(merge, await judged(merge, call, { target }), { target });
+      // A merge that a crash made us repeat finds nothing left to do, and must give the same value.
+      if (status === "merged" || status === "nothing") return { merged: true };
+      const reason = status === "conflict" ? `It conflicts in ${listed(conflicts)}.` : message;
+      return { merged: false, reason, conflicts };
     },
     async load(run, call, { name, scriptPath }) {
       const file = scriptPath && resolve(call.scope.directory, scriptPath);
