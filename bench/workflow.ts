@@ -1,0 +1,34 @@
+// A workflow of many steps against the instant scripted model: `bin/bun bench/workflow.ts [STEPS]`.
+import { readFileSync } from "node:fs";
+import { Scene } from "../test/support/scene.ts";
+
+const CONCURRENCY = 8;
+
+const SCRIPT = `export const meta = { name: "bench" }
+const values = await parallel(Array.from({ length: args }, (_, index) => () => agent("Step " + index)))
+return values.filter((value) => value === "Done.").length`;
+
+/** Linux alone keeps a process's peak. Elsewhere this is its size at the end. */
+function peakMbOf(pid: number): number {
+  const kb =
+    process.platform === "linux"
+      ? /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]
+      : Bun.spawnSync(["ps", "-o", "rss=", "-p", String(pid)]).stdout;
+  return Math.round(Number(kb) / 1024);
+}
+
+/** Times the whole command from a cold start. The memory is the daemon's, the script's thread included. */
+export async function benchWorkflow(steps = 1000) {
+  await using scene = new Scene(() => ({ text: "Done." }), { files: { "bench.js": SCRIPT } });
+  const began = performance.now();
+  const flags = ["--args", String(steps), "--concurrency", String(CONCURRENCY)];
+  const { stdout, stderr } = await scene.coppice("workflow", "run", "bench.js", ...flags);
+  const wallMs = Math.round(performance.now() - began);
+  if (Number(stdout) !== steps || scene.model.requests.length !== steps) {
+    throw new Error(`Not every step ran exactly once:\n${stderr.slice(-2000)}`);
+  }
+  const { pid } = await scene.client.call("status", {});
+  return { steps, concurrency: CONCURRENCY, wallMs, peakMb: peakMbOf(pid) };
+}
+
+if (import.meta.main) console.log(await benchWorkflow(Number(process.argv[2] ?? 1000)));
