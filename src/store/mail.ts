@@ -14,7 +14,8 @@ export type Mail =
   | { kind: "message"; from: Sender; relation: "parent" | "child" | "sibling" | "other"; text: string }
   | { kind: "outcome"; from: Sender; outcome: Outcome }
   | { kind: "job"; jobId: string; text: string }
-  | { kind: "notice"; text: string };
+  /** An `introduction` tells a new agent the date and its place. It is not news to a person. */
+  | { kind: "notice"; text: string; introduction?: true };
 
 /** Mail that has been accepted and not yet read. Reading moves it to the transcript. */
 export interface Unread {

@@ -12,7 +12,8 @@ import type { Services } from "./services.ts";
  */
 export async function drive(services: Services, run: Run, engine: () => Promise<Engine>): Promise<"ended" | "parked"> {
   const launched = await run.transact((tx, agent) => {
-    if (!agent.untidy && !tx.transcripts.lastReply(agent.id)) notify(tx, agent.id, introduction(tx, agent));
+    if (!agent.untidy && !tx.transcripts.lastReply(agent.id))
+      notify(tx, agent.id, introduction(tx, agent), { introduction: true });
     return launchRun(tx, agent);
   });
   if (!launched) return "ended";

@@ -25,8 +25,8 @@ export function deliver(tx: Tx, to: Agent, mail: Mail, manner: "waking" | "quiet
 }
 
 /** Tells an agent something that can wait until it next runs. */
-export function notify(tx: Tx, id: string, text: string): void {
-  deliver(tx, tx.agents.get(id), { kind: "notice", text }, "quiet");
+export function notify(tx: Tx, id: string, text: string, marks?: { introduction: true }): void {
+  deliver(tx, tx.agents.get(id), { kind: "notice", text, ...marks }, "quiet");
 }
 
 /** Refuses one more unfinished child, whether it is new, written to or resumed. */

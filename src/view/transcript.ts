@@ -77,7 +77,7 @@ function bodiesOf(body: EntryView["body"]): RowBody[] {
         return part.text.trim() ? [{ kind: part.kind, text: part.text }] : [];
       });
     case "mail":
-      return [rowOfMail(body.mail)];
+      return body.mail.kind === "notice" && body.mail.introduction ? [] : [rowOfMail(body.mail)];
     case "end": {
       const { status, report, facts } = body.outcome;
       // A plain answer is in the row above already.
