@@ -1,6 +1,8 @@
+import { BUILT_IN } from "../../config/built-in-types.ts";
 import type { Place } from "../../config/place.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { AgentType } from "../../config/types.ts";
+import { defaultModel } from "../../models/resolve.ts";
 import type { Agent } from "../../store/agents.ts";
 import type { Tables } from "../../store/tables.ts";
 
@@ -18,11 +20,23 @@ interface Choice {
   model: { asked?: string; pinned?: string; fallback: string };
 }
 
-/** Which engine runs a new child, and the models that it could use. */
-export function chooseEngine(_tables: Tables, { parent, type, model }: Wish): Choice {
-  return {
-    type,
-    engine: type.acp ? "acp" : "native",
-    model: { asked: model, pinned: type.model, fallback: parent.model },
-  };
+/** Which engine runs a new child, and the models that it could use. An empty model leaves the choice to a worker. */
+export async function chooseEngine(tables: Tables, { parent, type, model, place, settings }: Wish): Promise<Choice> {
+  const asked = model === "inherit" ? undefined : model;
+  const lineage = tables.agents.lineage(parent);
+  const host = lineage.at(-1)?.model === "" ? tables.guests.of(parent.rootId) : undefined;
+  if (host?.hostCommand && (!type.acp || (type.name === "opencode" && type.source === BUILT_IN))) {
+    // What a type pins is a name of Coppice's, which OpenCode may not know.
+    const onHost = { ...type, acp: { command: host.hostCommand, args: ["acp"] } };
+    return { type: onHost, engine: "acp", model: { asked, fallback: host.hostModel ?? "" } };
+  }
+  const pinned = type.model;
+  if (type.acp) {
+    const isAlike = Bun.deepEquals(tables.profiles.get(parent.profile).acp, type.acp);
+    return { type, engine: "acp", model: { asked, pinned, fallback: isAlike ? parent.model : "" } };
+  }
+  // A worker's model has a name of its maker's, and so may a workflow that a worker started.
+  const native = lineage.find(({ engine, parentId }) => engine === "native" || (engine !== "acp" && !parentId));
+  const fallback = native?.model || settings.model || asked || (await defaultModel({ ...settings, env: place.env }));
+  return { type, engine: "native", model: { asked: model, pinned, fallback } };
 }

@@ -1,0 +1,140 @@
+import { join } from "node:path";
+import type { StopReason } from "@agentclientprotocol/sdk";
+import type { Clock } from "../../base/clock.ts";
+import { hasCode, Refusal } from "../../base/refusal.ts";
+import { Gate } from "../../models/gate.ts";
+import type { AcpSession } from "../../store/acp.ts";
+import type { Agent } from "../../store/agents.ts";
+import type { Tables } from "../../store/tables.ts";
+import { beginPrompt, closeCalls, promptedInRun, settlePrompt } from "../../tree/acp.ts";
+import { notify } from "../../tree/mail.ts";
+import type { RunEnding } from "../../tree/runs.ts";
+import { isOwed } from "../../tree/states.ts";
+import type { Engine, Run } from "../engine.ts";
+import { mayEdit } from "./permission.ts";
+import { promptFor } from "./prompt.ts";
+import { openSession, type Session } from "./session.ts";
+import { Turn, type TurnEnd } from "./turn.ts";
+import { vendorOf } from "./vendors.ts";
+import { Worker } from "./worker.ts";
+
+const STARTS_MAX = 3;
+const REFUSED_TURNS_MAX = 5;
+
+const FAILURES: Record<Exclude<StopReason, "end_turn">, string> = {
+  max_tokens: "Its answer was cut off at the model's output limit. Resume it for the rest.",
+  max_turn_requests: "Its program's own limit on model calls ended its turn. Resume it to go on.",
+  refusal: "Its model refused to go on. Send it a different brief.",
+  cancelled: "Its program cancelled its turn. Resume it to go on.",
+};
+
+export interface Means {
+  clock: Clock;
+  /** Coppice's package folder. */
+  root: string;
+  issueToken(agentId: string): { token: string; revoke(): void };
+  /** The provider keys that the run's tree had before a restart, and lacks now. */
+  lackedKeys(run: Run): string[];
+}
+
+/** A process lives for one run, so an agent that is idle, or waits for its children, holds none and no slot. */
+export function acpEngine(means: Means): Engine {
+  const slots = new Gate(means.clock);
+  let order = 0;
+  return {
+    async run(run) {
+      const ticket = { order: order++, urgent: !run.agent().parentId, requestsMax: run.profile().limits.workers };
+      run.show("queued for a worker process (limits.workers)");
+      if (!(await slots.enter(ticket, run.signal))) throw run.signal.reason;
+      try {
+        return await outlast(run, means);
+      } finally {
+        slots.leave("served");
+      }
+    },
+  };
+}
+
+/** Starts from what is stored, so the death of the daemon and that of the worker are one case. */
+async function outlast(run: Run, means: Means): Promise<RunEnding> {
+  for (let starts = 1; ; starts++) {
+    const earlier = promptedInRun(run.read, run.agent());
+    if (earlier) await run.transact((tx) => closeCalls(tx, run.agentId, "Its process ended during this call."));
+    const { report } = run.agent();
+    if (earlier?.ending) return earlier.ending;
+    if (report) return { status: "completed", text: "", report };
+    try {
+      return await work(run, means);
+    } catch (error) {
+      const hasReported = hasCode(error, "worker_died", "worker_refused", "worker_silent") && run.agent().report;
+      if (hasReported || (hasCode(error, "worker_died") && starts < STARTS_MAX)) continue;
+      if (error instanceof Refusal && error.code === "worker_refused")
+        return { status: "failed", cause: error.message, transient: true };
+      throw error;
+    }
+  }
+}
+
+async function work(run: Run, means: Means): Promise<RunEnding> {
+  const { acp } = run.profile();
+  if (!acp) throw new Error(`Agent ${run.agentId} has no ACP command.`);
+  const vendor = vendorOf(acp);
+  if (!vendor.mode && !mayEdit(run)) {
+    const cause = `This agent may not edit, and Coppice knows no way to keep ${acp.command} from it`;
+    throw new Refusal("cannot_restrain", `${cause}. Use another type, or let it edit.`);
+  }
+  const needs = (key: string) => vendor.needs(key, run.agent().model);
+  const lacked = means.lackedKeys(run).filter(needs);
+  if (lacked.length > 0) throw new Refusal("no_credential", `Its program needs ${lacked.join(" or ")}.`);
+
+  const { env: whole, home } = run.place;
+  const { env: plain } = run.callContext("launch");
+  const keys = Object.entries(whole).filter(([name]) => !(name in plain) && needs(name));
+  const env = { ...plain, ...Object.fromEntries(keys), ...acp.env };
+  const { token, revoke } = means.issueToken(run.agentId);
+  using _token = { [Symbol.dispose]: revoke };
+  const identity = { COPPICE_HOME: home, COPPICE_AGENT_TOKEN: token };
+  const server = { command: join(means.root, "bin/coppice"), args: ["mcp"], env: identity };
+  const shell = join(means.root, "src/engines/acp/shell");
+  const own = vendor.env?.({ env, keys: keys.map(([name]) => name), shell, server, mayEdit: mayEdit(run) });
+
+  run.show(`starting ${run.agent().type}`);
+  await using worker = new Worker(run, means.clock, [acp.command, ...acp.args], { ...env, ...own });
+  const session = await openSession(run, worker, vendor, server);
+  return session ? await converse(run, session, means.clock) : { status: "failed" };
+}
+
+/** ACP cannot say why a call was refused, and some workers then just stop. They are told why, in a turn of its own. */
+async function converse(run: Run, session: Session, clock: Clock): Promise<RunEnding> {
+  for (let refusedTurns = 0; ; ) {
+    const before = await run.transact(beginPrompt);
+    if (!before) return { status: "failed" };
+    run.show("thinking");
+    const end = await new Turn(run, session, clock).take(promptFor(run, before, session.takesImages));
+    refusedTurns = end.progressed ? 0 : refusedTurns + 1;
+    const ending = await run.transact((tx, agent) => {
+      closeCalls(tx, agent.id, "Its turn ended during this call.");
+      end.store(tx);
+      settlePrompt(tx, agent.id, true);
+      const ending = endingOf(tx, agent, end, refusedTurns);
+      if (ending) tx.acpSessions.update(agent.id, { ending });
+      else notify(tx, agent.id, `Refused:\n${end.refusals.join("\n")}\nGo on with what you may do, then answer.`);
+      return ending;
+    });
+    if (ending) return ending;
+  }
+}
+
+/** Null if the worker stopped at a refusal, and is to go on. */
+function endingOf(tables: Tables, agent: Agent, end: TurnEnd, refusedTurns: number): AcpSession["ending"] {
+  const { stopReason, text, refusals, isHeard } = end;
+  if (agent.report) return { status: "completed", text, report: agent.report };
+  const failed = (cause: string) => ({ status: "failed", text, cause }) as const;
+  const gaveUp = refusals.length > 0 && (stopReason === "cancelled" || (stopReason === "end_turn" && !text));
+  if (gaveUp && refusedTurns < REFUSED_TURNS_MAX) return null;
+  if (gaveUp) return failed(`It was refused in ${refusedTurns} turns running and gave no answer. ${refusals.at(-1)}`);
+  if (stopReason !== "end_turn") return failed(FAILURES[stopReason] ?? `Its turn ended with ${stopReason}.`);
+  if (!isHeard && !isOwed(tables, agent.id))
+    return failed("It ended its turn without a word or a call. Check its login and model, then resume it.");
+  return { status: "completed", text };
+}

@@ -1,0 +1,72 @@
+// Putting a worker's calls to Coppice's rules.
+import { Refusal } from "../../base/refusal.ts";
+import type { Access } from "../../permissions/access.ts";
+import { judge } from "../../permissions/judge.ts";
+import { isPlainlyReadOnly } from "../../permissions/read-only.ts";
+import { authorize } from "../authorize.ts";
+import type { CallContext, Run } from "../engine.ts";
+import { isOffered } from "../toolbox.ts";
+import type { WorkerCall } from "./calls.ts";
+
+/** One kind of call covers both. */
+const ALSO: Record<string, string> = { edit: "write", grep: "glob" };
+
+/** Returns if the call may go ahead; otherwise refuses. `allowed` holds what this call has been allowed already. */
+export async function permit(run: Run, call: WorkerCall, allowed: Set<string>): Promise<void> {
+  if (call.ourTool) return;
+  if (call.kind === "switch_mode") throw new Refusal("denied", "Coppice sets your mode. Go on in this one.");
+  const { counterpart } = call;
+  const offered = (name: string) => isOffered(name, run.agent(), run.profile());
+  if (counterpart && !offered(counterpart) && !offered(ALSO[counterpart] ?? counterpart)) {
+    throw new Refusal("denied", `Your type or your rules give you no ${counterpart} tool. Go on without it.`);
+  }
+  const accesses = accessesOf(run, call).filter((access) => !allowed.has(JSON.stringify(access)));
+  await authorize(call.name, accesses, contextOf(run, call), () => call.preview());
+  for (const access of accesses) allowed.add(JSON.stringify(access));
+}
+
+/** For a call that was made without asking: why the rules would have denied it, if they would. */
+export async function breachBy(run: Run, call: WorkerCall): Promise<string | undefined> {
+  const judgement = await judge(accessesOf(run, call), contextOf(run, call));
+  return judgement.action === "deny" ? judgement.reason : undefined;
+}
+
+/** Whether any edit could be allowed now. */
+export function mayEdit(run: Run): boolean {
+  const [agent, profile] = [run.agent(), run.profile()];
+  return !profile.planning && isOffered("edit", agent, { ...profile, tools: ["*"], disallowedTools: [] });
+}
+
+function accessesOf(run: Run, call: WorkerCall): Access[] {
+  const { directory } = run.agent().workspace;
+  // What cannot be told is judged like an MCP tool, which by default asks.
+  const unknown: Access = { kind: "use", tool: `mcp__acp__${call.name}`, subject: "*" };
+  const on = (kind: "read" | "edit"): Access[] =>
+    call.paths.length > 0 ? call.paths.map((path) => ({ kind, path })) : [{ kind, path: directory }, unknown];
+  switch (call.counterpart) {
+    case "bash":
+      return [{ kind: "command", command: call.command, unsandboxed: !isPlainlyReadOnly(call.command) }];
+    case "edit":
+      return on("edit");
+    case "read":
+      return on("read");
+    case "grep":
+      return call.paths.length > 0 ? on("read") : [{ kind: "read", path: directory }];
+    case "webfetch":
+      return [{ kind: "use", tool: "webfetch", subject: call.url }];
+    default:
+      return call.kind === "think" ? [] : [unknown];
+  }
+}
+
+/**
+ * A worker's commands have no sandbox. Below an agent that has one they count as leaving it, or starting a worker
+ * would be a way out. Elsewhere they are judged as on a machine without one.
+ */
+function contextOf(run: Run, call: WorkerCall): CallContext {
+  const context = run.callContext(call.id);
+  const isBelowSandbox = run.read.agents.lineage(run.agent()).some(({ engine }) => engine === "native");
+  const leaves = isBelowSandbox && call.counterpart === "bash" && !isPlainlyReadOnly(call.command);
+  context.scope = { ...context.scope, sandbox: context.scope.sandbox && leaves };
+  return context;
+}

@@ -1,0 +1,92 @@
+import { NO_USAGE, type Part } from "../../base/message.ts";
+import { Refusal } from "../../base/refusal.ts";
+import type { Tx } from "../../store/tables.ts";
+import { finishCall, recordReply } from "../../tree/calls.ts";
+import { withdrawRequest } from "../../tree/requests.ts";
+import type { Run } from "../engine.ts";
+import type { WorkerCall } from "./calls.ts";
+
+const REPLY_CHARS_MAX = 8_000_000;
+
+/** Writes a turn to the transcript in the order in which it happened. */
+export class Recorder {
+  /** Rejects with the first write that fails. */
+  readonly failure: Promise<never>;
+  private readonly fail: (error: unknown) => void;
+  private queue: Promise<unknown> = Promise.resolve();
+  private parts: Extract<Part, { text: string }>[] = [];
+  private chars = 0;
+  private messageId: string | null | undefined;
+  private readonly opened = new Set<WorkerCall>();
+
+  constructor(private readonly run: Run) {
+    const { promise, reject } = Promise.withResolvers<never>();
+    [this.failure, this.fail] = [promise, reject];
+  }
+
+  /** What the worker has said since its last call. */
+  get text(): string {
+    return this.parts
+      .flatMap((part) => (part.kind === "text" ? part.text : []))
+      .join("\n\n")
+      .trim();
+  }
+
+  /** Does `step` after all before it. */
+  enqueue(step: () => Promise<unknown>): void {
+    this.queue = this.queue.then(step);
+    this.queue.catch(this.fail);
+  }
+
+  async written(): Promise<void> {
+    await this.queue;
+  }
+
+  say(kind: "text" | "reasoning", text: string, messageId?: string | null): void {
+    this.chars += text.length;
+    if (this.chars > REPLY_CHARS_MAX) {
+      this.fail(new Refusal("too_long", `It said over ${REPLY_CHARS_MAX} characters in one reply. Resume to go on.`));
+      return;
+    }
+    const last = this.parts.at(-1);
+    if (last?.kind === kind && messageId === this.messageId) last.text += text;
+    else this.parts.push({ kind, text });
+    this.messageId = messageId;
+    this.run.draft(kind, text);
+  }
+
+  /** Stores what has been said, with the call. Safe to repeat. */
+  open(call: WorkerCall): void {
+    if (this.opened.has(call)) return;
+    this.opened.add(call);
+    const store = this.take([call.toCall()]);
+    this.enqueue(() => this.run.transact(store));
+  }
+
+  /** A call that was refused gets the `refusal` as its result, and counts as no command. */
+  finish(call: WorkerCall, refusal?: string): void {
+    this.open(call);
+    this.opened.delete(call);
+    this.enqueue(async () => {
+      const told = await call.toResult();
+      const result = refusal ? { ...told, text: refusal, isError: true, exitCode: undefined } : told;
+      await this.run.transact((tx, agent) => {
+        withdrawRequest(tx, agent.id, call.id);
+        const child = result.tool === "agent" && tx.agents.find(/Started (\w+)\./.exec(result.text)?.[1] ?? "");
+        if (child && child.parentId === agent.id) result.agentId = child.id;
+        finishCall(tx, agent, result, call.edits);
+      });
+    });
+  }
+
+  /** Takes what has been said, and returns the change that stores it. */
+  take(calls: Part[] = []): (tx: Tx) => void {
+    const { run } = this;
+    const parts = [...this.parts, ...calls];
+    [this.parts, this.chars] = [[], 0];
+    run.clearDraft();
+    // Cost comes by the turn, not by the reply.
+    const reply = { kind: "reply", model: run.agent().model, parts, usage: NO_USAGE } as const;
+    return (tx) => void (parts.length > 0 && recordReply(tx, run.agentId, reply));
+  }
+}

@@ -1,0 +1,198 @@
+import type {
+  ContentBlock,
+  PromptResponse,
+  RequestPermissionRequest,
+  RequestPermissionResponse,
+  SessionUpdate,
+  StopReason,
+  ToolCallUpdate,
+} from "@agentclientprotocol/sdk";
+import { summarizeCall } from "../../base/calls.ts";
+import { type Clock, sleep } from "../../base/clock.ts";
+import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
+import type { Tx } from "../../store/tables.ts";
+import { settlePrompt } from "../../tree/acp.ts";
+import type { Run } from "../engine.ts";
+import { WorkerCall } from "./calls.ts";
+import { Meter } from "./meter.ts";
+import { breachBy, permit } from "./permission.ts";
+import { Recorder } from "./recorder.ts";
+import type { Session } from "./session.ts";
+import type { Listener } from "./worker.ts";
+
+/** Above the longest build or test run, during which a worker may say nothing. */
+const SILENCE_MS_MAX = 30 * 60_000;
+const CANCEL_MS_MAX = 2000;
+const INPUT_MS_MAX = 2000;
+
+export interface TurnEnd {
+  stopReason: StopReason;
+  /** What it said after its last call. */
+  text: string;
+  /** Stores that. */
+  store(tx: Tx): void;
+  /** It said or did anything at all. */
+  isHeard: boolean;
+  /** A call of its went through. */
+  progressed: boolean;
+  /** Each call that was refused, and why. */
+  refusals: string[];
+}
+
+interface Tracked {
+  call: WorkerCall;
+  /** Aborts once the worker has said what the call is. */
+  described: AbortController;
+  /** Set once it has asked. */
+  allowed?: Set<string>;
+  refusal?: string;
+}
+
+/** One prompt, and all that the worker does until it answers. */
+export class Turn implements Listener {
+  private readonly recorder: Recorder;
+  private readonly meter: Meter;
+  private readonly open = new Map<string, Tracked>();
+  private readonly finished = new Set<string>();
+  private readonly refusals: string[] = [];
+  private isHeard = false;
+  private progressed = false;
+
+  constructor(
+    private readonly run: Run,
+    private readonly session: Session,
+    private readonly clock: Clock,
+  ) {
+    this.recorder = new Recorder(run);
+    this.meter = new Meter(run);
+  }
+
+  async take(prompt: ContentBlock[]): Promise<TurnEnd> {
+    const { recorder } = this;
+    const { worker, id: sessionId } = this.session;
+    worker.listener = this;
+    const request = worker.agent.request("session/prompt", { sessionId, prompt });
+    let response: PromptResponse | undefined;
+    try {
+      response = await Promise.race([worker.answer(request, SILENCE_MS_MAX), recorder.failure]);
+    } catch (error) {
+      if (!hasCode(error, "worker_died", "worker_refused")) response = await this.cancel(request);
+      // What was heard and done must be stored before the next process is told where things stand.
+      const store = recorder.take();
+      await recorder.written();
+      await this.run.transact(store);
+      throw error;
+    } finally {
+      worker.listener = undefined;
+      if (this.isHeard) await this.meter.close(response);
+    }
+    const { isHeard, progressed, refusals } = this;
+    for (const { call, refusal } of this.open.values()) if (refusal) recorder.finish(call, refusal);
+    await recorder.written();
+    const { text } = recorder;
+    return { stopReason: response.stopReason, text, store: recorder.take(), isHeard, progressed, refusals };
+  }
+
+  update(update: SessionUpdate): void {
+    switch (update.sessionUpdate) {
+      case "agent_message_chunk":
+      case "agent_thought_chunk": {
+        const { content, messageId, sessionUpdate } = update;
+        this.hear();
+        const text = content.type === "text" ? content.text : `[${content.type}]`;
+        this.recorder.say(sessionUpdate === "agent_message_chunk" ? "text" : "reasoning", text, messageId);
+        return;
+      }
+      case "tool_call":
+      case "tool_call_update":
+        this.hear();
+        // An id may be used again, but a late update must not bring a finished call back.
+        if (update.sessionUpdate === "tool_call" || !this.finished.has(update.toolCallId)) this.advance(update);
+        return;
+      case "usage_update": {
+        if (!update.cost) return;
+        // Not queued, since it counts even when the run has been taken away.
+        const priced = this.meter.price(update.cost);
+        this.recorder.enqueue(() => priced);
+        this.recorder.enqueue(() => (this.open.size > 0 ? this.meter.enforce() : priced));
+      }
+    }
+  }
+
+  async permit({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
+    this.hear();
+    const tracked = this.track({ ...toolCall, status: undefined });
+    const { call, described } = tracked;
+    let answer: "allow_once" | "reject_once" = "allow_once";
+    try {
+      tracked.allowed ??= new Set();
+      if (this.session.vendor.asksEarly) await sleep(this.clock, INPUT_MS_MAX, described.signal);
+      this.recorder.open(call);
+      await this.recorder.written();
+      await permit(this.run, call, tracked.allowed);
+      this.run.signal.throwIfAborted();
+    } catch (error) {
+      if (this.run.signal.aborted || hasCode(error, "run_revoked")) return { outcome: { outcome: "cancelled" } };
+      if (!(error instanceof Refusal)) this.recorder.enqueue(() => Promise.reject(error));
+      answer = "reject_once";
+      tracked.refusal = messageOf(error);
+      this.refusals.push(`${summarizeCall(call.toCall(), 200)}: ${tracked.refusal}`);
+    }
+    // Never "always": the worker would stop asking, and Coppice keeps its own record of what was granted.
+    const option = options.find(({ kind }) => kind === answer);
+    return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
+  }
+
+  /** Any sign of work shows that the prompt arrived. */
+  private hear(): void {
+    if (this.isHeard) return;
+    this.isHeard = true;
+    this.recorder.enqueue(() => this.run.transact((tx) => settlePrompt(tx, this.run.agentId, true)));
+  }
+
+  private track(update: ToolCallUpdate): Tracked {
+    this.finished.delete(update.toolCallId);
+    const tracked = this.open.getOrInsertComputed(update.toolCallId, (id) => ({
+      call: new WorkerCall(id, this.run.agent().workspace),
+      described: new AbortController(),
+    }));
+    tracked.call.absorb(update);
+    return tracked;
+  }
+
+  private advance(update: ToolCallUpdate): void {
+    const { call, described, allowed, refusal } = this.track(update);
+    if (call.status === "pending") return;
+    described.abort();
+    if (call.status === "in_progress") {
+      this.recorder.open(call);
+      this.run.show(summarizeCall(call.toCall()));
+      return;
+    }
+    this.open.delete(call.id);
+    this.finished.add(call.id);
+    this.recorder.finish(call, refusal);
+    if (this.open.size === 0) this.run.show("thinking");
+    if (call.status !== "completed" || refusal) return;
+    this.progressed = true;
+    const writes = call.counterpart === "edit" || (call.counterpart === "bash" && !this.session.vendor.confinesCommands);
+    if (writes && !allowed) this.recorder.enqueue(() => this.audit(call));
+  }
+
+  private async audit(call: WorkerCall): Promise<void> {
+    const breach = await breachBy(this.run, call);
+    if (!breach) return;
+    const what = `It did this without asking, against its rules, so it was ended: ${summarizeCall(call.toCall(), 200)}`;
+    throw new Refusal("breach", `${what}. Check its files before you use them.`);
+  }
+
+  /** Lets the worker end its commands, save its session and say what the turn cost. */
+  private async cancel(request: Promise<PromptResponse>): Promise<PromptResponse | undefined> {
+    const { worker, id: sessionId } = this.session;
+    const over = new AbortController();
+    const answered = Promise.allSettled([request, worker.agent.notify("session/cancel", { sessionId })]);
+    const settled = await Promise.race([answered, sleep(this.clock, CANCEL_MS_MAX, over.signal)]);
+    over.abort();
+    return settled?.[0].status === "fulfilled" ? settled[0].value : undefined;
+  }
+}

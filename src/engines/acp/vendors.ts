@@ -1,0 +1,130 @@
+// What ACP leaves to each maker: which keys its program needs, and how it is made to ask before it acts.
+import { basename, join } from "node:path";
+import type { Env } from "../../base/env.ts";
+import type { AcpCommand } from "../../base/profile.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { parseJson } from "../../config/json.ts";
+import { inCatalogue, KEY_VARIABLES } from "../../models/keys.ts";
+
+/** The name under which a worker knows Coppice's MCP server, and OpenCode the agent that Coppice defines in it. */
+export const SERVER_NAME = "coppice";
+
+export interface Launch {
+  env: Env;
+  /** The provider keys in `env`, which its commands must not get. */
+  keys: string[];
+  /** The folder that holds `bash` and `conceal.sh`. */
+  shell: string;
+  server: { command: string; args: string[]; env: Env };
+  mayEdit: boolean;
+}
+
+export interface Vendor {
+  /** Whether it needs this provider key to log in. `model` is empty if it picks its own. */
+  needs(key: string, model: string): boolean;
+  /** Added to its environment. */
+  env?(launch: Launch): Env;
+  /** The `_meta` of its session. */
+  meta?: Record<string, unknown>;
+  /** The mode in which it asks. Without one, nothing is known to keep it from editing. */
+  mode?: string;
+  /** Its `env` names Coppice's MCP server, so its session must not. */
+  hasServer?: boolean;
+  /** It may ask about a call before it says what the call is. */
+  asksEarly?: boolean;
+  /** The commands that it runs unasked are in a read-only sandbox of its own. */
+  confinesCommands?: boolean;
+  /** Its running cost starts from zero in each process. */
+  countsPerProcess?: boolean;
+}
+
+const OPENCODE: Vendor = {
+  needs(key, model) {
+    const [provider = ""] = model.split("/");
+    // Any other provider may be set up to read any variable.
+    return !inCatalogue(provider) || key === KEY_VARIABLES[provider];
+  },
+  env: (launch) => ({
+    OPENCODE_CONFIG_CONTENT: JSON.stringify(openCodeSettings(launch)),
+    // Version 1 opens an HTTP port, which without this would let any local program drive it.
+    OPENCODE_SERVER_PASSWORD: crypto.randomUUID(),
+    ...concealing([...launch.keys, "OPENCODE_CONFIG_CONTENT", "OPENCODE_SERVER_PASSWORD"]),
+  }),
+  mode: SERVER_NAME,
+  hasServer: true,
+  asksEarly: true,
+};
+
+/** The rules go on an agent of our own, since those are read after all of the user's and the project's. */
+function openCodeSettings({ env, shell, server, mayEdit }: Launch) {
+  const { fields, problem } = parseJson(env.OPENCODE_CONFIG_CONTENT ?? "");
+  if (problem) throw new Refusal("bad_settings", `OPENCODE_CONFIG_CONTENT, ${problem}.`);
+  const denied = [
+    // Its own sub-agents, and those of Coppice's plugin, would work outside this agent's limits.
+    ...["task", "agent", "agent_*", "workflow", "recall", "opencode_*"],
+    // ACP cannot carry its questions. Without `execute`, version 2 offers MCP tools directly.
+    ...["question", "plan_*", "execute"],
+    // Version 1 runs a bare redirection, such as `> file`, without asking.
+    ...(mayEdit ? [] : ["edit", "bash"]),
+  ];
+  const permission = {
+    "*": "ask",
+    ...Object.fromEntries(denied.map((tool) => [tool, "deny"])),
+    ...{ todowrite: "allow", skill: "allow", [`${SERVER_NAME}_*`]: "allow" },
+  };
+  const local = { type: "local", command: [server.command, ...server.args], environment: server.env, enabled: true };
+  return {
+    ...fields,
+    shell: join(shell, "bash"),
+    default_agent: SERVER_NAME,
+    agent: { ...Object(fields.agent), [SERVER_NAME]: { mode: "primary", permission } },
+    mcp: { ...Object(fields.mcp), [SERVER_NAME]: local },
+  };
+}
+
+const CLAUDE: Vendor = {
+  needs: (key) => key.startsWith("ANTHROPIC_") || key === "AWS_BEARER_TOKEN_BEDROCK",
+  env: ({ keys, shell }) => ({ CLAUDE_ENV_FILE: join(shell, "conceal.sh"), ...concealing(keys) }),
+  meta: {
+    claudeCode: {
+      options: {
+        allowedTools: [`mcp__${SERVER_NAME}`],
+        disallowedTools: ["Agent", "Task", "Workflow", "EnterPlanMode", "ExitPlanMode", "EnterWorktree"],
+        // An ask rule outranks the user's allow rules.
+        settings: { permissions: { ask: ["Bash", "Edit", "Write", "NotebookEdit", "Read", "WebFetch", "WebSearch"] } },
+      },
+    },
+  },
+  mode: "default",
+  countsPerProcess: true,
+};
+
+const CODEX: Vendor = {
+  needs: (key) => key === "OPENAI_API_KEY",
+  env({ env, keys }) {
+    const ours = { "features.multi_agent": false, "shell_environment_policy.exclude": [...keys, "CODEX_API_KEY"] };
+    return { CODEX_CONFIG: JSON.stringify({ ...parseJson(env.CODEX_CONFIG ?? "").fields, ...ours }) };
+  },
+  mode: "read-only",
+  confinesCommands: true,
+};
+
+const GEMINI: Vendor = { needs: (key) => key === "GEMINI_API_KEY" || key === "GOOGLE_CLOUD_API_KEY", mode: "default" };
+
+const BY_PROGRAM: [RegExp, Vendor][] = [
+  [/^\.?opencode/, OPENCODE],
+  [/^claude-(agent|code)-acp/, CLAUDE],
+  [/^codex-acp/, CODEX],
+  [/^gemini(-cli)?(@|\.|$)/, GEMINI],
+];
+
+/** By any word of the command, so that `npx opencode-ai acp` is OpenCode too. */
+export function vendorOf({ command, args }: AcpCommand): Vendor {
+  const known = [command, ...args].flatMap((word) => BY_PROGRAM.filter(([name]) => name.test(basename(word))));
+  return known[0]?.[1] ?? { needs: () => false };
+}
+
+/** A shell reads the list, so only plain names go in it. No other can be a shell's variable. */
+function concealing(names: string[]): Env {
+  return { COPPICE_CONCEALED: names.filter((name) => /^[a-z_]\w*$/i.test(name)).join(" ") };
+}

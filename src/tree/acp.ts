@@ -1,0 +1,57 @@
+// The ledger of an agent whose conversation is kept by another program. Mail moves to the transcript before it is
+// sent, and counts as heard only on evidence, so a crash between the two can neither lose nor silently repeat it.
+import type { AcpSession } from "../store/acp.ts";
+import type { Agent } from "../store/agents.ts";
+import type { Tables, Tx } from "../store/tables.ts";
+import { finishCall, OUTCOME_UNKNOWN } from "./calls.ts";
+import { notify } from "./mail.ts";
+import { withdrawRequest } from "./requests.ts";
+import { beginStep } from "./runs.ts";
+import { halt } from "./stop.ts";
+
+/** Takes up a new session. Mail that the old one was not known to have heard is still to be sent. */
+export function adoptSession(tx: Tx, agent: Agent, sessionId: string): void {
+  const heardSeq = tx.acpSessions.find(agent.id)?.heardSeq ?? 0;
+  const unused = { sentSeq: heardSeq, fresh: true, attempt: null, ending: null };
+  tx.acpSessions.put({ agentId: agent.id, sessionId, heardSeq, usdBefore: agent.usage.usd ?? 0, ...unused });
+}
+
+/** Admits one turn and reads all waiting mail. Returns the session as it was, or undefined if a limit ended the run. */
+export function beginPrompt(tx: Tx, agent: Agent): AcpSession | undefined {
+  if (!beginStep(tx, agent)) return undefined;
+  const before = tx.acpSessions.get(agent.id);
+  tx.acpSessions.update(agent.id, { sentSeq: tx.transcripts.lastSeq(agent.id), attempt: agent.attempt, ending: null });
+  return before;
+}
+
+/** Records the evidence on whether the latest prompt arrived. */
+export function settlePrompt(tx: Tx, id: string, arrived: boolean): void {
+  const { heardSeq, sentSeq } = tx.acpSessions.get(id);
+  tx.acpSessions.update(id, arrived ? { heardSeq: sentSeq, fresh: false } : { sentSeq: heardSeq });
+}
+
+/** The session, if the agent's present run has prompted it before. */
+export function promptedInRun(tables: Tables, agent: Agent): AcpSession | undefined {
+  const session = tables.acpSessions.find(agent.id);
+  return session?.attempt === agent.attempt ? session : undefined;
+}
+
+/** Gives a result to each call that a turn left open, and takes back what it asked. */
+export function closeCalls(tx: Tx, id: string, why: string): void {
+  for (const { callId } of tx.requests.of(id)) withdrawRequest(tx, id, callId);
+  for (const { callId, tool } of tx.calls.of(id)) {
+    const text = `${why} ${OUTCOME_UNKNOWN}`;
+    finishCall(tx, tx.agents.get(id), { kind: "result", callId, tool, text, isError: true });
+  }
+}
+
+export function noticeCutOff(tx: Tx, id: string): void {
+  const text = "Your process was restarted in the middle of your turn. Check what your last calls did, then go on.";
+  notify(tx, id, text);
+}
+
+/** For work that was cut off, when the worker no longer has the conversation. */
+export function markInterrupted(tx: Tx, agent: Agent, why: string): void {
+  const cause = `Interrupted: its process ended mid-turn, and ${why}. Its files are kept. Resume it to go on in a new session, from its transcript.`;
+  halt(tx, agent, { state: "interrupted", ending: { status: "stopped", cause }, hearing: "waking" });
+}
