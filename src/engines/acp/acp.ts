@@ -106,6 +106,8 @@ async function work(run: Run, means: Means): Promise<RunEnding> {
 
 /** ACP cannot say why a call was refused, and some workers then just stop. They are told why, in a turn of its own. */
 async function converse(run: Run, session: Session, clock: Clock): Promise<RunEnding> {
+  // It may write without asking, so the undo point cannot wait for its first edit.
+  await run.callContext("turn").beforeWrite();
   for (let refusedTurns = 0; ; ) {
     const before = await run.transact(beginPrompt);
     if (!before) return { status: "failed" };

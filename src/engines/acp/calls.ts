@@ -114,8 +114,9 @@ export class WorkerCall {
       part.type === "content" && part.content.type === "text" ? part.content.text : [],
     );
     const raw = typeof this.output === "string" ? this.output : JSON.stringify(this.output);
+    const text = texts.length > 0 ? texts.join("\n") : (raw ?? "");
     const isError = this.status === "failed";
-    const result: Result = { kind: "result", callId: this.id, tool: this.name, text: texts.join("\n") || raw || "" };
+    const result: Result = { kind: "result", callId: this.id, tool: this.name, text };
     if (isError) result.isError = true;
     else if (this.diffs.length > 0) result.diff = await this.diff();
     if (this.counterpart === "bash") {

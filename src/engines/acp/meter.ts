@@ -1,7 +1,6 @@
 import type { Cost } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import { NO_USAGE } from "../../base/message.ts";
-import { enforceBudgets } from "../../tree/budget.ts";
 import type { Run } from "../engine.ts";
 
 const count = z.int().nonnegative().catch(0);
@@ -24,11 +23,6 @@ export class Meter {
     this.isPriced = true;
     const recorded = (run.agent().usage.usd ?? 0) - run.read.acpSessions.get(run.agentId).usdBefore;
     if (cost.amount > recorded) await run.spend({ ...NO_USAGE, usd: cost.amount - recorded });
-  }
-
-  /** Ends the run if a budget is spent. */
-  async enforce(): Promise<void> {
-    await this.run.transact(enforceBudgets);
   }
 
   /** At the end of a turn that did work. If no price came, its cost is unknown. */

@@ -2,7 +2,6 @@ import { NO_USAGE, type Part } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Tx } from "../../store/tables.ts";
 import { finishCall, recordReply } from "../../tree/calls.ts";
-import { withdrawRequest } from "../../tree/requests.ts";
 import type { Run } from "../engine.ts";
 import type { WorkerCall } from "./calls.ts";
 
@@ -17,7 +16,7 @@ export class Recorder {
   private parts: Extract<Part, { text: string }>[] = [];
   private chars = 0;
   private messageId: string | null | undefined;
-  private readonly opened = new Set<WorkerCall>();
+  private readonly opened = new WeakSet<WorkerCall>();
 
   constructor(private readonly run: Run) {
     const { promise, reject } = Promise.withResolvers<never>();
@@ -66,12 +65,10 @@ export class Recorder {
   /** A call that was refused gets the `refusal` as its result, and counts as no command. */
   finish(call: WorkerCall, refusal?: string): void {
     this.open(call);
-    this.opened.delete(call);
     this.enqueue(async () => {
       const told = await call.toResult();
       const result = refusal ? { ...told, text: refusal, isError: true, exitCode: undefined } : told;
       await this.run.transact((tx, agent) => {
-        withdrawRequest(tx, agent.id, call.id);
         const child = result.tool === "agent" && tx.agents.find(/Started (\w+)\./.exec(result.text)?.[1] ?? "");
         if (child && child.parentId === agent.id) result.agentId = child.id;
         finishCall(tx, agent, result, call.edits);

@@ -1,6 +1,7 @@
 // Starting a worker, and giving it back its conversation or a new one.
 import {
   type AgentCapabilities,
+  type InitializeRequest,
   type LoadSessionResponse,
   type NewSessionRequest,
   PROTOCOL_VERSION,
@@ -64,7 +65,7 @@ export async function openSession(
 }
 
 async function initialize(worker: Worker): Promise<AgentCapabilities> {
-  const hello = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} };
+  const hello: InitializeRequest = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} };
   const { protocolVersion, agentCapabilities } = await worker.answer(worker.agent.request("initialize", hello));
   if (protocolVersion === PROTOCOL_VERSION) return agentCapabilities ?? {};
   throw new Refusal(
@@ -124,7 +125,10 @@ async function configure(run: Run, { id: sessionId, worker, vendor }: Session, o
   if (model && models && (models.currentValue === model || valuesOf(models).includes(model))) await set(models, model);
   else if (model) {
     const choices = models ? `It has: ${oneLine(valuesOf(models).join(", "), 1000)}` : "It offers no choice over ACP";
-    throw new Refusal("unknown_model", `Its program has no model ${model}. ${choices}. Start it with another, or none.`);
+    throw new Refusal(
+      "unknown_model",
+      `Its program has no model ${model}. ${choices}. Start it with another, or none.`,
+    );
   } else if (models) {
     await run.transact((tx) => tx.agents.update(run.agentId, { model: oneLine(`${models.currentValue}`, 200) }));
   }

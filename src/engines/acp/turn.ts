@@ -12,13 +12,14 @@ import { type Clock, sleep } from "../../base/clock.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import type { Tx } from "../../store/tables.ts";
 import { settlePrompt } from "../../tree/acp.ts";
+import { admitStep } from "../../tree/runs.ts";
 import type { Run } from "../engine.ts";
 import { WorkerCall } from "./calls.ts";
 import { Meter } from "./meter.ts";
 import { breachBy, permit } from "./permission.ts";
 import { Recorder } from "./recorder.ts";
 import type { Session } from "./session.ts";
-import type { Listener } from "./worker.ts";
+import { CANCELLED, type Listener } from "./worker.ts";
 
 /** Above the longest build or test run, during which a worker may say nothing. */
 const SILENCE_MS_MAX = 30 * 60_000;
@@ -77,6 +78,7 @@ export class Turn implements Listener {
       response = await Promise.race([worker.answer(request, SILENCE_MS_MAX), recorder.failure]);
     } catch (error) {
       if (!hasCode(error, "worker_died", "worker_refused")) response = await this.cancel(request);
+      worker.listener = undefined;
       // What was heard and done must be stored before the next process is told where things stand.
       const store = recorder.take();
       await recorder.written();
@@ -114,7 +116,6 @@ export class Turn implements Listener {
         // Not queued, since it counts even when the run has been taken away.
         const priced = this.meter.price(update.cost);
         this.recorder.enqueue(() => priced);
-        this.recorder.enqueue(() => (this.open.size > 0 ? this.meter.enforce() : priced));
       }
     }
   }
@@ -123,16 +124,19 @@ export class Turn implements Listener {
     this.hear();
     const tracked = this.track({ ...toolCall, status: undefined });
     const { call, described } = tracked;
+    const isWanted = () => this.session.worker.listener === this && this.open.get(call.id) === tracked;
     let answer: "allow_once" | "reject_once" = "allow_once";
     try {
       tracked.allowed ??= new Set();
       if (this.session.vendor.asksEarly) await sleep(this.clock, INPUT_MS_MAX, described.signal);
+      if (!isWanted()) return CANCELLED;
       this.recorder.open(call);
       await this.recorder.written();
+      if (!isWanted()) return CANCELLED;
       await permit(this.run, call, tracked.allowed);
       this.run.signal.throwIfAborted();
     } catch (error) {
-      if (this.run.signal.aborted || hasCode(error, "run_revoked")) return { outcome: { outcome: "cancelled" } };
+      if (this.run.signal.aborted || hasCode(error, "run_revoked")) return CANCELLED;
       if (!(error instanceof Refusal)) this.recorder.enqueue(() => Promise.reject(error));
       answer = "reject_once";
       tracked.refusal = messageOf(error);
@@ -140,7 +144,7 @@ export class Turn implements Listener {
     }
     // Never "always": the worker would stop asking, and Coppice keeps its own record of what was granted.
     const option = options.find(({ kind }) => kind === answer);
-    return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
+    return option ? { outcome: { outcome: "selected", optionId: option.optionId } } : CANCELLED;
   }
 
   /** Any sign of work shows that the prompt arrived. */
@@ -172,11 +176,15 @@ export class Turn implements Listener {
     this.open.delete(call.id);
     this.finished.add(call.id);
     this.recorder.finish(call, refusal);
-    if (this.open.size === 0) this.run.show("thinking");
-    if (call.status !== "completed" || refusal) return;
-    this.progressed = true;
-    const writes = call.counterpart === "edit" || (call.counterpart === "bash" && !this.session.vendor.confinesCommands);
-    if (writes && !allowed) this.recorder.enqueue(() => this.audit(call));
+    const wentThrough = call.status === "completed" && !refusal;
+    this.progressed ||= wentThrough;
+    const writes =
+      call.counterpart === "edit" || (call.counterpart === "bash" && !this.session.vendor.confinesCommands);
+    if (wentThrough && writes && !allowed) this.recorder.enqueue(() => this.audit(call));
+    if (this.open.size > 0 || refusal) return;
+    // Its model calls cannot be seen, but one follows each batch of results.
+    this.run.show("thinking");
+    this.recorder.enqueue(() => this.run.transact((tx, agent) => agent.report ?? admitStep(tx, agent)));
   }
 
   private async audit(call: WorkerCall): Promise<void> {

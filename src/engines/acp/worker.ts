@@ -21,6 +21,8 @@ const START_SILENCE_MS_MAX = 2 * 60_000;
 const WORDS_CHARS_MAX = 600;
 const AUTH_REQUIRED = -32000;
 
+export const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cancelled" } };
+
 export interface Listener {
   update(update: SessionUpdate): void;
   permit?(request: RequestPermissionRequest): Promise<RequestPermissionResponse>;
@@ -56,7 +58,7 @@ export class Worker implements AsyncDisposable {
       .onRequest("session/request_permission", async ({ params }) => {
         const response = await this.listener?.permit?.(params);
         this.spokeAt = clock.now();
-        return response ?? { outcome: { outcome: "cancelled" } };
+        return response ?? CANCELLED;
       })
       .connect(ndJsonStream(output, stdout));
     this.agent = this.connection.agent;
