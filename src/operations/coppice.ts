@@ -44,7 +44,7 @@ export function openCoppice(
   );
   const engines: Engines = {
     native: async () => nativeEngine({ models, specs, tools, mcp: new McpServers(home, clock) }),
-    acp: async () => (await import("./acp/index.ts")).loadAcpEngine(services, await tools()),
+    acp: async () => (await import("./acp/index.ts")).loadAcpEngine(services),
     workflow: async () => (await import("./workflows/index.ts")).loadWorkflowEngine(services),
   };
   return { services, supervisor: new Supervisor(services, engines) };

@@ -2,7 +2,7 @@ import type { Engine } from "../../engines/engine.ts";
 import type { Services } from "../../supervisor/services.ts";
 import { issueToken } from "../guests/tokens.ts";
 
-export async function loadAcpEngine(services: Services, _tools: unknown): Promise<Engine> {
+export async function loadAcpEngine(services: Services): Promise<Engine> {
   const root = process.env.COPPICE_ROOT;
   if (!root) throw new Error("COPPICE_ROOT is not set. The launcher sets it.");
   const { acpEngine } = await import("../../engines/acp/acp.ts");
