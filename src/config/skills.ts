@@ -1,4 +1,5 @@
 import { basename, dirname, join } from "node:path";
+import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { byName, catalogue } from "./catalogue.ts";
@@ -15,19 +16,26 @@ export interface Skill {
 
 const CATALOGUE_CHARS_MAX = 2000;
 const VENDORS = ["claude", "agents", "opencode", "codex"] as const;
+const PROJECT_FOLDERS = ["coppice", ...VENDORS].map((tool) => `.${tool}/skills`);
 const KEYS = "name description license compatibility metadata allowedtools disablemodelinvocation".split(" ");
 
 /** A header is required, which also keeps a link from passing off some other file as a skill. */
 const loadSkillFile = cachedByStat((path, stats) => parseFrontmatter(readText(path, stats).text, KEYS));
 
+export function userSkillFolders(home: string, env: Env): string[] {
+  return [join(home, "skills"), ...VENDORS.flatMap((vendor) => userPaths(env, vendor, "skills"))];
+}
+
+/** Whether a path in a project leads through one of its folders of skills. */
+export function isInSkillFolder(path: string): boolean {
+  return PROJECT_FOLDERS.some((folder) => path.includes(`/${folder}/`));
+}
+
 /** The skills that a model may use, by name. Of two with one name, the nearer wins. */
 export function loadSkills(place: Place): Skill[] {
   const folders = [
-    ...projectFolders(place).flatMap((folder) =>
-      ["coppice", ...VENDORS].map((tool) => join(folder, `.${tool}/skills`)),
-    ),
-    join(place.home, "skills"),
-    ...VENDORS.flatMap((vendor) => userPaths(place.env, vendor, "skills")),
+    ...projectFolders(place).flatMap((folder) => PROJECT_FOLDERS.map((name) => join(folder, name))),
+    ...userSkillFolders(place.home, place.env),
   ];
   const skills = new Map<string, Skill | undefined>();
   for (const path of folders.flatMap((folder) => findFiles(folder, /\/skill\.md$/i, 2))) {

@@ -8,7 +8,7 @@ import { namedFiles } from "./named-files.ts";
 import { isReadOnlyScript } from "./read-only.ts";
 import { isBlanket, listsFor, matches, type Objection, object, type Question } from "./rules.ts";
 import { hasSandbox } from "./sandbox.ts";
-import { type Part, parseScript, type Script } from "./shell.ts";
+import { OPEN_SUBSTITUTIONS_MAX, type Part, parseScript, type Script } from "./shell.ts";
 import { afterOptions, textOf } from "./wrappers.ts";
 
 const COMMAND_CHARS_SHOWN = 120;
@@ -22,6 +22,12 @@ interface Case {
 export function commandObjections(access: Extract<Access, { kind: "command" }>, standing: Standing): Objection[] {
   const { command, network, unsandboxed } = access;
   const script = parseScript(command);
+  if (script.isTooDeep) {
+    const why = `it has more than ${OPEN_SUBSTITUTIONS_MAX} substitutions open at once. Close them, or put such text in a file with the write tool`;
+    return [
+      { action: "deny", tool: "bash", reason: `${whatOf(command)}: ${why}`, grant: { tool: "bash", pattern: command } },
+    ];
+  }
   const isConfined = hasSandbox(standing.scope) && !unsandboxed;
   const objections = [
     ...runObjections({ command, script, standing }, isConfined),
@@ -57,6 +63,8 @@ function runObjections(at: Case, isConfined: boolean): Objection[] {
 /** Puts every part of the command to the rules of `tool`. */
 function consult(at: Case, tool: string, fallback: Question["fallback"], why?: string): Objection[] {
   const { command, script, standing } = at;
+  const lists = listsFor(standing.authority, tool);
+  if (fallback === "allow" && lists.every((list) => list.length === 0)) return [];
   const about = { what: whatOf(command), why, grant: grantOf(tool, at) };
   // Only a rule that spells out `unsandboxed` opens the sandbox, and none vouches for text that did not parse.
   const mayAllow = (rule: Rule) => !script.isMalformed && (tool !== "unsandboxed" || rule.tool === tool);
@@ -88,7 +96,7 @@ function consult(at: Case, tool: string, fallback: Question["fallback"], why?: s
     const whole = ask((rule) => /[|;&<>]/.test(rule.pattern) && matches(rule.pattern, command), "allow");
     objections.push(...whole);
   }
-  if ((script.isOpaque || script.isMalformed) && listsFor(standing.authority, tool).flat().some(restricts)) {
+  if ((script.isOpaque || script.isMalformed) && lists.flat().some(restricts)) {
     const reason = `${about.what}: the rules restrict some commands, and what this one runs cannot be told from its text`;
     objections.push({ action: "ask", tool, reason, grant: about.grant });
   }

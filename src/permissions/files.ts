@@ -1,7 +1,9 @@
 // Who may read and edit which file.
-import { basename, join, relative, resolve } from "node:path";
+
+import { basename, relative, resolve } from "node:path";
 import { isInside } from "../base/files.ts";
 import type { Action, Rule } from "../base/profile.ts";
+import { isInSkillFolder, userSkillFolders } from "../config/skills.ts";
 import type { Scope, Standing } from "./access.ts";
 import { toolchainCache } from "./caches.ts";
 import { credentialPaths, expandHome, resolveLinks, worktreesFolder } from "./paths.ts";
@@ -22,13 +24,18 @@ export function isEnvFile(path: string): boolean {
   return /\.env(\.|$)/i.test(name) && !/\.(example|sample|template|[cm]?[jt]sx?)$/i.test(name);
 }
 
-/** Everything that stands against reading or editing `path`. */
-export function fileObjections(tool: FileTool, path: string, standing: Standing): Objection[] {
+/** Everything that stands against reading or editing `path`. `real` is where its links lead. */
+export function fileObjections(
+  tool: FileTool,
+  path: string,
+  standing: Standing,
+  real = resolveLinks(path),
+): Objection[] {
   const { authority, scope, env } = standing;
-  const real = resolveLinks(path);
-  const given = resolve(path);
-  const isOwn = isInside(real, scope.temp) || isInWorkspace(real, scope);
-  const shown = isInWorkspace(real, scope) ? relative(scope.root, real) || "." : real;
+  const given = path === real ? real : resolve(path);
+  const isOfWorkspace = isInWorkspace(real, scope);
+  const isOwn = isOfWorkspace || isInside(real, scope.temp);
+  const shown = isOfWorkspace ? real.slice(scope.root.length).replace(/^\//, "") || "." : real;
   const about = { what: `${tool} ${shown}`, grant: { tool, pattern: shown } };
   const applies = pathMatcher(real, standing);
   // A link's own name can count against it, never for it.
@@ -39,14 +46,15 @@ export function fileObjections(tool: FileTool, path: string, standing: Standing)
   const objections = object(authority, { tool, fallback, applies }, { ...about, why: "it may hold secrets" });
   if (appliesToLink) objections.push(...object(authority, { tool, fallback: "allow", applies: appliesToLink }, about));
 
-  const guard = guardOf(tool, real, scope);
+  const isSkill = tool === "read" && !isOwn && isOfSkill(real, given, standing);
+  const guard = isSkill && isInside(real, `${scope.home}/skills`) ? undefined : guardOf(tool, real, scope);
   if (guard) {
     const lifts = (rule: Rule) =>
       applies(rule) && (rule.action === "deny" || expandHome(rule.pattern, env).includes(guard.name));
     const { action, why, personOnly } = guard;
     objections.push(...object(authority, { tool, fallback: action, applies: lifts }, { ...about, why, personOnly }));
   }
-  if (!isOwn && !(tool === "read" && isShownTo(real, given, standing))) {
+  if (!isOwn && !isSkill && !(tool === "read" && isShownTo(real, given, standing))) {
     const outside = { tool: "external_directory", fallback: "ask", applies } as const;
     objections.push(...object(authority, outside, { ...about, why: "it is outside the workspace" }));
   }
@@ -92,7 +100,8 @@ function namesOf(path: string, scope: Scope): string[] {
 function worktreeOf(path: string, scope: Scope): string | undefined {
   const folder = worktreesFolder(scope);
   if (!path.startsWith(`${folder}/`)) return undefined;
-  return join(folder, path.slice(folder.length + 1).split("/", 1)[0] ?? "");
+  const end = path.indexOf("/", folder.length + 1);
+  return end < 0 ? path : path.slice(0, end);
 }
 
 function isInWorkspace(path: string, scope: Scope): boolean {
@@ -105,6 +114,15 @@ function isShownTo(real: string, given: string, { scope, env }: Standing): boole
   if (scope.isolated && isInside(given, scope.root) && isInside(real, scope.checkout)) return true;
   if (isInside(real, toolchainCache(env))) return true;
   return scope.relatives().some((top) => isInside(real, top) && worktreeOf(top, scope) === worktree);
+}
+
+/** A skill's instructions point to the files beside them. In the user's own folders, a skill may be a link. */
+function isOfSkill(real: string, given: string, { scope, env }: Standing): boolean {
+  if (isInside(real, scope.checkout) && !worktreeOf(real, scope) && isInSkillFolder(real.slice(scope.checkout.length)))
+    return true;
+  const folder = userSkillFolders(scope.home, env).find((each) => isInside(given, each));
+  const name = folder && given.slice(folder.length).split("/", 2).join("/");
+  return folder !== undefined && isInside(real, resolveLinks(folder + name));
 }
 
 function guardOf(tool: FileTool, path: string, scope: Scope): Guard | undefined {

@@ -1,8 +1,10 @@
+import { join } from "node:path";
 import type { Authority } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
 import type { Access, Standing } from "./access.ts";
 import { commandObjections } from "./commands.ts";
 import { fileObjections } from "./files.ts";
+import { resolveLinks } from "./paths.ts";
 import { matches, type Objection, object } from "./rules.ts";
 
 export { deniesAll } from "./rules.ts";
@@ -23,7 +25,8 @@ export type Judgement =
     };
 
 /** Judges all that one call wants to do. The strictest answer stands for the whole. */
-export async function judge(accesses: Access[], standing: Standing): Promise<Judgement> {
+export async function judge(accesses: Access[], { authority, scope, env }: Standing): Promise<Judgement> {
+  const standing = { authority, scope, env };
   const objections = accesses
     .flatMap((access) => objectionsTo(access, standing))
     .filter((objection) => stands(objection, standing));
@@ -43,11 +46,18 @@ export async function judge(accesses: Access[], standing: Standing): Promise<Jud
   };
 }
 
-/** Whether a search that was allowed in a folder may show this file of it. */
-export function mayRead(path: string, standing: Standing): boolean {
-  return !fileObjections("read", path, standing).some(
-    (objection) => stands(objection, standing) && (objection.tool === "read" || objection.action === "deny"),
-  );
+/**
+ * Tells which files a search that was allowed in `folder` may show. They are named relative to it, and were listed
+ * without following links, so only the folder's own path needs resolving.
+ */
+export function readableIn(folder: string, { authority, scope, env }: Standing): (name: string) => boolean {
+  const relatives = scope.relatives();
+  const standing = { authority, scope: { ...scope, relatives: () => relatives }, env };
+  const [given, real] = [join(folder, "/"), join(resolveLinks(folder), "/")];
+  return (name) =>
+    !fileObjections("read", given + name, standing, real + name).some(
+      (objection) => stands(objection, standing) && (objection.tool === "read" || objection.action === "deny"),
+    );
 }
 
 function objectionsTo(access: Access, standing: Standing): Objection[] {

@@ -23,14 +23,20 @@ export function namedFiles({ parts, redirections }: Script, standing: Standing):
   const redirected = redirections.flatMap(({ target, writes, routes }) =>
     pathsOf(target, routes, standing).map((path): NamedFile => ({ tool: writes ? "edit" : "read", path })),
   );
-  return [...redirected, ...parts.flatMap((part) => filesOf(part, standing))];
+  // A wrapped command's words are also its wrappers', and each costs a look at the disk.
+  const seen = new Map<Route[], Set<string>>();
+  const named = parts.flatMap((part) => filesOf(part, standing, seen.getOrInsert(part.routes, new Set())));
+  return [...redirected, ...named];
 }
 
-function filesOf({ argv: [name, ...args], routes }: Part, standing: Standing): NamedFile[] {
+function filesOf({ argv: [name, ...args], routes }: Part, standing: Standing, seen: Set<string>): NamedFile[] {
   const program = basename(name?.value ?? "");
   if (PRINTERS.has(program)) return [];
   const tool = EDITORS.has(program) ? "edit" : "read";
   return args.flatMap(({ value, kind }) => {
+    const word = `${tool} ${kind} ${value}`;
+    if (seen.has(word)) return [];
+    seen.add(word);
     const operand: Argument = { value: value.replace(/^(--?)?[\w-]+=|^@|^-\w(?=[/~.])/, ""), kind };
     if (operand.value.startsWith("-") || operand.value === "/dev/null") return [];
     // Most words are not files. One counts if there is such a file, or if it could hardly mean anything else.

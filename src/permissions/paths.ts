@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync } from "node:fs";
+import { existsSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Env } from "../base/env.ts";
@@ -18,7 +18,7 @@ const CREDENTIALS = [
 /** Where a read or a write of `path` would land, even if the file, or a symlink's target, does not exist yet. */
 export function resolveLinks(path: string, linksLeft = LINKS_MAX): string {
   // The library folds `..` before it follows links. The kernel does it after.
-  const real = !path.includes("/..") && entryAt(path) && ifReachable(() => realpathSync.native(path));
+  const real = !path.includes("/..") && existsSync(path) && ifReachable(() => realpathSync.native(path));
   if (real) return real;
   if (dirname(path) === path) return path;
   const folder = resolveLinks(dirname(path), linksLeft);
@@ -38,6 +38,7 @@ export function userHome(env: Env): string {
 
 /** Expands a leading `~` or `$HOME`. */
 export function expandHome(text: string, env: Env): string {
+  if (text[0] !== "~" && text[0] !== "$") return text;
   return text.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/, () => userHome(env));
 }
 

@@ -51,16 +51,23 @@ function matchesWhole(pattern: string, text: string): boolean {
       inText = ++starEnd;
     } else return false;
   }
-  return /^\**$/.test(pattern.slice(inPattern));
+  while (pattern[inPattern] === "*") inPattern++;
+  return inPattern === pattern.length;
 }
 
 export function isBlanket(rule: Rule): boolean {
   return /^\*+$/.test(rule.pattern);
 }
 
+const rulesByTool = new WeakMap<Rule[], Map<string, Rule[]>>();
+
 /** Each list of the authority, the user's first, with only the rules for `tool`. */
 export function listsFor(authority: Authority, tool: string): Rule[][] {
-  return [authority.rules, ...authority.bounds].map((list) => list.filter((rule) => matches(rule.tool, tool)));
+  return [authority.rules, ...authority.bounds].map((list) =>
+    rulesByTool
+      .getOrInsertComputed(list, () => new Map())
+      .getOrInsertComputed(tool, () => list.filter((rule) => matches(rule.tool, tool))),
+  );
 }
 
 export function decide(authority: Authority, { tool, fallback, applies }: Question): Decision {

@@ -4,6 +4,9 @@ import { type Argument, unwrap } from "./wrappers.ts";
 
 const NESTING_MAX = 16;
 const MALFORMED_NESTING_MAX = 2;
+/** The parser reads to the end of the text once for each substitution that is left open. */
+export const OPEN_SUBSTITUTIONS_MAX = 32;
+const REMEMBERED_MAX = 64;
 const MOVES_MAX = 32;
 const ROUTES_MAX = 8;
 
@@ -24,6 +27,8 @@ export interface Script {
   redirections: { target: Argument; writes: boolean; routes: Route[] }[];
   /** It has a syntax error or is nested too deeply, so `parts` may be wrong. */
   isMalformed: boolean;
+  /** It has too many substitutions open at once to be parsed at all. */
+  isTooDeep: boolean;
   /** It runs something that is only known at run time, so `parts` is incomplete. */
   isOpaque: boolean;
   /** It has only commands, pipes, lists and redirections: no variable is set, no function defined, nothing looped. */
@@ -36,16 +41,31 @@ const SIMPLE_NODES = new Set<SyntaxNode["type"]>([
   ...(["Redirect", "FileDescriptor", "Negation", "CommandExpansion"] as const),
 ]);
 
+const PLAIN = { isMalformed: false, isTooDeep: false, isOpaque: false, isSimple: true };
+
 let unbash: typeof import("unbash") | undefined;
 
+const remembered = new Map<string, Script>();
+
+/** One call is ordered, judged and confined by the same script. Callers share it and must not alter it. */
 export function parseScript(source: string): Script {
-  const script: Script = { parts: [], redirections: [], isMalformed: false, isOpaque: false, isSimple: true };
+  if (remembered.size >= REMEMBERED_MAX && !remembered.has(source)) remembered.clear();
+  return remembered.getOrInsertComputed(source, takeApart);
+}
+
+function takeApart(command: string): Script {
+  const script: Script = { parts: [], redirections: [], ...PLAIN };
   // Loaded on first use, and by `require` because callers are synchronous.
   unbash ??= require("unbash") as typeof import("unbash");
   const { parse, forEachChild } = unbash;
   let routes: Route[] = [[]];
   let nesting = 0;
   let moves = 0;
+
+  function addSource(source: string): void {
+    if (source.includes("(") && opensTooMany(source)) script.isTooDeep = script.isMalformed = true;
+    else visit(parse(source));
+  }
 
   function visit(node: SyntaxNode): void {
     if (node.type === "ArithmeticExpansion" && /^\$[\d\s()+*/%-]+$/.test(node.text)) return;
@@ -89,7 +109,7 @@ export function parseScript(source: string): Script {
       else if ("argv" in wrapped) addPart(wrapped.argv);
       else {
         if (wrapped.source.kind !== "literal") script.isOpaque = true;
-        visit(parse(wrapped.source.value));
+        addSource(wrapped.source.value);
       }
     }
     nesting--;
@@ -102,8 +122,27 @@ export function parseScript(source: string): Script {
     script.redirections.push({ target: argumentOf(target), writes: operator.includes(">"), routes });
   }
 
-  visit(parse(source));
+  addSource(command);
   return script;
+}
+
+const PIECES = /\\.|'[^'\n]*'|(?<=[\s(=])"[^"$\n]*"|(?<=[\s(])#.*|[$<>]?\(|\)/g;
+
+/** An estimate, in one pass. It is not sure what is quoted or a comment, so such text can open but not close. */
+function opensTooMany(source: string): boolean {
+  // For each open substitution, how many plain parentheses are open in it.
+  const open: number[] = [];
+  for (const [piece] of source.matchAll(PIECES)) {
+    if (piece === "(" || piece === ")") {
+      const inner = (open.pop() ?? -2) + (piece === "(" ? 1 : -1);
+      if (inner >= 0) open.push(inner);
+    } else {
+      const unclosed = piece.split(/[$<>]\(/).length - piece.split(")").length;
+      for (let count = 0; count < unclosed; count++) open.push(0);
+    }
+    if (open.length > OPEN_SUBSTITUTIONS_MAX) return true;
+  }
+  return false;
 }
 
 /** A command with too many routes to follow no longer counts as simple. */

@@ -14,6 +14,7 @@ export type Wrapped = { argv: Argument[] } | { source: Argument } | "unseen";
 const WRAPPERS = new Map<string, { valued?: RegExp; operands?: number }>([
   ["builtin", {}],
   ["busybox", {}],
+  ["chrt", { valued: /^-[TPD]$/, operands: 1 }],
   ["command", {}],
   ["doas", { valued: /^-[uC]$/ }],
   ["env", { valued: /^(-[iv]*[uCPa]|--unset|--chdir|--argv0)$/ }],
@@ -25,6 +26,7 @@ const WRAPPERS = new Map<string, { valued?: RegExp; operands?: number }>([
   ["setsid", {}],
   ["stdbuf", { valued: /^(-[ioe]|--input|--output|--error)$/ }],
   ["sudo", { valued: /^(-[EHnS]*[ugCDhpRrTtU]|--user|--group|--chdir|--host|--prompt)$/ }],
+  ["taskset", { operands: 1 }],
   ["time", { valued: /^(-[fo]|--format|--output)$/ }],
   ["timeout", { valued: /^(-[ks]|--kill-after|--signal)$/, operands: 1 }],
   ["xargs", { valued: /^(-[0rtx]*[adEILnPs]|--(arg-file|delimiter|max-args|max-procs|max-chars))$/ }],
@@ -33,8 +35,11 @@ const SHELLS = /^(ba|da|z|k|a)?sh$/;
 
 export function unwrap([name, ...args]: Argument[]): Wrapped[] {
   const program = basename(name?.value ?? "");
-  if (program === "eval") return [{ source: joined(args) }];
-  if (program === "trap") return args.slice(0, 1).map((source) => ({ source }));
+  if (program === "eval") return [{ source: joined(afterOptions(args)) }];
+  if (program === "trap")
+    return afterOptions(args)
+      .slice(0, 1)
+      .map((source) => ({ source }));
   if (program === "watch") return [{ source: joined(afterOptions(args, /^(-n|--interval)$/)) }];
   if (program === "find") return findActions(args);
   if (SHELLS.test(program)) return shellInput(args);
@@ -43,7 +48,7 @@ export function unwrap([name, ...args]: Argument[]): Wrapped[] {
   if (program === "env" && args.some(({ value }) => /^(-[iv]*S|--split)/.test(value))) return ["unseen"];
   const argv = afterOptions(args, wrapper.valued).slice(wrapper.operands ?? 0);
   if (argv[0]?.value === "-c") return shellInput(argv);
-  const start = argv.findIndex(({ value }) => !/^\w+=/.test(value));
+  const start = argv.findIndex(({ value }) => !/^[^/=]+=/.test(value));
   return start < 0 ? [] : [{ argv: argv.slice(start) }];
 }
 
@@ -59,9 +64,11 @@ export function afterOptions(args: Argument[], valued?: RegExp): Argument[] {
 }
 
 function shellInput(args: Argument[]): Wrapped[] {
-  const [operand] = afterOptions(args, /^(-[a-z]*[oO]|--rcfile|--init-file)$/);
+  // A shell's options may also begin with a plus.
+  const dashed = args.map((argument) => ({ ...argument, value: argument.value.replace(/^\+(?=\w+$)/, "-") }));
+  const [operand] = afterOptions(dashed, /^(-[a-z]*[oO]|--rcfile|--init-file)$/);
   if (!operand) return ["unseen"];
-  return args.some(({ value }) => /^-[a-z]*c[a-z]*$/.test(value)) ? [{ source: operand }] : [];
+  return args.some(({ value }) => /^-[a-zA-Z]*c[a-zA-Z]*$/.test(value)) ? [{ source: operand }] : [];
 }
 
 function findActions(args: Argument[]): Wrapped[] {

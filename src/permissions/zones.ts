@@ -1,6 +1,7 @@
 // What a sandboxed command sees of the file system, whichever sandbox enforces it.
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { entryAt, isInside } from "../base/files.ts";
+import { isInside } from "../base/files.ts";
 import type { Standing } from "./access.ts";
 import { type FileTool, pathPattern, ruling } from "./files.ts";
 import { credentialPaths, resolveLinks, userHome, worktreesFolder } from "./paths.ts";
@@ -35,6 +36,7 @@ export function workspaceZones(command: string, standing: Standing, network: boo
   add("read", [...existing([`${scope.root}/.git`, `${scope.root}/.coppice`]), ...deniedPaths("edit", standing)]);
   // npm needs its settings to reach a private registry, and has no use for the tokens in them offline.
   const logins = existing([...credentialPaths(env), ...(network ? [] : [`${userHome(env)}/.npmrc`])]);
+  add("read", [`${scope.home}/skills`]);
   add("hidden", [scope.home, ...logins, ...deniedPaths("read", standing)]);
   // Test runners and linters walk the whole checkout, and would take each worktree's files for the project's.
   if (isInside(worktrees, scope.root) && !command.includes(".coppice")) add("hidden", existing([worktrees]));
@@ -61,7 +63,7 @@ function deniedPaths(tool: FileTool, standing: Standing): string[] {
 }
 
 function existing(paths: string[]): string[] {
-  return paths.filter(entryAt).map((path) => resolveLinks(path));
+  return paths.filter((path) => existsSync(path)).map((path) => resolveLinks(path));
 }
 
 /** Parents before their children, without the zones that are absent or change nothing, since each costs a mount. */
@@ -71,7 +73,7 @@ export function arrange(zones: Zone[]): Zone[] {
   for (const zone of unique.sort((a, b) => a.path.length - b.path.length)) {
     // A writable zone inside another still counts: it cannot be renamed, and so keeps the zones below it in place.
     const isNeeded = zone.mode === "write" || zone.mode !== modeAt(zone.path, kept);
-    if (isNeeded && entryAt(zone.path)) kept.push(zone);
+    if (isNeeded && existsSync(zone.path)) kept.push(zone);
   }
   return kept;
 }

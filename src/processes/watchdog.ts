@@ -1,7 +1,8 @@
 // One shell that is told which process groups are alive. Its input closes when this process dies, however it dies,
 // and it then ends those groups. It has a session of its own, so a signal to our group does not take it too.
-import type { Subprocess } from "bun";
+import { closeSync, writeSync } from "node:fs";
 import { hasCode } from "../base/refusal.ts";
+import { openPipe } from "./pipe.ts";
 
 const SCRIPT = `
 while read -r change group; do
@@ -12,12 +13,13 @@ sleep 0.5
 kill -KILL -- "\${groups[@]}"`;
 
 const groups = new Set<number>();
-let watchdog: Subprocess<"pipe", "ignore", "ignore"> | undefined;
+/** Where the watchdog is told, while there is one. */
+let inputFd: number | undefined;
 
 export function watch(group: number): void {
   groups.add(group);
-  if (watchdog) tell(`+ ${group}\n`);
-  else start();
+  if (inputFd === undefined) start();
+  else tell(`+ ${group}\n`);
 }
 
 export function unwatch(group: number): void {
@@ -25,26 +27,34 @@ export function unwatch(group: number): void {
 }
 
 function start(): void {
-  watchdog = Bun.spawn(["bash", "--norc", "-c", SCRIPT, "coppice-watchdog"], {
-    cwd: "/",
-    env: { PATH: "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin" },
-    stdio: ["pipe", "ignore", "ignore"],
-    detached: true,
-    onExit() {
-      watchdog = undefined;
-      if (groups.size > 0) start();
-    },
-  });
-  watchdog.unref();
+  const { readFd, writeFd } = openPipe();
+  try {
+    Bun.spawn(["bash", "--norc", "-c", SCRIPT, "coppice-watchdog"], {
+      cwd: "/",
+      env: { PATH: "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin" },
+      stdio: [readFd, "ignore", "ignore"],
+      detached: true,
+      onExit() {
+        closeSync(writeFd);
+        inputFd = undefined;
+        if (groups.size > 0) start();
+      },
+    }).unref();
+  } catch (error) {
+    closeSync(writeFd);
+    throw error;
+  } finally {
+    closeSync(readFd);
+  }
+  inputFd = writeFd;
   tell([...groups].map((group) => `+ ${group}\n`).join(""));
 }
 
-async function tell(lines: string): Promise<void> {
+function tell(lines: string): void {
   try {
-    watchdog?.stdin.write(lines);
-    await watchdog?.stdin.flush();
+    if (inputFd !== undefined) writeSync(inputFd, lines);
   } catch (error) {
     // It was killed. Its successor is told every group.
-    if (!hasCode(error, "EPIPE", "ECONNRESET")) throw error;
+    if (!hasCode(error, "EPIPE")) throw error;
   }
 }

@@ -1,5 +1,5 @@
-import { mkdirSync } from "node:fs";
-import { entryAt } from "../base/files.ts";
+import { existsSync, mkdirSync } from "node:fs";
+import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
 import { confine, hasSandbox, sandboxHint } from "../permissions/sandbox.ts";
 import { Capture } from "../processes/capture.ts";
@@ -40,6 +40,12 @@ interface CommandRequest {
   onOutput?(chunk: Uint8Array): void;
 }
 
+const shells = new WeakMap<Env, string>();
+
+function bashOn(env: Env): string {
+  return shells.getOrInsertComputed(env, () => Bun.which("bash", { PATH: env.PATH }) ?? "bash");
+}
+
 /** Why no shell can be given `command`, if so. */
 export function commandProblem(command: string): string | undefined {
   if (command.includes("\0")) return "A command cannot contain a NUL character. Write it as \\0 for printf.";
@@ -53,12 +59,16 @@ export async function runCommand(request: CommandRequest): Promise<Exit & { outp
   const { scope, env, signal } = context;
   const problem = commandProblem(command);
   if (problem) throw new Refusal("bad_command", problem);
-  if (!entryAt(scope.temp)) mkdirSync(scope.temp, { recursive: true, mode: 0o700 });
+  if (!existsSync(scope.temp)) mkdirSync(scope.temp, { recursive: true, mode: 0o700 });
 
-  const shell = ["bash", "-c"];
-  const confined = hasSandbox(scope) && !unsandboxed ? confine(shell, command, context, network) : undefined;
+  const shell = [bashOn(env), "-c"];
+  const isConfined = hasSandbox(scope) && !unsandboxed;
+  const confined = isConfined
+    ? confine(shell, command, { authority: context.authority, scope, env }, network)
+    : undefined;
   const launch = {
-    argv: confined?.argv ?? [...shell, command],
+    // The last word is how the shell names itself in its messages.
+    argv: [...(confined?.argv ?? [...shell, command]), "bash"],
     cwd: scope.directory,
     env: { ...env, ...UNATTENDED, ...confined?.env, PWD: scope.directory, TMPDIR: scope.temp },
     isWrapper: confined?.isWrapper,

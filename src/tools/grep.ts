@@ -1,7 +1,6 @@
-import { resolve } from "node:path";
 import { z } from "zod";
 import { plural } from "../base/text.ts";
-import { mayRead } from "../permissions/judge.ts";
+import { readableIn } from "../permissions/judge.ts";
 import { PAGE_CHARS_MAX } from "./page.ts";
 import { absolute, argument, existing, explaining, shown } from "./paths.ts";
 import { listFiles, matcherOf, ripgrep, UNREADABLE_NOTE } from "./ripgrep.ts";
@@ -34,9 +33,10 @@ export const grep = tool({
       const isFolder = (await existing(path, context)).isDirectory();
       const listing = isFolder
         ? await listFiles(path, matcherOf(call.glob || "*"), context)
-        : { files: [shown(path, context)], unreadable: false };
+        : { files: [shown(path, context)], prefix: "", unreadable: false };
       // A file that the call names has just been judged, and perhaps approved by a person.
-      const isAllowed = (file: string) => !isFolder || mayRead(resolve(context.scope.directory, file), context);
+      const mayRead = readableIn(path, context);
+      const isAllowed = (file: string) => !isFolder || mayRead(file.slice(listing.prefix.length));
       const found = await search(listing.files, isAllowed, call, context);
       const lines = [found.text || `No matches in ${plural(listing.files.length - found.withheld, "file")}.`];
       if (found.cut) lines.push("[More matches follow. Narrow `pattern`, `path` or `glob`, or set `filesOnly`.]");

@@ -51,12 +51,12 @@ export async function ripgrep(
   return { text: bytes.toString(), cut, unreadable: !cut && code === 2 };
 }
 
-/** The files under `folder` that git would not ignore, sorted, and named as the agent names them. */
+/** The files under `folder` that git would not ignore, sorted, and named as the agent names them: from `prefix`. */
 export async function listFiles(
   folder: string,
   matches: (relativePath: string) => boolean,
   context: ToolContext,
-): Promise<{ files: string[]; unreadable: boolean }> {
+): Promise<{ files: string[]; prefix: string; unreadable: boolean }> {
   // `matches` is not handed to ripgrep as a glob, which would override .gitignore.
   const args = ["--files", "--null", "--hidden", "--glob=!.git", "--glob=!**/.coppice/worktrees"];
   if (basename(folder) === ".coppice") args.push("--glob=!/worktrees");
@@ -69,11 +69,12 @@ export async function listFiles(
   }
   const prefix = name === "." ? "" : join(name, "/");
   const files = text.split("\0").slice(0, -1).filter(matches).sort();
-  return { files: files.map((file) => prefix + file), unreadable };
+  return { files: files.map((file) => prefix + file), prefix, unreadable };
 }
 
 /** As in .gitignore, a pattern without a slash matches a file's name at any depth. */
 export function matcherOf(pattern: string): (relativePath: string) => boolean {
+  if (pattern === "*") return () => true;
   const relative = pattern.replace(/^(\.\/)+/, "").normalize();
   const glob = new Bun.Glob(relative.endsWith("/") || pattern === "./" ? `${relative}**` : relative);
   return (path) => {

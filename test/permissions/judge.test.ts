@@ -1,13 +1,13 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import * as fc from "fast-check";
-import { deniesAll, judge, mayRead } from "../../src/permissions/judge.ts";
+import { deniesAll, judge, readableIn } from "../../src/permissions/judge.ts";
 import { isPlainlyReadOnly } from "../../src/permissions/read-only.ts";
 import { matches } from "../../src/permissions/rules.ts";
 import { sandboxStatus } from "../../src/permissions/sandbox.ts";
 import { rules, site } from "./site.ts";
 
-const { top, checkout, home, worktree, agent, remove } = site();
+const { top, checkout, home, worktree, write, agent, remove } = site();
 afterAll(remove);
 const child = worktree("child");
 symlinkSync(`${top}/elsewhere`, `${child}/out`);
@@ -89,11 +89,43 @@ describe("files", () => {
     const searcher = agent("child", { rules: rules("read deny secrets/*") });
     const shown = [`${child}/notes.txt`, `${top}/elsewhere/file.txt`];
     const withheld = [`${child}/.env`, `${child}/secrets/token`, `${home}/keys.json`, `${top}/user/.ssh/id_test`];
-    expect([...shown, ...withheld].filter((path) => mayRead(path, searcher))).toEqual(shown);
+    expect([...shown, ...withheld].filter((path) => readableIn("/", searcher)(path.slice(1)))).toEqual(shown);
+    expect(readableIn(`${child}/state`, searcher)("keys.json")).toBe(false);
+  });
+
+  test("the files of a skill can be read, but lead nowhere else", async () => {
+    write("user/.local/share/coppice/skills/own/notes.md");
+    write("user/.claude/skills/plain/notes.md");
+    const skills = `${top}/user/.claude/skills`;
+    symlinkSync(`${top}/elsewhere`, `${skills}/linked`);
+    symlinkSync(`${top}/user/.gitconfig`, `${skills}/plain/out`);
+    symlinkSync(`${home}/keys.json`, `${home}/skills/keys`);
+    const grandchild = { relatives: () => [] };
+    const read = (path) => verdict({ kind: "read", path }, grandchild);
+    const open = [
+      `${home}/skills/own/notes.md`,
+      `${skills}/plain/notes.md`,
+      `${skills}/linked/file.txt`,
+      `${checkout}/.claude/skills/a/b.md`,
+    ];
+    for (const path of open) expect(await read(path)).toBe("allow");
+    for (const path of [`${skills}/plain/out`, `${skills}/plain/.env`]) expect(await read(path)).toBe("ask");
+    for (const path of [`${home}/skills/keys`, `${home}/skills/../keys.json`]) expect(await read(path)).toBe("deny");
+    expect(await verdict({ kind: "edit", path: open[0] })).toBe("deny");
+    expect(await verdict({ kind: "edit", path: open[1] })).toBe("ask");
   });
 });
 
 describe("commands", () => {
+  test("substitutions left open are refused unparsed, and closed ones are not counted", async () => {
+    for (const open of ["$(", "<(", '"$(', "$(')'", "$(#)\n"]) {
+      const judgement = await judge([command(open.repeat(20_000))], agent("child"));
+      expect(judgement.reason).toContain("32 substitutions open at once");
+    }
+    const closed = `echo "$(dirname "$f")" '$(x)' $(echo "(" \\( $((1))) # $(y) :)\n`.repeat(200);
+    expect(await verdict(command(closed), { rules: rules("bash allow") })).toBe("allow");
+  });
+
   test.each([
     "git push",
     "ls && git push origin main",
@@ -201,7 +233,7 @@ describe("commands", () => {
       expect(await verdict(command(text.join("")), { sandbox: false })).toMatch(/allow|ask|deny|person/);
     });
     await fc.assert(judged, { seed: 1, numRuns: 500 });
-    for (const text of ["$(".repeat(5000), "a|".repeat(20_000), "cd a;".repeat(2000), `cat ${"a/".repeat(2000)}.env`]) {
+    for (const text of ["$(".repeat(30), "a|".repeat(20_000), "cd a;".repeat(2000), `cat ${"a/".repeat(2000)}.env`]) {
       expect(await verdict(command(text), { sandbox: false })).toMatch(/allow|ask/);
     }
   });
