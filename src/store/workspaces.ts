@@ -12,6 +12,8 @@ export interface Workspace {
   checkout: string;
   /** If set, the only files and folders that it may edit. */
   paths?: string[];
+  /** Where its rules' relative patterns begin, if not in `directory`: a child cannot be moved out from under a rule. */
+  rulesFrom?: string;
   /** How many files differ from what its parent has taken. */
   unmerged: number;
   /** Of a worktree. */
@@ -26,6 +28,8 @@ export interface Source {
   start: string;
   /** The snapshot that the next merge counts from. */
   base: string;
+  /** The last conflicts that were handed back, and the agent's `attempt` that is to resolve them. */
+  handedBack?: { conflicts: string[]; attempt: number };
 }
 
 /** A merge moved a child's base. */
@@ -125,5 +129,11 @@ class Intents extends Table<Intent> {
 }
 
 export function workspaceTables(sql: Sql) {
-  return { spans: new Spans(sql), intents: new Intents(sql) };
+  const inRoot = "SELECT id FROM agents WHERE (busySince IS NOT NULL OR untidy) AND workspace ->> 'root' = ?";
+  return {
+    spans: new Spans(sql),
+    intents: new Intents(sql),
+    /** The unfinished agents, of any tree, whose workspace has this top. */
+    unfinishedIn: (top: string) => sql.prepare<{ id: string }>(inRoot).all(top),
+  };
 }

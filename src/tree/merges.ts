@@ -40,6 +40,7 @@ export function recordWritten(tx: Tx, intent: Intent): void {
     const highest = tx.spans.in(intent.top).reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
     for (const id of purpose.spanIds) tx.spans.update(id, { undone: purpose.kind === "undo" ? highest + 1 : null });
     const what = purpose.kind === "undo" ? "undid the changes of a turn" : "put back the changes that they had undone";
+    if (purpose.files.length === 0) return;
     notify(tx, rootId, `The user ${what}. Read these files again before you edit them: ${named(purpose.files)}`);
   }
 }
@@ -61,6 +62,7 @@ export function askToResolve(tx: Tx, child: Agent, { conflicts, byUser }: { conf
     "A file that could not hold markers keeps your version, or the edited one if a side deleted it.",
     "Resolve each so that both intents hold, remove the markers, test, and report again.",
   ].join(" ");
+  recordWork(tx, child.id, child.workspace.unmerged, { handedBack: { conflicts, attempt: child.attempt } });
   if (child.state === "closed") resume(tx, caller, child, text);
   else send(tx, caller, child, text);
 }

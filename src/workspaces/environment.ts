@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Env } from "../base/env.ts";
-import { isWithin, readText, statOf } from "./files.ts";
+import { entryAt, isInside, textAt } from "../base/files.ts";
 import { relocate } from "./mirror.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -13,12 +13,12 @@ const SEARCH_PATHS = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"];
 export function environmentFor(worktree: Pick<Workspace, "top">, root: Pick<Workspace, "top">, env: Env): Env {
   const twinOf = (path: string) => {
     const twin = relocate(path, root.top, worktree.top);
-    return twin !== path && statOf(twin) ? twin : path;
+    return twin !== path && entryAt(twin) ? twin : path;
   };
   const moved = { ...env };
   // A venv outside the project is not mirrored, so the worktree's sources are put ahead of those that it names.
   const outside = env.VIRTUAL_ENV ?? env.CONDA_PREFIX;
-  const sources = outside && !isWithin(outside, root.top) ? editableSources(outside, root.top) : [];
+  const sources = outside && !isInside(outside, root.top) ? editableSources(outside, root.top) : [];
   if (sources.length > 0) moved.PYTHONPATH = [env.PYTHONPATH, ...sources].filter(Boolean).join(":");
   for (const name of SEARCH_PATHS) {
     const value = moved[name];
@@ -29,7 +29,7 @@ export function environmentFor(worktree: Pick<Workspace, "top">, root: Pick<Work
 
 /** The folders in `top` that a venv's `.pth` files add to Python's path. */
 function editableSources(venv: string, top: string): string[] {
-  if (!statOf(join(venv, "lib"))) return [];
+  if (!entryAt(join(venv, "lib"))) return [];
   const files = new Bun.Glob("lib/*/site-packages/*.pth").scanSync({ cwd: venv, absolute: true });
-  return [...files].flatMap((file) => readText(file)?.split("\n") ?? []).filter((line) => isWithin(line, top));
+  return [...files].flatMap((file) => textAt(file)?.split("\n") ?? []).filter((line) => isInside(line, top));
 }

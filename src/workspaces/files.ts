@@ -1,27 +1,12 @@
-import { lstatSync, mkdirSync, readFileSync, renameSync, type Stats, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { hasCode } from "../base/refusal.ts";
-
-/** What is at `path`, without following a final symlink. */
-export function statOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch (error) {
-    if (hasCode(error, "ENOTDIR", "ELOOP")) return undefined;
-    throw error;
-  }
-}
+import { entryAt } from "../base/files.ts";
 
 /** Changes whenever the file does. Empty if there is none. */
 export function stampOf(path: string): string {
-  const stat = statOf(path);
+  const stat = entryAt(path);
   return stat && !stat.isDirectory() ? `${stat.ino} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}` : "";
-}
-
-/** The trimmed text of a regular file. Anything else, such as a pipe that would block, counts as absent. */
-export function readText(path: string): string | undefined {
-  return statOf(path)?.isFile() ? readFileSync(path, "utf8").trim() : undefined;
 }
 
 /** Writes by way of `temporary`, so that `path` is never seen half written. */
@@ -32,20 +17,16 @@ export function writeWhole(path: string, data: string | Uint8Array, temporary: s
 }
 
 export async function removeAll(path: string): Promise<void> {
-  if (statOf(path)) await rm(path, { recursive: true, force: true });
+  if (entryAt(path)) await rm(path, { recursive: true, force: true });
 }
 
 /** Everything but folders at or below `path`, relative to `top`. Symlinks are not followed. */
 export async function filesAt(top: string, path: string, skip?: (path: string) => boolean): Promise<string[]> {
-  const stat = statOf(join(top, path));
+  const stat = entryAt(join(top, path));
   if (!stat || skip?.(path)) return [];
   if (!stat.isDirectory()) return [path];
   const names = await readdir(join(top, path));
   return (await Promise.all(names.map((name) => filesAt(top, join(path, name), skip)))).flat();
-}
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(`${folder}/`);
 }
 
 /** `a/b/c` gives `a` and `a/b`. */

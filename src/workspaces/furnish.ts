@@ -1,6 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { filesAt, foldersAbove, isWithin, statOf } from "./files.ts";
+import { entryAt, isInside } from "../base/files.ts";
+import { filesAt, foldersAbove } from "./files.ts";
 import { fields, git, withIndex } from "./git.ts";
 import { carry, mirror, type Route } from "./mirror.ts";
 import { isDisposable, recordProvided } from "./provided.ts";
@@ -25,10 +26,10 @@ export async function furnish(parent: Workspace, worktree: Workspace, staging: s
   // A worktree may go before its children do, so nothing links into one. Its own links are copied as links.
   const route: Route = { from: parent.top, to: worktree.top, staging, link: sandboxed && !parent.isolated, tied };
   const isFree = (path: string) =>
-    !statOf(join(staging, path)) &&
-    foldersAbove(path).every((folder) => statOf(join(staging, folder))?.isDirectory() ?? true);
+    !entryAt(join(staging, path)) &&
+    foldersAbove(path).every((folder) => entryAt(join(staging, folder))?.isDirectory() ?? true);
 
-  const present = submodules.filter((path) => statOf(join(staging, path))?.isDirectory());
+  const present = submodules.filter((path) => entryAt(join(staging, path))?.isDirectory());
   const skip = (path: string) => basename(path) === ".git" || isDisposable(parent.top, path);
   const inSubmodules = await Promise.all(present.map((path) => filesAt(parent.top, path, skip)));
   const copied: string[] = [];
@@ -49,8 +50,8 @@ function survey(parent: Workspace): Promise<Furniture> {
     const list = async (...args: string[]) =>
       fields(await git(parent, ["ls-files", "-z", ...args], last ? { index } : {}))
         .map((path) => path.replace(/\/$/, ""))
-        .filter((path) => !isWithin(path, WORKTREES));
-    const has = (...path: string[]) => statOf(join(parent.top, ...path)) !== undefined;
+        .filter((path) => !isInside(path, WORKTREES));
+    const has = (...path: string[]) => entryAt(join(parent.top, ...path)) !== undefined;
 
     const [ignored, venvs, chosen, staged] = await Promise.all([
       list("--others", "--ignored", "--directory", ...IGNORED),

@@ -1,6 +1,6 @@
 import { copyFileSync, rmSync, utimesSync } from "node:fs";
+import { entryAt } from "../base/files.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
-import { statOf } from "./files.ts";
 import { temporaryPath, type Workspace } from "./workspace.ts";
 
 /** Overrides the settings that would start a program, hide a change or keep a private index from standing alone. */
@@ -88,7 +88,7 @@ export async function withIndex<T>(workspace: Workspace, use: (index: string) =>
 
 /** Returns false if there is no index to copy. */
 export function copyIndex(from: string, to: string): boolean {
-  const stat = statOf(from);
+  const stat = entryAt(from);
   if (!stat) return false;
   copyFileSync(from, to);
   // Git trusts a file's cached state only if it is older than the index, so the copy must not look newer.

@@ -1,7 +1,7 @@
 import { constants } from "node:fs";
 import { copyFile, mkdir, readdir, readFile, readlink, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { isWithin, statOf } from "./files.ts";
+import { entryAt, isInside } from "../base/files.ts";
 import { WORKTREES } from "./workspace.ts";
 
 /** The way of files from one workspace to another. */
@@ -26,12 +26,12 @@ const SCRIPT_BYTES_MAX = 2 ** 20;
 export async function carry(route: Route, path: string): Promise<void> {
   const source = join(route.from, path);
   const target = join(route.staging, path);
-  const stat = statOf(source);
+  const stat = entryAt(source);
   if (stat?.isFile()) return copyFile(source, target, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
   if (!stat?.isSymbolicLink()) return;
   const written = await readlink(source);
   const leadsTo = resolve(dirname(source), written);
-  if (!isWithin(leadsTo, route.from) || isWithin(leadsTo, join(route.from, WORKTREES))) return symlink(leadsTo, target);
+  if (!isInside(leadsTo, route.from) || isInside(leadsTo, join(route.from, WORKTREES))) return symlink(leadsTo, target);
   return symlink(isAbsolute(written) ? relative(dirname(source), leadsTo) || "." : written, target);
 }
 
@@ -49,7 +49,7 @@ export function mirror(route: Route, root: string): Promise<void> {
         const path = join(folder, entry.name);
         if (CACHE.test(entry.name)) return undefined;
         if (!entry.isDirectory()) return entry.isFile() ? relocateFile(route, path) : carry(route, path);
-        const isOwnMetadata = path.endsWith(".dist-info") && statOf(join(route.from, path, "direct_url.json"));
+        const isOwnMetadata = path.endsWith(".dist-info") && entryAt(join(route.from, path, "direct_url.json"));
         if (isOwnMetadata || CONTAINER.test(relative(dirname(root), path))) return container(path);
         // A hidden folder is some tool's own, such as a generated client, and that tool will write to it.
         const link = route.link && !entry.name.startsWith(".") && !route.tied.has(path);
@@ -61,13 +61,13 @@ export function mirror(route: Route, root: string): Promise<void> {
 }
 
 async function carryAll(route: Route, path: string): Promise<void> {
-  if (!statOf(join(route.from, path))?.isDirectory()) return carry(route, path);
+  if (!entryAt(join(route.from, path))?.isDirectory()) return carry(route, path);
   await mkdir(join(route.staging, path));
   await Promise.all((await readdir(join(route.from, path))).map((name) => carryAll(route, join(path, name))));
 }
 
 async function relocateFile(route: Route, path: string): Promise<void> {
-  const stat = statOf(join(route.from, path));
+  const stat = entryAt(join(route.from, path));
   if (!stat) return;
   // pyvenv.cfg names the interpreter, which stays where it is.
   if (stat.size > SCRIPT_BYTES_MAX || basename(path) === "pyvenv.cfg") return carry(route, path);

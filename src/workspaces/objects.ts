@@ -1,6 +1,7 @@
 // Commits and refs are written here in git's own formats, since a process for each would double the cost of a child.
 import { basename, join } from "node:path";
-import { readText, statOf, writeWhole } from "./files.ts";
+import { entryAt, textAt } from "../base/files.ts";
+import { writeWhole } from "./files.ts";
 import { git, repositoryOf } from "./git.ts";
 import { temporaryPath, type Workspace } from "./workspace.ts";
 
@@ -28,7 +29,7 @@ function writeObject(workspace: Workspace, type: string, body: string, idLength:
   const path = join(workspace.commonDir, "objects", id.slice(0, 2), id.slice(2));
   // Loaded on first use, since importing it would slow every start of the daemon.
   const { deflateSync } = process.getBuiltinModule("node:zlib");
-  if (!statOf(path)) writeWhole(path, deflateSync(object), temporaryPath(workspace));
+  if (!entryAt(path)) writeWhole(path, deflateSync(object), temporaryPath(workspace));
   return id;
 }
 
@@ -76,7 +77,7 @@ export async function existingCommits(workspace: Workspace, ids: string[]): Prom
 }
 
 export function usesReftable(workspace: Workspace): boolean {
-  return statOf(join(workspace.commonDir, "reftable")) !== undefined;
+  return entryAt(join(workspace.commonDir, "reftable")) !== undefined;
 }
 
 /**
@@ -90,10 +91,10 @@ export function refOf(workspace: Workspace, kind: RefKind): string {
 }
 
 export async function readRef(workspace: Workspace, ref: string): Promise<string | undefined> {
-  const loose = readText(join(workspace.commonDir, ref));
+  const loose = textAt(join(workspace.commonDir, ref));
   if (loose && OBJECT_ID.test(loose)) return loose;
   if (loose || usesReftable(workspace)) return resolveName(workspace, ref);
-  const packed = `${readText(join(workspace.commonDir, "packed-refs"))}\n`;
+  const packed = `${textAt(join(workspace.commonDir, "packed-refs"))}\n`;
   const end = packed.indexOf(` ${ref}\n`);
   return end < 0 ? undefined : packed.slice(packed.lastIndexOf("\n", end) + 1, end);
 }
@@ -124,7 +125,7 @@ export async function extendRef(
 
 /** The commit that is checked out, if any. A worktree whose HEAD is missing or damaged is taken to be at `last`. */
 export async function readHead(workspace: Workspace, last?: string): Promise<string | undefined> {
-  const text = readText(join(workspace.gitDir, "HEAD")) ?? "";
+  const text = textAt(join(workspace.gitDir, "HEAD")) ?? "";
   const branch = /^ref: (refs\/(?!.*\.\.)\S+)$/.exec(text)?.[1];
   let head: string | undefined = text;
   if (usesReftable(workspace))

@@ -1,6 +1,7 @@
 // The record of what was copied into a worktree beside its snapshot, which tells a mere copy from the agent's work.
 import { basename, dirname, join } from "node:path";
-import { filesAt, readText, stampOf, statOf, writeWhole } from "./files.ts";
+import { entryAt, textAt } from "../base/files.ts";
+import { filesAt, stampOf, writeWhole } from "./files.ts";
 import { cachePath, temporaryPath, type Workspace } from "./workspace.ts";
 
 interface Provided {
@@ -9,7 +10,7 @@ interface Provided {
 }
 
 function readProvided(worktree: Workspace): Provided {
-  const text = readText(cachePath(worktree, "provided.json"));
+  const text = textAt(cachePath(worktree, "provided.json"));
   return text ? JSON.parse(text) : { stamps: [], submodules: [] };
 }
 
@@ -38,8 +39,8 @@ export const DRAFT = /(^|\/)\.coppice-[0-9a-f-]{36}\.tmp$/;
 export const VENV_PARTS = ["pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "etc", ".gitignore"];
 
 export function isDisposable(top: string, path: string): boolean {
-  if (DISPOSABLE.test(path) || DRAFT.test(path) || statOf(join(top, path, "CACHEDIR.TAG"))) return true;
-  return VENV_PARTS.includes(basename(path)) && statOf(join(top, dirname(path), "pyvenv.cfg")) !== undefined;
+  if (DISPOSABLE.test(path) || DRAFT.test(path) || entryAt(join(top, path, "CACHEDIR.TAG"))) return true;
+  return VENV_PARTS.includes(basename(path)) && entryAt(join(top, dirname(path), "pyvenv.cfg")) !== undefined;
 }
 
 /** The submodules in which the agent wrote a file. */

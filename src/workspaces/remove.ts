@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { filesAt, readText, statOf } from "./files.ts";
+import { entryAt, textAt } from "../base/files.ts";
+import { filesAt } from "./files.ts";
 import { fields, git, withIndex, writeTree } from "./git.ts";
 import { type Commit, existingCommits, extendRef, readHead, readRef, refOf } from "./objects.ts";
 import { editedSubmodules, isDisposable, recordProvided, untouchedIn } from "./provided.ts";
@@ -48,8 +49,11 @@ export async function providing(worktree: Workspace, setUp: () => Promise<void>)
       return new Set([...unsaved, ...output]);
     });
   const before = await unsavedNow();
-  await setUp();
-  recordProvided(worktree, worktree.top, [...(await unsavedNow()).difference(before)], []);
+  try {
+    await setUp();
+  } finally {
+    recordProvided(worktree, worktree.top, [...(await unsavedNow()).difference(before)], []);
+  }
 }
 
 async function inspect(worktree: Workspace, saved: Commit): Promise<{ unsaved: string[]; output: string[] }> {
@@ -69,7 +73,7 @@ async function inspect(worktree: Workspace, saved: Commit): Promise<{ unsaved: s
   const found = await Promise.all(others.map((other) => filesAt(top, other, (path) => isDisposable(top, path))));
   const made = found.flat().filter((path) => !isUntouched(path));
   const isOutput = (path: string) => OUTPUT.test(path) && !/(^|\/)\.(git|env)\b/.test(path);
-  const outputBytes = made.filter(isOutput).reduce((sum, path) => sum + (statOf(join(top, path))?.size ?? 0), 0);
+  const outputBytes = made.filter(isOutput).reduce((sum, path) => sum + (entryAt(join(top, path))?.size ?? 0), 0);
   const output = outputBytes > OUTPUT_BYTES_MAX ? [] : made.filter(isOutput);
   const unsaved = [
     ...edited,
@@ -77,7 +81,7 @@ async function inspect(worktree: Workspace, saved: Commit): Promise<{ unsaved: s
       .filter((path) => output.length === 0 || !isOutput(path))
       .map((path) => path.replace(/\/\.git\/.*/s, "/.git")),
     ...others.filter((path) => path.includes("\ufffd")),
-    ...(statOf(join(top, ".git"))?.isDirectory() ? [".git"] : []),
+    ...(entryAt(join(top, ".git"))?.isDirectory() ? [".git"] : []),
     ...(await editedSubmodules(worktree)),
   ];
   return { unsaved: [...new Set(unsaved)], output };
@@ -86,7 +90,7 @@ async function inspect(worktree: Workspace, saved: Commit): Promise<{ unsaved: s
 /** HEAD and its log go with the worktree, and may be all that names a commit of the agent's. */
 async function keepCommits(worktree: Workspace, saved: Commit): Promise<void> {
   if ((await readHead(worktree, saved.head)) !== saved.head) await capture(worktree);
-  const logged = readText(join(worktree.gitDir, "logs/HEAD"))?.match(/(?<=^\w+ )\w+/gm) ?? [];
+  const logged = textAt(join(worktree.gitDir, "logs/HEAD"))?.match(/(?<=^\w+ )\w+/gm) ?? [];
   const commits = await existingCommits(worktree, logged);
   if (commits.length > 0) await extendRef(worktree, "commits", saved, commits);
 }

@@ -1,8 +1,9 @@
 import { accessSync, constants, linkSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { entryAt, isInside } from "../base/files.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
 import { changesBetween } from "./diff.ts";
-import { foldersAbove, isWithin, statOf } from "./files.ts";
+import { foldersAbove } from "./files.ts";
 import { copyIndex, fields, git, joinFields, withIndex, writeTree } from "./git.ts";
 import { type Commit, extendRef, readCommit, readHead, readRef, refOf } from "./objects.ts";
 import { DRAFT, editedSubmodules, VENV_PARTS } from "./provided.ts";
@@ -56,7 +57,7 @@ export function indexPath(worktree: Workspace, tree: string): string {
 /** Fills `index` with a worktree's snapshot, and with the cached state of its files if that is still there. */
 export async function loadIndex(worktree: Workspace, index: string, { tree }: Commit): Promise<void> {
   // Git replaces an index and never writes into it, so a link is a safe copy. It also keeps the time of writing.
-  if (statOf(indexPath(worktree, tree))) linkSync(indexPath(worktree, tree), index);
+  if (entryAt(indexPath(worktree, tree))) linkSync(indexPath(worktree, tree), index);
   else await git(worktree, ["read-tree", tree], { index });
 }
 
@@ -88,7 +89,7 @@ async function revealEntries(workspace: Workspace, index: string): Promise<strin
   const tagged = (tag: RegExp) => entries.filter((entry) => tag.test(entry)).map((entry) => entry.slice(2));
   const hidden = {
     "--no-assume-unchanged": tagged(/^[hs]/),
-    "--no-skip-worktree": tagged(/^s/i).filter((path) => statOf(join(workspace.top, path))),
+    "--no-skip-worktree": tagged(/^s/i).filter((path) => entryAt(join(workspace.top, path))),
   };
   for (const [flag, paths] of Object.entries(hidden)) {
     if (paths.length > 0)
@@ -150,18 +151,18 @@ async function findEdits(workspace: Workspace, index: string, known: string[]) {
   };
   for (const path of tracked) if (!displaced.has(path)) sort(path, Infinity);
   for (const path of untracked)
-    if (!passedOver.some((folder) => isWithin(path, folder))) sort(path, UNTRACKED_BYTES_MAX);
+    if (!passedOver.some((folder) => isInside(path, folder))) sort(path, UNTRACKED_BYTES_MAX);
   return { paths, leftOut };
 }
 
 function isDisplaced(top: string, path: string): boolean {
-  if (foldersAbove(path).some((folder) => statOf(join(top, folder))?.isSymbolicLink())) return true;
-  return statOf(join(top, path))?.isDirectory() === true && !statOf(join(top, path, ".git"));
+  if (foldersAbove(path).some((folder) => entryAt(join(top, folder))?.isSymbolicLink())) return true;
+  return entryAt(join(top, path))?.isDirectory() === true && !entryAt(join(top, path, ".git"));
 }
 
 function whyLeftOut(path: string, bytesMax: number): LeftOut["reason"] | undefined {
   if (path.endsWith("/")) return "nested repository";
-  const stat = statOf(path);
+  const stat = entryAt(path);
   // A name that is not UTF-8 does not survive decoding.
   if (!stat) return path.includes("\ufffd") ? "unreadable" : undefined;
   if (stat.isSymbolicLink() || stat.isDirectory()) return undefined;

@@ -2,7 +2,7 @@
 // own, such as a plugin with a peer dependency, would run the parent's code if it were linked.
 import { readdir, readlink } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
-import { isWithin, statOf } from "./files.ts";
+import { entryAt, isInside } from "../base/files.ts";
 
 /** What each installed folder uses, by the same kind of key that stands for the folder itself. */
 interface Installed {
@@ -54,11 +54,11 @@ async function readNpm(top: string, modules: string) {
 /** pnpm gives each package a folder with a symlink to each dependency. Keys are folders. */
 async function readPnpm(top: string, modules: string) {
   const store = join(top, modules, ".pnpm");
-  const names = statOf(store)?.isDirectory() ? await readdir(store) : [];
+  const names = entryAt(store)?.isDirectory() ? await readdir(store) : [];
   const packages = await Promise.all(
     names.map(async (key): Promise<Installed> => {
       const targets = await linksIn(join(store, key, "node_modules"));
-      const uses = targets.map((to) => (isWithin(to, store) ? relative(store, to).replace(/\/.*/s, "") : "project"));
+      const uses = targets.map((to) => (isInside(to, store) ? relative(store, to).replace(/\/.*/s, "") : "project"));
       return { path: join(modules, ".pnpm", key), key, uses };
     }),
   );
@@ -66,7 +66,7 @@ async function readPnpm(top: string, modules: string) {
 }
 
 async function linksIn(folder: string): Promise<string[]> {
-  const entries = statOf(folder)?.isDirectory() ? await readdir(folder, { withFileTypes: true }) : [];
+  const entries = entryAt(folder)?.isDirectory() ? await readdir(folder, { withFileTypes: true }) : [];
   const targets = entries.map(async (entry) => {
     const path = join(folder, entry.name);
     if (entry.isSymbolicLink()) return [resolve(folder, await readlink(path))];

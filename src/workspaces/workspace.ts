@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { Env } from "../base/env.ts";
-import { readText, removeAll, statOf, writeWhole } from "./files.ts";
+import { entryAt, textAt } from "../base/files.ts";
+import { removeAll, writeWhole } from "./files.ts";
 
 /** A folder of working files in a git repository. A plain value: build it again whenever it is needed. */
 export interface Workspace {
@@ -40,11 +41,11 @@ export function findWorkspace(folder: string, env: Env): { workspace: Workspace;
 }
 
 function checkoutAt(top: string, env: Env): Workspace | undefined {
-  const pointer = readText(join(top, ".git"))?.match(/^gitdir: (.+)/)?.[1];
+  const pointer = textAt(join(top, ".git"))?.match(/^gitdir: (.+)/)?.[1];
   const named = resolve(top, pointer ?? ".git");
-  if (!statOf(join(named, "HEAD"))) return undefined;
+  if (!entryAt(join(named, "HEAD"))) return undefined;
   const gitDir = realpathSync(named);
-  const commonDir = resolve(gitDir, readText(join(gitDir, "commondir")) ?? ".");
+  const commonDir = resolve(gitDir, textAt(join(gitDir, "commondir")) ?? ".");
   // A bare repository has no main checkout, so each of its worktrees serves as one.
   const checkout = gitDir !== commonDir && basename(commonDir) === ".git" ? dirname(commonDir) : top;
   const id = gitDir === commonDir ? "checkout" : `checkout-${Bun.hash(basename(gitDir)).toString(36)}`;
@@ -63,7 +64,7 @@ export function worktreeOf(relative: Workspace, id: string): Workspace {
 
 /** Whether the workspace's folder is there. A worktree's folder appears and disappears whole. */
 export function isPresent(workspace: Workspace): boolean {
-  return statOf(workspace.top)?.isDirectory() ?? false;
+  return entryAt(workspace.top)?.isDirectory() ?? false;
 }
 
 /** A path among the caches that are kept for a workspace, such as its private index. All can be rebuilt. */
@@ -86,6 +87,6 @@ export async function stagingPath(workspace: Workspace): Promise<string> {
   const staging = join(folder, `.staging-${workspace.id}`);
   const ignore = join(folder, ".gitignore");
   await removeAll(staging);
-  if (!statOf(ignore)) writeWhole(ignore, "*\n", staging);
+  if (!entryAt(ignore)) writeWhole(ignore, "*\n", staging);
   return staging;
 }

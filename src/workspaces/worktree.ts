@@ -1,7 +1,8 @@
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { filesAt, readText, removeAll, statOf, writeWhole } from "./files.ts";
+import { entryAt, textAt } from "../base/files.ts";
+import { filesAt, removeAll, writeWhole } from "./files.ts";
 import { furnish } from "./furnish.ts";
 import { copyIndex, git, withIndex } from "./git.ts";
 import {
@@ -86,7 +87,7 @@ async function build(worktree: Workspace, { tree }: Commit, { parent, sandboxed 
 async function register(worktree: Workspace, saved: Commit): Promise<void> {
   const pointer = join(worktree.top, ".git");
   const ties = { commondir: "../..", gitdir: pointer };
-  if (!statOf(join(worktree.gitDir, "HEAD"))) {
+  if (!entryAt(join(worktree.gitDir, "HEAD"))) {
     const head = saved.head ?? saved.commit;
     const admin = temporaryPath(worktree);
     mkdirSync(admin);
@@ -98,10 +99,10 @@ async function register(worktree: Workspace, saved: Commit): Promise<void> {
     renameSync(admin, worktree.gitDir);
   }
   const mend = (path: string, text: string) => {
-    if (readText(path) !== text && !statOf(path)?.isDirectory()) writeWhole(path, `${text}\n`, temporaryPath(worktree));
+    if (textAt(path) !== text && !entryAt(path)?.isDirectory()) writeWhole(path, `${text}\n`, temporaryPath(worktree));
   };
   for (const [name, text] of Object.entries(ties)) mend(join(worktree.gitDir, name), text);
-  if (readText(pointer) !== `gitdir: ${worktree.gitDir}` && !statOf(pointer)?.isDirectory()) {
+  if (textAt(pointer) !== `gitdir: ${worktree.gitDir}` && !entryAt(pointer)?.isDirectory()) {
     writeWhole(pointer, `gitdir: ${worktree.gitDir}\n`, await stagingPath(worktree));
   }
 }
@@ -128,7 +129,7 @@ function writeOwnIndex(worktree: Workspace, path: string, saved: Commit, head: s
 export function setUpOnce(worktree: Workspace, setUp: () => Promise<void>): Promise<void> {
   return inOrder(`set up ${worktree.top}`, async () => {
     const done = cachePath(worktree, "set-up");
-    if (statOf(done)) return;
+    if (entryAt(done)) return;
     await setUp();
     writeFileSync(done, "");
   });
@@ -169,7 +170,7 @@ export function withScratchWorktree<T>(origin: Origin, use: (scratch: Workspace)
 export async function sweepWorktrees(workspace: Workspace): Promise<void> {
   for (const path of await filesAt(cachePath(workspace), "")) {
     const file = cachePath(workspace, path);
-    if (path.includes(".tmp") && Date.now() - (statOf(file)?.ctimeMs ?? 0) > TEMPORARY_AGE_MS_MAX)
+    if (path.includes(".tmp") && Date.now() - (entryAt(file)?.ctimeMs ?? 0) > TEMPORARY_AGE_MS_MAX)
       await removeAll(file);
   }
   for (const name of await namesInWorktrees(workspace)) {
@@ -189,5 +190,5 @@ export async function listWorktrees(workspace: Workspace): Promise<Workspace[]> 
 
 async function namesInWorktrees({ checkout }: Workspace): Promise<string[]> {
   const folder = join(checkout, WORKTREES);
-  return statOf(folder) ? readdir(folder) : [];
+  return entryAt(folder) ? readdir(folder) : [];
 }

@@ -1,9 +1,10 @@
 // Puts the changes of a merge into working files.
 import { chmodSync, mkdirSync, readdirSync, renameSync, rmdirSync, unlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { entryAt } from "../base/files.ts";
 import { hasCode } from "../base/refusal.ts";
 import type { Change } from "./diff.ts";
-import { filesAt, foldersAbove, removeAll, stampOf, statOf } from "./files.ts";
+import { filesAt, foldersAbove, removeAll, stampOf } from "./files.ts";
 import { fields, git, joinFields, withIndex } from "./git.ts";
 import { stagingPath, type Workspace } from "./workspace.ts";
 
@@ -37,11 +38,11 @@ export async function findObstacles(workspace: Workspace, changes: Change[]) {
 
 /** The file or symlink that stands where a folder above `path` should. */
 function blockerAbove(top: string, path: string): string | undefined {
-  return foldersAbove(path).find((folder) => statOf(join(top, folder))?.isDirectory() === false);
+  return foldersAbove(path).find((folder) => entryAt(join(top, folder))?.isDirectory() === false);
 }
 
 async function alreadyHolds(workspace: Workspace, { path, object }: Change): Promise<boolean> {
-  if (!statOf(join(workspace.top, path))?.isFile()) return false;
+  if (!entryAt(join(workspace.top, path))?.isFile()) return false;
   return (await git(workspace, ["hash-object", "--", path])).trim() === object;
 }
 
@@ -122,7 +123,7 @@ function removeHollow(folder: string): boolean {
 
 /** Returns false if a folder with files in it is in the way. */
 function replaceFile(staged: string, target: string): boolean {
-  const [before, after] = [statOf(target), statOf(staged)];
+  const [before, after] = [entryAt(target), entryAt(staged)];
   if (before?.isDirectory() && !removeHollow(target)) return false;
   if (before?.isFile() && after?.isFile()) {
     // Git knows only the executable bit. A private file stays private.

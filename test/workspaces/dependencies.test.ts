@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { environmentFor, removeWorktree } from "../../src/workspaces/index.ts";
 import { attempt, filesOf, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
+import { bash, child, Team, WAIT } from "./team.ts";
 
 const project = scratchProjects();
 const json = JSON.stringify;
@@ -33,6 +34,23 @@ async function expectOwnCodeTested(root, file, command, sandboxed = true) {
     expect(await snap(child)).toBe(child.base);
     parent = child;
   }
+}
+
+/** The same through a real agent and its sandbox, where a request would be denied. */
+async function expectBreakSeen(root, file, command) {
+  await using team = new Team();
+  team.env.PATH = root.env.PATH;
+  const steps = [bash(command), bash(`echo "$(sed s/42/666/ ${file})" > ${file}`), bash(command)];
+  await team.lead([child("w", steps), WAIT, bash(command)], { folder: root.top });
+  const [, worker] = await team.client.call("list", { folder: root.top });
+  const results = async (id) => (await team.entries(id)).filter(({ kind }) => kind === "result");
+  expect(await results(worker.id)).toMatchObject([
+    { exitCode: 0 },
+    { exitCode: 0 },
+    { isError: true, text: expect.stringContaining("666") },
+  ]);
+  expect((await results(team.root)).at(-1)).toMatchObject({ exitCode: 0 });
+  expect((await team.outcome(worker.id)).facts.files).toEqual([file]);
 }
 
 /** `app` uses `lib`, and runs its test through the launcher of a package that is installed from a tarball. */
@@ -125,6 +143,39 @@ test.each([
   120_000,
 );
 
+test
+  .skipIf(!Bun.which("bwrap"))
+  .each([
+    ["npm", "*", `${NPM} install`, { "package.json": json({ private: true, workspaces: ["packages/*"] }) }],
+    ...(Bun.which("pnpm")
+      ? [
+          [
+            "pnpm",
+            "workspace:*",
+            "pnpm install --offline",
+            { "package.json": "{}", "pnpm-workspace.yaml": "packages: [packages/*]\n" },
+          ],
+        ]
+      : []),
+  ])(
+  "in the product, with %s and no settings, a child's break fails its tests and nobody is asked",
+  async (tool, version, install, files) => {
+    const root = monorepo(version, files);
+    sh(root, `${install} && git add -A && git commit -qm first`);
+    // The sandbox has a /tmp of its own, so it cannot start a pnpm that is installed there.
+    const runner = Bun.which(tool).startsWith("/tmp/") ? "npm" : tool;
+    await expectBreakSeen(root, "packages/lib/index.js", `cd packages/app && ${runner} test`);
+  },
+  120_000,
+);
+
+test.skipIf(!Bun.which("bwrap"))("the root's test run does not collect a worktree's tests", async () => {
+  await using team = new Team({ files: { "test/a.test.js": "" } });
+  await team.lead([child("w", [bash("echo 'throw 1' > test/a.test.js")])]);
+  await team.tell([bash("node --test --test-reporter=tap")]);
+  expect([team.worktrees().length, (await team.results()).at(-1)]).toEqual([1, expect.stringContaining("# tests 1\n")]);
+});
+
 const hasPython = attempt(project(), `${PYTHON} -c 'import ensurepip, pytest, setuptools, wheel'`).ok;
 
 // The first is installed through a .pth file, the second through an import hook, in a venv that git does not ignore.
@@ -147,6 +198,7 @@ test.skipIf(!hasPython).each([
     const activated = { ...root, env: { ...root.env, PATH: `${join(root.top, ".venv/bin")}:${root.env.PATH}` } };
     await expectOwnCodeTested(activated, `${folder}/__init__.py`, "check -q");
     expect(sh(activated, "check -q")).toContain("1 passed");
+    if (Bun.which("bwrap")) await expectBreakSeen(activated, `${folder}/__init__.py`, "check -q");
   },
   120_000,
 );

@@ -21,7 +21,7 @@ test("a child's work arrives only by a merge, once, and its worktree then goes",
   await team.tell([merge("w", { dryRun: true }), merge("w"), merge("w")]);
   const [, dry, merged, again] = await team.results();
   expect(dry).toContain("+uncommitted");
-  expect(merged).toStartWith('Merged 1 file: "a.txt"');
+  expect(merged).toMatch(/^Merged .* 1 file: "a.txt"/);
   expect(again).toContain("nothing to merge");
   expect(team.read("a.txt")).toBe("one\nuncommitted\n");
   expect([team.git("rev-parse", "HEAD"), team.git("ls-files", "--stage")]).toEqual(before);
@@ -53,6 +53,20 @@ test("a conflict changes nothing, and is merged only when the child has removed 
   ]);
   expect((await team.json("merge", "w")).status).toBe("merged");
   expect([team.read("a.txt"), team.read("new.txt")]).toEqual(["child\nuser\n", "new\n"]);
+});
+
+test("a conflict that can hold no marker is not merged while the child resolves it", async () => {
+  const held = gate();
+  await using team = new Team({ files, hold: () => held.pass() });
+  await team.lead([child("w", [write("a.txt", "child\n"), WAIT, { hold: true }])]);
+  team.git("rm", "-q", "a.txt");
+  expect((await team.json("merge", "w", "--hand-back")).status).toBe("handedBack");
+  await held.reached;
+
+  expect([(await team.json("merge", "w")).status, team.has("a.txt")]).toEqual(["handedBack", false]);
+  held.open();
+  await team.coppice("wait", "w");
+  expect([(await team.json("merge", "w")).status, team.read("a.txt")]).toEqual(["merged", "child\n"]);
 });
 
 test("a check runs on the finished work, and again on the merged result", async () => {

@@ -122,6 +122,28 @@ test("a directory outside the workspace asks, holds after a resume, and is never
   expect(team.model.requests.some(({ system }) => system.includes("forester"))).toBe(true);
 });
 
+test("a directory does not move a child out from under a relative rule", async () => {
+  const settings = { permission: { edit: { "vault/*": "deny" } } };
+  await using team = new Team({ files: { "app/vault/key": "old" }, settings });
+  const tries = [write("key", "new"), bash("sh -c 'echo new > k\"e\"y'")];
+  const children = [
+    child("shared", tries, { directory: "vault" }),
+    child("isolated", tries, { directory: "vault", isolation: "worktree" }),
+  ];
+  const { unmerged } = await team.lead([children], { folder: join(team.project, "app") });
+  expect([team.read("app/vault/key"), unmerged]).toEqual(["old", []]);
+});
+
+test("a review can be started on a copy of a child's unmerged work", async () => {
+  await using team = new Team({ files });
+  await team.lead([child("w", [write("new.txt", "work")])]);
+  const { id, workspace } = await team.agent("w");
+  const steps = [bash("cat new.txt && echo spoilt > new.txt")];
+  await team.tell([child("judge", steps, { type: "review", directory: workspace.directory })]);
+  expect(await team.results("judge")).toEqual(["work"]);
+  expect([team.read(join(workspace.directory, "new.txt")), team.worktrees()]).toEqual(["work", [id]]);
+});
+
 test("a worktree stays while a reader below uses it, and comes back for one that wakes", async () => {
   const held = gate();
   await using team = new Team({ files, hold: () => held.pass() });

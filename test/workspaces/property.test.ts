@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as fc from "fast-check";
-import { foldersAbove, statOf } from "../../src/workspaces/files.ts";
+import { entryAt } from "../../src/base/files.ts";
+import { foldersAbove } from "../../src/workspaces/files.ts";
 import { removeWorktree } from "../../src/workspaces/index.ts";
 import { filesOf, fsck, merge, mergeChild, scratchProjects, sh, snap, spawn, wake, write } from "./project.ts";
 
@@ -21,7 +22,7 @@ function edit(workspace, steps, prefix = "") {
     const name = prefix + step.path;
     const path = join(workspace.top, name);
     for (const folder of foldersAbove(name)) {
-      if (statOf(join(workspace.top, folder))?.isDirectory() === false) rmSync(join(workspace.top, folder));
+      if (entryAt(join(workspace.top, folder))?.isDirectory() === false) rmSync(join(workspace.top, folder));
     }
     write(workspace, { [name]: null });
     if (step.action === "link") {

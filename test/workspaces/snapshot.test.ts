@@ -92,6 +92,13 @@ test("names what it leaves out", async () => {
   expect(names(root, commit)).toEqual(["a"]);
 });
 
+test("passes over the draft of an edit that was killed", async () => {
+  const root = project({ a: "a" });
+  const { tree } = await takeSnapshot(root);
+  write(root, { [`dir/.coppice-${crypto.randomUUID()}.tmp`]: "half" });
+  expect((await takeSnapshot(root)).tree).toBe(tree);
+});
+
 test("lists changes and shows the diff", async () => {
   const root = project({ a: "1\n", b: "b\n" });
   const before = await snap(root);

@@ -23,7 +23,7 @@ import { type Context, sharedOperation } from "../operation.ts";
 import { branch } from "./branch.ts";
 import { patchBetween } from "./diff.ts";
 import { handBack } from "./hand-back.ts";
-import { answer, conflicted, listed, type Merged } from "./merged.ts";
+import { answer, conflicted, handedBack, listed, type Merged } from "./merged.ts";
 
 interface Options {
   dryRun?: boolean;
@@ -103,10 +103,15 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
   const { context, child, into, allowed } = at;
   const byUser = context.caller.kind === "user";
   context.signal.throwIfAborted();
-  const { base } = sourceOf(child);
+  const { start, base, handedBack: pending } = sourceOf(child);
+  // A conflict in a binary or deleted file leaves no marker to stop the merge.
+  if (pending?.attempt === child.attempt && isBusy(child.state) && !at.dryRun)
+    return handedBack(child, pending.conflicts, byUser);
   const work = await readWork(context, child.id, base);
-  if (work.changes.length === 0)
-    return answer(child, "nothing", `${label(child)} has nothing to merge.${remarks(at, work)}`);
+  if (work.changes.length === 0) {
+    const why = base === start ? "it has changed no file" : "all that it changed is merged already";
+    return answer(child, "nothing", `${label(child)} has nothing to merge: ${why}.${remarks(at, work)}`);
+  }
   const sides = { base, theirs: work.commit };
   const plan = await planMerge(into, sides);
   if (at.dryRun) {
@@ -145,7 +150,7 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
   const files = plan.changes.filter(({ submodule }) => !submodule).map(({ path }) => path);
   if (files.length === 0)
     return answer(child, "nothing", `The changes of ${label(child)} are there already.${remarks(at, work)}`);
-  const message = `Merged ${listed(files)} from ${label(child)}.${checked ? " The check passed." : ""}${remarks(at, work)}`;
+  const message = `Merged ${label(child)}, changing ${listed(files)}.${checked ? " The check passed." : ""}${remarks(at, work)}`;
   return answer(child, "merged", message, { files });
 }
 

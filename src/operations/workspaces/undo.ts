@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
 import type { Span } from "../../store/workspaces.ts";
-import { describeLeftOut, type Files, gitEnvOf, usersOf } from "../../supervisor/workspaces/files.ts";
+import { describeLeftOut, type Files, gitEnvOf, userOf } from "../../supervisor/workspaces/files.ts";
 import { write } from "../../supervisor/workspaces/intents.ts";
 import { resolveAddress } from "../../tree/addresses.ts";
 import { label } from "../../tree/envelope.ts";
@@ -52,7 +52,7 @@ async function step(context: Context<User>, direction: Direction, target: string
   const spansNow = () => store.read.spans.in(files.top).filter((span) => !rootId || span.rootId === rootId);
   for (const span of spansNow()) if (span.after === null) await workspaces.spans.close(span.rootId);
   return oneMergeAtATime(files, async () => {
-    const [user] = usersOf(store.read, files.top);
+    const user = userOf(store.read, files.top);
     if (user) {
       throw new Refusal(
         "agent_busy",
@@ -85,7 +85,7 @@ async function stepOver(context: Context<User>, into: Files, direction: Directio
     direction === "undo"
       ? `Undid a turn of ${label(context.store.read.agents.get(rootId))} in ${listed(files)}.`
       : `Put back the changes to ${listed(files)}.`,
-    direction === "undo" && "Edits of your own during that turn went with it. `coppice redo` brings it all back.",
+    direction === "undo" && "If you edited these during that turn, that went too. `coppice redo` brings it all back.",
     leftOut.length > 0 && `Left as it is, since no snapshot holds it: ${describeLeftOut(leftOut)}.`,
   ];
   return { message: message.filter(Boolean).join(" "), files };

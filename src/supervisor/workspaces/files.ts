@@ -8,7 +8,7 @@ import type { Tables } from "../../store/tables.ts";
 import type { Source } from "../../store/workspaces.ts";
 import { label } from "../../tree/envelope.ts";
 import { named } from "../../tree/merges.ts";
-import { isActive } from "../../tree/states.ts";
+import { needsTidying } from "../../tree/runs.ts";
 import { type Workspace as Files, findWorkspace, type LeftOut, WORKTREES } from "../../workspaces/index.ts";
 import type { Basics } from "../services.ts";
 
@@ -60,13 +60,15 @@ export function markReleased(tables: Tables, { id, attempt }: Agent): void {
   begun.set(id, attempt);
 }
 
-/** The agents, of any tree, that work or have processes in the files at `top`. A guest is never seen to finish. */
-export function usersOf(tables: Tables, top: string): Agent[] {
-  const hasLeft = ({ id, attempt, state }: Agent) =>
-    releases.get(tables)?.get(id) === attempt && !isActive(state) && state !== "waiting";
-  return tables.agents
-    .unfinished()
-    .filter((agent) => agent.workspace.root === top && agent.engine !== "guest" && !hasLeft(agent));
+/** An agent, of any tree unless one is given, that works or has processes in the files at `top`. */
+export function userOf(tables: Tables, top: string, rootId?: string): Agent | undefined {
+  for (const { id } of tables.unfinishedIn(top)) {
+    const agent = tables.agents.get(id);
+    const isReleased = releases.get(tables)?.get(id) === agent.attempt && needsTidying(agent);
+    // A guest is never seen to finish.
+    if (!isReleased && agent.engine !== "guest" && (!rootId || agent.rootId === rootId)) return agent;
+  }
+  return undefined;
 }
 
 /** The copy in `to` of a path in `from`. */

@@ -1,7 +1,6 @@
 // Where a new child works, and what it may edit there.
 
-import { statSync } from "node:fs";
-import { entryAt, isInside } from "../../base/files.ts";
+import { entryAt, isInside, targetAt } from "../../base/files.ts";
 import type { Profile } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { isOffered } from "../../engines/toolbox.ts";
@@ -33,8 +32,9 @@ export interface Placed {
 
 const WRITING_TOOLS = ["write", "edit", "bash", "agent_merge"];
 
+/** Whether anything that it writes could stay. */
 function canWrite(parent: Agent, profile: Profile): boolean {
-  if (deniesAll(authorityOf(profile), "edit")) return false;
+  if (profile.scratch || deniesAll(authorityOf(profile), "edit")) return false;
   return (
     profile.acp !== undefined || WRITING_TOOLS.some((tool) => isOffered(tool, { depth: parent.depth + 1 }, profile))
   );
@@ -62,21 +62,27 @@ export async function place(basics: Basics, parent: Agent, placement: Placement)
   if (!isolates && !profile.scratch) return { workspace: shared };
 
   const found = findFiles(basics, parent.rootId, shared.directory);
-  if (!found || (await isIgnored(found.workspace, found.subfolder))) {
+  // Of another repository, a scratch child has been judged only for reading.
+  const isBarred = profile.scratch && found?.workspace.checkout !== shared.checkout;
+  if (!found || isBarred || (await isIgnored(found.workspace, found.subfolder))) {
     // It is told that its changes are thrown away, and here they would not be.
-    if (profile.scratch) return { workspace: { ...shared, paths: [] }, note: "Outside git, it can edit nothing." };
+    if (profile.scratch)
+      return { workspace: { ...shared, paths: [] }, note: "It has no worktree there, so it cannot edit." };
     return { workspace: shared, note: "Outside git it has no worktree: it edits your files, with nothing to merge." };
   }
   const { top, checkout } = found.workspace;
   const { commit, leftOut } = await takeSnapshot(found.workspace);
   const root = worktreeOf(found.workspace, id).top;
-  const paths = shared.paths ?? (isInside(top, shared.root) ? undefined : [shared.root]);
+  const isThrownAway = profile.scratch && shared.root !== parent.workspace.root;
+  const paths = isThrownAway ? undefined : (shared.paths ?? (isInside(top, shared.root) ? undefined : [shared.root]));
+  const { rulesFrom } = shared;
   const workspace: Workspace = {
     kind: "worktree",
     directory: twinOf(shared.directory, top, root),
     root,
     checkout,
     paths: paths?.flatMap((path) => (isInside(top, path) ? root : isInside(path, top) ? twinOf(path, top, root) : [])),
+    rulesFrom: rulesFrom && isInside(rulesFrom, top) ? twinOf(rulesFrom, top, root) : rulesFrom,
     unmerged: 0,
     source: { top, start: commit, base: commit },
   };
@@ -87,10 +93,11 @@ export async function place(basics: Basics, parent: Agent, placement: Placement)
 function share(parent: Agent, placement: Placement, writes: boolean): Workspace {
   const above = parent.workspace;
   const directory = placement.directory === undefined ? above.directory : locate(parent, placement.directory);
-  if (placement.directory !== undefined && !statSync(directory, { throwIfNoEntry: false })?.isDirectory()) {
+  if (placement.directory !== undefined && !targetAt(directory)?.isDirectory()) {
     throw new Refusal("no_folder", `${directory} is not a folder. Give one that exists, or leave out directory.`);
   }
-  const shared = { kind: "shared", directory, checkout: above.checkout, unmerged: 0 } as const;
+  const rulesFrom = above.rulesFrom ?? (directory === above.directory ? undefined : above.directory);
+  const shared = { kind: "shared", directory, checkout: above.checkout, rulesFrom, unmerged: 0 } as const;
   if (isOwn(above, directory)) {
     return { ...shared, root: above.root, paths: narrow(parent, placement.paths, above.root, above.paths) };
   }

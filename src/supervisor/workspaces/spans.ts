@@ -1,10 +1,12 @@
 // The snapshots that make a turn undoable: one before its first write to the user's files, one when it is quiet.
+import { deniesAll } from "../../permissions/judge.ts";
 import type { Agent } from "../../store/agents.ts";
 import type { Tx } from "../../store/tables.ts";
 import type { Span } from "../../store/workspaces.ts";
+import { authorityOf } from "../../tree/profiles.ts";
 import { isIgnored, oneMergeAtATime, takeSnapshot } from "../../workspaces/index.ts";
 import type { Basics } from "../services.ts";
-import { filesAt, findFiles, usersOf } from "./files.ts";
+import { filesAt, findFiles, userOf } from "./files.ts";
 
 export class Spans {
   /** By tree. A write after the first of a turn costs one look in here. */
@@ -18,12 +20,13 @@ export class Spans {
   }
 
   /** Resolves once what the agent is about to change can be taken back. */
-  async open({ rootId, workspace }: Agent): Promise<void> {
+  async open({ rootId, workspace, profile }: Agent): Promise<void> {
     const { store, logFault } = this.basics;
     const entry = this.opened.getOrInsertComputed(rootId, () => ({
       top: store.read.agents.get(rootId).workspace.root,
     }));
     if (workspace.root !== entry.top) return;
+    if (!entry.done && deniesAll(authorityOf(store.read.profiles.get(profile)), "edit")) return;
     // A repository that git cannot read must not keep the agent from mending it.
     entry.done ??= this.begin(rootId).catch((error) => logFault(`saving an undo point for ${rootId}`, error));
     await entry.done;
@@ -35,7 +38,7 @@ export class Spans {
     const entry = this.opened.get(rootId);
     await entry?.done;
     const top = entry?.top ?? store.read.spans.open(rootId)?.top;
-    if (!top || usersOf(store.read, top).some((agent) => agent.rootId === rootId)) return;
+    if (!top || userOf(store.read, top, rootId)) return;
     this.forget(rootId);
     if (!store.read.spans.open(rootId)) return;
     const files = filesAt(this.basics, rootId, top);

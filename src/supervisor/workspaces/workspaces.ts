@@ -12,7 +12,7 @@ import type { RunEnding } from "../../tree/runs.ts";
 import { environmentFor, findWorkspace } from "../../workspaces/index.ts";
 import type { Basics } from "../services.ts";
 import { type CommandContext, runCheck } from "./commands.ts";
-import { isWorktree, markReleased, ownerOf, twinOf, usersOf } from "./files.ts";
+import { isWorktree, markReleased, ownerOf, twinOf, userOf } from "./files.ts";
 import { findingsOf } from "./findings.ts";
 import { finish } from "./intents.ts";
 import { accessTo, type Placed, type Placement, place } from "./placement.ts";
@@ -111,7 +111,7 @@ export class Workspaces {
     const owner = ownerOf(read, agent.workspace.root);
     markReleased(read, agent);
     this.envs.delete(agent.id);
-    if (owner && (owner.id === agent.id || usersOf(read, owner.workspace.root).length === 0)) {
+    if (owner && (owner.id === agent.id || !userOf(read, owner.workspace.root))) {
       if (!this.saved.delete(agent.id)) await save(this.basics, owner.id);
       await freeIfDone(this.basics, owner.id);
     }
@@ -121,7 +121,7 @@ export class Workspaces {
 
   scopeOf(agent: Agent): Scope {
     const { home, store } = this.basics;
-    const { directory, root, checkout, paths } = agent.workspace;
+    const { directory, rulesFrom, root, checkout, paths } = agent.workspace;
     const relatives = () => {
       const parents = agent.parentId ? [store.read.agents.get(agent.parentId)] : [];
       const tops = [...parents, ...store.read.agents.children(agent.id)].map(({ workspace }) => workspace.root);
@@ -129,6 +129,7 @@ export class Workspaces {
     };
     return {
       directory,
+      rulesFrom,
       root,
       checkout,
       paths,
@@ -155,12 +156,23 @@ export class Workspaces {
   checkContext(child: Agent, top: string, { signal, settings }: Pick<Run, "signal" | "settings">): CommandContext {
     const { store, environments } = this.basics;
     const parent = store.read.agents.get(child.parentId ?? child.id);
-    const { root, directory, source } = child.workspace;
-    const paths = parent.workspace.paths?.map((path) => twinOf(path, source?.top ?? root, top));
+    const { root, source } = child.workspace;
+    const from = source?.top ?? root;
+    const above = parent.workspace;
+    const moved = {
+      root: top,
+      directory: twinOf(child.workspace.directory, root, top),
+      rulesFrom: twinOf(above.rulesFrom ?? above.directory, from, top),
+      // In a folder that is not its parent's, the child's own bounds are all that was judged.
+      paths:
+        from === above.root
+          ? above.paths?.map((path) => twinOf(path, from, top))
+          : child.workspace.paths?.map((path) => twinOf(path, root, top)),
+    };
     return {
       agentId: child.id,
       signal,
-      scope: { ...this.scopeOf(child), root: top, directory: twinOf(directory, root, top), paths },
+      scope: { ...this.scopeOf(child), ...moved },
       authority: authorityOf(store.read.profiles.get(parent.profile)),
       env: this.moveEnv(child, top, environments.commandEnvOf(child.rootId, settings)),
     };

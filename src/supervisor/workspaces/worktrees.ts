@@ -1,5 +1,5 @@
 // The life of an agent's worktree: brought in, saved, freed.
-import { sandboxStatus } from "../../permissions/sandbox.ts";
+import { hasSandbox } from "../../permissions/sandbox.ts";
 import type { Agent } from "../../store/agents.ts";
 import { recordWork } from "../../tree/merges.ts";
 import {
@@ -20,7 +20,7 @@ import {
 } from "../../workspaces/index.ts";
 import type { Basics } from "../services.ts";
 import { type CommandContext, runSetup } from "./commands.ts";
-import { type Files, filesAt, ownerOf, sourceOf, usersOf } from "./files.ts";
+import { type Files, filesAt, ownerOf, sourceOf, userOf } from "./files.ts";
 
 /** A worktree's files now, and how they differ from its base. */
 export interface Work {
@@ -39,7 +39,7 @@ export function originOf(basics: Basics, agent: Agent, top: string, base: string
   const parent = filesAt(basics, agent.rootId, top);
   const above = isPresent(parent) ? undefined : ownerOf(read, top)?.workspace.source;
   if (above) return originOf(basics, agent, above.top, base);
-  return { parent, base, sandboxed: read.profiles.get(agent.profile).sandbox && sandboxStatus().available };
+  return { parent, base, sandboxed: hasSandbox(read.profiles.get(agent.profile)) };
 }
 
 /** Makes the worktree, or brings it back. */
@@ -92,7 +92,7 @@ export function free(basics: Basics, owner: Agent, options?: { dryRun?: boolean 
   const worktree = worktreeOf(basics, owner);
   return oneMergeAtATime(worktree, async () => {
     // An agent that wakes after this look queues behind the removal, and brings the worktree back.
-    const [user] = usersOf(basics.store.read, worktree.top);
+    const user = userOf(basics.store.read, worktree.top);
     return user
       ? { removed: false, reason: `${user.id} is working in it`, files: [] }
       : removeWorktree(worktree, options);
