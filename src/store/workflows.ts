@@ -30,6 +30,8 @@ export interface Workflow {
   tokensMax: number | null;
   /** Lines logged in this pass. A replay does not log them again. */
   logged: number;
+  /** The last `sequence` that it gave a step. None is given twice, though steps are replaced. */
+  sequence: number;
   /** Agents that it has started since `spokenAt`. */
   started: number;
   spokenAt: number;
@@ -69,7 +71,8 @@ export interface Step {
 export const WORKFLOWS_SCHEMA = `
   CREATE TABLE workflows (
     agentId TEXT PRIMARY KEY, rootId TEXT NOT NULL, script TEXT NOT NULL, args TEXT, concurrency INT NOT NULL,
-    paused INT NOT NULL, pass INT NOT NULL, tokensMax REAL, logged INT NOT NULL, started INT NOT NULL, spokenAt INT NOT NULL
+    paused INT NOT NULL, pass INT NOT NULL, tokensMax REAL, logged INT NOT NULL, sequence INT NOT NULL,
+    started INT NOT NULL, spokenAt INT NOT NULL
   ) STRICT;
   CREATE INDEX workflowsByRoot ON workflows (rootId);
   CREATE TABLE steps (
@@ -157,11 +160,6 @@ class Steps extends Table<Step> {
   /** In the order in which they settled. */
   settledAfter(workflowId: string, sequence: number): Step[] {
     return this.all("WHERE workflowId = ? AND sequence > ? ORDER BY sequence", workflowId, sequence);
-  }
-
-  lastSequence(workflowId: string): number {
-    const last = "SELECT max(sequence) n FROM steps WHERE workflowId = ?";
-    return this.sql.prepare<{ n: number | null }>(last).get(workflowId)?.n ?? 0;
   }
 
   /** Forgets every ending but a success. A nested script is never kept, since it may have been edited. */

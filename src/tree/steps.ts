@@ -84,11 +84,13 @@ export function continueStep(tx: Tx, step: Step, timeoutMs?: number): boolean {
 
 export function settleStep(tx: Tx, id: StepId, { status, value, cause }: Settlement): void {
   if (tx.steps.get(id).sequence !== null) return;
+  const sequence = tx.workflows.get(id.workflowId).sequence + 1;
+  tx.workflows.update(id.workflowId, { sequence });
   tx.steps.update(id, {
     status,
     value: JSON.stringify(value) ?? null,
     cause: cause?.slice(0, CAUSE_CHARS_MAX) ?? null,
-    sequence: tx.steps.lastSequence(id.workflowId) + 1,
+    sequence,
     tokens: tokensOf(tx.agents.get(id.workflowId).total),
   });
   withdrawRequest(tx, id.workflowId, id.key);

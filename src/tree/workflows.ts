@@ -44,6 +44,7 @@ export function addWorkflow(tx: Tx, agent: Agent, { script, args, concurrency = 
     args: JSON.stringify(args) ?? null,
     concurrency,
     paused: false,
+    sequence: 0,
     started: 0,
     spokenAt: 0,
     ...passOf(tx, agent),

@@ -56,6 +56,13 @@ test("after an edit to its file, only what changed runs", async () => {
   expect(scene.takePrompts()).toEqual([]);
 });
 
+test("a changed step runs again even if it was the last to settle", async () => {
+  await using scene = new WorkflowScene(echo);
+  const body = 'return agent(args, { key: "only" })';
+  expect(await scene.play(body, { args: "old" })).toBe("<old>");
+  expect(await scene.replay({ args: "new" })).toBe("<new>");
+});
+
 test("a replay hears of steps in the order in which they first settled, and logs nothing twice", async () => {
   const gates = { a: gate(), b: gate(), c: gate(), last: gate() };
   await using scene = new WorkflowScene(async (request) => {

@@ -53,7 +53,7 @@ class Playing {
     private readonly interpreter: Interpreter,
   ) {
     this.effects = new Effects(run, means, (text) => this.notes.add(text));
-    this.sequence = run.read.steps.lastSequence(run.agentId);
+    this.sequence = run.read.workflows.get(run.agentId).sequence;
   }
 
   async play(): Promise<RunEnding> {
@@ -124,11 +124,11 @@ class Playing {
       const { paused, concurrency } = read.workflows.get(agentId);
       run.show(paused ? "paused" : (this.lines.at(-1) ?? null));
       if (!paused) for (const ordered of schedule.takeStartable(concurrency)) this.effects.begin(ordered);
-      const hasNews = () =>
-        read.mailbox.size(agentId) > 0 ||
-        read.steps.lastSequence(agentId) > this.sequence ||
-        read.workflows.isPaused(agentId) !== paused;
-      await run.until(() => hasNews() || undefined);
+      await run.until(() => {
+        const now = read.workflows.get(agentId);
+        const hasChanged = now.sequence > this.sequence || now.paused !== paused || now.concurrency !== concurrency;
+        return hasChanged || read.mailbox.size(agentId) > 0 || undefined;
+      });
       await collectOutcomes(run, this.interpreter);
     }
   }
