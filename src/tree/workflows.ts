@@ -7,7 +7,7 @@ import type { Script } from "../store/workflows.ts";
 import { remaining } from "./budget.ts";
 import { type Caller, isParentOf } from "./caller.ts";
 import { label } from "./envelope.ts";
-import { deliver, notify, openDelegation, unlatch } from "./mail.ts";
+import { admitDelegation, deliver, notify, openDelegation, unlatch } from "./mail.ts";
 import { isActive } from "./states.ts";
 
 const CONCURRENCY = 8;
@@ -77,7 +77,8 @@ export function reopen(tx: Tx, caller: Caller, agent: Agent, { script, args, con
   if (isActive(agent.state) && (script || args !== undefined)) {
     throw new Refusal("still_running", `${label(agent)} is still running. Stop it, then resume it with the change.`);
   }
-  if (agent.parentId && tx.agents.get(agent.parentId).state === "closed") {
+  const parent = agent.parentId === null ? undefined : tx.agents.get(agent.parentId);
+  if (parent?.state === "closed") {
     throw new Refusal("parent_closed", `The parent of ${label(agent)} is closed. Resume that first.`);
   }
   tx.workflows.update(agent.id, {
@@ -87,10 +88,9 @@ export function reopen(tx: Tx, caller: Caller, agent: Agent, { script, args, con
     ...(concurrency && { concurrency }),
   });
   if (isActive(agent.state)) return;
+  if (parent && isParentOf(caller, agent)) admitDelegation(tx, parent);
+  else if (parent) notify(tx, parent.id, `The user resumed your workflow ${label(agent)}. Its value will come.`);
   unlatch(tx, agent);
   openDelegation(tx, agent);
   deliver(tx, agent, { kind: "notice", text: "Resumed." });
-  if (agent.parentId && !isParentOf(caller, agent)) {
-    notify(tx, agent.parentId, `The user resumed your workflow ${label(agent)}. Its value will come.`);
-  }
 }

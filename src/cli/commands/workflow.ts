@@ -71,7 +71,7 @@ async function seeThrough({ client, options }: Given, { id, root }: { id: string
   printEnding(ended, options);
   if (!options.json) {
     const { summary, counts } = workflowPanel(await client.call("workflowProgress", { target: id }), []);
-    note(paintFor(STDERR)("dim", `Steps: ${summary}`));
+    if (counts.total > 0) note(paintFor(STDERR)("dim", `Steps: ${summary}`));
     if (counts.failed > 0) note(`\`coppice workflow resume ${id}\` runs only the steps that failed or have changed.`);
   }
   return "code" in ended ? Number(ended.code) : codeOf(ended);
