@@ -2,6 +2,7 @@ import { useEffect } from "preact/hooks";
 import { hasCode } from "../base/refusal.ts";
 import type { AnswerOf } from "../client/api.ts";
 import { summaryOf } from "../view/agents.ts";
+import { isBusy } from "../view/labels.ts";
 import { LiveTree } from "../view/live.ts";
 import { AgentPage } from "./agent/page.tsx";
 import { calls } from "./calls.ts";
@@ -14,7 +15,7 @@ import { SearchPage } from "./pages/search.tsx";
 import { SettingsPage } from "./pages/settings.tsx";
 import { TreesPage } from "./pages/trees.tsx";
 import { Awaited, Empty, Sentence } from "./parts.tsx";
-import { openCodePath, useAddress } from "./route.ts";
+import { agentPath, openCodePath, useAddress } from "./route.ts";
 import { Toasts } from "./toasts.tsx";
 import { keepToken } from "./token.ts";
 
@@ -47,7 +48,7 @@ function TopBar({ path, all, servers }: { path: string; all: LiveTree; servers: 
     ["/settings", "Settings"],
     ...servers.map((server) => [openCodePath(server), servers.length > 1 ? new URL(server).host : "OpenCode"]),
   ];
-  const busy = [agents, workflows].filter(Boolean).join(" · ");
+  const workflow = [...all.agents.values()].findLast((agent) => agent.engine === "workflow" && isBusy(agent));
   return (
     <header class="top">
       <a class="brand" href="/" aria-keyshortcuts="h" aria-label="Coppice">
@@ -61,7 +62,12 @@ function TopBar({ path, all, servers }: { path: string; all: LiveTree; servers: 
           </a>
         ))}
       </nav>
-      {busy && <span class="working wide-only">{busy}</span>}
+      {agents && <span class="working wide-only">{agents}</span>}
+      {workflow && (
+        <a class="working wide-only" href={agentPath(workflow.id)} aria-keyshortcuts="w">
+          {workflows}
+        </a>
+      )}
       {needsInput && (
         <a class="badge attention" href="/">
           {needsInput}

@@ -105,7 +105,11 @@ export function Fold(props: {
   const [chosen, choose] = useState<boolean>();
   const isOpen = chosen ?? props.isOpenAtFirst ?? false;
   return (
-    <details class={`fold ${props.class}`} open={isOpen} onToggle={(event) => choose(event.currentTarget.open)}>
+    <details
+      class={`fold ${props.class}`}
+      open={isOpen}
+      onToggle={({ currentTarget: { open } }) => open !== isOpen && choose(open)}
+    >
       <summary>
         <Icon name="chevron" />
         {props.summary}

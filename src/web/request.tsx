@@ -3,7 +3,7 @@ import { printable } from "../base/text.ts";
 import type { Answer, Ask, RequestView } from "../client/api.ts";
 import { askerOf, parseAnswer } from "../view/requests.ts";
 import { calls } from "./calls.ts";
-import { Ago, onSubmit, useSome } from "./parts.tsx";
+import { Ago, onSubmit, Sentence, useSome } from "./parts.tsx";
 import { agentPath } from "./route.ts";
 import { Diff } from "./text/diff.tsx";
 import { useAction } from "./toasts.tsx";
@@ -20,8 +20,8 @@ function Permission({ ask, give }: Asking<"permission">) {
   const grants = ask.grants.map(({ tool, pattern }) => `${tool} ${pattern}`);
   return (
     <>
-      <p>{printable(ask.reason)}</p>
-      {/^(edit|write)$/.test(ask.tool) ? <Diff patch={ask.detail} /> : <pre>{printable(ask.detail)}</pre>}
+      <Sentence text={ask.reason} />
+      {/^(edit|write|agent_merge)$/.test(ask.tool) ? <Diff patch={ask.detail} /> : <pre>{printable(ask.detail)}</pre>}
       <div class="choices">
         <button type="button" class="primary" onClick={() => give({ kind: "once" })}>
           Allow once
@@ -96,11 +96,18 @@ function Request({ request }: { request: RequestView }) {
   );
 }
 
+/** The next request takes the place of an answered one, and the second half of a double click must not answer it. */
+function ignoreRepeat(event: MouseEvent): void {
+  if (event.detail < 2) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 export function Requests({ requests }: { requests: RequestView[] }) {
   const [shown, more] = useSome(requests, REQUESTS_SHOWN);
   if (requests.length === 0) return null;
   return (
-    <section class="requests" aria-label="Waiting for you">
+    <section class="requests" aria-label="Waiting for you" onClickCapture={ignoreRepeat}>
       {shown.map((request) => (
         <Request key={request.id} request={request} />
       ))}

@@ -10,7 +10,7 @@ export async function buildAssets(root: string): Promise<Assets> {
   const source = join(root, "src/web");
   const { outputs } = await Bun.build({
     entrypoints: [join(source, "main.tsx"), join(source, "styles/main.css")],
-    naming: { entry: "[name].[ext]" },
+    naming: { entry: "[name].[ext]", chunk: "[name]-[hash].[ext]" },
     target: "browser",
     jsx: { runtime: "automatic", importSource: "preact", development: false },
     splitting: true,

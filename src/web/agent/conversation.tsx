@@ -1,44 +1,26 @@
 import { useLayoutEffect, useState } from "preact/hooks";
-import { printable } from "../../base/text.ts";
-import type { AgentView } from "../../client/api.ts";
+import { plural, printable } from "../../base/text.ts";
+import type { AgentView, RequestView } from "../../client/api.ts";
 import { actionsOf, detailOf, isBusy, standingOf } from "../../view/labels.ts";
 import { LiveTranscript, type LiveTree } from "../../view/live.ts";
 import { calls } from "../calls.ts";
 import { useLive } from "../hooks.ts";
-import { Awaited } from "../parts.tsx";
+import { Awaited, Fold } from "../parts.tsx";
 import { Requests } from "../request.tsx";
 import { Markdown } from "../text/markdown.tsx";
 import { useAction } from "../toasts.tsx";
 import { Composer } from "./composer.tsx";
 import { Reasoning, RowView } from "./rows.tsx";
-import { useFollowing } from "./scrolling.ts";
+import { useScrolling } from "./scrolling.ts";
 
-/** Rows are drawn from the end, a screenful or two at first. */
-const ROWS_SHOWN = 40;
-
-/** A message that is stored, and that the agent has yet to read. */
+/** A message that is stored, and that the agent had yet to read at this entry. */
 interface Sent {
   text: string;
   afterSeq: number;
 }
 
-/** The rows to draw, and a way to draw those from an earlier entry on. */
-function useWindow(transcript: LiveTranscript, show: (selector: string) => void) {
-  const [window, setWindow] = useState<{ fromSeq: number; atSeq?: number }>();
-  const { rows } = transcript;
-  const fromSeq = window?.fromSeq ?? rows.at(-ROWS_SHOWN)?.seq ?? rows[0]?.seq;
-  if (!window && fromSeq !== undefined) setWindow({ fromSeq });
-  const shown = rows.filter((row) => row.seq >= (fromSeq ?? 0));
-  const marked = shown.findLast((row) => row.seq <= (window?.atSeq ?? 0));
-  useLayoutEffect(() => marked && show(`[data-seq="${marked.seq}"]`), [window]);
-  const reach = async (seq: number, atSeq: number) => {
-    while (transcript.hasEarlier && (transcript.rows[0]?.seq ?? Infinity) > seq) await transcript.loadEarlier();
-    setWindow({ fromSeq: Math.min(seq, fromSeq ?? seq), atSeq });
-  };
-  return { shown, reach, hasEarlier: transcript.hasEarlier || shown.length < rows.length };
-}
-
-function Progress({ agent, draft }: { agent: AgentView; draft: LiveTranscript["draft"] }) {
+/** What is not in the transcript yet: the reply being written, and the user's messages that wait for the next step. */
+function Pending({ agent, draft, unread }: { agent: AgentView; draft: LiveTranscript["draft"]; unread: Sent[] }) {
   return (
     <>
       {draft.reasoning && <Reasoning text={draft.reasoning} />}
@@ -49,46 +31,61 @@ function Progress({ agent, draft }: { agent: AgentView; draft: LiveTranscript["d
           {detailOf(agent) || standingOf(agent).label}
         </p>
       )}
+      {unread.map(({ text }, index) => (
+        <div key={index} class="user unread">
+          <p class="plain">{printable(text)}</p>
+          <small>Stored. It reads this at its next step.</small>
+        </div>
+      ))}
     </>
   );
 }
 
+/** On a phone they would cover the transcript, so there they begin folded unless this agent is one that asks. */
+function DockedRequests({ requests, agent }: { requests: RequestView[]; agent: AgentView }) {
+  if (requests.length === 0) return null;
+  const isOpen = agent.state === "needs_input" || matchMedia("(width >= 860px)").matches;
+  const summary = <strong>{plural(requests.length, "request")} in this tree</strong>;
+  return (
+    <Fold class="docked" summary={summary} isOpenAtFirst={isOpen}>
+      <Requests requests={requests} />
+    </Fold>
+  );
+}
+
+/** `seq` is an entry to open it at. */
 export function Conversation({ agent, tree, seq }: { agent: AgentView; tree: LiveTree; seq?: number }) {
   const { live: transcript, error } = useLive(() => new LiveTranscript(calls, agent.id), agent.id);
-  const { scroller, show, follow } = useFollowing();
-  const { shown, reach, hasEarlier } = useWindow(transcript, show);
+  const view = useScrolling(transcript);
   const [isLoading, run] = useAction();
   const [sent, setSent] = useState<Sent[]>([]);
   const isReady = transcript.link !== "connecting";
   useLayoutEffect(() => {
-    if (seq && isReady) run(() => reach(seq - ROWS_SHOWN, seq));
+    if (seq && isReady) run(() => view.showEntry(seq));
   }, [seq, isReady]);
 
-  const firstSeq = shown[0]?.seq ?? Infinity;
-  const afterSeq = shown.at(-1)?.seq ?? 0;
+  const { rows, draft } = transcript;
   const unread = sent.filter(
-    (each) => !shown.some((row) => row.kind === "user" && row.seq > each.afterSeq && row.text === each.text),
+    (each) => !rows.some((row) => row.seq > each.afterSeq && row.kind === "user" && row.text === each.text),
   );
+  // Taken before the message is sent, since the agent may read it before the answer comes.
+  const afterSeq = rows.at(-1)?.seq ?? 0;
   const onSent = (text: string) => {
     setSent([...unread, { text, afterSeq }]);
-    follow();
+    view.showEnd();
   };
+  const more = (label: string, show: () => Promise<void>) => (
+    <button type="button" class="more" disabled={isLoading} onClick={() => run(show)}>
+      {label}
+    </button>
+  );
   return (
     <div class="view conversation">
-      <div class="scroller" ref={scroller}>
+      <div class="scroller" ref={view.scroller}>
         <div class="transcript" role="log" aria-label="Transcript" aria-live="off">
           {(error || !isReady) && <Awaited error={error} />}
-          {hasEarlier && (
-            <button
-              type="button"
-              class="more"
-              disabled={isLoading}
-              onClick={() => run(() => reach(firstSeq - 5 * ROWS_SHOWN, firstSeq))}
-            >
-              Show earlier
-            </button>
-          )}
-          {shown.map((row) => (
+          {view.hasEarlier && more("Show earlier", view.showEarlier)}
+          {view.shown.map((row) => (
             <div key={row.key} class={`entry is-${row.kind} ${row.seq === seq ? "marked" : ""}`} data-seq={row.seq}>
               <RowView
                 row={row}
@@ -97,17 +94,16 @@ export function Conversation({ agent, tree, seq }: { agent: AgentView; tree: Liv
               />
             </div>
           ))}
-          <Progress agent={agent} draft={transcript.draft} />
-          {unread.map(({ text }, index) => (
-            <div key={index} class="user unread">
-              <p class="plain">{printable(text)}</p>
-              <small>Stored. It reads this at its next step.</small>
-            </div>
-          ))}
+          {view.hasLater ? more("Show later", view.showLater) : <Pending agent={agent} draft={draft} unread={unread} />}
         </div>
       </div>
       <div class="dock">
-        <Requests requests={tree.requests} />
+        {view.isAway && (
+          <button type="button" class="latest" onClick={view.showEnd}>
+            Jump to latest
+          </button>
+        )}
+        <DockedRequests requests={tree.requests} agent={agent} />
         {actionsOf(agent).includes("send") && <Composer agent={agent} onSent={onSent} />}
       </div>
     </div>

@@ -13,6 +13,7 @@ import { Cost } from "./cost.tsx";
 import { Header } from "./header.tsx";
 import { Panel } from "./panel.tsx";
 import { Timeline } from "./timeline.tsx";
+import { Workflow } from "./workflow.tsx";
 
 /** The tree that holds the agent. Going to another agent of the same tree keeps the connection. */
 function useTree(id: string) {
@@ -24,8 +25,10 @@ function useTree(id: string) {
 }
 
 function Tabs({ agent, tab, agents }: { agent: AgentView; tab: string; agents: number }) {
+  const isWorkflow = agent.engine === "workflow";
   const tabs: [Tab, label: string, key: string | undefined, isOffered: boolean][] = [
-    ["", "Conversation", "c", true],
+    ["", isWorkflow ? "Workflow" : "Conversation", "c", true],
+    ["log", "Log", undefined, isWorkflow],
     ["agents", `Agents (${agents})`, undefined, true],
     ["changes", "Changes", "d", actionsOf(agent).includes("diff")],
     ["timeline", "Timeline", "t", true],
@@ -60,6 +63,8 @@ function View(props: { agent: AgentView; tree: LiveTree; version: number; tab: s
     case "cost":
       return <Cost agent={agent} agents={[...tree.agents.values()]} />;
     default:
+      if (agent.engine === "workflow" && props.tab !== "log" && !seq)
+        return <Workflow key={agent.id} agent={agent} tree={tree} />;
       return <Conversation key={agent.id} agent={agent} tree={tree} seq={seq} />;
   }
 }

@@ -12,6 +12,8 @@ import { Code } from "../text/code.tsx";
 import { Diff } from "../text/diff.tsx";
 import { Markdown } from "../text/markdown.tsx";
 
+const OPEN_DIFF_CHARS_MAX = 1500;
+
 function Images({ images = [] }: { images?: Image[] }) {
   return (
     <>
@@ -60,8 +62,9 @@ function CallRow({ row, owner }: { row: Extract<Row, { kind: "call" }>; owner: s
     </>
   );
   const isChecklist = name === "todo" && result && !result.isError;
+  const isShortDiff = (result?.diff?.length ?? Infinity) <= OPEN_DIFF_CHARS_MAX;
   return (
-    <Fold class="call" summary={summary} isOpenAtFirst={isChecklist}>
+    <Fold class="call" summary={summary} isOpenAtFirst={isChecklist || isShortDiff}>
       {!result?.diff && !isChecklist && <Input call={call} />}
       {row.clipped && resultSeq ? <WholeOutput target={owner} seq={resultSeq} /> : result && <Output result={result} />}
     </Fold>
@@ -71,7 +74,7 @@ function CallRow({ row, owner }: { row: Extract<Row, { kind: "call" }>; owner: s
 function Delegation({ id, child }: { id: string; child?: AgentView }) {
   if (!child) return <a href={agentPath(id)}>Started {id}</a>;
   return (
-    <a class="delegation row" href={agentPath(id, child.engine === "workflow" ? "workflow" : "")}>
+    <a class="delegation row" href={agentPath(id)}>
       <span class="lead">
         <strong>{nameOf(child)}</strong>
         <small>{[oneLine(child.type), detailOf(child)].filter(Boolean).join(" · ")}</small>

@@ -41,7 +41,7 @@ function Conversation(props: { server: string; row: Row; depth: number; onSteere
         <strong>{row.title}</strong>
         <span>{row.evidence}</span>
         <small>
-          {[row.type, depth === 0 && row.directory, formatUsd(row.usd)].filter(Boolean).join(" · ")} ·{" "}
+          {[row.type, depth === 0 && row.directory, row.usd !== null && formatUsd(row.usd)].filter(Boolean).join(" · ")} ·{" "}
           <Ago at={row.updatedAt} />
         </small>
       </span>

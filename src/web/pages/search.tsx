@@ -10,6 +10,8 @@ function Hits({ query }: { query: string }) {
   const { answer: hits, error } = useQuery("search", { query, limit: HITS_MAX });
   if (!hits) return <Awaited error={error} />;
   if (hits.length === 0) return <Empty title="No entry holds all of those words" />;
+  const words = query.match(/[\p{L}\p{N}]+/gu) ?? [];
+  const anyWord = new RegExp(`(${words.join("|")})`, "iu");
   return (
     <>
       <div class="card">
@@ -17,7 +19,9 @@ function Hits({ query }: { query: string }) {
           <a key={address} class="row" href={pathWith(agentPath(agent), { at: String(seq) })} data-item>
             <span class="lead">
               <strong>{oneLine(title)}</strong>
-              <span>{excerpt}</span>
+              <span>
+                {excerpt.split(anyWord).map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece))}
+              </span>
               <small>{printable(folder)}</small>
             </span>
             <span class="figure">

@@ -18,20 +18,22 @@ export function SettingsPage({ folder }: { folder: string }) {
       {answer?.notices.map((text) => (
         <Notice key={text} text={text} />
       ))}
-      {[...sections].map(([section, settings]) => (
-        <section key={section} aria-label={section}>
-          <h2 class="section">{section}</h2>
-          <div class="card">
-            {settings.map(({ key, value, source }, index) => (
-              <div key={index} class="setting">
-                <code>{printable(key)}</code>
-                <code class="value">{printable(typeof value === "string" ? value : JSON.stringify(value))}</code>
-                {source === "default" ? <span class="badge plain">default</span> : <small>{printable(source)}</small>}
-              </div>
-            ))}
-          </div>
-        </section>
-      ))}
+      {[...sections]
+        .toSorted(([a], [b]) => Number(b === "general") - Number(a === "general"))
+        .map(([section, settings]) => (
+          <section key={section} aria-label={section}>
+            <h2 class="section">{section}</h2>
+            <div class="card">
+              {settings.map(({ key, value, source }, index) => (
+                <div key={index} class="setting">
+                  <code>{printable(key)}</code>
+                  <code class="value">{printable(typeof value === "string" ? value : JSON.stringify(value))}</code>
+                  {source === "default" ? <span class="badge plain">default</span> : <small>{printable(source)}</small>}
+                </div>
+              ))}
+            </div>
+          </section>
+        ))}
     </main>
   );
 }

@@ -18,7 +18,7 @@ type Tree = AnswerOf<"trees">[number];
 function TreeRow({ tree: { root, agents, busy, needsInput, spokenAt } }: { tree: Tree }) {
   const facts = [
     agents > 1 ? plural(agents - 1, "sub-agent") : "No sub-agents",
-    busy > 0 && `${busy} busy`,
+    agents > 1 && busy > 0 && `${busy} busy`,
     detailOf(root),
   ];
   return (
@@ -28,7 +28,7 @@ function TreeRow({ tree: { root, agents, busy, needsInput, spokenAt } }: { tree:
         <small>{facts.filter(Boolean).join(" · ")}</small>
       </span>
       <Badge {...standingOf(needsInput > 0 ? { ...root, state: "needs_input" } : root)} />
-      <span class="figure">{formatUsd(root.total.usd)}</span>
+      <span class="figure wide-only">{formatUsd(root.total.usd)}</span>
       <span class="figure wide-only">
         <Ago at={spokenAt} />
       </span>

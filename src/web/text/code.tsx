@@ -6,15 +6,16 @@ const HIGHLIGHTED_CHARS_MAX = 10_000;
 
 let highlighter: typeof import("./highlighter.ts") | undefined;
 
+export async function loadHighlighter() {
+  highlighter = await import("./highlighter.ts");
+  return highlighter;
+}
+
 /** Plain until the highlighter has loaded, so that the first view does not wait for it. */
 export function Code({ text, language }: { text: string; language?: string }) {
   const [loaded, setLoaded] = useState(highlighter);
   useEffect(() => {
-    if (!language || loaded) return;
-    void import("./highlighter.ts").then((module) => {
-      highlighter = module;
-      setLoaded(module);
-    });
+    if (language && !loaded) void loadHighlighter().then(setLoaded);
   }, [language, loaded]);
   const shown = printable(text);
   const html = useMemo(

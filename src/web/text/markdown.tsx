@@ -1,14 +1,10 @@
 // Markdown becomes elements, never HTML, so nothing that a model writes can be taken for markup.
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import type { MarkedToken, Token, Tokens } from "marked";
 import { type ComponentChildren, h } from "preact";
 import { memo } from "preact/compat";
 import { printable } from "../../base/text.ts";
 import { Code } from "./code.tsx";
-
-const PARSED_CHARS_MAX = 100_000;
-/** Runs of marks that no writer uses, and that take a parser time by their square or worse. */
-const TANGLED = /(?:>[ \t]*){30}|(?:[-*+] +){30}|[[(]{200}/;
-const MARKS_IN_A_PARAGRAPH_MAX = 2000;
+import { lex } from "./lex.ts";
 
 const decoder = document.createElement("textarea");
 
@@ -88,13 +84,9 @@ function nodesOf(tokens: Token[]): ComponentChildren[] {
   return (tokens as MarkedToken[]).map(nodeOf);
 }
 
-function isTame(text: string): boolean {
-  if (text.length > PARSED_CHARS_MAX || TANGLED.test(text)) return false;
-  return text.split("\n\n").every((block) => (block.match(/[*_~[<]/g)?.length ?? 0) <= MARKS_IN_A_PARAGRAPH_MAX);
-}
-
 export const Markdown = memo(({ text }: { text: string }) => {
   const shown = printable(text);
-  if (!isTame(shown)) return <p class="plain">{shown}</p>;
-  return <div class="markdown">{nodesOf(Lexer.lex(shown, { gfm: true, breaks: true }))}</div>;
+  const tokens = lex(shown);
+  if (!tokens) return <p class="plain">{shown}</p>;
+  return <div class="markdown">{nodesOf(tokens)}</div>;
 });

@@ -1,0 +1,45 @@
+import { expect, test } from "bun:test";
+import { scaleOf, spansOf } from "../../src/web/agent/spans.ts";
+import { parsePatch } from "../../src/web/text/patch.ts";
+import { Scene } from "../support/scene.ts";
+
+test("git's patches are read whatever the files are named or hold", async () => {
+  const files = { "old name": "one\ntwo\nthree\nfour\n", "a b/c.sql": "-- gone\nkept\n", gone: "x\n" };
+  await using scene = new Scene(() => ({}), { files });
+  scene.git("mv", "old name", "né\tw");
+  scene.git("rm", "-q", "gone");
+  scene.write("a b/c.sql", "kept\n++ come\ndiff --git a/x b/x\n");
+  scene.write('bi"nary é', "\0");
+  scene.git("add", "-A");
+
+  const parsed = parsePatch(scene.git("diff", "--cached", "-M"));
+
+  expect(parsed.map(({ path }) => path)).toEqual(["a b/c.sql", 'bi"nary é', "gone", "né\tw"]);
+  expect(parsed[0].lines.slice(1)).toEqual([
+    { kind: "removed", text: "-- gone", before: 1 },
+    { kind: "kept", text: "kept", before: 2, after: 1 },
+    { kind: "added", text: "++ come", after: 2 },
+    { kind: "added", text: "diff --git a/x b/x", after: 3 },
+  ]);
+  expect(parsed[1].lines.at(-1).text).toStartWith("Binary files");
+});
+
+test("the timeline shortens a night in which nothing ran", () => {
+  const changes = [
+    [0, "running"],
+    [400, "waiting"],
+    [1000, "idle"],
+    [50_000_000, "running"],
+  ];
+  const spans = spansOf(
+    changes.map(([at, state]) => ({ agentId: "a", at, body: { type: "state", state } })),
+    50_001_000,
+  );
+
+  const { placeOf, timeAt, pauses } = scaleOf(spans);
+
+  expect(spans.map(({ from, to }) => to - from)).toEqual([400, 600, 1000]);
+  expect(pauses).toEqual([{ from: 1000, to: 50_000_000 }]);
+  expect([0, 1000, 50_000_000, 50_001_000].map((at) => Math.round(placeOf(at)))).toEqual([0, 48, 52, 100]);
+  expect(timeAt(placeOf(400))).toBeCloseTo(400);
+});
