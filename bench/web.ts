@@ -54,7 +54,10 @@ export async function benchWeb() {
   const conversation = [".item", `[data-seq="${MESSAGES}"], [data-seq="${MESSAGES + 1}"]`];
   return {
     "ms to the long conversation": await firstViewMs(browser, await linkTo(root), conversation),
-    "ms to a streaming agent": await firstViewMs(browser, await linkTo(workers[0].id), [".item", ".transcript > .markdown"]),
+    "ms to a streaming agent": await firstViewMs(browser, await linkTo(workers[0].id), [
+      ".item",
+      ".transcript > .markdown",
+    ]),
     "ms to the list of trees": await firstViewMs(browser, await linkTo(), [".row"]),
   };
 }

@@ -20,7 +20,13 @@ test("what a model writes stays text", async () => {
     "![pixel](https://example.test/pixel.png)",
     `\`\`\`html\n${tag}\n\`\`\`\n\n\`\`\`constructor\n${tag}\n\`\`\``,
   ].join("\n\n");
-  const tangles = [`${"> ".repeat(5000)}deep`, "*a ".repeat(20_000), "[".repeat(50_000), `${"1. ".repeat(5000)}x`];
+  const tangles = [
+    `${"> ".repeat(5000)}deep`,
+    "*a ".repeat(20_000),
+    "[".repeat(50_000),
+    `${"1. ".repeat(5000)}x`,
+    `${"|a".repeat(2000)}\n${"|-".repeat(2000)}${"\nx".repeat(20_000)}`,
+  ];
   const calls = [
     call("agent", { task: "CHILD", title: tag, type: "explore" }),
     call("bash", { command: `echo '${tag}'` }),
@@ -37,7 +43,7 @@ test("what a model writes stays text", async () => {
   await transcript.locator("summary", { hasText: "bash" }).click();
   await transcript.locator(".hljs-tag").waitFor();
 
-  const shown = await transcript.textContent();
+  const shown = await transcript.locator(".markdown").first().textContent();
   expect(shown).toContain("<script>window.ran=1</script>");
   expect(shown).toContain(`Inline ${tag} and ␛[31mred\ufffd <b> & ␛ &amp;`);
   expect(await page.locator("main :is(img, script, b)").count()).toBe(0);

@@ -41,8 +41,8 @@ function Conversation(props: { server: string; row: Row; depth: number; onSteere
         <strong>{row.title}</strong>
         <span>{row.evidence}</span>
         <small>
-          {[row.type, depth === 0 && row.directory, row.usd !== null && formatUsd(row.usd)].filter(Boolean).join(" · ")} ·{" "}
-          <Ago at={row.updatedAt} />
+          {[row.type, depth === 0 && row.directory, row.usd !== null && formatUsd(row.usd)].filter(Boolean).join(" · ")}{" "}
+          · <Ago at={row.updatedAt} />
         </small>
       </span>
       {row.canBackground && button("background", "Send to background")}

@@ -2,6 +2,8 @@ import { Lexer, type Token, type TokensList } from "marked";
 
 const CHARS_MAX = 200_000;
 const DEPTH_MAX = 24;
+/** Paragraphs, items and cells. A table has its rows times its columns, however few are written. */
+const PIECES_MAX = 10_000;
 /** In one paragraph. Matching them up takes time by their square. */
 const MARKS_MAX = 1000;
 
@@ -9,6 +11,11 @@ class TooTangled extends Error {}
 
 class BoundedLexer extends Lexer {
   private depth = 0;
+
+  override inline(source: string, tokens?: Token[]): Token[] {
+    if (this.inlineQueue.length > PIECES_MAX) throw new TooTangled();
+    return super.inline(source, tokens);
+  }
 
   override blockTokens(source: string, tokens?: Token[], isClipped?: boolean): TokensList {
     return this.nested(() => super.blockTokens(source, tokens, isClipped) as TokensList);

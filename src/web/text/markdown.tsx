@@ -70,9 +70,9 @@ function nodeOf(token: MarkedToken): ComponentChildren {
     case "link":
       return link(decoded(token.href), nodesOf(token.tokens));
     case "image":
-      return link(decoded(token.href), `[image: ${token.text || token.href}]`);
+      return link(decoded(token.href), printable(`[image: ${token.text || token.href}]`));
     case "text":
-      return token.tokens ? nodesOf(token.tokens) : decoded(token.text);
+      return token.tokens ? nodesOf(token.tokens) : decoded(token.raw);
     case "escape":
       return token.text;
     case "html":
