@@ -17,7 +17,8 @@ export class Alerts {
   ) {}
 
   check(): void {
-    const { requests, root } = this.app;
+    const { root } = this.app;
+    const requests = [...this.app.requests, ...this.app.requestsElsewhere];
     const isAsked = requests.some(({ id }) => !this.asked.has(id));
     this.asked = new Set(requests.map(({ id }) => id));
     const ended = root && root.id === this.work?.rootId && !isBusy(root) ? this.work : undefined;

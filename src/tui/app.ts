@@ -6,6 +6,7 @@ import type { AgentView, Calls, InputOf, RequestView } from "../client/api.ts";
 import type { Tone } from "../view/labels.ts";
 import { LiveTree } from "../view/live.ts";
 import { Conversation } from "./conversation.ts";
+import { FolderRequests } from "./folder-requests.ts";
 import { Outbox } from "./outbox.ts";
 import type { Panel } from "./panels/panel.ts";
 
@@ -40,6 +41,7 @@ export class App {
   notice: { text: string; tone: Tone } | undefined;
   /** Whether rows are unfolded, unless one was clicked. */
   unfolded = false;
+  private readonly elsewhere: FolderRequests;
   private tree: LiveTree | undefined;
   private treeWatch = new AbortController();
   private agentWatch = new AbortController();
@@ -50,6 +52,7 @@ export class App {
   ) {
     this.calls = launch.calls;
     this.next = { ...launch.next };
+    this.elsewhere = new FolderRequests(launch.calls, launch.folder);
   }
 
   /** The agent whose transcript is shown, and whom the editor writes to. */
@@ -65,12 +68,22 @@ export class App {
     return this.tree?.requests ?? [];
   }
 
+  /** Those of this folder's other trees. */
+  get requestsElsewhere(): RequestView[] {
+    return this.elsewhere.requests.filter(({ root }) => root !== this.agent?.root);
+  }
+
   get isLost(): boolean {
     return this.tree?.link === "lost" || this.outbox.isRetrying;
   }
 
   find(id: string | null | undefined): AgentView | undefined {
     return id ? this.tree?.agents.get(id) : undefined;
+  }
+
+  start(): void {
+    this.open(this.launch.agent);
+    this.attempt(() => this.elsewhere.keep(() => this.redraw()));
   }
 
   /** Shows an agent of any tree; without one, a new conversation. */

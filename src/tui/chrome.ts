@@ -9,6 +9,7 @@ import { grouped, listed, summaryOf } from "../view/agents.ts";
 import { isBusy, nameOf, standingOf } from "../view/labels.ts";
 import { actionsFor } from "./actions.ts";
 import type { App } from "./app.ts";
+import { pickTree } from "./commands.ts";
 import { agentLine, spentBy, stateOf, symbolOf } from "./draw/agents.ts";
 import { BLANK, beside, dotted, fit, hang, hints, type Line, linesOf, rule, spread, wrap } from "./draw/lines.ts";
 import { bold, dim, green, magenta, red, spinner, TONES, yellow } from "./draw/style.ts";
@@ -101,10 +102,15 @@ export function drawFooter(app: App, width: number): Line {
   const { agents, workflows, needsInput, cost } = summaryOf(app.agents);
   const click = () => app.toggle(AgentList);
   const showWorkflow = () => app.attempt(() => openWorkflows(app));
+  const others = app.requestsElsewhere;
   const parts = [
     { text: agents ?? "", click },
     { text: workflows ?? "", click: showWorkflow },
     { text: yellow(needsInput ?? ""), click },
+    {
+      text: others.length > 0 ? yellow(`? ${others.length} in /resume`) : "",
+      click: () => app.attempt(() => pickTree(app)),
+    },
     { text: app.agent ? cost : "", click },
     { text: hints({ "ctrl+t": "agents" }), click },
     { text: hints({ "ctrl+g": workflows && "steps" }), click: showWorkflow },

@@ -129,7 +129,7 @@ function startAfresh(app: App): void {
   if (busy > 0) app.say(`Left ${plural(busy, "agent")} running. /resume goes back.`);
 }
 
-async function pickTree(app: App): Promise<void> {
+export async function pickTree(app: App): Promise<void> {
   const trees = await app.calls.call("trees", { limit: 500 });
   if (trees.length === 0) return app.say("Nothing has run in this folder yet.");
   const choices = trees.map(({ root, agents, needsInput, spokenAt }) => {

@@ -39,7 +39,7 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
   }, SPIN_MS);
   try {
     start();
-    app.open(launch.agent);
+    app.start();
     app.attempt(async () => {
       for (const text of await earlierMessages(launch)) screen.composer.remember(text);
     });

@@ -1,5 +1,7 @@
 // The user's messages, from Enter until they show in a transcript.
 import type { Image } from "../base/message.ts";
+import { Refusal } from "../base/refusal.ts";
+import { actionsOf, nameOf } from "../view/labels.ts";
 import { type LiveTranscript, persistently } from "../view/live.ts";
 import type { App } from "./app.ts";
 import { imagesIn } from "./mentions.ts";
@@ -26,6 +28,11 @@ export class Outbox {
   /** Sends to the open agent, or starts a tree. Messages arrive in order and once, across restarts of the daemon. */
   async send(text: string): Promise<void> {
     const { agent, launch } = this.app;
+    if (agent && !actionsOf(agent).includes("send")) {
+      const advice =
+        agent.state === "closed" ? "is closed. /continue reopens it" : "takes no messages. /new starts afresh";
+      throw new Refusal("not_addressable", `${nameOf(agent)} ${advice}.`);
+    }
     const message: Message = { to: agent?.id, text, sentAt: Date.now(), stored: false };
     this.messages.push(message);
     const folders = [launch.folder, ...(agent ? [agent.workspace.directory] : [])];

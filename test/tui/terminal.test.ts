@@ -85,7 +85,7 @@ test("a model's control characters and HTML stay text", async () => {
       ROOT: [
         {
           reasoning: `thought ${evil}`,
-          text: `said ${evil} <b>bold</b> &#27;[2J [link](http://127.0.0.1/&#27;[2J)\n\n\`\`\`js\n"code ${evil}"\n\`\`\``,
+          text: `said ${evil} <b>bold</b> <!-- aside --> &#27;[2J [link](http://127.0.0.1/&#27;[2J)\n\n\`\`\`js\n"code ${evil}"\n\`\`\``,
           calls: [
             call("agent", { task: "CHILD", title: `title ${evil}`, isolation: "none" }),
             call(`tool${evil}`),
@@ -101,7 +101,12 @@ test("a model's control characters and HTML stay text", async () => {
   using terminal = await openTerminal(scene, ["--continue"], { rows: 60 });
 
   const places = ["thought", "said", "code", "title", "out", "asked", "option"];
-  await terminal.shows(...places.map((place) => `${place} ␛]0;owned␇␛[2J`), "<b>bold</b>", "&#27;[2J");
+  await terminal.shows(
+    ...places.map((place) => `${place} ␛]0;owned␇␛[2J`),
+    "<b>bold</b>",
+    "<!-- aside -->",
+    "&#27;[2J",
+  );
   expect(terminal.variable("pane_title")).not.toContain("owned");
 });
 

@@ -192,3 +192,36 @@ test("the list groups, searches, dismisses and brings back", async () => {
   terminal.press("Enter");
   await scene.agent("runner", ({ state }) => state === "stopped");
 });
+
+test("a request in a tree that the user has left still shows, and leads back", async () => {
+  const asking = gate();
+  const asks = () => asking.pass().then(() => ({ calls: [call("question", { question: "Which one?" })] }));
+  await using scene = new Scene(parts({ ROOT: [asks] }));
+  using terminal = await openTerminal(scene);
+  terminal.send("ROOT");
+  await terminal.shows("esc interrupt");
+  terminal.send("/new");
+  await terminal.shows("Left 1 agent running");
+  asking.open();
+
+  await terminal.click("? 1 in /resume");
+  await terminal.click("needs input");
+  expect(await terminal.shows("Which one?")).not.toContain("in /resume");
+});
+
+test("a closed agent takes no message until it is reopened", async () => {
+  await using scene = new Scene(({ replies }) => ({ text: `Answer ${replies + 1}.` }));
+  await scene.run("ROOT");
+  using terminal = await openTerminal(scene, ["--continue"]);
+
+  terminal.send("/close");
+  await terminal.shows("Its work is saved", "· closed");
+  terminal.send("hello");
+  await terminal.shows("ROOT is closed. /continue", "❯ hello");
+  terminal.press("C-c");
+  terminal.send("/continue");
+  await terminal.shows("Resumed ROOT");
+  await terminal.lacks("· closed");
+  terminal.press("Up", "Up", "Enter");
+  await until(() => scene.model.requests.at(-1).prompts.includes("hello"));
+});

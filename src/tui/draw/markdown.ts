@@ -1,8 +1,13 @@
 import { Markdown, type MarkdownTheme } from "@earendil-works/pi-tui";
 import { printable } from "../../base/text.ts";
+import { wrap } from "./lines.ts";
 import * as style from "./style.ts";
 
 const HIGHLIGHT_CHARS_MAX = 20_000;
+/** Parsing takes time by the square of a paragraph's marks, so a text with more is shown as it is. */
+const BLOCK_MARKS_MAX = 2000;
+/** A growing text is not drawn again until this many times what it last took has passed, which leaves time for keys. */
+const REST_RATIO = 5;
 /** Marks the lines of code fences, which are dropped. `printable` lets no text hold it. */
 const FENCE = "\u2066";
 
@@ -59,14 +64,32 @@ const THEME: MarkdownTheme = {
   showLinkUrls: true,
 };
 
+/** Code, which is left alone, or the start of an HTML comment, which pi-tui would hide. */
+const CODE_OR_COMMENT = /^ *(```|~~~)[\s\S]*?(?:^ *\1|(?![\s\S]))|`[^`\n]*`|<!--/gm;
+
+function isTangled(text: string): boolean {
+  return text.split("\n\n").some((block) => block.replace(/[^*_~[]+/g, "").length > BLOCK_MARKS_MAX);
+}
+
 /** Draws Markdown. For a text that grows, keep one of these: it draws again only the blocks that changed. */
 export class Prose {
   private readonly component = new Markdown("", 0, 0, THEME, undefined, { renderLatex: false });
-  private text = "";
+  private last: { text: string; width: number; lines: string[]; restsUntil: number } | undefined;
 
   draw(text: string, width: number): string[] {
-    if (text !== this.text) this.component.setText(printable(text).trim());
-    this.text = text;
+    const { last } = this;
+    const start = performance.now();
+    const isResting = last && start < last.restsUntil && text.startsWith(last.text);
+    if (last?.width === width && (text === last.text || isResting)) return last.lines;
+    const lines = isTangled(text) ? wrap(text.trim(), width) : this.render(text, width);
+    const end = performance.now();
+    this.last = { text, width, lines, restsUntil: end + (end - start) * REST_RATIO };
+    return lines;
+  }
+
+  private render(text: string, width: number): string[] {
+    const source = printable(text).replace(CODE_OR_COMMENT, (found) => (found === "<!--" ? "\\<!--" : found));
+    this.component.setText(source.trim());
     return this.component.render(Math.max(1, width)).filter((line) => !line.includes(FENCE));
   }
 }

@@ -59,7 +59,7 @@ export function drawCall({ call, summary, result }: Of<"call">, look: Look, pend
 }
 
 function drawInput({ input }: Call, width: number): string[] {
-  return Object.entries(Object(input)).flatMap(([name, value]) =>
+  return Object.entries(typeof input === "object" ? { ...input } : { input }).flatMap(([name, value]) =>
     wrap(`${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`, width),
   );
 }
