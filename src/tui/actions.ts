@@ -1,12 +1,12 @@
 // What the user can do to an agent, from the list's menu or by a slash command.
 import { plural } from "../base/text.ts";
 import type { AgentView } from "../client/api.ts";
-import { type AgentAction, actionsOf, nameOf } from "../view/labels.ts";
+import { type AgentAction, actionsOf, detailOf, nameOf, standingOf } from "../view/labels.ts";
 import type { App } from "./app.ts";
 import { choose } from "./panels/menu.ts";
 import { merge, showDiff } from "./review.ts";
 
-export interface Action {
+interface Action {
   command: string;
   summary: string;
   run(app: App, agent: AgentView): Promise<void>;
@@ -56,6 +56,24 @@ export const ACTIONS = {
 export function actionsFor(agent: AgentView): Action[] {
   const possible: string[] = actionsOf(agent);
   return Object.entries(ACTIONS).flatMap(([name, action]) => (possible.includes(name) ? [action] : []));
+}
+
+/** The action on the open agent. If that has no changes to see or merge, the user picks one that has. */
+export function bindAction(app: App, action: Action): (() => Promise<void>) | undefined {
+  const { agent } = app;
+  if (agent && actionsFor(agent).includes(action)) return () => action.run(app, agent);
+  const isReview = action === ACTIONS.diff || action === ACTIONS.merge;
+  const others = isReview ? app.agents.filter((each) => actionsFor(each).includes(action)) : [];
+  if (others.length === 0) return undefined;
+  return async () => {
+    const choices = others.map((value) => ({
+      label: nameOf(value),
+      detail: [standingOf(value).label, detailOf(value)].filter(Boolean).join(" · "),
+      value,
+    }));
+    const chosen = await choose(app, { title: `Whose changes? /${action.command}`, choices, searchable: true });
+    if (chosen) await action.run(app, chosen);
+  };
 }
 
 export async function offerActions(app: App, agent: AgentView): Promise<void> {

@@ -89,6 +89,7 @@ export class App {
   /** Shows an agent of any tree; without one, a new conversation. */
   open(agent: AgentView | undefined): void {
     for (const panel of this.panels.toReversed()) this.close(panel);
+    this.notice = undefined;
     this.tui.resetTextSelection();
     this.follow(agent);
   }

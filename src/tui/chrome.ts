@@ -3,10 +3,10 @@ import { homedir } from "node:os";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { BUILD } from "../base/build.ts";
 import { formatDuration } from "../base/format.ts";
-import { oneLine } from "../base/text.ts";
+import { oneLine, plural } from "../base/text.ts";
 import type { AgentView } from "../client/api.ts";
 import { grouped, listed, summaryOf } from "../view/agents.ts";
-import { isBusy, nameOf, standingOf } from "../view/labels.ts";
+import { actionsOf, isBusy, nameOf, standingOf } from "../view/labels.ts";
 import { actionsFor } from "./actions.ts";
 import type { App } from "./app.ts";
 import { pickTree } from "./commands.ts";
@@ -60,13 +60,17 @@ export function drawActivity(app: App, width: number): Line[] {
   const waiting = queued.slice(-QUEUED_SHOWN_MAX).map(({ text, stored }) => ({
     text: spread(dim(`❯ ${oneLine(text, width)}`), dim(stored ? "queued" : "sending"), width),
   }));
-  const state = agent && !app.isLost && app.requests.length === 0 ? stateLine(agent, width) : [];
+  const state = agent && !app.isLost && app.requests.length === 0 ? stateLine(app, agent, width) : [];
   return [BLANK, ...state, ...waiting];
 }
 
-function stateLine(agent: AgentView, width: number): Line[] {
+function stateLine(app: App, agent: AgentView, width: number): Line[] {
   const { busySince, parent, resumable } = agent;
-  if (busySince === null && !parent && !resumable) return [];
+  if (busySince === null && !parent && !resumable) {
+    const unmerged = app.agents.filter((each) => actionsOf(each).includes("merge")).length;
+    const text = spread(yellow(`The work of ${plural(unmerged, "agent")} is not merged.`), dim("/diff /merge"), width);
+    return unmerged > 0 ? [{ text }] : [];
+  }
   const state = `${symbolOf(standingOf(agent))} ${stateOf(agent)}`;
   const actions = actionsFor(agent);
   const commands = actions.map(({ command }) => `/${command}`).join(" ");

@@ -5,7 +5,7 @@ import { Refusal } from "../base/refusal.ts";
 import { foldName, plural } from "../base/text.ts";
 import type { AgentView } from "../client/api.ts";
 import { isBusy, nameOf, standingOf } from "../view/labels.ts";
-import { ACTIONS, actionsFor, stop } from "./actions.ts";
+import { ACTIONS, bindAction, stop } from "./actions.ts";
 import type { App } from "./app.ts";
 import { AgentList } from "./panels/agent-list.ts";
 import { helpPager } from "./panels/help.ts";
@@ -57,10 +57,7 @@ const COMMANDS: SlashCommand[] = [
     (action): SlashCommand => ({
       name: action.command,
       summary: action.summary,
-      bind(app) {
-        const { agent } = app;
-        return agent && actionsFor(agent).includes(action) && (() => action.run(app, agent));
-      },
+      bind: (app) => bindAction(app, action),
     }),
   ),
   {

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { readDiff } from "../../src/tui/draw/diff.ts";
 import { markdown } from "../../src/tui/draw/markdown.ts";
 import { Scroller } from "../../src/tui/scroller.ts";

@@ -3,8 +3,8 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { seedStore } from "../../bench/seed.ts";
-import { call, parts, ROOT, Scene, until } from "../support/scene.ts";
-import { openTerminal } from "./terminal.ts";
+import { call, LAUNCHER, parts, ROOT, Scene, until } from "../support/scene.ts";
+import { openTerminal, Terminal } from "./terminal.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const ESCAPE = "\x1b";
@@ -237,4 +237,21 @@ test("a fault while drawing restores the terminal", async () => {
 
   await terminal.shows("Broken on purpose", "exit 1", "\nicanon");
   expectRestored(terminal);
+});
+
+test("ctrl+z gives the shell its terminal back, and fg returns to the draft", async () => {
+  await using scene = new Scene(count);
+  using terminal = new Terminal(scene, ["--norc", "-i"], { program: "bash" });
+  terminal.send(LAUNCHER);
+  await terminal.shows("ctrl+t agents");
+  await scene.client.call("status", {});
+
+  terminal.type("half a");
+  terminal.press("C-z");
+  await terminal.shows("Stopped");
+  expectRestored(terminal);
+  terminal.send("fg");
+  await terminal.shows("❯ half a");
+  terminal.send(" thought");
+  await terminal.shows("❯ half a thought", "Answer 1.");
 });

@@ -5,7 +5,7 @@ import { LAUNCHER, until } from "../support/scene.ts";
 const SETTINGS =
   "set -g status off\nset -g escape-time 0\nset -g default-terminal tmux-256color\nset -g bell-action any\n";
 
-class Terminal {
+export class Terminal {
   /** The shell outlives the command, and prints its exit code and the terminal's modes. */
   constructor(scene, args = [], { columns = 80, rows = 24, env = {}, program = LAUNCHER } = {}) {
     this.scene = scene;
@@ -25,7 +25,7 @@ class Terminal {
   }
 
   text({ styled = false } = {}) {
-    return this.tmux("capture-pane", "-p", ...(styled ? ["-e"] : []));
+    return this.tmux("capture-pane", "-p", ...(styled ? ["-e", "-N"] : []));
   }
 
   /** One of tmux's format variables. */

@@ -42,6 +42,11 @@ test("a card shows its child's real state, and the child's work is reviewed, mer
   working.open();
   await terminal.shows("┃ ✓ fixer", "◆ fixer: PASS", "All good.", "Coppice saw: 2 tool calls", "It has finished.");
 
+  await terminal.shows("The work of 1 agent is not merged");
+  terminal.send("/diff");
+  await terminal.shows("Whose changes?", "❯ fixer");
+  terminal.press("C-c");
+  await terminal.lacks("Whose changes?");
   await terminal.click("open ›");
   await terminal.shows("ROOT › fixer", "1 + bye", "1 file unmerged", "/diff /merge");
   terminal.send("/diff");
@@ -224,4 +229,20 @@ test("a closed agent takes no message until it is reopened", async () => {
   await terminal.lacks("· closed");
   terminal.press("Up", "Up", "Enter");
   await until(() => scene.model.requests.at(-1).prompts.includes("hello"));
+});
+
+test("a merge that conflicts changes nothing, and can be handed back", async () => {
+  const writes = { calls: [call("write", { path: "new.txt", content: "theirs\n" })] };
+  await using scene = new Scene(
+    parts({ ROOT: [delegate("fixer"), { text: "Waiting." }], FIXER: [writes, report("PASS"), WORKING] }),
+  );
+  await scene.run("ROOT");
+  scene.write("new.txt", "mine\n");
+  using terminal = await openTerminal(scene, ["--agent", "fixer"]);
+
+  terminal.send("/merge");
+  await terminal.shows("The merge conflicts", "new.txt");
+  await terminal.click("Hand it back");
+  await terminal.shows("● Working on it");
+  expect(scene.read("new.txt")).toBe("mine\n");
 });

@@ -21,6 +21,7 @@ test("the footer counts a workflow and opens its panel, which follows the steps,
   await slow.reached;
   using terminal = await openTerminal(scene, ["--continue"]);
 
+  await terminal.shows("1 agent · 1 workflow");
   await terminal.click("1 workflow");
   await terminal.shows(
     "Look, then sum up",

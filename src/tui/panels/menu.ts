@@ -76,14 +76,22 @@ class Menu<Value> implements Panel {
   draw(width: number, height: number): Line[] {
     const { title, text, searchable, choices } = this.question;
     const search = searchable ? this.search.render(width).map((line) => ({ text: line })) : [];
-    const room = Math.max(1, Math.min(CHOICES_SHOWN_MAX, choices.length, height - 6));
+    const room = Math.max(1, Math.min(CHOICES_SHOWN_MAX, choices.length, height - 7));
     const list = drawChoices(this.selection, { height: room }, (value) => this.pick(value));
     if (list.length === 0) list.push({ text: dim("   Nothing matches.") });
     while (list.length < room) list.push(BLANK);
-    const body = text ? [...drawExcerpt(wrap(text, width - 2), height - room - search.length - 4), BLANK] : [];
+    const body = text ? [...drawExcerpt(wrap(text, width - 2), height - room - search.length - 5), BLANK] : [];
     const count = this.matches.length > room ? dim(` (${this.matches.length})`) : "";
     const keys = hints({ "↑↓": "choose", enter: "confirm", esc: "cancel" });
-    return [{ text: rule(bold(title) + count, width, cyan) }, ...body, ...search, ...list, BLANK, { text: ` ${keys}` }];
+    return [
+      BLANK,
+      { text: rule(bold(title) + count, width, cyan) },
+      ...body,
+      ...search,
+      ...list,
+      BLANK,
+      { text: ` ${keys}` },
+    ];
   }
 
   press(key: string): void {

@@ -12,6 +12,7 @@ export function askSecret(app: App, title: string, text: string): Promise<string
     draw(width) {
       const dots = "•".repeat(Math.max(0, Math.min(input.getValue().length, width - 5)));
       return [
+        BLANK,
         ...linesOf([rule(bold(title), width, cyan), ...wrap(text, width - 2).map((line) => ` ${line}`)]),
         BLANK,
         { text: ` ${cyan("❯")} ${dots}${CURSOR_MARKER}${renderFakeCursor(" ")}` },

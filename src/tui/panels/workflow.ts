@@ -1,7 +1,7 @@
-import { formatUsage } from "../../base/format.ts";
+import { formatDuration, formatUsage } from "../../base/format.ts";
 import { oneLine } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
-import { isBusy, nameOf, standingOf } from "../../view/labels.ts";
+import { elapsedMs, isBusy, nameOf, standingOf } from "../../view/labels.ts";
 import { persistently } from "../../view/live.ts";
 import {
   type PhaseRow,
@@ -12,7 +12,7 @@ import {
 } from "../../view/workflow.ts";
 import { offerActions } from "../actions.ts";
 import type { App } from "../app.ts";
-import { spentBy, standingLine } from "../draw/agents.ts";
+import { standingLine } from "../draw/agents.ts";
 import { BLANK, cell, dotted, hints, type Line, linesOf, spread } from "../draw/lines.ts";
 import { bold, dim, green, plain, red, TONES } from "../draw/style.ts";
 import { choose } from "./menu.ts";
@@ -71,13 +71,13 @@ class WorkflowView implements Panel {
     const keys = hints({
       enter: step ? step.agent && "open" : "fold",
       p: isBusy(this.workflow) && (paused ? "resume" : "pause"),
+      l: "log and result",
       "→": "actions",
       esc: "back",
     });
     const head = linesOf([
-      spread(` ${dim(oneLine(description, width))}`, spentBy(this.workflow), width - 1),
-      spread(` ${drawTally(panel)}`, "", width - 1),
-      ` ${dim(formatUsage(panel.usage))}`,
+      spread(` ${oneLine(description, width)}`, dim(formatUsage(panel.usage)), width - 1),
+      spread(` ${drawTally(panel)}`, dim(formatDuration(elapsedMs(this.workflow, Date.now()))), width - 1),
     ]);
     return page({ title, keys }, width, height, (room) => [
       ...head,
@@ -95,6 +95,7 @@ class WorkflowView implements Panel {
       enter: () => selection.current && this.enter(selection.current),
       right: () => app.attempt(() => offerActions(app, workflow)),
       p: isBusy(workflow) && (() => app.attempt(() => app.calls.call(operation, { target: workflow.id }))),
+      l: () => app.open(workflow),
       "ctrl+g": () => app.close(this),
     });
   }
@@ -133,5 +134,5 @@ class WorkflowView implements Panel {
 
 function drawTally({ fraction, counts, summary }: PhaseRow | WorkflowPanel): string {
   const full = Math.floor(fraction * BAR_COLUMNS);
-  return `${(counts.failed > 0 ? red : green)("━".repeat(full))}${dim("─".repeat(BAR_COLUMNS - full))} ${summary}`;
+  return `${(counts.failed > 0 ? red : green)("━".repeat(full))}${dim("┄".repeat(BAR_COLUMNS - full))} ${summary}`;
 }
