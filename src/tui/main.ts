@@ -1,4 +1,4 @@
-import { ProcessTerminal, TuiAltScreen } from "@earendil-works/pi-tui";
+import { getKeybindings, ProcessTerminal, TuiAltScreen } from "@earendil-works/pi-tui";
 import { plural, printable } from "../base/text.ts";
 import { isBusy } from "../view/labels.ts";
 import { Alerts } from "./alerts.ts";
@@ -31,6 +31,8 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
     stop();
     process.once("SIGCONT", start).kill(process.pid, "SIGSTOP");
   });
+  // Its search reads a scroll view of its own, and the screen has none.
+  getKeybindings().setUserBindings({ "tui.altScreen.search": [] });
   tui.setLayoutRoot(screen);
   tui.setFocus(screen);
   const ticker = setInterval(() => {

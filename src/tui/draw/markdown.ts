@@ -30,7 +30,7 @@ interface Highlighter {
 
 /** highlight.js writes only nested spans and five entities. */
 function highlightCode(code: string, info = ""): string[] {
-  const hljs: Highlighter = require("highlight.js/lib/common");
+  const hljs: Highlighter = require("highlight.js/lib/common").default;
   const [language = ""] = info.split(/\s/);
   if (!hljs.getLanguage(language) || code.length > HIGHLIGHT_CHARS_MAX) return code.split("\n");
   const open: style.Style[] = [];
