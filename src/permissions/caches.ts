@@ -48,8 +48,13 @@ export function cacheVariables(cache: string, env: Env, network: boolean): Env {
   for (const [name, folder] of Object.entries(INSTALLED)) {
     if (!env[name] && existsSync(`${theirs}/${folder}`)) variables[name] = `${theirs}/${folder}`;
   }
-  // Cargo reads one home, so it keeps the user's until it has downloaded into ours.
-  if (network || existsSync(`${cache}/cargo/registry`)) variables.CARGO_HOME = `${cache}/cargo`;
+  // Cargo and Maven read one folder each, so they keep the user's until they have downloaded into ours.
+  const usesOurs = (...downloads: string[]) => network || downloads.some((folder) => existsSync(`${cache}/${folder}`));
+  if (usesOurs("cargo/registry", "cargo/git")) variables.CARGO_HOME = `${cache}/cargo`;
+  // Maven splits its options at spaces, and takes no quotes.
+  if (usesOurs("maven") && !/\s/.test(cache)) {
+    variables.MAVEN_OPTS = `${env.MAVEN_OPTS ?? ""} -Dmaven.repo.local=${cache}/maven`.trimStart();
+  }
   if (!network) {
     const modules = env.GOMODCACHE || `${env.GOPATH?.split(":")[0] || `${userHome(env)}/go`}/pkg/mod`;
     variables.GOPROXY = pathToFileURL(`${modules}/cache/download`).href;

@@ -1,6 +1,6 @@
 // Commands that can be seen to change nothing and to run nothing else. When in doubt, a command is not one of them.
 import { parseScript, type Script } from "./shell.ts";
-import type { Argument } from "./wrappers.ts";
+import { type Argument, textOf } from "./wrappers.ts";
 
 /** No option of theirs writes or runs anything. */
 const HARMLESS = new Set([
@@ -10,6 +10,8 @@ const HARMLESS = new Set([
 ]);
 
 const GIT_QUERIES = /^(status|diff|log|show|blame|grep|shortlog|ls-files|ls-tree|rev-parse|rev-list|merge-base)$/;
+
+const CALLS_GIT = /(?<![\w.-])git\s/;
 
 const without = (option: RegExp) => (args: string[]) => !args.some((argument) => option.test(argument));
 
@@ -63,4 +65,11 @@ export function isReadOnlyScript({ isSimple, isMalformed, parts, redirections }:
 
 export function isPlainlyReadOnly(command: string): boolean {
   return isReadOnlyScript(parseScript(command));
+}
+
+/** Whether the command calls git for more than a query, as far as its text shows. */
+export function mayChangeRepository(command: string): boolean {
+  if (!CALLS_GIT.test(command)) return false;
+  const { parts, isOpaque, isMalformed } = parseScript(command);
+  return isOpaque || isMalformed || parts.some(({ argv }) => CALLS_GIT.test(textOf(argv)) && !isHarmless(argv));
 }

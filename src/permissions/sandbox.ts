@@ -8,15 +8,13 @@ import { bubblewrapOptions, ISOLATION, SHELL_PRELUDE } from "./bubblewrap.ts";
 import { cacheVariables, toolchainCache } from "./caches.ts";
 import { commitZones, gitFoldersOf, pinCommonDir } from "./git-zones.ts";
 import { resolveLinks } from "./paths.ts";
-import { isPlainlyReadOnly } from "./read-only.ts";
+import { mayChangeRepository } from "./read-only.ts";
 import { seatbeltOptions } from "./seatbelt.ts";
 import { mayWriteWorkspace, workspaceZones } from "./zones.ts";
 
 const PROBE_TIMEOUT_MS = 5000;
 /** Never the PATH of a tree, which may lead into a folder that an agent can write. */
 const SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin:/home/linuxbrew/.linuxbrew/bin";
-/** `.git` opens only for a command that calls git, so a stray `rm` or a test suite cannot harm it. */
-const CALLS_GIT = /(?<![\w.-])git\s/;
 /** Housekeeping would be cut off with the command, and may not touch packs. */
 const NO_HOUSEKEEPING = "'gc.auto=0' 'maintenance.auto=false'";
 
@@ -64,8 +62,9 @@ export function confine(shell: string[], command: string, standing: Standing, ne
   const zones = workspaceZones(command, standing, network);
   if (cache !== scope.temp) zones.push({ path: cache, mode: "write" });
 
+  // `.git` opens only for a command that needs it, so a stray `rm` or a test suite cannot harm it.
   const mayCommit = (scope.isRoot || scope.isolated) && mayWriteWorkspace(standing);
-  const commits = mayCommit && CALLS_GIT.test(command) && !isPlainlyReadOnly(command);
+  const commits = mayCommit && mayChangeRepository(command);
   const git = commits || !scope.isolated ? gitFoldersOf(scope.root) : undefined;
   const release = git && commits && scope.isRoot ? pinCommonDir(git.common) : undefined;
   if (git) zones.push({ path: git.common, mode: "read" }, ...(commits ? commitZones(git, scope, network) : []));

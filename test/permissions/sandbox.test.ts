@@ -90,11 +90,11 @@ describe.if(usable).each(["/tmp", "/var/tmp"])("a project under %s", (under) => 
       "git config core.fsmonitor x",
       "touch $(git rev-parse --git-common-dir)/hooks/pre-commit",
       "git update-ref -d refs/coppice/kept",
-      `git status; mv ${checkout}/.git/refs ${checkout}/.git/moved`,
-      `git status; echo x > ${checkout}/.git/worktrees/child/commondir`,
-      `git status; echo x > ${checkout}/.git/commondir`,
-      `git status; touch ${checkout}/.git/coppice/x`,
-      `git status; touch ${checkout}/.git/objects/pack/x`,
+      `git add -n .; mv ${checkout}/.git/refs ${checkout}/.git/moved`,
+      `git add -n .; echo x > ${checkout}/.git/worktrees/child/commondir`,
+      `git add -n .; echo x > ${checkout}/.git/commondir`,
+      `git add -n .; touch ${checkout}/.git/coppice/x`,
+      `git add -n .; touch ${checkout}/.git/objects/pack/x`,
     ];
     expect(await succeeding(agent("child"), [commit, "git branch mine", ...refused])).toEqual([commit]);
     const branching = "git switch -qc topic && git switch -q - && git branch -d topic && git stash -u && git stash pop";
@@ -103,6 +103,14 @@ describe.if(usable).each(["/tmp", "/var/tmp"])("a project under %s", (under) => 
     expect(git("log", "--format=%s")).toBe("More\nFirst");
     expect(git("-C", worktree("child"), "log", "--format=%s")).toBe("More\nFirst");
     git("fsck");
+  });
+
+  test("a query of git beside other commands leaves .git closed", async () => {
+    const probe = `test -w ${checkout}/.git/objects`;
+    const opening = [`git add -n . && ${probe}`, `nice git add -n . && ${probe}`];
+    const closed = [`git ls-files | xargs touch && ${probe}`, `echo git commit && ${probe}`];
+    for (const name of ["root", "child"])
+      expect(await succeeding(agent(name), [...opening, ...closed])).toEqual(opening);
   });
 
   test("a root whose project is itself a worktree commits on its branch", async () => {
@@ -116,9 +124,20 @@ describe.if(usable).each(["/tmp", "/var/tmp"])("a project under %s", (under) => 
     const folder = `${top}/elsewhere`;
     writeFileSync(`${folder}/.git`, `gitdir: ${checkout}/.git`);
     const root = agent("root", { root: folder, directory: folder, checkout: folder, relatives: () => [] });
-    await root.run(`git status; echo x > ${checkout}/.git/HEAD`);
+    await root.run(`git add -n .; echo x > ${checkout}/.git/HEAD`);
     expect(readFileSync(`${checkout}/.git/HEAD`, "utf8")).toStartWith("ref:");
   });
+});
+
+test.if(usable)("what Cargo and Maven download with `network` is there for the next command", async () => {
+  using place = site();
+  const child = place.agent("child");
+  const show = 'echo "$CARGO_HOME $MAVEN_OPTS"';
+  expect((await child.run(show)).output).toBe(" \n");
+  const download = `mkdir -p "$CARGO_HOME/git" "$(echo "$MAVEN_OPTS" | cut -d= -f2)" && ${show}`;
+  const online = await child.run(download, { network: true });
+  expect(online.output).toMatch(/toolchains\/cargo .*toolchains\/maven/);
+  expect((await child.run(show)).output).toBe(online.output);
 });
 
 describe.if(usable)("the network", () => {
