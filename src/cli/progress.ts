@@ -116,7 +116,11 @@ export class TerminalProgress implements Progress {
     const asking = { id: request.id, controller: new AbortController() };
     this.asking = asking;
     askPerson(request, asking.controller.signal)
-      .then((answer) => answer && this.calls.call("answer", { request: request.id, answer }))
+      .then(async (answer) => {
+        if (answer) await this.calls.call("answer", { request: request.id, answer });
+        else if (asking.controller.signal.aborted) note("  It was answered elsewhere, or withdrawn.");
+        else note(`  It still waits. Answer with \`coppice answer ${request.id}\`.`);
+      })
       .catch((error) => hasCode(error, "unknown_request") || note(`${error.message} Answer with \`coppice answer\`.`))
       .finally(() => {
         if (this.asking === asking) this.asking = undefined;

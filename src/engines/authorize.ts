@@ -25,4 +25,7 @@ export async function authorize(
   // The wait may have been long, and the user may have turned on plan mode or added a rule meanwhile.
   const now = await judge(accesses, context);
   if (now.action === "deny") throw new Refusal("denied", now.reason);
+  // Or a path may lead elsewhere by now, and the yes was not for that.
+  const isCovered = (grant: unknown) => grants.some((each) => Bun.deepEquals(each, grant));
+  if (now.action === "ask" && !now.grants.every(isCovered)) await authorize(tool, accesses, context, preview);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { call, parts, Scene } from "../support/scene.ts";
 import { bash, doing, hasSandbox, resultsOf, waiting } from "./support.ts";
 
@@ -74,6 +74,21 @@ test("an edit that asks shows its diff, and a stop withdraws the request", async
   await scene.client.call("stop", { target });
   expect(await scene.coppice("answer", id, "once")).toMatchObject({ code: 2 });
   expect(scene.read("README.md")).toBe("hello\n");
+});
+
+test("a yes does not hold for a path that has come to lead elsewhere", async () => {
+  await using scene = new Scene(parts({ ROOT: doing(call("read", { path: "link" })) }));
+  const leadTo = (name) => {
+    scene.write(`${scene.top}/${name}`, name);
+    rmSync(`${scene.project}/link`, { force: true });
+    symlinkSync(`${scene.top}/${name}`, `${scene.project}/link`);
+  };
+  leadTo("first");
+  await scene.start("ROOT");
+  const [{ id }] = await waiting(scene);
+  leadTo("second");
+  await scene.coppice("answer", id, "once");
+  expect((await waiting(scene))[0].ask.reason).toContain("second");
 });
 
 test("a question waits for a person even under --auto, and takes a number or words", async () => {

@@ -39,7 +39,7 @@ test.if(Bun.which("tmux"))(
     screen.type("2");
 
     const end = await screen.shows(/exit 0$/);
-    expect(end).toContain("All done.");
+    expect(end).toMatch(/answered elsewhere.*All done/s);
     const refused = expect.stringContaining("The user said: too many");
     expect(resultsOf(scene, "CHILD")).toEqual(["one", "two", "two", refused, "four", "The user answered: green"]);
   },
