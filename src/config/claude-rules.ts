@@ -29,7 +29,8 @@ export function claudeRules(entry: string, action: Action, anchors: Anchors = { 
 function patternsOf(tool: string, specifier: string, anchors: Anchors): string[] {
   if (specifier === "*") return ["*"];
   if (PATH_TOOLS.includes(tool)) return pathPatterns(specifier, anchors);
-  if (tool === "agent") return [...new Set(specifier.split(/\s*,\s*/).flatMap((type) => [type, type.toLowerCase()]))];
+  if (tool === "agent")
+    return [...new Set(specifier.split(",").flatMap((type) => [type.trim(), type.trim().toLowerCase()]))];
   if (tool === "webfetch" && specifier.startsWith("domain:")) {
     const host = specifier.slice("domain:".length).trim().toLowerCase();
     return ["", "/*", ":*"].map((rest) => `*://${host}${rest}`);
@@ -39,7 +40,7 @@ function patternsOf(tool: string, specifier: string, anchors: Anchors): string[]
 
 /** From gitignore syntax. Our `*` also crosses folders, so a result may match a little more than its source. */
 function pathPatterns(specifier: string, { slash, project }: Anchors): string[] {
-  const path = anchored(specifier.replace(/\[[^\]]+\]/g, "?").replace(/(?<=.)\/(\*\*)?$/, ""), slash);
+  const path = anchored(specifier.replace(/\[[^[\]]+\]/g, "?").replace(/(?<=.)\/(\*\*)?$/, ""), slash);
   const aboveWorkspaces = `${project}/.coppice/worktrees/`;
   const catchesWorkspace = (pattern: string) => {
     const name = /^\*(\/[^*]+)\*(\/\*)?$/.exec(pattern)?.[1];

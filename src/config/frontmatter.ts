@@ -51,7 +51,7 @@ function parseKeyByKey(header: string, knownKeys: string[]): Fields | undefined 
       entries.push({ key: foldKey(name), lines: [value.trim()] });
     } else current?.lines.push(line);
   }
-  if (entries.length === 0 && /^\s*[^#\s]/m.test(header)) return undefined;
+  if (entries.length === 0 && /^[ \t]*[^#\s]/m.test(header)) return undefined;
   const fields = new Map<string, unknown>();
   for (const { key, lines } of entries) fields.set(key, fields.has(key) ? UNREADABLE : parseValue(key, lines));
   return Object.fromEntries(fields);

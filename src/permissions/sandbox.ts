@@ -100,6 +100,9 @@ export function sandboxHint(output: string, network: boolean): string | undefine
   if (!network && OFFLINE.test(output)) {
     return "[The sandbox has no network, and its own localhost. If the command needs either, repeat it with `network: true`, which asks the user.]";
   }
+  if (/ERR_PNPM_(UNEXPECTED_STORE|ABORTED_REMOVE_MODULES_DIR)/.test(output)) {
+    return "[These packages come from the user's own pnpm store, which the sandbox cannot write. Do not reinstall them. To change them, repeat the command with `unsandboxed: true`, which asks the user.]";
+  }
   if (!BLOCKED.test(output)) return undefined;
   return "[The sandbox lets a command write only the files you may edit and $TMPDIR, hides credentials and sockets, and opens .git only to commit, when the command itself calls git. If it must do more, repeat it with `unsandboxed: true`, which asks the user.]";
 }

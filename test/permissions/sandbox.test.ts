@@ -163,6 +163,7 @@ describe.if(usable)("the network", () => {
   test("a blocked write says how to ask, and `unsandboxed` then does it", async () => {
     using place = site();
     expect((await place.agent("child").run("touch ~/x")).output).toContain("`unsandboxed: true`");
+    expect((await place.agent("child").run("echo ERR_PNPM_UNEXPECTED_STORE; false")).output).toContain("pnpm store");
     expect((await place.agent("child").run("touch ~/x", { unsandboxed: true })).exitCode).toBe(0);
   });
 });
