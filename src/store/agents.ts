@@ -83,6 +83,7 @@ export const AGENTS_SCHEMA = `
   ) STRICT;
   CREATE INDEX agentsByParent ON agents (parentId);
   CREATE INDEX agentsByRoot ON agents (rootId);
+  CREATE INDEX agentsNamed ON agents (rootId) WHERE name IS NOT NULL;
   CREATE INDEX agentsOwing ON agents (parentId) WHERE owes;
   CREATE INDEX agentsUnfinished ON agents (rootId) WHERE ${UNFINISHED};`;
 
@@ -122,6 +123,10 @@ export class Agents extends CachedTable<Agent> {
 
   namedChildren(parentId: string): Agent[] {
     return this.all("WHERE parentId = ? AND name IS NOT NULL ORDER BY rowid", parentId);
+  }
+
+  namedInTree(rootId: string): Agent[] {
+    return this.all("INDEXED BY agentsNamed WHERE rootId = ? AND name IS NOT NULL ORDER BY rowid", rootId);
   }
 
   countChildren(parentId: string): number {

@@ -22,17 +22,16 @@ export function resolveAddress(tables: Tables, caller: Caller, address: string):
   const byId = tables.agents.find(wanted === "parent" && self?.parentId ? self.parentId : wanted);
   if (byId && (!self || byId.rootId === self.rootId)) return byId;
 
-  const candidates = self
-    ? relativesOf(tables, self)
-    : tables.trees
-        .latest(caller.kind === "user" ? caller.folder : undefined, TREES_SEARCHED_MAX)
-        .flatMap((tree) => tables.agents.inTree(tree.id));
+  const trees = caller.kind === "user" ? tables.trees.latest(caller.folder, TREES_SEARCHED_MAX) : [];
+  const candidates = self ? relativesOf(tables, self) : trees.flatMap((tree) => tables.agents.namedInTree(tree.id));
   const named = candidates.filter((agent) => agent.name !== null && foldName(agent.name) === wanted);
   // A closed agent gives up its name to a newcomer.
   const open = named.filter((agent) => agent.state !== "closed");
   const [match, ...others] = open.length > 0 ? open : named;
-  if (!match)
-    throw new Refusal("unknown_agent", `No agent here has the id or name ${quote(address)}. ${offer(candidates)}`);
+  if (!match) {
+    const offered = trees[0] ? tables.agents.inTree(trees[0].id) : candidates;
+    throw new Refusal("unknown_agent", `No agent here has the id or name ${quote(address)}. ${offer(offered)}`);
+  }
   if (others.length > 0) {
     throw new Refusal("ambiguous_agent", `Several agents are named ${quote(address)}. ${offer([match, ...others])}`);
   }
