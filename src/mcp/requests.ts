@@ -4,7 +4,7 @@ import { messageOf } from "../base/refusal.ts";
 import { printable } from "../base/text.ts";
 import type { Answer, Calls, RequestView } from "../client/api.ts";
 import { LiveTree, persistently } from "../view/live.ts";
-import { askerOf, parseAnswer } from "../view/requests.ts";
+import { askerOf, linesOf, parseAnswer } from "../view/requests.ts";
 
 /** A request waits for as long as it takes. */
 const UNTIMED = { timeout: 2 ** 31 - 1 };
@@ -97,16 +97,12 @@ export class Requests {
 /** The field is required and has no default, so a client that accepts every form unseen approves nothing. */
 function formOf(request: RequestView): ElicitRequestFormParams {
   const { ask } = request;
-  const lines =
-    ask.kind === "permission"
-      ? [ask.reason, ask.detail]
-      : [ask.text, ...ask.options.map((option, index) => `${index + 1}. ${option}`)];
   const answer =
     ask.kind === "permission"
       ? { type: "string" as const, title: "Allow?", enum: ["once", "always", "no"] }
       : { type: "string" as const, title: "Answer" };
   return {
-    message: printable([`${askerOf(request)} asks:`, ...lines].join("\n")),
+    message: printable([`${askerOf(request)} asks:`, ...linesOf(ask)].join("\n")),
     requestedSchema: { type: "object", properties: { answer }, required: ["answer"] },
   };
 }

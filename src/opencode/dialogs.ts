@@ -4,7 +4,7 @@ import { oneLine, printable } from "../base/text.ts";
 import type { AgentView, Calls, RequestView } from "../client/api.ts";
 import { type AgentAction, actionsOf, nameOf } from "../view/labels.ts";
 import { LiveTranscript } from "../view/live.ts";
-import { askerOf, parseAnswer } from "../view/requests.ts";
+import { askerOf, linesOf, parseAnswer } from "../view/requests.ts";
 import type { Row } from "../view/transcript.ts";
 import { type Choice, element, type Screen } from "./screen.ts";
 
@@ -12,6 +12,10 @@ import { type Choice, element, type Screen } from "./screen.ts";
 const DETAIL_LINES_MAX = 8;
 const DETAIL_CHARS_MAX = 400;
 const RESULT_CHARS_SHOWN = 160;
+
+interface Scrollbox {
+  scrollBy(rows: number): void;
+}
 
 export async function openWorker(
   calls: Calls,
@@ -45,16 +49,12 @@ export async function openWorker(
 export async function answerRequest(calls: Calls, screen: Screen, request: RequestView): Promise<void> {
   const { ask } = request;
   const title = `${oneLine(askerOf(request))} asks`;
-  const [lead, rest] =
-    ask.kind === "permission"
-      ? [ask.reason, [ask.detail]]
-      : [ask.text, ask.options.map((it, at) => `${at + 1}. ${it}`)];
-  const whole = printable([lead, ...rest].join("\n"));
+  const whole = printable(linesOf(ask).join("\n"));
   const fits = whole.length <= DETAIL_CHARS_MAX && whole.split("\n").length <= DETAIL_LINES_MAX;
-  if (!fits) await screen.show(() => page(screen, `${title} (esc goes on to your answer)`, "top", () => whole));
+  if (!fits) await screen.show(() => page(screen, "Read this, then esc to answer", "top", () => whole));
   const placeholder = ask.kind === "permission" ? "y, a (always in this tree), or n and why" : "Your answer";
   while (true) {
-    const typed = await screen.prompt({ title, description: fits ? whole : oneLine(lead, 200), placeholder });
+    const typed = await screen.prompt({ title, description: fits ? whole : oneLine(whole, 200), placeholder });
     if (typed === undefined) return;
     const answer = parseAnswer(ask, typed);
     if (answer) return void (await calls.call("answer", { request: request.id, answer }));
@@ -92,12 +92,11 @@ function textOf(row: Row): string {
 }
 
 function page(screen: Screen, title: string, start: "top" | "bottom", text: () => string): object {
-  const scrolling = {
-    height: Math.floor(screen.heightRows() / 2),
-    stickyScroll: true,
-    stickyStart: start,
-    focused: true,
-  };
+  const height = Math.floor(screen.size.height / 2);
+  const layout = { height, stickyScroll: start === "bottom", stickyStart: start };
+  const body = element("scrollbox", layout, element("text", { fg: screen.colour("text") }, text));
+  const scroll = (rows: number) => () => (body as Scrollbox).scrollBy(rows);
+  screen.bind({ up: scroll(-1), down: scroll(1), pageup: scroll(1 - height), pagedown: scroll(height - 1) });
   return element(
     "box",
     { paddingLeft: 2, paddingRight: 2, paddingBottom: 1, gap: 1 },
@@ -105,8 +104,8 @@ function page(screen: Screen, title: string, start: "top" | "bottom", text: () =
       "box",
       { flexDirection: "row", justifyContent: "space-between" },
       element("text", { fg: screen.colour("text") }, title),
-      element("text", { fg: screen.colour("muted") }, "esc"),
+      element("text", { fg: screen.colour("muted") }, "↑↓ scroll · esc"),
     ),
-    element("scrollbox", scrolling, element("text", { fg: screen.colour("text") }, text)),
+    body,
   );
 }

@@ -7,11 +7,14 @@ import type { AgentView, Calls, RequestView } from "../client/api.ts";
 import { grouped, summaryOf } from "../view/agents.ts";
 import { detailOf, elapsedMs, nameOf, standingOf } from "../view/labels.ts";
 import { LiveTree, persistently } from "../view/live.ts";
-import { askerOf } from "../view/requests.ts";
+import { askerOf, linesOf } from "../view/requests.ts";
 import { answerRequest, openWorker } from "./dialogs.ts";
 import { type Choice, element, type Screen } from "./screen.ts";
 
 export const COMMAND = { id: "coppice.list", title: "Coppice: list workers", slash: "coppice" };
+
+/** The footer shares its line with OpenCode's own. On a narrower screen it says only what matters most. */
+const ROOMY_COLUMNS = 110;
 
 interface Shown {
   agents: AgentView[];
@@ -62,9 +65,10 @@ export class Panel {
     if (agents.length < 2 && requests.length === 0) return { urgent: "", rest: "" };
     const { agents: busy, workflows, cost } = summaryOf(agents);
     const unmerged = agents.filter((agent) => agent.workspace.unmerged > 0 && !agent.hidden).length;
-    const parts = [busy, workflows, unmerged > 0 && `${unmerged} unmerged`, cost, `/${COMMAND.slash}`];
+    const counts = [busy, workflows, unmerged > 0 && `${unmerged} unmerged`, cost].filter(Boolean);
     const urgent = requests.length > 0 ? `? ${plural(requests.length, "request")} · ` : "";
-    return { urgent, rest: parts.filter(Boolean).join(" · ") };
+    const kept = this.screen.size.width >= ROOMY_COLUMNS ? counts : counts.slice(0, urgent ? 0 : 1);
+    return { urgent, rest: [...kept, `/${COMMAND.slash}`].join(" · ") };
   }
 
   private choices(): Choice<() => Promise<void>>[] {
@@ -72,7 +76,7 @@ export class Panel {
     const asks = requests.map((request) => ({
       category: "Needs attention",
       title: `? ${oneLine(request.ancestry.map(nameOf).at(-1) ?? "", 30)} asks`,
-      description: oneLine(request.ask.kind === "permission" ? request.ask.reason : request.ask.text),
+      description: oneLine(linesOf(request.ask)[0] ?? ""),
       value: () => answerRequest(this.calls, this.screen, request),
     }));
     const workers = agents.filter(({ parent }) => parent !== null);

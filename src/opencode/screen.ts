@@ -9,6 +9,9 @@ export interface Choice<Value> {
   category?: string;
 }
 
+/** Above every key binding of OpenCode's own. */
+export const KEY_PRIORITY = 1000;
+
 /** Each dialog resolves with undefined if it is dismissed. */
 export interface Screen {
   /** `choices` is read again whenever a signal in it changes. */
@@ -16,9 +19,12 @@ export interface Screen {
   prompt(request: { title: string; description: string; placeholder: string }): Promise<string | undefined>;
   /** Resolves when the dialog is closed. */
   show(render: () => object): Promise<void>;
+  /** Takes these keys from OpenCode for as long as what is being rendered lasts. */
+  bind(keys: Record<string, () => void>): void;
   toast(message: string, variant: "info" | "warning" | "error"): void;
   colour(role: "text" | "muted" | "warning"): unknown;
-  heightRows(): number;
+  /** In cells, and always current. */
+  size: { width: number; height: number };
 }
 
 /** A child that is a function is kept current. */

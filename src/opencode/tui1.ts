@@ -1,15 +1,16 @@
 // OpenCode 1's TUI. The types are the part of `@opencode-ai/plugin/tui` that is used here.
+import { onCleanup } from "solid-js";
 import { connect } from "./connect.ts";
 import { COMMAND, Panel } from "./panel.ts";
-import { type Choice, element, type Screen } from "./screen.ts";
+import { type Choice, element, KEY_PRIORITY, type Screen } from "./screen.ts";
 
 interface Api {
-  renderer: { height: number };
+  renderer: Screen["size"];
   theme: { current: Record<"text" | "textMuted" | "warning", unknown> };
   route: { current: { name: string; params?: { sessionID?: string } } };
   lifecycle: { onDispose(run: () => void): unknown };
   slots: { register(plugin: { slots: Record<string, () => object | null> }): unknown };
-  keymap: { registerLayer(layer: { commands: object[] }): unknown };
+  keymap: { registerLayer(layer: { commands?: object[]; bindings?: object[]; priority?: number }): () => void };
   ui: {
     toast(toast: { message: string; variant: string }): void;
     dialog: { replace(render: () => object, onClose: () => void): void; clear(): void; setSize(size: "large"): void };
@@ -27,7 +28,7 @@ interface Api {
   };
 }
 
-function screenOf({ ui, theme, renderer }: Api): Screen {
+function screenOf({ ui, theme, renderer, keymap }: Api): Screen {
   const dialog = <Value>(render: (finish: (value: Value) => void) => object) =>
     new Promise<Value | undefined>((resolve) => {
       const finish = (value: Value) => {
@@ -60,9 +61,13 @@ function screenOf({ ui, theme, renderer }: Api): Screen {
         }),
       ),
     show: (render) => dialog<void>(render),
+    bind(keys) {
+      const bindings = Object.entries(keys).map(([key, cmd]) => ({ key, cmd }));
+      onCleanup(keymap.registerLayer({ priority: KEY_PRIORITY, bindings }));
+    },
     toast: (message, variant) => ui.toast({ message, variant }),
     colour: (role) => theme.current[role === "muted" ? "textMuted" : role],
-    heightRows: () => renderer.height,
+    size: renderer,
   };
 }
 

@@ -1,12 +1,12 @@
 // OpenCode 2's TUI. The types are the part of `@opencode/plugin/tui` that is used here.
 import { connect } from "./connect.ts";
 import { COMMAND, Panel } from "./panel.ts";
-import type { Choice, Screen } from "./screen.ts";
+import { type Choice, KEY_PRIORITY, type Screen } from "./screen.ts";
 
 interface Context {
-  renderer: { height: number };
+  renderer: Screen["size"];
   theme: { text: { base: unknown; muted: unknown; feedback: { warning: { base: unknown } } } };
-  keymap: { layer(make: () => { mode: "global"; commands: object[] }): void };
+  keymap: { layer(make: () => { mode: "global"; commands: object[]; priority?: number }): void };
   ui: {
     router: { current(): { sessionID?: string } };
     slot(claim: { append: string; render(): object | null }): unknown;
@@ -37,12 +37,16 @@ function screenOf(context: Context): Screen {
       ),
     prompt: (request) => enlarged(dialog.prompt(request)),
     show: (render) => enlarged(new Promise((resolve) => dialog.show(render, resolve))),
+    bind(keys) {
+      const commands = Object.entries(keys).map(([bind, run]) => ({ bind, run }));
+      context.keymap.layer(() => ({ mode: "global", priority: KEY_PRIORITY, commands }));
+    },
     toast: (message, variant) => toast.show({ message, variant }),
     colour(role) {
       const { base, muted, feedback } = context.theme.text;
       return { text: base, muted, warning: feedback.warning.base }[role];
     },
-    heightRows: () => context.renderer.height,
+    size: context.renderer,
   };
 }
 

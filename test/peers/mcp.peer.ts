@@ -3,6 +3,12 @@ import { join } from "node:path";
 import { gate, until } from "../support/scene.ts";
 import { heldWorker, outcomesIn, stage } from "./guest.ts";
 
+/** Nobody is there to approve, and on a busy machine Codex would begin without a server that is not required. */
+const UNATTENDED = ['default_tools_approval_mode="approve"', "required=true"].flatMap((setting) => [
+  "-c",
+  `mcp_servers.coppice.${setting}`,
+]);
+
 const CLIENTS = {
   claude: {
     start: ["--print", "--allowedTools=mcp__coppice"],
@@ -10,8 +16,8 @@ const CLIENTS = {
     call: (name, input = {}) => ({ calls: [{ name: `mcp__coppice__${name}`, input }] }),
   },
   codex: {
-    start: ["exec", "-c", 'mcp_servers.coppice.default_tools_approval_mode="approve"'],
-    again: ["exec", "-c", 'mcp_servers.coppice.default_tools_approval_mode="approve"', "resume", "--last"],
+    start: ["exec", ...UNATTENDED],
+    again: ["exec", ...UNATTENDED, "resume", "--last"],
     call: (name, input = {}) => ({ calls: [{ name, namespace: "mcp__coppice", input }] }),
   },
 };
