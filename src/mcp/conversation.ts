@@ -36,6 +36,8 @@ export class Conversation {
   /** Acknowledgements reach the daemon in order, and before the next fetch. */
   private acknowledged: Promise<unknown> = Promise.resolve();
   private waiting: AbortController | undefined;
+  /** One for each open call. They run out early if a call needs a person, whom the model must then tell. */
+  private readonly timers = new Set<AbortController>();
   /** Calls that outlasted the time limit: how many go on, and the results of the others, which come with the mail. */
   private overdue = 0;
   private readonly late: string[] = [];
@@ -46,7 +48,10 @@ export class Conversation {
     private readonly identity: Identity,
   ) {
     this.who = { host: "mcp", conversation: identity.conversation, pid: process.pid } as const;
-    this.requests = new Requests(calls, server, identity.conversation, () => this.waiting?.abort());
+    this.requests = new Requests(calls, server, identity.conversation, ({ agent, root }) => {
+      this.waiting?.abort();
+      if (agent === root) for (const timer of this.timers) timer.abort();
+    });
   }
 
   async call(call: { name: string; input: unknown }, { turn, waitMs }: Manner, signal: AbortSignal): Promise<Told> {
@@ -54,7 +59,11 @@ export class Conversation {
     const input = { visit: this.visit(turn), call: { ...call, id: crypto.randomUUID() } };
     const result = persistently(() => this.calls.call("guestCall", input, signal), undefined, signal);
     const timer = new AbortController();
-    const told = await Promise.race([result, sleep(systemClock, waitMs, timer.signal)]).finally(() => timer.abort());
+    this.timers.add(timer);
+    const told = await Promise.race([result, sleep(systemClock, waitMs, timer.signal)]).finally(() => {
+      timer.abort();
+      this.timers.delete(timer);
+    });
     if (told) return told;
     this.overdue++;
     void result
@@ -65,7 +74,7 @@ export class Conversation {
         this.waiting?.abort();
       });
     return {
-      text: `This call goes on; agent_wait will give its result. ${this.requests.any ? UNANSWERED : ""}`.trim(),
+      text: `This call goes on; agent_wait will give its result. ${this.requests.tell() ? UNANSWERED : ""}`.trim(),
     };
   }
 

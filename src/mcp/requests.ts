@@ -21,7 +21,7 @@ export class Requests {
     private readonly calls: Calls,
     private readonly server: Server,
     conversation: string,
-    private readonly onPassed: () => void,
+    private readonly onPassed: (request: RequestView) => void,
   ) {
     const { signal } = this.leaving;
     const follow = async () => {
@@ -31,10 +31,6 @@ export class Requests {
       }
     };
     persistently(follow, undefined, signal).catch((error) => this.log(error));
-  }
-
-  get any(): boolean {
-    return this.waiting.length > 0;
   }
 
   get hasUntold(): boolean {
@@ -84,7 +80,7 @@ export class Requests {
     if (signal.aborted) return;
     this.passed.set(request.id, false);
     this.open = undefined;
-    this.onPassed();
+    this.onPassed(request);
     this.advance();
   }
 

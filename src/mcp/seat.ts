@@ -1,5 +1,6 @@
 import type { CallToolRequestParams, ServerContext } from "@modelcontextprotocol/server";
-import type { AnswerOf, Calls } from "../client/api.ts";
+import { Refusal } from "../base/refusal.ts";
+import type { AnswerOf, Client } from "../client/client.ts";
 
 export type Offer = AnswerOf<"guestTools">;
 export type Told = Pick<AnswerOf<"guestCall">, "text" | "isError">;
@@ -13,10 +14,15 @@ export interface Seat {
   leave?(): Promise<void>;
 }
 
-export function workerSeat(calls: Calls, token: string): Seat {
+export function workerSeat(client: Client, token: string): Seat {
+  // A daemon that this started would have the worker's environment, and would not know the token.
+  const running = async () => {
+    if (await client.isRunning()) return client;
+    throw new Refusal("daemon_lost", "The daemon that started this worker is gone. End your turn.");
+  };
   return {
-    offer: () => calls.call("workerTools", { token }),
-    call: ({ name, arguments: input = {} }, { signal }) =>
-      calls.call("workerCall", { token, call: { name, input } }, signal),
+    offer: async () => (await running()).call("workerTools", { token }),
+    call: async ({ name, arguments: input = {} }, { signal }) =>
+      (await running()).call("workerCall", { token, call: { name, input } }, signal),
   };
 }

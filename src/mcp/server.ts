@@ -3,7 +3,7 @@ import { type CallToolResult, Server, type Tool } from "@modelcontextprotocol/se
 import { BUILD } from "../base/build.ts";
 import type { ToolSpec } from "../base/message.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
-import type { Calls } from "../client/api.ts";
+import type { Client } from "../client/client.ts";
 import { GuestSeat } from "./guest.ts";
 import { type McpRequest, type Offer, type Seat, type Told, workerSeat } from "./seat.ts";
 import { Wire } from "./wire.ts";
@@ -20,9 +20,9 @@ export interface McpOptions {
 }
 
 /** Resolves when the client has left. */
-export async function serveMcp(calls: Calls, { token, waitMs }: McpOptions): Promise<void> {
+export async function serveMcp(client: Client, { token, waitMs }: McpOptions): Promise<void> {
   const wire = new Wire();
-  const seat: Seat = token ? workerSeat(calls, token) : new GuestSeat(calls, wire, () => server, waitMs);
+  const seat: Seat = token ? workerSeat(client, token) : new GuestSeat(client, wire, () => server, waitMs);
   const { tools, instructions } = await offerTo(seat);
   const server: Server = new Server(
     { name: "coppice", version: BUILD.version },

@@ -7,6 +7,15 @@ import { newMark } from "../../src/processes/marks.ts";
 import { call, gate, parts, Scene } from "../support/scene.ts";
 import { connect } from "./support.ts";
 
+test("a worker that outlives its daemon does not start another", async () => {
+  await using scene = new Scene(() => ({}));
+
+  const { stderr } = await scene.spawn(["mcp"], { env: { COPPICE_AGENT_TOKEN: "old" } }).done;
+
+  expect(stderr).toContain("is gone");
+  expect(await scene.client.isRunning()).toBe(false);
+});
+
 test("a token makes its bearer that one agent, for as long as it runs", async () => {
   const held = gate();
   await using scene = new Scene(
