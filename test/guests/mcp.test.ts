@@ -23,6 +23,16 @@ test("a client delegates and waits, and a person sees its calls and its mail", a
   for (const text of ["This conversation is in Editor", "Bad input", "Done."]) expect(stdout).toContain(text);
 });
 
+test("broken settings are named by a call, and once mended need no restart", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }));
+  scene.write(`${scene.home}/config.json`, "{ bad");
+  await using guest = await connect(scene);
+
+  expect(await guest.call("agent", work)).toContain("config.json");
+  scene.configure({});
+  expect(await guest.call("agent", work)).toStartWith("Started");
+});
+
 test("a wait that runs out, is cancelled or is overtaken loses no mail", async () => {
   const held = gate();
   await using scene = new Scene(afterGate(held));
@@ -146,11 +156,11 @@ test.each([
   expect(await guest.call("agent_wait")).toContain("The user answered: red");
 });
 
-test("a guest's own call waits for a person past its time limit and past a crash, and then reports", async () => {
+test("a guest's own call waits for a person past its answer and past a crash, and then reports", async () => {
   await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }), { settings: { permission: { agent: "ask" } } });
-  await using guest = await connect(scene, { args: ["--wait", "0.05"] });
+  await using guest = await connect(scene);
 
-  expect(await guest.call("agent", work)).toContain("This call goes on");
+  expect(await guest.call("agent", work)).toMatch(/This call goes on.*coppice answer/);
   const waiting = async () => (await scene.client.call("requests", {}))[0];
   const { id } = await until(waiting);
   await scene.killDaemon();
@@ -162,7 +172,7 @@ test("a guest's own call waits for a person past its time limit and past a crash
 
 test("a cancelled call takes its request with it", async () => {
   await using scene = new Scene(() => ({}), { settings: { permission: { agent: "ask" } } });
-  await using guest = await connect(scene);
+  await using guest = await connect(scene, { elicit: () => gate().pass() });
   const cancel = new AbortController();
   const started = guest.call("agent", work, { signal: cancel.signal }).catch(() => "cancelled");
   await until(async () => (await scene.client.call("requests", {})).length === 1);
@@ -187,6 +197,34 @@ test.each(["stop", "close"])("after the user's %s, only the user lets a guest st
   expect(await waited).toMatch(/status="stopped".*Your agents were stopped/s);
   expect(await guest.call("agent", { task: "WORK" })).toContain("The user said not to go on");
   expect(await guest.call("agent", { task: "WORK" })).toStartWith("Started");
+});
+
+test("a call that outlasts the time limit goes on", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }), { settings: { permission: { agent: "ask" } } });
+  const person = gate();
+  const elicit = () => person.pass().then(() => ({ action: "accept", content: { answer: "once" } }));
+  await using guest = await connect(scene, { args: ["--wait", "0.05"], elicit });
+
+  expect(await guest.call("agent", work)).toBe("This call goes on; agent_wait will give its result.");
+  person.open();
+
+  await until(async () => (await guest.call("agent_wait")).includes("has ended: Started"));
+});
+
+test("the user's resume of a stopped guest continues its workers, and their outcomes come", async () => {
+  const held = gate();
+  await using scene = new Scene(afterGate(held));
+  await using guest = await connect(scene);
+  await guest.call("agent", work);
+  const target = await rootOf(scene);
+  await scene.client.call("stop", { target });
+  await guest.call("agent_wait");
+
+  held.open();
+  await scene.client.call("resume", { target });
+  await scene.client.call("wait", { target });
+
+  expect(await guest.call("agent_wait")).toMatch(/You have been resumed.*status="completed"/s);
 });
 
 test("limits.agents counts afresh with each turn that the client names, or when the user says so", async () => {

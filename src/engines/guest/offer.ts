@@ -20,8 +20,10 @@ export interface Offer {
   instructions: string;
 }
 
-export function sharedTools(tools: AgentTool[], agent: Pick<Agent, "depth">, profile: Profile): AgentTool[] {
-  return tools.filter(({ name }) => SHARED.test(name) && isOffered(name, agent, profile));
+/** Without a profile, all that a root could have. */
+export function sharedTools(tools: AgentTool[], agent: Pick<Agent, "depth">, profile?: Profile): AgentTool[] {
+  const isFor = (name: string) => (profile ? isOffered(name, agent, profile) : name !== "agent_report");
+  return tools.filter(({ name }) => SHARED.test(name) && isFor(name));
 }
 
 export function offerOf(tools: AgentTool[], place: Place): Offer {

@@ -2,7 +2,9 @@
 import { z } from "zod";
 import { parseInput } from "../../base/input.ts";
 import type { Call, Result } from "../../base/message.ts";
-import { Refusal } from "../../base/refusal.ts";
+import type { Profile } from "../../base/profile.ts";
+import { hasCode, Refusal } from "../../base/refusal.ts";
+import type { Place } from "../../config/place.ts";
 import { loadSettings } from "../../config/settings.ts";
 import type { AgentTool } from "../../engines/engine.ts";
 import { findTool, offerOf, sharedTools } from "../../engines/guest/offer.ts";
@@ -31,9 +33,19 @@ export const guestTools = operation({
   input: z.strictObject({}),
   run(context) {
     const place = placeOf(context);
-    return offerOf(sharedTools(agentTools(context), { depth: 0 }, guestProfile(place, loadSettings(place))), place);
+    return offerOf(sharedTools(agentTools(context), { depth: 0 }, profileAt(place)), place);
   },
 });
+
+/** A host says little of a plugin or server that fails to start. So broken settings are left for each call to name. */
+function profileAt(place: Place): Profile | undefined {
+  try {
+    return guestProfile(place, loadSettings(place));
+  } catch (error) {
+    if (hasCode(error, "bad_settings")) return undefined;
+    throw error;
+  }
+}
 
 export const guestCall = operation({
   summary: "Call an agent tool as an outside conversation. The same call id gives the same result, and no new effect.",
