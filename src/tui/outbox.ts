@@ -1,6 +1,6 @@
 // The user's messages, from Enter until they show in a transcript.
 import type { Image } from "../base/message.ts";
-import { Refusal } from "../base/refusal.ts";
+import { hasCode, Refusal } from "../base/refusal.ts";
 import { actionsOf, nameOf } from "../view/labels.ts";
 import { type LiveTranscript, persistently } from "../view/live.ts";
 import type { App } from "./app.ts";
@@ -13,12 +13,15 @@ interface Message {
   sentAt: number;
   /** Whether the daemon has it. From then on it cannot be lost. */
   stored: boolean;
+  key: string;
 }
 
 export class Outbox {
   /** Oldest first. */
   messages: Message[] = [];
   isRetrying = false;
+  /** The last message that was cut off and then refused. It may have been stored, so sending it again reuses its key. */
+  private unsure: Message | undefined;
   private last: Promise<unknown> = Promise.resolve();
   /** Each row stands for one message, even if the same words were sent twice. */
   private readonly matched = new Set<string>();
@@ -33,7 +36,12 @@ export class Outbox {
         agent.state === "closed" ? "is closed. /continue reopens it" : "takes no messages. /new starts afresh";
       throw new Refusal("not_addressable", `${nameOf(agent)} ${advice}.`);
     }
-    const message: Message = { to: agent?.id, text, sentAt: Date.now(), stored: false };
+    const { unsure } = this;
+    const isAgain = unsure?.text === text && unsure.to === agent?.id;
+    if (isAgain) this.unsure = undefined;
+    const message = isAgain
+      ? unsure
+      : { to: agent?.id, text, sentAt: Date.now(), stored: false, key: crypto.randomUUID() };
     this.messages.push(message);
     const folders = [launch.folder, ...(agent ? [agent.workspace.directory] : [])];
     const sent = this.last.then(async () => this.deliver(message, await imagesIn(text, folders)));
@@ -42,6 +50,7 @@ export class Outbox {
       await sent;
       message.stored = true;
     } catch (error) {
+      if (this.isRetrying || (isAgain && !hasCode(error, "key_reused"))) this.unsure = message;
       this.forget(message);
       throw error;
     } finally {
@@ -67,8 +76,8 @@ export class Outbox {
 
   private async deliver(message: Message, images: Image[] | undefined): Promise<void> {
     const { app } = this;
-    const { to, text } = message;
-    const shared = { images, auto: app.launch.auto, key: crypto.randomUUID() };
+    const { to, text, key } = message;
+    const shared = { images, auto: app.launch.auto, key };
     const onLost = () => {
       this.isRetrying = true;
       app.redraw();

@@ -51,7 +51,7 @@ export class RequestPrompt {
     );
     const shown = this.turnTo(requests[index]);
     if (!shown) return [];
-    if (!isTyping) this.arm();
+    this.arm();
     const { request, choices, selection } = shown;
     if (shown.body?.width !== width) shown.body = { width, lines: drawAsk(request, width - 2) };
     const room = this.writing ? 0 : Math.max(1, Math.min(choices.length, CHOICES_SHOWN_MAX, height - 6));
@@ -62,31 +62,30 @@ export class RequestPrompt {
       ...drawExcerpt(shown.body.lines, height - room - 3),
     ];
     if (this.writing) return heading;
-    const keys = this.isArmed
+    const active = this.isArmed && !isTyping;
+    const keys = active
       ? hints({ "↑↓": "choose", enter: "confirm", "←→": requests.length > 1 && "other requests" })
-      : dim(isTyping ? "Send or clear your message to answer." : "");
+      : dim(isTyping ? `Send or clear your message to answer${this.isArmed ? ", or click" : ""}.` : "");
     const pick = (reply: Reply) => this.isArmed && this.pick(request, reply);
-    return [
-      ...heading,
-      BLANK,
-      ...drawChoices(selection, { height: room, active: this.isArmed }, pick),
-      { text: ` ${keys}` },
-    ];
+    return [...heading, BLANK, ...drawChoices(selection, { height: room, active }, pick), { text: ` ${keys}` }];
   }
 
-  /** Returns whether it took the key. */
+  /** For when the editor is empty. Returns whether it took the key. */
   press(key: string): boolean {
     const { shown, app } = this;
     if (!shown || !this.isArmed || this.writing) return false;
     const { request, selection } = shown;
     const index = app.requests.findIndex(({ id }) => id === request.id);
-    const step = (by: number) => () => this.turnTo(app.requests.at((index + by) % app.requests.length));
+    const step = (by: number) => () => {
+      this.turnTo(app.requests.at((index + by) % app.requests.length));
+      this.isArmed = true;
+    };
     const isBound = dispatch(key, {
       up: () => selection.move(-1),
       down: () => selection.move(1),
       left: step(-1),
       right: step(1),
-      tab: () => app.show(new Pager("Request", drawAsk(request, app.tui.terminal.columns - 2), (line) => [line])),
+      tab: () => app.show(new Pager("Request", [shown], drawWhole)),
       enter: () => selection.current && this.pick(request, selection.current.value),
     });
     const startsText = /^[^\p{Cc}/]/u.test((decodePrintableKey(key) ?? key).replace("\x1b[200~", ""));
@@ -98,8 +97,8 @@ export class RequestPrompt {
   async submit(text: string): Promise<void> {
     const request = this.writing?.request;
     const answer = request && parseAnswer(request.ask, request.ask.kind === "permission" ? `no ${text}` : text);
-    this.writing = undefined;
     if (request && answer) await this.app.calls.call("answer", { request: request.id, answer });
+    if (this.writing?.request === request) this.writing = undefined;
   }
 
   private pick(request: RequestView, reply: Reply): void {
@@ -145,6 +144,11 @@ function choicesFor(ask: Ask): Choice<Reply>[] {
     { label: "No", value: { kind: "no" } },
     { label: "No, and say why", value: "write" },
   ];
+}
+
+function drawWhole({ request, choices }: Shown, width: number): string[] {
+  const offered = choices.map(({ label, detail }) => wrap(detail ? `${label}: ${detail}` : label, width - 2));
+  return [...drawAsk(request, width), "", ...offered.flatMap((lines) => hang(dim("- "), lines))];
 }
 
 function drawAsk(request: RequestView, width: number): string[] {

@@ -48,7 +48,7 @@ export class Screen implements Component {
 
   handleInput(key: string): void {
     const panel = this.app.panels.at(-1);
-    if (!panel && this.prompt.press(key)) return;
+    if (!panel && this.composer.isEmpty && this.prompt.press(key)) return;
     const isCompleting = !panel && this.composer.editor.isShowingAutocomplete();
     if (!isCompleting && dispatch(key, this.sharedKeys())) return;
     this.prompt.disarm();

@@ -246,3 +246,35 @@ test("a merge that conflicts changes nothing, and can be handed back", async () 
   await terminal.shows("● Working on it");
   expect(scene.read("new.txt")).toBe("mine\n");
 });
+
+test("requests queue, a long one can be read whole, and a click answers without touching the draft", async () => {
+  const command = `touch made\n${"true\n".repeat(40)}echo the end`;
+  const second = gate();
+  await using scene = new Scene(
+    parts({
+      ROOT: [{ calls: ["one", "two"].flatMap((name) => delegate(name, shared).calls) }, { text: "Waiting." }],
+      ONE: [{ calls: [call("bash", { command })] }, report("PASS")],
+      TWO: [() => second.pass().then(() => ({ calls: [call("bash", { command: "touch other" })] })), report("FAIL")],
+    }),
+    ASK,
+  );
+  await scene.start("ROOT");
+  using terminal = await openTerminal(scene, ["--continue"]);
+  await terminal.shows("tab to read");
+  second.open();
+
+  expect(await terminal.shows("Permission 1 of 2", "enter confirm")).not.toContain("│ echo the end");
+  terminal.press("Tab", "End");
+  await terminal.shows("│ echo the end");
+  terminal.press("C-c");
+  await terminal.shows("enter confirm");
+  terminal.press("Right");
+  await terminal.shows("Permission 2 of 2", "│ touch other");
+  terminal.type("my draft");
+  await terminal.shows("❯ my draft", "or click");
+  await terminal.click("Yes, always");
+
+  await scene.agent("two", ({ verdict }) => verdict === "FAIL");
+  await terminal.shows("ROOT › one", "❯ my draft");
+  expect(["made", "other"].map((name) => existsSync(join(scene.project, name)))).toEqual([false, true]);
+});

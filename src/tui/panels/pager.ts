@@ -14,6 +14,7 @@ interface Extras {
 /** A document to read, of any length. */
 export class Pager<Block> implements Panel {
   protected readonly scroller = new Scroller();
+  private drawn = { width: 0, lines: new Map<number, Line[]>() };
   private height = 1;
 
   constructor(
@@ -24,10 +25,12 @@ export class Pager<Block> implements Panel {
   ) {}
 
   draw(width: number, height: number): Line[] {
-    const linesAt = (index: number) => {
+    if (this.drawn.width !== width) this.drawn = { width, lines: new Map() };
+    const drawAt = (index: number) => {
       const texts = this.blocks.slice(index, index + 1).flatMap((block) => this.drawBlock(block, width - 2));
       return texts.length > 0 ? linesOf(texts.map((text) => ` ${text}`)) : [BLANK];
     };
+    const linesAt = (index: number) => this.drawn.lines.getOrInsertComputed(index, drawAt);
     this.height = height - 3;
     const body = this.scroller.view({ length: this.blocks.length, linesAt }, Math.max(1, this.height));
     const keys = hints({ "↑↓": this.scroller.atEnd ? "scroll" : "more below", ...this.extras.hints, esc: "back" });

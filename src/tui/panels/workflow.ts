@@ -3,13 +3,7 @@ import { oneLine } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
 import { elapsedMs, isBusy, nameOf, standingOf } from "../../view/labels.ts";
 import { persistently } from "../../view/live.ts";
-import {
-  type PhaseRow,
-  type StepRow,
-  type WorkflowPanel,
-  type WorkflowProgress,
-  workflowPanel,
-} from "../../view/workflow.ts";
+import { type PhaseRow, type StepRow, type Totals, type WorkflowProgress, workflowPanel } from "../../view/workflow.ts";
 import { offerActions } from "../actions.ts";
 import type { App } from "../app.ts";
 import { standingLine } from "../draw/agents.ts";
@@ -77,7 +71,7 @@ class WorkflowView implements Panel {
     });
     const head = linesOf([
       spread(` ${oneLine(description, width)}`, dim(formatUsage(panel.usage)), width - 1),
-      spread(` ${drawTally(panel)}`, dim(formatDuration(elapsedMs(this.workflow, Date.now()))), width - 1),
+      spread(` ${drawTotals(panel)}`, dim(formatDuration(elapsedMs(this.workflow, Date.now()))), width - 1),
     ]);
     return page({ title, keys }, width, height, (room) => [
       ...head,
@@ -126,13 +120,13 @@ class WorkflowView implements Panel {
       const { phase, step } = item;
       const text = step
         ? `  ${standingLine({ ...step, name: (isCurrent ? bold : plain)(oneLine(step.label)) }, width - 6)}`
-        : `${cell(`${this.folded.has(phase.title) ? "▸" : "▾"} ${bold(oneLine(phase.title))}`, 20)} ${drawTally(phase)}`;
+        : `${cell(`${this.folded.has(phase.title) ? "▸" : "▾"} ${bold(oneLine(phase.title))}`, 20)} ${drawTotals(phase)}`;
       return { text: ` ${pointer}${text}`, click: () => this.enter(item) };
     });
   }
 }
 
-function drawTally({ fraction, counts, summary }: PhaseRow | WorkflowPanel): string {
+function drawTotals({ fraction, counts, summary }: Totals): string {
   const full = Math.floor(fraction * BAR_COLUMNS);
   return `${(counts.failed > 0 ? red : green)("━".repeat(full))}${dim("┄".repeat(BAR_COLUMNS - full))} ${summary}`;
 }
