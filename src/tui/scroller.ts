@@ -1,7 +1,7 @@
 import type { Line } from "./draw/lines.ts";
 
 /** A long document, as blocks that are drawn only when they are looked at. */
-export interface Blocks {
+interface Blocks {
   length: number;
   linesAt(index: number): Line[];
 }
