@@ -54,7 +54,9 @@ function* coupon(): Acting {
 }
 
 function* rate(): Acting {
-  yield { text: yield* use("I will search the docs.", "grep", { pattern: "\\d+%", path: "docs" }) };
+  const evidence = yield* use("I will search the docs.", "grep", { pattern: "\\d+%", path: "docs" });
+  const found = /\d+%/.exec(evidence)?.[0];
+  yield { calls: [call("agent_report", { verdict: found ? "PASS" : "FAIL", summary: found ?? "None.", evidence })] };
 }
 
 function* tax(): Acting {

@@ -17,6 +17,7 @@ import {
 } from "./objects.ts";
 import { inOrder } from "./queue.ts";
 import { capture, indexPath, lastSnapshot, loadIndex } from "./snapshot.ts";
+import { emptyTrash, throwAway } from "./trash.ts";
 import {
   cachePath,
   isPresent,
@@ -143,7 +144,7 @@ export async function wasMade(worktree: Workspace): Promise<boolean> {
 /** Deletes a worktree without a look at what it holds. Its refs stay. */
 export async function discard(worktree: Workspace): Promise<void> {
   const staging = await stagingPath(worktree);
-  if (isPresent(worktree)) renameSync(worktree.top, staging);
+  if (isPresent(worktree) && !throwAway(worktree)) renameSync(worktree.top, staging);
   await Promise.all([staging, worktree.gitDir, cachePath(worktree)].map(removeAll));
 }
 
@@ -168,6 +169,7 @@ export function withScratchWorktree<T>(origin: Origin, use: (scratch: Workspace)
 
 /** Clears what crashes left: scratch worktrees, half-made and half-removed ones, and temporary files. */
 export async function sweepWorktrees(workspace: Workspace): Promise<void> {
+  await emptyTrash(workspace);
   for (const path of await filesAt(cachePath(workspace), "")) {
     const file = cachePath(workspace, path);
     if (path.includes(".tmp") && Date.now() - (entryAt(file)?.ctimeMs ?? 0) > TEMPORARY_AGE_MS_MAX)

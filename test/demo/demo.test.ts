@@ -25,7 +25,7 @@ test("the demo's workers fix the tests in their own worktrees, through one hande
     ["cart", 1, "PASS", "worktree"],
     ["coupon", 2, "PASS", "worktree"],
     ["money", 1, "PASS", "worktree"],
-    ["rate", 3, null, "shared"],
+    ["rate", 3, "PASS", "shared"],
     ["tax", 2, "PASS", "worktree"],
   ]);
   expect(readdirSync(join(folder, ".coppice/worktrees"))).toEqual([".gitignore"]);
@@ -44,7 +44,7 @@ test("with --web it serves the hub until Ctrl-C, and then leaves nothing behind"
   scene.processes.push(demo);
   await until(() => scene.read(log).includes("until Ctrl-C"));
   const { origin } = new URL(/The hub is at (\S+)/.exec(scene.read(log))[1]);
-  expect((await fetch(origin)).status).toBeLessThan(500);
+  expect((await fetch(origin)).status).toBe(200);
 
   demo.kill("SIGINT");
 

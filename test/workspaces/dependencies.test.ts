@@ -112,7 +112,7 @@ test.skipIf(!Bun.which("pnpm"))(
   120_000,
 );
 
-test.each([
+const MANAGERS = [
   ["npm", "*", `${NPM} install`, { "package.json": json({ private: true, workspaces: ["packages/*"] }) }],
   ...(Bun.which("pnpm")
     ? [
@@ -124,7 +124,9 @@ test.each([
         ],
       ]
     : []),
-])(
+];
+
+test.each(MANAGERS)(
   "with %s, an installed plugin of the project's own package gets the child's version of it",
   async (tool, version, install, files) => {
     const root = monorepo(version, {
@@ -143,21 +145,7 @@ test.each([
   120_000,
 );
 
-test
-  .skipIf(!Bun.which("bwrap"))
-  .each([
-    ["npm", "*", `${NPM} install`, { "package.json": json({ private: true, workspaces: ["packages/*"] }) }],
-    ...(Bun.which("pnpm")
-      ? [
-          [
-            "pnpm",
-            "workspace:*",
-            "pnpm install --offline",
-            { "package.json": "{}", "pnpm-workspace.yaml": "packages: [packages/*]\n" },
-          ],
-        ]
-      : []),
-  ])(
+test.skipIf(!Bun.which("bwrap")).each(MANAGERS)(
   "in the product, with %s and no settings, a child's break fails its tests and nobody is asked",
   async (tool, version, install, files) => {
     const root = monorepo(version, files);

@@ -46,8 +46,9 @@ export const demo = command({
   },
 });
 
-function say(text: string): void {
-  print(hasTerminal() ? Bun.wrapAnsi(text, Math.min(process.stdout.columns || 80, 100), { trim: false }) : text);
+function say(text: string, margin = ""): void {
+  const columns = Math.min(process.stdout.columns || 80, 100) - margin.length;
+  print(indent(hasTerminal() ? Bun.wrapAnsi(text, columns) : text, margin));
 }
 
 async function perform(stage: Stage, client: Client, prompt: string, options: { web?: boolean; keep?: boolean }) {
@@ -62,7 +63,7 @@ async function perform(stage: Stage, client: Client, prompt: string, options: { 
   if (ended.code !== 0) return ended.code;
 
   print(`\n${paint("bold", "Each writer had its own worktree. What agent_merge answered:")}`);
-  for (const { by, answer } of stage.merges) say(`  ${paint("dim", `to ${by}:`)} ${printable(answer)}`);
+  for (const { by, answer } of stage.merges) say(`${paint("dim", `to ${by}:`)} ${printable(answer)}`, "  ");
   const { passed, text } = stage.test();
   print(`\n${paint("bold", "node --test, run again outside Coppice:")} ${paint(passed ? "good" : "bad", text)}`);
   const kept = `cd ${stage.folder} && COPPICE_HOME=${client.home} coppice list --all`;
