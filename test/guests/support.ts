@@ -3,12 +3,15 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { LAUNCHER } from "../support/scene.ts";
 
 /** A real MCP client on `coppice mcp`. With `elicit`, it can put forms to its user. */
-export async function connect(scene, { args = [], env, elicit, name = "Editor" } = {}) {
-  const client = new Client({ name, version: "1" }, { capabilities: elicit ? { elicitation: { form: {} } } : {} });
+export async function connect(scene, { args = [], env, elicit, launcher = [LAUNCHER] } = {}) {
+  const client = new Client(
+    { name: "Editor", version: "1" },
+    { capabilities: elicit ? { elicitation: { form: {} } } : {} },
+  );
   if (elicit) client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) => elicit(params, mcpReq.signal));
   const transport = new StdioClientTransport({
-    command: LAUNCHER,
-    args: ["mcp", ...args],
+    command: launcher[0],
+    args: [...launcher.slice(1), "mcp", ...args],
     cwd: scene.project,
     env: { ...scene.env, ...env },
   });

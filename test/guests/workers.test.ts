@@ -4,8 +4,11 @@ import { Daemon } from "../../src/daemon/daemon.ts";
 import { openCoppice } from "../../src/operations/coppice.ts";
 import { issueToken } from "../../src/operations/guests/tokens.ts";
 import { newMark } from "../../src/processes/marks.ts";
-import { call, gate, parts, Scene } from "../support/scene.ts";
+import { call, gate, parts, ROOT, Scene } from "../support/scene.ts";
 import { connect } from "./support.ts";
+
+/** A bundle would count as newer than the daemon in this process, and make it leave. */
+const launcher = [process.execPath, `${ROOT}/src/cli/main.ts`];
 
 test("a worker that outlives its daemon does not start another", async () => {
   await using scene = new Scene(() => ({}));
@@ -33,7 +36,7 @@ test("a token makes its bearer that one agent, for as long as it runs", async ()
   const { id } = await scene.agent("worker");
   const { token, revoke } = issueToken(coppice.services, id);
   const COPPICE_OWNER = newMark(scene.home);
-  await using worker = await connect(scene, { env: { COPPICE_AGENT_TOKEN: token, COPPICE_OWNER } });
+  await using worker = await connect(scene, { launcher, env: { COPPICE_AGENT_TOKEN: token, COPPICE_OWNER } });
 
   expect(await worker.tools()).toContain("agent_report");
   expect((await worker.tools()).filter((name) => ["agent_wait", "bash", "read"].includes(name))).toEqual([]);
@@ -48,7 +51,7 @@ test("a token makes its bearer that one agent, for as long as it runs", async ()
   revoke();
   expect(await worker.call("agent_list")).toContain("not that of a live worker");
 
-  await using tokenless = await connect(scene, { env: { COPPICE_OWNER } });
+  await using tokenless = await connect(scene, { launcher, env: { COPPICE_OWNER } });
   expect(await tokenless.tools()).toEqual([]);
   expect(await tokenless.call("agent", { task: "MORE" })).toContain("Only a person");
 });

@@ -37,7 +37,7 @@ export const PROGRAMS: Program[] = [
   {
     command: "opencode",
     name: "OpenCode",
-    advice: "Restart OpenCode. Its model then has the agent tools, and /coppice lists a conversation's workers.",
+    advice: "Restart OpenCode.\nIts model then has the agent tools, and /coppice lists a conversation's workers.",
     // OpenCode 1 lists its TUI's plugins apart.
     files: (env, root, removes) =>
       ["opencode", "tui"].flatMap((name) => {
@@ -49,13 +49,13 @@ export const PROGRAMS: Program[] = [
   {
     command: "claude",
     name: "Claude Code",
-    advice: `Restart Claude Code; /mcp then lists coppice. ${NEEDS_MODEL}`,
+    advice: `Restart Claude Code; /mcp then lists coppice.\n${NEEDS_MODEL}`,
     files: (env, root) => [claudeFile(join(env.CLAUDE_CONFIG_DIR || env.HOME || "", ".claude.json"), launcherOf(root))],
   },
   {
     command: "codex",
     name: "Codex",
-    advice: `Restart Codex; /mcp then lists coppice. ${NEEDS_MODEL}`,
+    advice: `Restart Codex; /mcp then lists coppice.\n${NEEDS_MODEL}`,
     files(env, root) {
       const entry = {
         command: launcherOf(root),
