@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { StopReason } from "@agentclientprotocol/sdk";
-import type { Clock } from "../../base/clock.ts";
+import { type Clock, sleep } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { Gate } from "../../models/gate.ts";
 import type { AcpSession } from "../../store/acp.ts";
@@ -16,10 +16,11 @@ import { promptFor } from "./prompt.ts";
 import { openSession, type Session } from "./session.ts";
 import { Turn, type TurnEnd } from "./turn.ts";
 import { vendorOf } from "./vendors.ts";
-import { Worker } from "./worker.ts";
+import { Worker, within } from "./worker.ts";
 
 const STARTS_MAX = 3;
 const REFUSED_TURNS_MAX = 5;
+const TOOLS_MS_MAX = 20_000;
 
 const FAILURES: Record<Exclude<StopReason, "end_turn">, string> = {
   max_tokens: "Its answer was cut off at the model's output limit. Resume it for the rest.",
@@ -32,7 +33,8 @@ export interface Means {
   clock: Clock;
   /** Coppice's package folder. */
   root: string;
-  issueToken(agentId: string): { token: string; revoke(): void };
+  /** `used` resolves when a program first presents the token. */
+  issueToken(agentId: string): { token: string; used: Promise<void>; revoke(): void };
   /** The provider keys that the run's tree had before a restart, and lacks now. */
   lackedKeys(run: Run): string[];
 }
@@ -91,7 +93,7 @@ async function work(run: Run, means: Means): Promise<RunEnding> {
   const { env: plain } = run.callContext("launch");
   const keys = Object.entries(whole).filter(([name]) => !(name in plain) && needs(name));
   const env = { ...plain, ...Object.fromEntries(keys), ...acp.env };
-  const { token, revoke } = means.issueToken(run.agentId);
+  const { token, used, revoke } = means.issueToken(run.agentId);
   using _token = { [Symbol.dispose]: revoke };
   const identity = { COPPICE_HOME: home, COPPICE_AGENT_TOKEN: token };
   const server = { command: join(means.root, "bin/coppice"), args: ["mcp"], env: identity };
@@ -101,7 +103,12 @@ async function work(run: Run, means: Means): Promise<RunEnding> {
   run.show(`starting ${run.agent().type}`);
   await using worker = new Worker(run, means.clock, [acp.command, ...acp.args], { ...env, ...own });
   const session = await openSession(run, worker, vendor, server);
-  return session ? await converse(run, session, means.clock) : { status: "failed" };
+  if (!session) return { status: "failed" };
+  if (vendor.toolsLagMs) {
+    await within(means.clock, TOOLS_MS_MAX, used, run.signal);
+    await sleep(means.clock, vendor.toolsLagMs, run.signal);
+  }
+  return await converse(run, session, means.clock);
 }
 
 /** ACP cannot say why a call was refused, and some workers then just stop. They are told why, in a turn of its own. */

@@ -45,7 +45,7 @@ export class WorkerCall {
 
   /** Input and paths add up, so that a later, thinner account cannot hide part of a call from the rules. */
   absorb({ kind, status, name, title, rawInput, rawOutput, locations, content }: ToolCallUpdate): void {
-    if (kind && kind !== "other") this.kind = kind;
+    this.kind = kind ?? this.kind;
     this.status = status ?? this.status;
     this.label ||= name ?? title ?? "";
     this.title = title ?? this.title;

@@ -19,7 +19,7 @@ import { Meter } from "./meter.ts";
 import { breachBy, permit } from "./permission.ts";
 import { Recorder } from "./recorder.ts";
 import type { Session } from "./session.ts";
-import { CANCELLED, type Listener } from "./worker.ts";
+import { CANCELLED, type Listener, within } from "./worker.ts";
 
 /** Above the longest build or test run, during which a worker may say nothing. */
 const SILENCE_MS_MAX = 30 * 60_000;
@@ -122,7 +122,9 @@ export class Turn implements Listener {
 
   async permit({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
     this.hear();
-    const tracked = this.track({ ...toolCall, status: undefined });
+    // A request's status is always pending, and its kind may be that of the permission rather than of the call.
+    const kind = toolCall.kind === "other" ? undefined : toolCall.kind;
+    const tracked = this.track({ ...toolCall, kind, status: undefined });
     const { call, described } = tracked;
     const isWanted = () => this.session.worker.listener === this && this.open.get(call.id) === tracked;
     let answer: "allow_once" | "reject_once" = "allow_once";
@@ -197,10 +199,8 @@ export class Turn implements Listener {
   /** Lets the worker end its commands, save its session and say what the turn cost. */
   private async cancel(request: Promise<PromptResponse>): Promise<PromptResponse | undefined> {
     const { worker, id: sessionId } = this.session;
-    const over = new AbortController();
     const answered = Promise.allSettled([request, worker.agent.notify("session/cancel", { sessionId })]);
-    const settled = await Promise.race([answered, sleep(this.clock, CANCEL_MS_MAX, over.signal)]);
-    over.abort();
+    const settled = await within(this.clock, CANCEL_MS_MAX, answered);
     return settled?.[0].status === "fulfilled" ? settled[0].value : undefined;
   }
 }

@@ -30,6 +30,8 @@ export interface Vendor {
   mode?: string;
   /** Its `env` names Coppice's MCP server, so its session must not. */
   hasServer?: boolean;
+  /** It takes a prompt before it has that server's tools, which it offers this long after the server has started. */
+  toolsLagMs?: number;
   /** It may ask about a call before it says what the call is. */
   asksEarly?: boolean;
   /** The commands that it runs unasked are in a read-only sandbox of its own. */
@@ -52,6 +54,8 @@ const OPENCODE: Vendor = {
   }),
   mode: SERVER_NAME,
   hasServer: true,
+  // Version 2 lets a list of tools settle for 100 ms.
+  toolsLagMs: 500,
   asksEarly: true,
 };
 
@@ -89,7 +93,11 @@ const CLAUDE: Vendor = {
     claudeCode: {
       options: {
         allowedTools: [`mcp__${SERVER_NAME}`],
-        disallowedTools: ["Agent", "Task", "Workflow", "EnterPlanMode", "ExitPlanMode", "EnterWorktree"],
+        disallowedTools: [
+...["Agent", "Task", "Workflow", "EnterPlanMode", "ExitPlanMode", "EnterWorktree"],
+// Its process is gone by the time that they would fire.
+...["CronCreate", "ScheduleWakeup"],
+],
         // An ask rule outranks the user's allow rules.
         settings: { permissions: { ask: ["Bash", "Edit", "Write", "NotebookEdit", "Read", "WebFetch", "WebSearch"] } },
       },

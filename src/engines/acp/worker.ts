@@ -8,7 +8,7 @@ import {
   type RequestPermissionResponse,
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
-import type { Clock } from "../../base/clock.ts";
+import { type Clock, sleep } from "../../base/clock.ts";
 import type { Env } from "../../base/env.ts";
 import { formatDuration } from "../../base/format.ts";
 import { Refusal } from "../../base/refusal.ts";
@@ -26,6 +26,13 @@ export const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cance
 export interface Listener {
   update(update: SessionUpdate): void;
   permit?(request: RequestPermissionRequest): Promise<RequestPermissionResponse>;
+}
+
+/** What `promise` gives, or undefined if that takes too long or `signal` aborts first. */
+export function within<Value>(clock: Clock, limitMs: number, promise: Promise<Value>, signal?: AbortSignal) {
+  const over = new AbortController();
+  const late = sleep(clock, limitMs, AbortSignal.any([over.signal, ...(signal ? [signal] : [])]));
+  return Promise.race([promise, late.then(() => undefined)]).finally(() => over.abort());
 }
 
 /** One process that speaks ACP, for one run of one agent. */
