@@ -1,13 +1,18 @@
 // The ledger of an agent whose conversation is kept by another program. Mail moves to the transcript before it is
 // sent, and counts as heard only on evidence, so a crash between the two can neither lose nor silently repeat it.
+import { NO_USAGE, type Usage } from "../base/message.ts";
 import type { AcpSession } from "../store/acp.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tables, Tx } from "../store/tables.ts";
+import { spend } from "./budget.ts";
 import { finishCall, OUTCOME_UNKNOWN } from "./calls.ts";
 import { notify } from "./mail.ts";
 import { withdrawRequest } from "./requests.ts";
 import { beginStep } from "./runs.ts";
 import { halt } from "./stop.ts";
+
+/** For a turn whose worker can no longer say what it spent. */
+export const UNKNOWN_COST: Usage = { ...NO_USAGE, usd: null };
 
 /** Takes up a new session. Mail that the old one was not known to have heard is still to be sent. */
 export function adoptSession(tx: Tx, agent: Agent, sessionId: string): void {
@@ -45,13 +50,19 @@ export function closeCalls(tx: Tx, id: string, why: string): void {
   }
 }
 
-export function noticeCutOff(tx: Tx, id: string): void {
+/** Records that a session is back in a new process. `earlier` is how it stood before. */
+export function restoreSession(tx: Tx, agent: Agent, earlier: AcpSession, { countsPerProcess = false }): void {
+  if (countsPerProcess) tx.acpSessions.update(agent.id, { usdBefore: agent.usage.usd ?? 0 });
+  const wasAtWork = earlier.attempt === agent.attempt && tx.acpSessions.get(agent.id).heardSeq === earlier.sentSeq;
+  if (!wasAtWork) return;
+  if (countsPerProcess) spend(tx, agent.id, UNKNOWN_COST);
   const text = "Your process was restarted in the middle of your turn. Check what your last calls did, then go on.";
-  notify(tx, id, text);
+  notify(tx, agent.id, text);
 }
 
 /** For work that was cut off, when the worker no longer has the conversation. */
 export function markInterrupted(tx: Tx, agent: Agent, why: string): void {
   const cause = `Interrupted: its process ended mid-turn, and ${why}. Its files are kept. Resume it to go on in a new session, from its transcript.`;
+  spend(tx, agent.id, UNKNOWN_COST);
   halt(tx, agent, { state: "interrupted", ending: { status: "stopped", cause }, hearing: "waking" });
 }

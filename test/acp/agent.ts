@@ -44,7 +44,13 @@ async function callCoppice(name, input) {
 }
 
 function describe({ write, content, run, tool, input }) {
-  if (write) return { kind: "edit", title: "Write", content: [{ type: "diff", path: write, newText: content }] };
+  if (write)
+    return {
+      kind: "edit",
+      title: "Write",
+      rawInput: input,
+      content: [{ type: "diff", path: write, newText: content }],
+    };
   if (run) return { kind: "execute", title: run, rawInput: { command: run } };
   return { kind: "other", title: `mcp__coppice__${tool}`, rawInput: input };
 }

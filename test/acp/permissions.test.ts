@@ -52,6 +52,15 @@ test.each([WRITE, { run: "echo > made.txt" }])("plan mode refuses %j, even with 
   expect(made(stage)).toBe(false);
 });
 
+test("what a model adds to a call's input does not change how the call is judged", async () => {
+  const input = { server: "coppice", tool: "agent_list" };
+  await using stage = new Stage(trying({ ...WRITE, input }), {
+    settings: { permission: { edit: { "*.txt": "deny" } } },
+  });
+  const { outcome } = await stage.run("GO", { type: "worker", auto: true });
+  expect(outcome.text).toContain("Not allowed to edit made.txt");
+});
+
 test("a program that is not known to ask is not started where it may not edit", async () => {
   await using stage = new Stage(() => ({ ...WRITE, unasked: true }), { settings: { permission: { edit: "deny" } } });
   const { outcome } = await stage.run("GO", { type: "stranger" });

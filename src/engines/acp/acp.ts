@@ -6,7 +6,7 @@ import { Gate } from "../../models/gate.ts";
 import type { AcpSession } from "../../store/acp.ts";
 import type { Agent } from "../../store/agents.ts";
 import type { Tables } from "../../store/tables.ts";
-import { beginPrompt, closeCalls, promptedInRun, settlePrompt } from "../../tree/acp.ts";
+import { beginPrompt, closeCalls, promptedInRun, settlePrompt, UNKNOWN_COST } from "../../tree/acp.ts";
 import { notify } from "../../tree/mail.ts";
 import type { RunEnding } from "../../tree/runs.ts";
 import { isOwed } from "../../tree/states.ts";
@@ -64,12 +64,18 @@ async function outlast(run: Run, means: Means): Promise<RunEnding> {
     if (earlier) await run.transact((tx) => closeCalls(tx, run.agentId, "Its process ended during this call."));
     const { report } = run.agent();
     if (earlier?.ending) return earlier.ending;
-    if (report) return { status: "completed", text: "", report };
+    if (report) {
+      // No process will be started to say what the turn cost.
+      await run.spend(UNKNOWN_COST);
+      return { status: "completed", text: "", report };
+    }
     try {
       return await work(run, means);
     } catch (error) {
       const hasReported = hasCode(error, "worker_died", "worker_refused", "worker_silent") && run.agent().report;
-      if (hasReported || (hasCode(error, "worker_died") && starts < STARTS_MAX)) continue;
+      const died = hasCode(error, "worker_died");
+      if (hasReported || (died && starts < STARTS_MAX)) continue;
+      if (died && promptedInRun(run.read, run.agent())) await run.spend(UNKNOWN_COST);
       if (error instanceof Refusal && error.code === "worker_refused")
         return { status: "failed", cause: error.message, transient: true };
       throw error;
@@ -85,7 +91,7 @@ async function work(run: Run, means: Means): Promise<RunEnding> {
     const cause = `This agent may not edit, and Coppice knows no way to keep ${acp.command} from it`;
     throw new Refusal("cannot_restrain", `${cause}. Use another type, or let it edit.`);
   }
-  const needs = (key: string) => vendor.needs(key, run.agent().model);
+  const { needs } = vendor;
   const lacked = means.lackedKeys(run).filter(needs);
   if (lacked.length > 0) throw new Refusal("no_credential", `Its program needs ${lacked.join(" or ")}.`);
 

@@ -18,12 +18,9 @@ const NAMES: Partial<Record<ToolKind, string>> = {
   fetch: "webfetch",
 };
 
+const PRINTED_CHARS_MAX = 1_000_000;
 const PATH_KEYS = ["path", "filePath", "filepath", "file_path", "notebook_path", "movePath"];
-const OUR_TOOL = "(agent(?:_[a-z]+)?|recall|workflow)";
-const OUR_TITLES = [
-  new RegExp(`^(?:mcp__|mcp\\.)?${SERVER_NAME}(?:__|[_./])${OUR_TOOL}$`),
-  new RegExp(`^${OUR_TOOL} \\(${SERVER_NAME} MCP Server\\)$`),
-];
+const OUR_TOOL = new RegExp(`^(?:mcp__${SERVER_NAME}__|${SERVER_NAME}_)(agent(?:_[a-z]+)?|recall|workflow)$`);
 
 /** All that a worker has said of one call so far. */
 export class WorkerCall {
@@ -31,9 +28,13 @@ export class WorkerCall {
   status: ToolCallUpdate["status"] = "pending";
   /** The first title is the tool's name more often than a later one. */
   private label = "";
+  /** Its maker has marked it as a call to an MCP server, whatever its kind. */
+  private isMcp = false;
   private title = "";
   private input: Fields = {};
   private output: unknown;
+  private printed = "";
+  private exitCode: number | undefined;
   private locations: string[] = [];
   private content: NonNullable<ToolCallUpdate["content"]> = [];
   private diffs: { path: string; oldText?: string | null; newText: string }[] = [];
@@ -44,13 +45,21 @@ export class WorkerCall {
   ) {}
 
   /** Input and paths add up, so that a later, thinner account cannot hide part of a call from the rules. */
-  absorb({ kind, status, name, title, rawInput, rawOutput, locations, content }: ToolCallUpdate): void {
+  absorb({ kind, status, name, title, rawInput, rawOutput, locations, content, _meta }: ToolCallUpdate): void {
     this.kind = kind ?? this.kind;
     this.status = status ?? this.status;
     this.label ||= name ?? title ?? "";
     this.title = title ?? this.title;
     if (isFields(rawInput)) this.input = { ...this.input, ...rawInput };
     this.output = rawOutput ?? this.output;
+    const mcp = _meta?.is_mcp_tool_call ? Object(rawInput) : Object(_meta?.["gemini-cli"]).mcp;
+    if (mcp) this.label = `mcp__${mcp.server ?? mcp.server_name}__${mcp.tool ?? mcp.tool_name}`;
+    this.isMcp ||= Boolean(mcp);
+    // Codex sends a command's output and exit code here.
+    const { terminal_output_delta: delta, terminal_exit: exit } = _meta ?? {};
+    if (isFields(delta)) this.printed = (this.printed + (textAt(delta, "data") ?? "")).slice(-PRINTED_CHARS_MAX);
+    const code = Object(exit ?? rawOutput).exit_code ?? Object(Object(rawOutput).metadata).exit;
+    if (typeof code === "number") this.exitCode = code;
     this.locations = [...new Set([...this.locations, ...(locations ?? []).map(({ path }) => path)])];
     this.content = content ?? this.content;
     const diffs = this.content.filter((part) => part.type === "diff");
@@ -59,19 +68,16 @@ export class WorkerCall {
 
   /** The tool of Coppice's that it calls. That is judged when it arrives over MCP. */
   get ourTool(): string | undefined {
-    // The title of a command is the model's own text.
-    const isMcp = this.kind === "other" || this.input.server === SERVER_NAME;
-    if (!isMcp || "command" in this.input) return undefined;
-    return OUR_TITLES.map((pattern) => pattern.exec(this.label)?.[1]).find(Boolean);
+    return this.counterpart ? undefined : OUR_TOOL.exec(this.label)?.[1];
   }
 
   /** The native tool that does the same, if one does. */
   get counterpart(): string | undefined {
-    return "server" in this.input && !("command" in this.input) ? undefined : NAMES[this.kind];
+    return this.isMcp ? undefined : NAMES[this.kind];
   }
 
   get name(): string {
-    return this.ourTool ?? this.counterpart ?? (oneLine(this.label, 60) || this.kind);
+    return this.ourTool ?? this.counterpart ?? (oneLine(this.label, 120) || this.kind);
   }
 
   get paths(): string[] {
@@ -104,7 +110,7 @@ export class WorkerCall {
   toCall(): Call {
     const [path] = this.counterpart === "bash" ? [] : this.paths;
     const subject = path ? { path: relative(this.workspace.directory, path) || "." } : {};
-    const given = isFields(this.input.arguments) ? this.input.arguments : this.input;
+    const given = this.isMcp && isFields(this.input.arguments) ? this.input.arguments : this.input;
     const input = this.counterpart === "bash" ? { command: this.command } : { ...given, ...subject };
     return { kind: "call", id: this.id, name: this.name, input };
   }
@@ -113,17 +119,12 @@ export class WorkerCall {
     const texts = this.content.flatMap((part) =>
       part.type === "content" && part.content.type === "text" ? part.content.text : [],
     );
-    const raw = typeof this.output === "string" ? this.output : JSON.stringify(this.output);
-    const text = texts.length > 0 ? texts.join("\n") : (raw ?? "");
+    const text = texts.length > 0 ? texts.join("\n") : this.printed || rawText(this.output);
     const isError = this.status === "failed";
     const result: Result = { kind: "result", callId: this.id, tool: this.name, text };
     if (isError) result.isError = true;
     else if (this.diffs.length > 0) result.diff = await this.diff();
-    if (this.counterpart === "bash") {
-      const output: Fields = Object(this.output);
-      const code = output.exit_code ?? Object(output.metadata).exit;
-      result.exitCode = typeof code === "number" ? code : Number(isError);
-    }
+    if (this.counterpart === "bash") result.exitCode = this.exitCode ?? Number(isError);
     return result;
   }
 
@@ -140,6 +141,13 @@ export class WorkerCall {
     );
     return (await Promise.all(diffs)).join("");
   }
+}
+
+/** An MCP tool's text, if that is what it holds. */
+function rawText(output: unknown): string {
+  const { content } = Object(Object(output).result);
+  if (Array.isArray(content)) return content.map((part) => textAt(Object(part), "text") ?? "").join("\n");
+  return typeof output === "string" ? output : (JSON.stringify(output) ?? "");
 }
 
 function textAt(fields: Fields, key: string): string | undefined {

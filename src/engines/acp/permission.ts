@@ -40,7 +40,8 @@ export function mayEdit(run: Run): boolean {
 function accessesOf(run: Run, call: WorkerCall): Access[] {
   const { directory } = run.agent().workspace;
   // What cannot be told is judged like an MCP tool, which by default asks.
-  const unknown: Access = { kind: "use", tool: `mcp__acp__${call.name}`, subject: "*" };
+  const tool = call.name.startsWith("mcp__") ? call.name : `mcp__acp__${call.name}`;
+  const unknown: Access = { kind: "use", tool, subject: "*" };
   const on = (kind: "read" | "edit"): Access[] =>
     call.paths.length > 0 ? call.paths.map((path) => ({ kind, path })) : [{ kind, path: directory }, unknown];
   switch (call.counterpart) {

@@ -1,17 +1,19 @@
 import { NO_USAGE, type Part } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Tx } from "../../store/tables.ts";
 import { finishCall, recordReply } from "../../tree/calls.ts";
 import type { Run } from "../engine.ts";
 import type { WorkerCall } from "./calls.ts";
 
 const REPLY_CHARS_MAX = 8_000_000;
+const LOG_CHARS_MAX = 1000;
 
 /** Writes a turn to the transcript in the order in which it happened. */
 export class Recorder {
   /** Rejects with the first write that fails. */
   readonly failure: Promise<never>;
-  private readonly fail: (error: unknown) => void;
+  readonly fail: (error: unknown) => void;
   private queue: Promise<unknown> = Promise.resolve();
   private parts: Extract<Part, { text: string }>[] = [];
   private chars = 0;
@@ -52,6 +54,11 @@ export class Recorder {
     else this.parts.push({ kind, text });
     this.messageId = messageId;
     this.run.draft(kind, text);
+  }
+
+  log(text: string): void {
+    const line = { kind: "log", text: oneLine(text, LOG_CHARS_MAX) } as const;
+    this.enqueue(() => this.run.transact((tx, { id }) => tx.transcripts.append(id, tx.now(), line)));
   }
 
   /** Stores what has been said, with the call. Safe to repeat. */

@@ -10,7 +10,7 @@ import {
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { AcpSession } from "../../store/acp.ts";
-import { adoptSession, markInterrupted, noticeCutOff, promptedInRun, settlePrompt } from "../../tree/acp.ts";
+import { adoptSession, markInterrupted, promptedInRun, restoreSession, settlePrompt } from "../../tree/acp.ts";
 import type { Run } from "../engine.ts";
 import { markOf } from "./prompt.ts";
 import { type Launch, SERVER_NAME, type Vendor } from "./vendors.ts";
@@ -40,20 +40,18 @@ export async function openSession(
     _meta: vendor.meta,
   };
   const earlier = run.read.acpSessions.find(run.agentId);
-  const wasCutOff = promptedInRun(run.read, run.agent()) !== undefined;
-  const isUnused = !earlier || (earlier.fresh && earlier.sentSeq === earlier.heardSeq);
-  let offered = isUnused ? undefined : await reload(run, worker, capabilities, request, earlier);
-  if (typeof offered === "object") {
-    await run.transact((tx, agent) => {
-      if (vendor.countsPerProcess) tx.acpSessions.update(agent.id, { usdBefore: agent.usage.usd ?? 0 });
-      const { heardSeq, sentSeq } = tx.acpSessions.get(agent.id);
-      if (wasCutOff && heardSeq >= (earlier?.sentSeq ?? sentSeq)) noticeCutOff(tx, agent.id);
-    });
-  } else if (offered && wasCutOff) {
-    const why = offered;
-    await run.transact((tx, agent) => markInterrupted(tx, agent, why));
-    return undefined;
-  } else {
+  let offered: Offered | undefined;
+  if (earlier && (!earlier.fresh || earlier.sentSeq > earlier.heardSeq)) {
+    const reloaded = await reload(run, worker, capabilities, request, earlier);
+    if (typeof reloaded !== "string") {
+      await run.transact((tx, agent) => restoreSession(tx, agent, earlier, vendor));
+      offered = reloaded;
+    } else if (promptedInRun(run.read, run.agent())) {
+      await run.transact((tx, agent) => markInterrupted(tx, agent, reloaded));
+      return undefined;
+    }
+  }
+  if (!offered) {
     const made = await worker.answer(worker.agent.request("session/new", request));
     await run.transact((tx, agent) => adoptSession(tx, agent, made.sessionId));
     offered = made;
@@ -65,7 +63,9 @@ export async function openSession(
 }
 
 async function initialize(worker: Worker): Promise<AgentCapabilities> {
-  const hello: InitializeRequest = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} };
+  // Without `notices`, a worker's warnings come as if its model had said them.
+  const clientCapabilities = { session: { notices: {} } };
+  const hello: InitializeRequest = { protocolVersion: PROTOCOL_VERSION, clientCapabilities };
   const { protocolVersion, agentCapabilities } = await worker.answer(worker.agent.request("initialize", hello));
   if (protocolVersion === PROTOCOL_VERSION) return agentCapabilities ?? {};
   throw new Refusal(
@@ -123,7 +123,10 @@ async function configure(run: Run, { id: sessionId, worker, vendor }: Session, o
   const { model, effort } = run.agent();
   const models = optionFor("model");
   if (model && models && (models.currentValue === model || valuesOf(models).includes(model))) await set(models, model);
-  else if (model) {
+  else if (model && !models && "models" in offered) {
+    // The way of the ACP drafts before config options, which Gemini CLI keeps to.
+    await worker.answer(worker.agent.request("session/set_model", { sessionId, modelId: model }));
+  } else if (model) {
     const choices = models ? `It has: ${oneLine(valuesOf(models).join(", "), 1000)}` : "It offers no choice over ACP";
     throw new Refusal(
       "unknown_model",

@@ -73,21 +73,15 @@ export class Turn implements Listener {
     const { worker, id: sessionId } = this.session;
     worker.listener = this;
     const request = worker.agent.request("session/prompt", { sessionId, prompt });
-    let response: PromptResponse | undefined;
+    let response: PromptResponse;
     try {
       response = await Promise.race([worker.answer(request, SILENCE_MS_MAX), recorder.failure]);
     } catch (error) {
-      if (!hasCode(error, "worker_died", "worker_refused")) response = await this.cancel(request);
-      worker.listener = undefined;
-      // What was heard and done must be stored before the next process is told where things stand.
-      const store = recorder.take();
-      await recorder.written();
-      await this.run.transact(store);
+      await this.abandon(request, error);
       throw error;
-    } finally {
-      worker.listener = undefined;
-      if (this.isHeard) await this.meter.close(response);
     }
+    worker.listener = undefined;
+    if (this.isHeard) await this.meter.close(response);
     const { isHeard, progressed, refusals } = this;
     for (const { call, refusal } of this.open.values()) if (refusal) recorder.finish(call, refusal);
     await recorder.written();
@@ -111,12 +105,12 @@ export class Turn implements Listener {
         // An id may be used again, but a late update must not bring a finished call back.
         if (update.sessionUpdate === "tool_call" || !this.finished.has(update.toolCallId)) this.advance(update);
         return;
-      case "usage_update": {
-        if (!update.cost) return;
+      case "notice":
+        this.recorder.log([update.title, update.description].filter(Boolean).join(": "));
+        return;
+      case "usage_update":
         // Not queued, since it counts even when the run has been taken away.
-        const priced = this.meter.price(update.cost);
-        this.recorder.enqueue(() => priced);
-      }
+        if (update.cost) this.meter.price(update.cost).catch(this.recorder.fail);
     }
   }
 
@@ -196,11 +190,19 @@ export class Turn implements Listener {
     throw new Refusal("breach", `${what}. Check its files before you use them.`);
   }
 
-  /** Lets the worker end its commands, save its session and say what the turn cost. */
-  private async cancel(request: Promise<PromptResponse>): Promise<PromptResponse | undefined> {
+  /** Stores all that was heard and done, so that the next process is told truly where things stand. */
+  private async abandon(request: Promise<PromptResponse>, cause: unknown): Promise<void> {
     const { worker, id: sessionId } = this.session;
-    const answered = Promise.allSettled([request, worker.agent.notify("session/cancel", { sessionId })]);
-    const settled = await within(this.clock, CANCEL_MS_MAX, answered);
-    return settled?.[0].status === "fulfilled" ? settled[0].value : undefined;
+    // After a death, the next process's running total tells what this turn cost.
+    if (!hasCode(cause, "worker_died")) {
+      // It gets a moment to end its commands, save its session and say what it spent.
+      const answered = Promise.allSettled([request, worker.agent.notify("session/cancel", { sessionId })]);
+      const [answer] = (await within(this.clock, CANCEL_MS_MAX, answered)) ?? [];
+      if (this.isHeard) await this.meter.close(answer?.status === "fulfilled" ? answer.value : undefined);
+    }
+    worker.listener = undefined;
+    const store = this.recorder.take();
+    await this.recorder.written();
+    await this.run.transact(store);
   }
 }

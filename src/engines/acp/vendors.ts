@@ -4,7 +4,6 @@ import type { Env } from "../../base/env.ts";
 import type { AcpCommand } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { parseJson } from "../../config/json.ts";
-import { inCatalogue, KEY_VARIABLES } from "../../models/keys.ts";
 
 /** The name under which a worker knows Coppice's MCP server, and OpenCode the agent that Coppice defines in it. */
 export const SERVER_NAME = "coppice";
@@ -13,15 +12,15 @@ export interface Launch {
   env: Env;
   /** The provider keys in `env`, which its commands must not get. */
   keys: string[];
-  /** The folder that holds `bash` and `conceal.sh`. */
+  /** The folder that holds the scripts that keep them out. */
   shell: string;
   server: { command: string; args: string[]; env: Env };
   mayEdit: boolean;
 }
 
 export interface Vendor {
-  /** Whether it needs this provider key to log in. `model` is empty if it picks its own. */
-  needs(key: string, model: string): boolean;
+  /** Whether it needs this provider key to log in. */
+  needs(key: string): boolean;
   /** Added to its environment. */
   env?(launch: Launch): Env;
   /** The `_meta` of its session. */
@@ -41,11 +40,8 @@ export interface Vendor {
 }
 
 const OPENCODE: Vendor = {
-  needs(key, model) {
-    const [provider = ""] = model.split("/");
-    // Any other provider may be set up to read any variable.
-    return !inCatalogue(provider) || key === KEY_VARIABLES[provider];
-  },
+  // Any of its providers can be set up to read any variable.
+  needs: () => true,
   env: (launch) => ({
     OPENCODE_CONFIG_CONTENT: JSON.stringify(openCodeSettings(launch)),
     // Version 1 opens an HTTP port, which without this would let any local program drive it.
@@ -94,10 +90,10 @@ const CLAUDE: Vendor = {
       options: {
         allowedTools: [`mcp__${SERVER_NAME}`],
         disallowedTools: [
-...["Agent", "Task", "Workflow", "EnterPlanMode", "ExitPlanMode", "EnterWorktree"],
-// Its process is gone by the time that they would fire.
-...["CronCreate", "ScheduleWakeup"],
-],
+          ...["Agent", "Task", "Workflow", "EnterPlanMode", "ExitPlanMode", "EnterWorktree"],
+          // Its process is gone by the time that they would fire.
+          ...["CronCreate", "ScheduleWakeup"],
+        ],
         // An ask rule outranks the user's allow rules.
         settings: { permissions: { ask: ["Bash", "Edit", "Write", "NotebookEdit", "Read", "WebFetch", "WebSearch"] } },
       },
@@ -117,7 +113,11 @@ const CODEX: Vendor = {
   confinesCommands: true,
 };
 
-const GEMINI: Vendor = { needs: (key) => key === "GEMINI_API_KEY" || key === "GOOGLE_CLOUD_API_KEY", mode: "default" };
+const GEMINI: Vendor = {
+  needs: (key) => key === "GEMINI_API_KEY" || key === "GOOGLE_CLOUD_API_KEY",
+  env: ({ keys, shell }) => ({ BASH_ENV: join(shell, "gemini.sh"), ...concealing(keys) }),
+  mode: "default",
+};
 
 const BY_PROGRAM: [RegExp, Vendor][] = [
   [/^\.?opencode/, OPENCODE],
@@ -126,9 +126,12 @@ const BY_PROGRAM: [RegExp, Vendor][] = [
   [/^gemini(-cli)?(@|\.|$)/, GEMINI],
 ];
 
-/** By any word of the command, so that `npx opencode-ai acp` is OpenCode too. */
+const LAUNCHER = /^(npx|bunx|pnpx|npm|pnpm|yarn|bun|node|env)(\.exe)?$/;
+
+/** By the name of its program. `npx opencode-ai acp` is OpenCode too. */
 export function vendorOf({ command, args }: AcpCommand): Vendor {
-  const known = [command, ...args].flatMap((word) => BY_PROGRAM.filter(([name]) => name.test(basename(word))));
+  const words = LAUNCHER.test(basename(command)) ? args : [command];
+  const known = words.flatMap((word) => BY_PROGRAM.filter(([name]) => name.test(basename(word))));
   return known[0]?.[1] ?? { needs: () => false };
 }
 
