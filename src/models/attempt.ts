@@ -6,11 +6,12 @@ import { estimateContextTokens } from "@earendil-works/pi-ai/utils/estimate";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import type { Clock } from "../base/clock.ts";
 import { loadApi } from "./apis.ts";
-import { failureOf } from "./failure.ts";
+import { failureOf, strayAnswerOf } from "./failure.ts";
 import { historyOf } from "./history.ts";
 import { replyOf, usageOf } from "./reply.ts";
 import type { Attempt, ModelRequest } from "./request.ts";
 import { STAND_IN_KEY, send } from "./transport.ts";
+import { Watch } from "./watch.ts";
 
 /** Long, because some models reason in silence, and a local one reads a long prompt slowly. */
 export const STALL_MS = 5 * 60_000;
@@ -19,12 +20,12 @@ const OUTPUT_TOKENS_MIN = 2048;
 export async function attempt(request: ModelRequest, clock: Clock): Promise<Attempt> {
   const { model, cacheKey } = request;
   const api = await loadApi(model.spec.api);
-  const { spec, context, options } = prepare(request);
-  using watch = new StallWatch(clock, request.signal);
+  const { spec, context, options, inputTokens } = prepare(request);
+  using watch = new Watch(clock, request.signal, STALL_MS);
   let response: Response | undefined;
   const fetch = async (url: string | URL | Request, init: RequestInit = {}) => {
     response = await send(model, cacheKey, url, init);
-    return response;
+    return watch.bound(response);
   };
   const events = api.streamSimple(spec, context, {
     ...options,
@@ -36,7 +37,7 @@ export async function attempt(request: ModelRequest, clock: Clock): Promise<Atte
   const finish = events.push.bind(events);
   // Taking events as they are pushed saves the queue and the promises that iterating spends on each.
   events.push = (event) => {
-    watch.feed();
+    watch.see(event);
     if (event.type === "text_delta") request.onDelta("text", event.delta);
     else if (event.type === "thinking_delta") request.onDelta("reasoning", event.delta);
     else if (event.type === "toolcall_delta") sent[event.contentIndex] = (sent[event.contentIndex] ?? "") + event.delta;
@@ -44,13 +45,16 @@ export async function attempt(request: ModelRequest, clock: Clock): Promise<Atte
   };
   const message = await events.result();
 
-  const usage = usageOf(message, model);
-  if (message.stopReason === "aborted") {
-    // The caller knows whether it was its own signal.
-    return { usage, failure: { kind: "stalled", cause: `The stream was silent for ${STALL_MS / 60_000} minutes` } };
+  if (!watch.signal.aborted && message.stopReason !== "error") {
+    const reply = replyOf(message, sent, model, inputTokens);
+    return { usage: reply.usage, reply };
   }
-  if (message.stopReason === "error") return { usage, failure: await failureOf(message, response, model, clock.now()) };
-  return { usage, reply: replyOf(message, sent, model) };
+  // The caller knows whether its own signal ended the stream.
+  const failure =
+    watch.failure ??
+    strayAnswerOf(message, response, watch.opening, model) ??
+    (await failureOf(message, response, model, clock.now()));
+  return { usage: usageOf(message, model), failure };
 }
 
 function prepare({ model, effort = "medium", system, tools, messages, outputTokens, cacheKey }: ModelRequest) {
@@ -60,7 +64,8 @@ function prepare({ model, effort = "medium", system, tools, messages, outputToke
   const context = normalizeContext({ systemPrompt: system, tools, messages: history });
   // Many servers refuse a request whose output limit does not fit the window. pi-ai's own margin for that can leave
   // a small window one token to answer in, so it is turned off by a window of zero.
-  const roomTokens = model.contextTokens - Math.ceil(estimateContextTokens(context).tokens * 1.1);
+  const inputTokens = estimateContextTokens(context).tokens;
+  const roomTokens = model.contextTokens - Math.ceil(inputTokens * 1.1);
   const maxTokens = Math.min(model.outputTokens, Math.max(roomTokens, OUTPUT_TOKENS_MIN));
   const options: Pi.SimpleStreamOptions = {
     apiKey: STAND_IN_KEY,
@@ -69,39 +74,5 @@ function prepare({ model, effort = "medium", system, tools, messages, outputToke
     sessionId: cacheKey,
     cacheRetention: "short",
   };
-  return { spec: { ...model.spec, contextWindow: 0, maxTokens }, context, options };
-}
-
-/** Its signal aborts with `outer`, or when it has not been fed for too long. Keep-alives do not feed it. */
-class StallWatch implements Disposable {
-  private readonly controller = new AbortController();
-  private readonly abort = () => this.controller.abort();
-  readonly signal = this.controller.signal;
-  private fedAt: number;
-  private cancel: () => void;
-
-  constructor(
-    private readonly clock: Clock,
-    private readonly outer: AbortSignal,
-  ) {
-    this.fedAt = clock.now();
-    this.cancel = clock.after(STALL_MS, () => this.check());
-    if (outer.aborted) this.abort();
-    outer.addEventListener("abort", this.abort);
-  }
-
-  feed(): void {
-    this.fedAt = this.clock.now();
-  }
-
-  [Symbol.dispose](): void {
-    this.cancel();
-    this.outer.removeEventListener("abort", this.abort);
-  }
-
-  private check(): void {
-    const leftMs = this.fedAt + STALL_MS - this.clock.now();
-    if (leftMs <= 0) this.abort();
-    else this.cancel = this.clock.after(leftMs, () => this.check());
-  }
+  return { spec: { ...model.spec, contextWindow: 0, maxTokens }, context, options, inputTokens };
 }

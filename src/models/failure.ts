@@ -6,6 +6,8 @@ import type { Failure } from "./request.ts";
 /** A longer wait is a spent quota by another name. */
 const RETRY_AFTER_MS_MAX = 10 * 60_000;
 const CAUSE_CHARS_MAX = 600;
+/** Some of pi-ai's patterns take quadratic time. */
+const JUDGED_CHARS_MAX = 10_000;
 /** Shorter values are placeholders, and would match inside ordinary words. */
 const SECRET_CHARS_MIN = 6;
 /** How each client reports a stream that was cut inside an event. */
@@ -21,9 +23,30 @@ export function redact(text: string, model: Model): string {
     .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
 }
 
+function quoted(text: string, model: Model): string {
+  return oneLine(redact(text, model), CAUSE_CHARS_MAX);
+}
+
+/** A success that is no stream, such as a sign-in page or a site that the URL names by mistake. */
+export function strayAnswerOf(
+  { content }: AssistantMessage,
+  response: Response | undefined,
+  opening: Uint8Array | undefined,
+  model: Model,
+): Failure | undefined {
+  if (!response?.ok || content.length > 0 || !/html|json/i.test(response.headers.get("content-type") ?? "")) return;
+  const text = quoted(new TextDecoder().decode(opening), model) || "(no body)";
+  const cause = `${hostOf(model)} answered with a page, not a model's stream. Check the provider's baseUrl and api. It sent: ${text}`;
+  return { kind: "fatal", cause };
+}
+
+export function hostOf(model: Model): string | undefined {
+  return URL.parse(model.spec.baseUrl)?.host;
+}
+
 /** Judges by the HTTP status where there is one, and by the vendor's words otherwise. */
 export async function failureOf(
-  message: AssistantMessage,
+  whole: AssistantMessage,
   response: Response | undefined,
   model: Model,
   now: number,
@@ -32,12 +55,12 @@ export async function failureOf(
     import("@earendil-works/pi-ai/utils/overflow"),
     import("@earendil-works/pi-ai/utils/retry"),
   ]);
-  const cause = oneLine(redact(message.errorMessage ?? "The provider gave no reason", model), CAUSE_CHARS_MAX);
+  const words = whole.errorMessage ?? "The provider gave no reason";
+  const cause = quoted(words, model);
+  const message = { ...whole, errorMessage: words.slice(0, JUDGED_CHARS_MAX) };
   const retryable = isRetryableAssistantError(message);
-  if (!response) {
-    const host = URL.parse(model.spec.baseUrl)?.host;
-    return { kind: retryable ? "transient" : "fatal", cause: `${cause} (no answer from ${host})` };
-  }
+  if (!response)
+    return { kind: retryable ? "transient" : "fatal", cause: `${cause} (no answer from ${hostOf(model)})` };
   const { status } = response;
   if (status === 401 || status === 403) {
     return { kind: "fatal", cause: `${cause} (check the key, or run \`coppice login ${model.provider}\`)` };

@@ -4,7 +4,7 @@ import type * as Pi from "@earendil-works/pi-ai";
 import type { Message, Part, Prompt, Reply, Result } from "../base/message.ts";
 
 /** With no counts, pi-ai measures the history itself. Stored counts may date from before a compaction. */
-const UNCOUNTED: Pi.Usage = {
+export const UNCOUNTED: Pi.Usage = {
   input: 0,
   output: 0,
   cacheRead: 0,

@@ -3,7 +3,7 @@ import { addUsage, NO_USAGE } from "../base/message.ts";
 import { messageOf } from "../base/refusal.ts";
 import { loadApi } from "./apis.ts";
 import { attempt } from "./attempt.ts";
-import { redact } from "./failure.ts";
+import { hostOf, redact } from "./failure.ts";
 import { Gate } from "./gate.ts";
 import type { Model } from "./model.ts";
 import type { Attempt, Completion, ModelRequest } from "./request.ts";
@@ -62,7 +62,7 @@ export class Models {
 
   /** Two projects may give one name to different servers. */
   private gateOf(model: Model): Gate {
-    const name = `${model.provider} ${URL.parse(model.spec.baseUrl)?.host}`;
+    const name = `${model.provider} ${hostOf(model)}`;
     return this.gates.getOrInsertComputed(name, () => new Gate(this.clock));
   }
 

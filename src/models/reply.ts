@@ -1,21 +1,48 @@
 // From pi-ai's answer to Coppice's.
 
 import type * as Pi from "@earendil-works/pi-ai";
-import { type Call, NO_USAGE, type Part, type Reply, type Usage } from "../base/message.ts";
+import { calculateCost } from "@earendil-works/pi-ai/models";
+import { estimateTextTokens } from "@earendil-works/pi-ai/utils/estimate";
+import { type Call, NO_USAGE, type Part, type Reply, tokensOf, type Usage } from "../base/message.ts";
 import { messageOf } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
+import { UNCOUNTED } from "./history.ts";
 import type { Model } from "./model.ts";
 
 const CUT_OFF = "The reply reached its output limit inside this call, so it was not run. Send it in smaller pieces.";
+const NESTING_MAX = 100;
+const NAME_CHARS_MAX = 200;
 
+/** What the provider reported, less any count that cannot be one. */
 export function usageOf({ usage, content }: Pi.AssistantMessage, model: Model): Usage {
-  const { input, output, cacheRead, cacheWrite, cost, totalTokens } = usage;
-  if (totalTokens === 0 && content.length === 0) return NO_USAGE;
-  return { input, output, cacheRead, cacheWrite, usd: model.priced || cost.totalFromProvider ? cost.total : null };
+  const count = (value: number) => (Number.isSafeInteger(value) && value > 0 ? value : 0);
+  const { input, output, cacheRead, cacheWrite, cost } = usage;
+  const counts = {
+    input: count(input),
+    output: count(output),
+    cacheRead: count(cacheRead),
+    cacheWrite: count(cacheWrite),
+  };
+  if (content.length === 0 && !Object.values(counts).some(Boolean)) return NO_USAGE;
+  const isSound = Object.entries(counts).every(([name, value]) => value === usage[name as keyof typeof counts]);
+  if (!isSound || !(cost.total >= 0)) return priced(counts, model);
+  return { ...counts, usd: model.priced || cost.totalFromProvider ? cost.total : null };
+}
+
+function priced(counts: Omit<Usage, "usd">, model: Model): Usage {
+  const { total } = calculateCost(model.spec, { ...counts, totalTokens: 0, cost: { ...UNCOUNTED.cost } });
+  return { ...counts, usd: model.priced ? total : null };
+}
+
+/** A reply that comes with no counts is estimated, or else no budget would hold. */
+function billOf(message: Pi.AssistantMessage, parts: Part[], model: Model, inputTokens: number): Usage {
+  const usage = usageOf(message, model);
+  if (tokensOf(usage) > 0) return usage;
+  return priced({ ...usage, input: inputTokens, output: estimateTextTokens(JSON.stringify(parts)) }, model);
 }
 
 /** `sent` has the arguments of each call as they were streamed, at the index of its block. */
-export function replyOf(message: Pi.AssistantMessage, sent: string[], model: Model): Reply {
+export function replyOf(message: Pi.AssistantMessage, sent: string[], model: Model, inputTokens: number): Reply {
   const truncated = message.stopReason === "length";
   const ids = new Set<string>();
   const parts = message.content.map((block, index): Part => {
@@ -25,20 +52,30 @@ export function replyOf(message: Pi.AssistantMessage, sent: string[], model: Mod
       return { kind: "reasoning", text: thinking, ...signed(thinkingSignature), ...(redacted && { redacted }) };
     }
     // Some servers give no id, or the same one twice.
-    const id = block.id && !ids.has(block.id) ? block.id : `call_${index}_${message.timestamp}`;
+    const id = isPlain(block.id) && !ids.has(block.id) ? block.id : `call_${index}_${message.timestamp}`;
     ids.add(id);
     const call: Call = {
       kind: "call",
       id,
-      name: block.name || "unnamed",
+      name: isPlain(block.name) ? block.name.slice(0, NAME_CHARS_MAX) : "unnamed",
       input: {},
       ...signed(block.thoughtSignature),
     };
     const malformed = truncated && index === message.content.length - 1 ? CUT_OFF : flawOf(block, sent[index]);
     return malformed ? { ...call, malformed } : { ...call, input: block.arguments };
   });
-  const usage = usageOf(message, model);
+  const usage = billOf(message, parts, model, inputTokens);
   return { kind: "reply", model: model.name, api: message.api, parts, usage, ...(truncated && { truncated }) };
+}
+
+/** Whether the store and every format can hold it as it is. */
+function isPlain(word: unknown): boolean {
+  return typeof word === "string" && /^[ -~]+$/.test(word);
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
 }
 
 function signed(signature: string | undefined): { signature?: string } {
@@ -47,6 +84,9 @@ function signed(signature: string | undefined): { signature?: string } {
 
 /** pi-ai mends some invalid JSON by guessing, and a guess must not reach a file or a shell. */
 function flawOf(block: Pi.ToolCall, json = ""): string | undefined {
+  if (isDeeperThan(NESTING_MAX, block.arguments)) {
+    return `The arguments were nested more than ${NESTING_MAX} deep, so the call was not run.`;
+  }
   let flaw = block.argumentsError?.split("\n")[0];
   try {
     if (json.trim()) JSON.parse(json);

@@ -60,5 +60,6 @@ export interface ScriptedError {
   text?: string;
 }
 
-export type ScriptedAnswer = ScriptedReply | ScriptedError;
+/** A `Response` is sent as it is, so that garbage can be scripted. */
+export type ScriptedAnswer = ScriptedReply | ScriptedError | Response;
 export type Script = (request: ScriptedRequest) => ScriptedAnswer | Promise<ScriptedAnswer>;

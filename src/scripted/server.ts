@@ -46,6 +46,7 @@ export function serveScripted(script: Script, options: ScriptedOptions = {}): Sc
     }
     if (options.record !== false) requests.push(request);
     const reply = await script(request);
+    if (reply instanceof Response) return reply;
     if ("status" in reply) {
       const { status, headers } = reply;
       return Response.json(wire.error(status, reply.text ?? "Scripted failure"), { status, headers });

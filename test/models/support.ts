@@ -64,3 +64,14 @@ export function connect(api, script, { clock = hastyClock(), models, ...options 
     });
   return { ...server, source, ask, statuses };
 }
+
+export const page = (body, status = 200) => new Response(body, { status, headers: { "content-type": "text/html" } });
+export const streamOf = (body) => new Response(body, { headers: { "content-type": "text/event-stream" } });
+export const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
+/** An event of the chat format. */
+export const chunk = (delta, finish_reason) => event({ choices: [{ index: 0, delta, finish_reason }] });
+
+export function endless(text) {
+  const bytes = Buffer.from(text.repeat(Math.ceil(64_000 / text.length)));
+  return new ReadableStream({ pull: (body) => Bun.sleep(0).then(() => body.enqueue(bytes)) });
+}
