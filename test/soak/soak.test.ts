@@ -1,0 +1,27 @@
+// SOAK_KILLS=500 is the long soak. SOAK_SEED fixes the choices, though not the machine's timing, and SOAK_KEEP names a
+// folder for a copy of each scene that fails.
+import { expect, test } from "bun:test";
+import { Random } from "../simulator/random.ts";
+import { Round } from "./round.ts";
+
+const KILLS = Number(process.env.SOAK_KILLS ?? 15);
+const SEED = Number(process.env.SOAK_SEED ?? 1);
+
+test.skipIf(process.platform !== "linux")(
+  `${KILLS} kills at random moments lose nothing, double nothing and leave nothing behind (seed ${SEED})`,
+  async () => {
+    const tally = { trees: 0, daemon: 0, everything: 0, cutOff: {} };
+    const found = [];
+    while (tally.daemon + tally.everything < KILLS) {
+      const round = new Round(new Random(SEED * 1000 + tally.trees++), KILLS - tally.daemon - tally.everything);
+      const { breaches, cutOff } = await round.play();
+      tally.daemon += round.kills.daemon;
+      tally.everything += round.kills.everything;
+      for (const tool of cutOff) tally.cutOff[tool] = (tally.cutOff[tool] ?? 0) + 1;
+      found.push(...breaches.map((breach) => `Tree ${tally.trees}: ${breach}`));
+      if (process.env.SOAK_KILLS) console.log(JSON.stringify({ ...tally, breaches }));
+    }
+    expect(found).toEqual([]);
+  },
+  120_000 + KILLS * 10_000,
+);
