@@ -26,7 +26,8 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
     terminal.write(RESTORE_TITLE);
   };
   process.on("uncaughtException", app.ended.reject).on("unhandledRejection", app.ended.reject);
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => app.ended.resolve());
+  // SIGHUP is left to end the process, since there is then no terminal to restore.
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => app.ended.resolve());
   tui.setSuspendSignalHandler(() => {
     stop();
     process.once("SIGCONT", start).kill(process.pid, "SIGSTOP");
@@ -48,6 +49,7 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
     app.attempt(() => greet(app));
     await app.ended.promise;
   } finally {
+    process.off("uncaughtException", app.ended.reject).off("unhandledRejection", app.ended.reject);
     clearInterval(ticker);
     stop();
     const draft = screen.composer.editor.getExpandedText();

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { seedStore } from "../../bench/seed.ts";
-import { call, LAUNCHER, parts, ROOT, Scene, until } from "../support/scene.ts";
+import { call, isAlive, LAUNCHER, parts, ROOT, Scene, until } from "../support/scene.ts";
 import { openTerminal, Terminal } from "./terminal.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -22,7 +22,7 @@ test("the editor takes several lines, a paste and history, and completes and att
   await using scene = new Scene(count, { files: { "src/deep/parser.ts": "" }, model: { images: true } });
   writeFileSync(join(scene.project, "my shot.png"), Buffer.from(PIXEL, "base64"));
   const pasted = Array.from({ length: 30 }, (_, line) => `line ${line}`).join("\n");
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
 
   terminal.type("see @pars");
   await terminal.shows("src/deep/parser.ts");
@@ -46,7 +46,7 @@ test("the editor takes several lines, a paste and history, and completes and att
 test("what is refused goes back into the editor, with the reason", async () => {
   await using scene = new Scene(count);
   writeFileSync(join(scene.project, "bad.png"), Buffer.from(PIXEL, "base64").subarray(0, 20));
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
 
   terminal.send("look at @bad.png please");
   await terminal.shows("Cannot decode", "❯ look at @bad.png please");
@@ -61,7 +61,7 @@ test("what is refused goes back into the editor, with the reason", async () => {
 
 test("a message that a dying daemon cut off arrives once, and the loss shows meanwhile", async () => {
   await using scene = new Scene(count);
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
   terminal.send("first");
   await terminal.shows("Answer 1.");
   const { pid } = await scene.client.call("status", {});
@@ -98,7 +98,7 @@ test("a model's control characters and HTML stay text", async () => {
     }),
   );
   await scene.start("ROOT", { auto: true });
-  using terminal = await openTerminal(scene, ["--continue"], { rows: 60 });
+  await using terminal = await openTerminal(scene, ["--continue"], { rows: 60 });
 
   const places = ["thought", "said", "code", "title", "out", "asked", "option"];
   await terminal.shows(
@@ -114,8 +114,8 @@ test("it follows a resize, survives a tiny window, and has no colour under NO_CO
   const words = "The quick brown fox jumps over the lazy dog, and then it does so again, and again, to the end.";
   await using scene = new Scene(() => ({ text: `${words}\n\n\`\`\`ts\nconst a = 1;\n\`\`\`` }));
   await scene.run("ROOT");
-  using coloured = await openTerminal(scene, ["-c"]);
-  using terminal = await openTerminal(scene, ["-c"], { env: { NO_COLOR: "1" } });
+  await using coloured = await openTerminal(scene, ["-c"]);
+  await using terminal = await openTerminal(scene, ["-c"], { env: { NO_COLOR: "1" } });
 
   expect(await terminal.shows("const a = 1;")).not.toContain(words);
   expect(terminal.text({ styled: true })).not.toMatch(COLOUR);
@@ -133,7 +133,7 @@ test("it follows a resize, survives a tiny window, and has no colour under NO_CO
 test("a long transcript scrolls back to its first message, and long output unfolds", async () => {
   await using scene = new Scene(count);
   const [root] = await seedStore(scene, { rootEntries: 500 });
-  using terminal = await openTerminal(scene, ["--agent", root], { rows: 50 });
+  await using terminal = await openTerminal(scene, ["--agent", root], { rows: 50 });
   await terminal.shows("Step 249", "2 more lines");
 
   await until(() => {
@@ -149,7 +149,7 @@ test("plan mode, the model, a new conversation and an earlier one are a command 
   await using scene = new Scene(count);
   scene.settings.providers.fake.models.other = { context: 100_000 };
   scene.configure();
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
 
   terminal.press("BTab");
   terminal.send("alpha");
@@ -177,7 +177,7 @@ test("plan mode, the model, a new conversation and an earlier one are a command 
 test("a first start with no model leads to one, and never shows the key", async () => {
   await using scene = new Scene(count);
   scene.write(join(scene.home, "config.json"), "{}");
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
 
   await terminal.shows("Coppice needs a model");
   terminal.send("anthropic");
@@ -196,7 +196,7 @@ test("a first start with no model leads to one, and never shows the key", async 
 test("a project that wants trust gets it only by a choice", async () => {
   const files = { ".coppice/config.json": JSON.stringify({ permission: { bash: { "*": "allow" } } }) };
   await using scene = new Scene(count, { files });
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
 
   await terminal.shows("Trust this project's settings?", "❯ Not now");
   terminal.send("yes");
@@ -218,19 +218,31 @@ function expectRestored(terminal) {
 
 test("a signal restores the terminal, and hands back what was being typed", async () => {
   await using scene = new Scene(count);
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
   terminal.type("half a thought");
   await terminal.shows("half a thought");
 
-  process.kill(Number(Bun.spawnSync(["pgrep", "-P", terminal.variable("pane_pid")]).stdout), "SIGTERM");
+  process.kill(terminal.pid, "SIGTERM");
 
   await terminal.shows("not sent:\nhalf a thought", "\nicanon");
   expectRestored(terminal);
 });
 
+test("closing the window ends the UI, and the tree goes on", async () => {
+  await using scene = new Scene(() => ({ text: "Working on it.", stall: true }));
+  const root = await scene.start("ROOT");
+  const terminal = await openTerminal(scene, ["--continue"]);
+  const { pid } = terminal;
+
+  await terminal[Symbol.asyncDispose]();
+
+  expect(isAlive(pid)).toBe(false);
+  expect((await scene.agent(root, ({ state }) => state === "running")).id).toBe(root);
+});
+
 test("a fault while drawing restores the terminal", async () => {
   await using scene = new Scene(count);
-  using terminal = await openTerminal(scene, [join(ROOT, "test/tui/faulty.ts")], { program: process.execPath });
+  await using terminal = await openTerminal(scene, [join(ROOT, "test/tui/faulty.ts")], { program: process.execPath });
   await scene.client.call("status", {});
 
   terminal.press("C-t");
@@ -241,7 +253,7 @@ test("a fault while drawing restores the terminal", async () => {
 
 test("ctrl+z gives the shell its terminal back, and fg returns to the draft", async () => {
   await using scene = new Scene(count);
-  using terminal = new Terminal(scene, ["--norc", "-i"], { program: "bash" });
+  await using terminal = new Terminal(scene, ["--norc", "-i"], { program: "bash" });
   terminal.send(LAUNCHER);
   await terminal.shows("ctrl+t agents");
   await scene.client.call("status", {});

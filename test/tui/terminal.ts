@@ -1,6 +1,6 @@
 // The real command in a tmux server of its own.
 import { join } from "node:path";
-import { LAUNCHER, until } from "../support/scene.ts";
+import { isAlive, LAUNCHER, until } from "../support/scene.ts";
 
 const SETTINGS =
   "set -g status off\nset -g escape-time 0\nset -g default-terminal tmux-256color\nset -g bell-action any\n";
@@ -84,8 +84,16 @@ export class Terminal {
     this.tmux("resize-window", "-x", `${columns}`, "-y", `${rows}`);
   }
 
-  [Symbol.dispose]() {
+  /** The command's process, while it runs. */
+  get pid() {
+    return Number(Bun.spawnSync(["pgrep", "-P", this.variable("pane_pid")]).stdout);
+  }
+
+  /** Closes the window, and waits for the command to end: one that lingered would start the scene's daemon again. */
+  async [Symbol.asyncDispose]() {
+    const { pid } = this;
     this.tmux("kill-server");
+    await until(() => !pid || !isAlive(pid));
   }
 }
 

@@ -34,7 +34,7 @@ test("a card shows its child's real state, and the child's work is reviewed, mer
       ],
     }),
   );
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
 
   terminal.send("ROOT");
   await working.reached;
@@ -61,7 +61,7 @@ test("a card shows its child's real state, and the child's work is reviewed, mer
   await terminal.shows("Undid a turn");
   expect(scene.read("README.md")).toBe("hello\n");
   terminal.send("/redo");
-  await terminal.shows("Put back");
+  await terminal.shows("Put back the changes");
   expect(scene.read("README.md")).toBe("bye\n");
 });
 
@@ -75,7 +75,7 @@ test("a grandchild's request rings, is not answered by what the user is typing, 
     }),
     ASK,
   );
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
   terminal.send("ROOT");
   await terminal.shows("Waiting.");
   terminal.type("are you sure");
@@ -107,7 +107,7 @@ test("a permission is refused with a reason, and a question is answered by choos
     }),
     ASK,
   );
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
   terminal.send("ROOT");
 
   await terminal.shows("Permission", "enter confirm");
@@ -138,7 +138,7 @@ test("typing steers the open agent, Esc interrupts it alone, and the tree is sto
     }),
   );
   const states = async () => (await scene.client.call("list", {})).map(({ state }) => state);
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
   terminal.send("ROOT");
   await terminal.shows("2 agents");
   await openAgent(terminal, "lead");
@@ -175,7 +175,7 @@ test("the list groups, searches, dismisses and brings back", async () => {
     }),
   );
   await scene.start("ROOT");
-  using terminal = await openTerminal(scene, ["--continue"]);
+  await using terminal = await openTerminal(scene, ["--continue"]);
 
   await terminal.click("ctrl+t agents");
   const groups =
@@ -202,7 +202,7 @@ test("a request in a tree that the user has left still shows, and leads back", a
   const asking = gate();
   const asks = () => asking.pass().then(() => ({ calls: [call("question", { question: "Which one?" })] }));
   await using scene = new Scene(parts({ ROOT: [asks] }));
-  using terminal = await openTerminal(scene);
+  await using terminal = await openTerminal(scene);
   terminal.send("ROOT");
   await terminal.shows("esc interrupt");
   terminal.send("/new");
@@ -217,7 +217,7 @@ test("a request in a tree that the user has left still shows, and leads back", a
 test("a closed agent takes no message until it is reopened", async () => {
   await using scene = new Scene(({ replies }) => ({ text: `Answer ${replies + 1}.` }));
   await scene.run("ROOT");
-  using terminal = await openTerminal(scene, ["--continue"]);
+  await using terminal = await openTerminal(scene, ["--continue"]);
 
   terminal.send("/close");
   await terminal.shows("Its work is saved", "· closed");
@@ -238,7 +238,7 @@ test("a merge that conflicts changes nothing, and can be handed back", async () 
   );
   await scene.run("ROOT");
   scene.write("new.txt", "mine\n");
-  using terminal = await openTerminal(scene, ["--agent", "fixer"]);
+  await using terminal = await openTerminal(scene, ["--agent", "fixer"]);
 
   terminal.send("/merge");
   await terminal.shows("The merge conflicts", "new.txt");
@@ -259,12 +259,14 @@ test("requests queue, a long one can be read whole, and a click answers without 
     ASK,
   );
   await scene.start("ROOT");
-  using terminal = await openTerminal(scene, ["--continue"]);
+  await using terminal = await openTerminal(scene, ["--continue"]);
   await terminal.shows("tab to read");
   second.open();
 
   expect(await terminal.shows("Permission 1 of 2", "enter confirm")).not.toContain("│ echo the end");
-  terminal.press("Tab", "Space", "Space");
+  terminal.press("Tab");
+  await terminal.shows("more below");
+  terminal.press("Space", "Space");
   await terminal.shows("│ echo the end");
   terminal.press("C-c");
   await terminal.shows("enter confirm");

@@ -19,7 +19,7 @@ test("the footer counts a workflow and opens its panel, which follows the steps,
   await using scene = new Scene(script, { files: { "survey.js": SCRIPT } });
   const { done } = scene.spawn(["workflow", "run", "survey.js"]);
   await slow.reached;
-  using terminal = await openTerminal(scene, ["--continue"]);
+  await using terminal = await openTerminal(scene, ["--continue"]);
 
   await terminal.shows("1 agent · 1 workflow");
   await terminal.click("1 workflow");
