@@ -1,17 +1,13 @@
 import { printable } from "../base/text.ts";
 import type { Answer, RequestView } from "../client/api.ts";
-import { askerOf, parseAnswer } from "../view/requests.ts";
+import { askerOf, linesOf, parseAnswer } from "../view/requests.ts";
 import { askLine } from "./input.ts";
 import { indent, note, type Paint, paintFor, STDERR } from "./output.ts";
 
 export function describeRequest(request: RequestView, paint: Paint): string {
   const { ask, id } = request;
   const heading = `${paint("attention", "?")} ${paint("bold", askerOf(request))} ${paint("dim", `(request ${id})`)}`;
-  const body =
-    ask.kind === "permission"
-      ? [ask.reason, indent(ask.detail)]
-      : [ask.text, ...ask.options.map((option, index) => `${index + 1}. ${option}`)];
-  return `${heading}\n${indent(printable(body.join("\n")))}`;
+  return `${heading}\n${indent(printable(linesOf(ask).join("\n")))}`;
 }
 
 /** Puts a request to the person at the terminal. Resolves with undefined if `signal` aborts or input ends. */

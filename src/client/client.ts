@@ -4,6 +4,7 @@ import { sleep, systemClock } from "../base/clock.ts";
 import type { Env } from "../base/env.ts";
 import { homeOf, socketOf } from "../base/home.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
+import { packageRoot } from "../base/root.ts";
 import type { AnswerOf, CallName, Calls, EventOf, InputOf, StreamName } from "./api.ts";
 import { launchDaemon } from "./launch.ts";
 import { Link } from "./link.ts";
@@ -39,7 +40,7 @@ export class Client implements Calls, Disposable {
     this.home = homeOf(env);
     this.folder = resolve(folder);
     this.env = env;
-    this.launcher = join(root ?? process.env.COPPICE_ROOT ?? join(import.meta.dirname, "../.."), "bin/coppice");
+    this.launcher = join(root ?? packageRoot(), "bin/coppice");
   }
 
   /** If the daemon is lost during a call, it throws `daemon_lost`, and the call may or may not have taken effect. */

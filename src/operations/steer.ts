@@ -3,7 +3,7 @@ import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import { loadSettings } from "../config/settings.ts";
 import type { Tx } from "../store/tables.ts";
-import { resolveAddress, resolveOwn } from "../tree/addresses.ts";
+import { resolveAddress, resolveOwn, resolveRecipient } from "../tree/addresses.ts";
 import { isUnderUsdBudget, unknownPrice } from "../tree/budget.ts";
 import { label } from "../tree/envelope.ts";
 import { once } from "../tree/keys.ts";
@@ -30,7 +30,7 @@ export const send = sharedOperation({
   run: (context, input) => (tx: Tx) =>
     once(tx, context.caller, input, () => {
       const { caller } = context;
-      const to = resolveAddress(tx, caller, input.to);
+      const to = resolveRecipient(tx, caller, input.to);
       if (caller.kind === "agent" && to.id === caller.id) {
         throw new Refusal("self_addressed", "That is your own address. Send to another agent.");
       }

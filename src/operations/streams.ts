@@ -47,9 +47,14 @@ export const watch = stream({
       return entries.map((entry) => entryViewOf(entry));
     };
     const isOver = () => Boolean(untilQuiet && rootId && !store.read.agents.anyUnfinished(rootId));
+    const shownBusy = new Set<string>();
     let agents = rootId ? store.read.agents.inTree(rootId) : store.read.agents.unfinished();
     for (let isFirst = true; ; isFirst = false) {
       const over = isOver();
+      // The end can be read before the commit that announces it, and the last event must leave no agent shown busy.
+      if (over)
+        agents = [...shownBusy.union(new Set(agents.map(({ id }) => id)))].map((id) => store.read.agents.get(id));
+      for (const { id, busySince } of agents) shownBusy[busySince === null ? "delete" : "add"](id);
       if (isFirst || agents.length > 0) {
         const entries = agents.flatMap(({ id }) => newEntries(id)).sort((a, b) => a.at - b.at);
         const event = {

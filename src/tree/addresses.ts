@@ -38,6 +38,19 @@ export function resolveAddress(tables: Tables, caller: Caller, address: string):
   return match;
 }
 
+/** As `resolveAddress`, but refuses a closed agent, and offers those that can take mail. */
+export function resolveRecipient(tables: Tables, caller: Caller, address: string): Agent {
+  const to = resolveAddress(tables, caller, address);
+  if (to.state !== "closed") return to;
+  const others =
+    caller.kind === "agent" ? relativesOf(tables, tables.agents.get(caller.id)) : tables.agents.inTree(to.rootId);
+  const open = others.filter((agent) => agent.state !== "closed");
+  throw new Refusal(
+    "agent_closed",
+    `${label(to)} is closed. Resume it, then send again.${open.length > 0 ? ` Or choose another. ${offer(open)}` : ""}`,
+  );
+}
+
 function offer(candidates: Agent[]): string {
   if (candidates.length === 0) return "There are none to choose from.";
   const shown = candidates.slice(0, CANDIDATES_SHOWN_MAX).map((agent) => `${label(agent)} (${agent.state})`);

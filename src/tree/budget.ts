@@ -34,9 +34,9 @@ export function spend(tx: Tx, id: string, usage: Usage): void {
   }
 }
 
-/** Lets the agent's subtree spend `allowance` from now on. It cannot exceed what is left above. */
+/** Lets the agent's subtree spend `allowance` from now on, within what is left above. Its other measures stay. */
 export function allow(tx: Tx, agent: Agent, allowance: Budget): void {
-  const budget: Budget = {};
+  const budget: Budget = { ...agent.budget };
   for (const measure of MEASURES) {
     const wanted = allowance[measure];
     if (wanted === undefined) continue;
