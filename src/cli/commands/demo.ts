@@ -59,8 +59,12 @@ async function perform(stage: Stage, client: Client, prompt: string, options: { 
   const { agent } = await client.call("start", { prompt, auto: true, unattended: true });
   if (options.web) await openHub(client);
   const ended = await attend(client, agent.id, { show: hasTerminal() ? "terminal" : "plain", since });
+  if (ended.code !== 0) {
+    // The usual advice on how to go on would act on the user's own folder.
+    print(`The demo did not finish. ${printable(ended.outcome?.cause ?? "")} \`coppice demo\` starts it afresh.`);
+    return ended.code;
+  }
   printEnding(ended);
-  if (ended.code !== 0) return ended.code;
 
   print(`\n${paint("bold", "Each writer had its own worktree. What agent_merge answered:")}`);
   for (const { by, answer } of stage.merges) say(`${paint("dim", `to ${by}:`)} ${printable(answer)}`, "  ");
