@@ -1,18 +1,18 @@
+import { lazy } from "../base/lazy.ts";
 import { Client } from "../client/client.ts";
 
 async function main(argv: string[]): Promise<number> {
-  let made: Client | undefined;
-  const client = () => {
-    made ??= new Client();
-    return made;
-  };
+  const client = lazy(() => new Client());
   // A cold daemon starts while the commands load. If it fails to, the command's first call tries again and says why.
-  if (argv[0] === "run" && !argv.includes("--help")) {
-    Promise.try(() => client().open()).catch(() => undefined);
-    await new Promise(setImmediate);
-  }
+  const early =
+    argv[0] === "run" && !argv.includes("--help")
+      ? Promise.try(() => client().open()).catch(() => undefined)
+      : undefined;
+  if (early) await new Promise(setImmediate);
   const { execute } = await import("./execute.ts");
-  return execute(argv, client);
+  const code = await execute(argv, client);
+  await early;
+  return code;
 }
 
 main(process.argv.slice(2)).then(process.exit);

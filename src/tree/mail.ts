@@ -52,7 +52,7 @@ export function unlatch(tx: Tx, agent: Agent): void {
 
 /** Returns false if the recipient is latched, so that the message is kept for when it resumes. */
 export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: Image[]): boolean {
-  if (to.state === "closed") throw new Error(`Mail to ${to.id}, which is closed.`);
+  if (to.state === "closed") throw new Refusal("agent_closed", `${label(to)} is closed. Resume it first.`);
   if (tx.mailbox.size(to.id) >= UNREAD_MAX) {
     throw new Refusal("mailbox_full", `${label(to)} has ${UNREAD_MAX} unread messages. Let it read them first.`);
   }
