@@ -19,7 +19,7 @@ const NAMES: Partial<Record<ToolKind, string>> = {
 };
 
 const PRINTED_CHARS_MAX = 1_000_000;
-const PATH_KEYS = ["path", "filePath", "filepath", "file_path", "notebook_path", "movePath"];
+const PATH_KEYS = ["path", "filePath", "file_path", "notebook_path"];
 const OUR_TOOL = new RegExp(`^(?:mcp__${SERVER_NAME}__|${SERVER_NAME}_)(agent(?:_[a-z]+)?|recall|workflow)$`);
 
 /** All that a worker has said of one call so far. */
@@ -81,8 +81,7 @@ export class WorkerCall {
   }
 
   get paths(): string[] {
-    const files = Array.isArray(this.input.files) ? this.input.files.filter(isFields) : [];
-    const named = [this.input, ...files].flatMap((fields) => PATH_KEYS.flatMap((key) => textAt(fields, key) ?? []));
+    const named = PATH_KEYS.flatMap((key) => textAt(this.input, key) ?? []);
     const all = [...this.locations, ...this.diffs.map(({ path }) => path), ...named];
     return [...new Set(all.map((path) => resolve(this.workspace.directory, path)))];
   }

@@ -83,7 +83,7 @@ function openCodeSettings({ env, shell, server, mayEdit }: Launch) {
 }
 
 const CLAUDE: Vendor = {
-  needs: (key) => key.startsWith("ANTHROPIC_") || key === "AWS_BEARER_TOKEN_BEDROCK",
+  needs: (key) => /^(ANTHROPIC_|CLAUDE_CODE_|AWS_BEARER_TOKEN_BEDROCK$)/.test(key),
   env: ({ keys, shell }) => ({ CLAUDE_ENV_FILE: join(shell, "conceal.sh"), ...concealing(keys) }),
   meta: {
     claudeCode: {
@@ -104,9 +104,9 @@ const CLAUDE: Vendor = {
 };
 
 const CODEX: Vendor = {
-  needs: (key) => key === "OPENAI_API_KEY",
+  needs: (key) => key === "OPENAI_API_KEY" || key === "CODEX_API_KEY",
   env({ env, keys }) {
-    const ours = { "features.multi_agent": false, "shell_environment_policy.exclude": [...keys, "CODEX_API_KEY"] };
+    const ours = { "features.multi_agent": false, "shell_environment_policy.exclude": keys };
     return { CODEX_CONFIG: JSON.stringify({ ...parseJson(env.CODEX_CONFIG ?? "").fields, ...ours }) };
   },
   mode: "read-only",
