@@ -11,7 +11,8 @@ const TRIES = 5;
 
 /** Runs in the page: notes the time from the start of navigation to the frame after all the selectors match. */
 function noteFirstView(selectors) {
-  globalThis.firstView = new Promise((resolve) => {
+  globalThis.firstView = new Promise((resolve, reject) => {
+    setTimeout(reject, 20_000, new Error(`The page never showed ${selectors}.`));
     const observer = new MutationObserver(() => {
       if (!selectors.every((selector) => document.querySelector(selector))) return;
       observer.disconnect();
@@ -21,17 +22,21 @@ function noteFirstView(selectors) {
   });
 }
 
-/** Each try has a new profile, so nothing is cached. */
-async function firstViewMs(browser, url, selectors) {
-  const times = [];
+/** Each try has a new profile, so nothing is cached. The page's CPU time is the figure that a busy machine leaves alone. */
+async function firstView(browser, name, url, selectors) {
+  const [times, cpuTimes] = [[], []];
   for (let index = 0; index < TRIES; index++) {
     const page = await browser.newPage(SCREENS.desktop);
+    const devtools = await page.context().newCDPSession(page);
+    await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
     await page.addInitScript(noteFirstView, selectors);
     await page.goto(url, { waitUntil: "commit" });
     times.push(await page.evaluate(() => globalThis.firstView));
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    cpuTimes.push(metrics.find((metric) => metric.name === "TaskDuration").value * 1000);
     await page.close();
   }
-  return rounded(median(times));
+  return { [`ms to ${name}`]: rounded(median(times)), [`page CPU ms for ${name}`]: rounded(median(cpuTimes)) };
 }
 
 export async function benchWeb() {
@@ -51,14 +56,11 @@ export async function benchWeb() {
   // From source, the first request builds the page.
   await fetch(await linkTo());
   await using browser = await launchChromium();
-  const conversation = [".item", `[data-seq="${MESSAGES}"], [data-seq="${MESSAGES + 1}"]`];
+  const streaming = await linkTo(workers[0].id);
   return {
-    "ms to the long conversation": await firstViewMs(browser, await linkTo(root), conversation),
-    "ms to a streaming agent": await firstViewMs(browser, await linkTo(workers[0].id), [
-      ".item",
-      ".transcript > .markdown",
-    ]),
-    "ms to the list of trees": await firstViewMs(browser, await linkTo(), [".row"]),
+    ...(await firstView(browser, "the long conversation", await linkTo(root), [".item", ".entry.is-call"])),
+    ...(await firstView(browser, "a streaming agent", streaming, [".item", ".transcript > .markdown"])),
+    ...(await firstView(browser, "the list of trees", await linkTo(), [".row"])),
   };
 }
 

@@ -69,8 +69,9 @@ function TopBar({ path, all, servers }: { path: string; all: LiveTree; servers: 
         </a>
       )}
       {needsInput && (
-        <a class="badge attention" href="/">
-          {needsInput}
+        <a class="badge attention" href="/" aria-label={needsInput}>
+          <span class="wide-only">{needsInput}</span>
+          <span class="narrow-only">? {all.requests.length}</span>
         </a>
       )}
       <KeyHelp />

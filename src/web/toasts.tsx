@@ -13,9 +13,9 @@ interface Toast {
   offer?: { label: string; run(): Promise<unknown> };
 }
 
-let show: (toast: Toast) => void;
+let show: (toast?: Toast) => void;
 
-/** Says how an action went. Bad news stays until it is dismissed or replaced. */
+/** Says how an action went. Bad news stays until it is dismissed, or until the next action. */
 export function toast(text: string, tone: Tone = "good", offer?: Toast["offer"]): void {
   show({ text, tone, offer });
 }
@@ -26,6 +26,7 @@ export function useAction(): [isPending: boolean, run: (action: () => Promise<un
   const run = (action: () => Promise<unknown>) => {
     if (isPending) return;
     setPending(true);
+    show(undefined);
     action()
       .catch((error) => toast(messageOf(error), "bad"))
       .finally(() => setPending(false));
@@ -35,7 +36,7 @@ export function useAction(): [isPending: boolean, run: (action: () => Promise<un
 
 export function Toasts() {
   const [shown, setShown] = useState<Toast>();
-  const [isPending, run] = useAction();
+  const [, run] = useAction();
   const offer = shown?.offer;
   show = setShown;
   useLayoutEffect(() => {
@@ -49,7 +50,7 @@ export function Toasts() {
         <div class={`toast ${shown.tone}`}>
           <Sentence text={shown.text} />
           {offer && (
-            <button type="button" disabled={isPending} onClick={() => run(offer.run)}>
+            <button type="button" onClick={() => run(offer.run)}>
               {offer.label}
             </button>
           )}

@@ -243,6 +243,7 @@ test("a workflow shows its phases and steps, and pauses and goes on", async () =
   await hub.press("Go on");
 
   await page.getByRole("progressbar", { name: "2/2 done" }).waitFor();
+  await page.locator("pre", { hasText: "Hello." }).waitFor();
 });
 
 test("OpenCode's conversations show their evidence, and only a busy child can be stopped", async () => {

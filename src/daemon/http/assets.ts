@@ -9,11 +9,10 @@ export type Assets = Map<string, Blob>;
 export async function buildAssets(root: string): Promise<Assets> {
   const source = join(root, "src/web");
   const { outputs } = await Bun.build({
-    entrypoints: [join(source, "main.tsx"), join(source, "styles/main.css")],
-    naming: { entry: "[name].[ext]", chunk: "[name]-[hash].[ext]" },
+    entrypoints: ["main.tsx", "text/highlighter.ts", "styles/main.css"].map((path) => join(source, path)),
+    naming: "[name].[ext]",
     target: "browser",
     jsx: { runtime: "automatic", importSource: "preact", development: false },
-    splitting: true,
     minify: true,
   });
   const copied = ["index.html", "icon.svg"].map((name) => [name, Bun.file(join(source, name))] as const);

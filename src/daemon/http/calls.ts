@@ -17,7 +17,7 @@ export async function serveCall(
   name: string,
   input: unknown,
   signal: AbortSignal,
-  emit: (event: unknown) => Promise<void> = Promise.reject,
+  emit: (event: unknown) => Promise<void> = async () => undefined,
 ): Promise<unknown> {
   const release = hold();
   try {

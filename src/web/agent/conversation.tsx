@@ -2,9 +2,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { plural, printable } from "../../base/text.ts";
 import type { AgentView, RequestView } from "../../client/api.ts";
 import { actionsOf, detailOf, isBusy, standingOf } from "../../view/labels.ts";
-import { LiveTranscript, type LiveTree } from "../../view/live.ts";
-import { calls } from "../calls.ts";
-import { useLive } from "../hooks.ts";
+import type { LiveTranscript, LiveTree } from "../../view/live.ts";
 import { Awaited, Fold } from "../parts.tsx";
 import { Requests } from "../request.tsx";
 import { Markdown } from "../text/markdown.tsx";
@@ -53,9 +51,15 @@ function DockedRequests({ requests, agent }: { requests: RequestView[]; agent: A
   );
 }
 
-/** `seq` is an entry to open it at. */
-export function Conversation({ agent, tree, seq }: { agent: AgentView; tree: LiveTree; seq?: number }) {
-  const { live: transcript, error } = useLive(() => new LiveTranscript(calls, agent.id), agent.id);
+export interface Shown {
+  agent: AgentView;
+  tree: LiveTree;
+  transcript: LiveTranscript;
+  /** An entry to open it at. */
+  seq?: number;
+}
+
+export function Conversation({ agent, tree, transcript, seq }: Shown) {
   const view = useScrolling(transcript);
   const [isLoading, run] = useAction();
   const [sent, setSent] = useState<Sent[]>([]);
@@ -83,7 +87,7 @@ export function Conversation({ agent, tree, seq }: { agent: AgentView; tree: Liv
     <div class="view conversation">
       <div class="scroller" ref={view.scroller}>
         <div class="transcript" role="log" aria-label="Transcript" aria-live="off">
-          {(error || !isReady) && <Awaited error={error} />}
+          {!isReady && <Awaited />}
           {view.hasEarlier && more("Show earlier", view.showEarlier)}
           {view.shown.map((row) => (
             <div key={row.key} class={`entry is-${row.kind} ${row.seq === seq ? "marked" : ""}`} data-seq={row.seq}>

@@ -2,13 +2,13 @@ import { useRef } from "preact/hooks";
 import { foldName } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
 import { actionsOf } from "../../view/labels.ts";
-import { LiveTree } from "../../view/live.ts";
+import { LiveTranscript, LiveTree } from "../../view/live.ts";
 import { calls } from "../calls.ts";
 import { useLive } from "../hooks.ts";
 import { Awaited } from "../parts.tsx";
 import { agentPath, type Tab } from "../route.ts";
 import { Changes } from "./changes.tsx";
-import { Conversation } from "./conversation.tsx";
+import { Conversation, type Shown } from "./conversation.tsx";
 import { Cost } from "./cost.tsx";
 import { Header } from "./header.tsx";
 import { Panel } from "./panel.tsx";
@@ -53,8 +53,8 @@ function Tabs({ agent, tab, agents }: { agent: AgentView; tab: string; agents: n
   );
 }
 
-function View(props: { agent: AgentView; tree: LiveTree; version: number; tab: string; seq?: number }) {
-  const { agent, tree, version, seq } = props;
+function View(props: Shown & { version: number; tab: string }) {
+  const { agent, tree, transcript, version, seq } = props;
   switch (props.tab) {
     case "changes":
       return <Changes key={agent.id} agent={agent} />;
@@ -65,12 +65,14 @@ function View(props: { agent: AgentView; tree: LiveTree; version: number; tab: s
     default:
       if (agent.engine === "workflow" && props.tab !== "log" && !seq)
         return <Workflow key={agent.id} agent={agent} tree={tree} />;
-      return <Conversation key={agent.id} agent={agent} tree={tree} seq={seq} />;
+      return <Conversation key={transcript.agentId} agent={agent} tree={tree} transcript={transcript} seq={seq} />;
   }
 }
 
 export function AgentPage({ id, tab, seq }: { id: string; tab: string; seq?: number }) {
-  const { live: tree, version, error } = useTree(id);
+  // Here, so that it does not wait for the tree.
+  const followed = useLive(() => new LiveTranscript(calls, id), id);
+  const { live: tree, version, error = followed.error } = useTree(id);
   const agents = [...tree.agents.values()];
   const isNamed = ({ id: own, name }: AgentView) => [own, foldName(name ?? "")].includes(foldName(id));
   const agent = tree.agents.get(id) ?? agents.findLast(isNamed);
@@ -87,7 +89,7 @@ export function AgentPage({ id, tab, seq }: { id: string; tab: string; seq?: num
         <Header agent={agent} agents={tree.agents} />
         <Tabs agent={agent} tab={tab} agents={agents.length} />
       </div>
-      <View agent={agent} tree={tree} version={version} tab={tab} seq={seq} />
+      <View agent={agent} tree={tree} transcript={followed.live} version={version} tab={tab} seq={seq} />
       <Panel agents={agents} current={agent.id} />
     </main>
   );

@@ -6,9 +6,10 @@ import type { LiveTree } from "../../view/live.ts";
 import { type PhaseRow, type StepRow, type Totals, workflowPanel } from "../../view/workflow.ts";
 import { calls } from "../calls.ts";
 import { useQuery } from "../hooks.ts";
-import { Awaited, Badge, Elapsed, Fold, useSome } from "../parts.tsx";
+import { Awaited, Badge, Elapsed, Fold, Notice, useSome } from "../parts.tsx";
 import { Requests } from "../request.tsx";
 import { agentPath } from "../route.ts";
+import { Code } from "../text/code.tsx";
 import { useAction } from "../toasts.tsx";
 
 const STEPS_SHOWN = 50;
@@ -64,6 +65,14 @@ function Phase({ phase }: { phase: PhaseRow }) {
   );
 }
 
+/** What it returned, or why it did not. */
+function Ending({ agent }: { agent: AgentView }) {
+  const outcome = useQuery("agent", { target: agent.id }, agent).answer?.outcome;
+  if (!outcome) return null;
+  const isValue = outcome.status === "completed";
+  return isValue ? <pre><Code text={outcome.text} language="json" /></pre> : <Notice tone="bad" text={outcome.cause ?? outcome.status} />;
+}
+
 export function Workflow({ agent, tree }: { agent: AgentView; tree: LiveTree }) {
   const { answer, error } = useQuery("workflowProgress", { target: agent.id }, agent);
   const [isPending, run] = useAction();
@@ -91,6 +100,7 @@ export function Workflow({ agent, tree }: { agent: AgentView; tree: LiveTree }) 
       ) : (
         <Awaited error={error} />
       )}
+      {!isBusy(agent) && <Ending agent={agent} />}
       {panel?.phases.map((phase) => (
         <Phase key={phase.title} phase={phase} />
       ))}

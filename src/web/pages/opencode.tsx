@@ -26,6 +26,7 @@ const STANDINGS: Record<Row["state"], Omit<Standing, "label">> = {
 function Conversation(props: { server: string; row: Row; depth: number; onSteered(): void }) {
   const { server, row, depth } = props;
   const [isPending, run] = useAction();
+  const facts = [row.type, depth === 0 && row.directory, row.usd !== null && formatUsd(row.usd)];
   const button = (action: "stop" | "background", label: string) => (
     <button
       type="button"
@@ -40,10 +41,7 @@ function Conversation(props: { server: string; row: Row; depth: number; onSteere
       <span class="lead">
         <strong>{row.title}</strong>
         <span>{row.evidence}</span>
-        <small>
-          {[row.type, depth === 0 && row.directory, row.usd !== null && formatUsd(row.usd)].filter(Boolean).join(" · ")}{" "}
-          · <Ago at={row.updatedAt} />
-        </small>
+        <small>{facts.filter(Boolean).map((fact) => `${fact} · `)}<Ago at={row.updatedAt} /></small>
       </span>
       {row.canBackground && button("background", "Send to background")}
       {row.canStop && button("stop", "Stop")}
