@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { call, gate, parts, Scene, until } from "../support/scene.ts";
+import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
 import { serveOpenCode } from "./opencode.ts";
 
 const hello = () => ({ text: "Hello." });
@@ -186,4 +186,23 @@ test("only the command names an OpenCode server, and its password is not stored"
   expect(scene.read(join(scene.home, "coppice.db-wal"))).not.toContain('"secret"');
   await post("forgetOpenCode", { server: named.url });
   expect(await post("opencode", { server: named.url })).toBe("404 unknown_server");
+});
+
+test("a caller that goes away in the middle of a stream or a wait holds nothing", async () => {
+  await using scene = new Scene(parts({ ASK: [{ calls: [call("question", { question: "Which?" })] }] }));
+  const { send } = await apiOf(scene);
+  await scene.killDaemon();
+  scene.env.COPPICE_IDLE_MS = "300";
+  const target = await scene.start("ASK");
+  const { pid } = await scene.client.call("status", {});
+  const leaving = new AbortController();
+  const waiting = send("wait", { body: JSON.stringify({ target }), signal: leaving.signal }).catch(({ name }) => name);
+  await (await send("watch", { signal: leaving.signal })).body.getReader().read();
+
+  leaving.abort();
+  await scene.client.call("stop", { target });
+  scene.client.close();
+
+  expect(await waiting).toBe("AbortError");
+  await until(() => !isAlive(pid));
 });

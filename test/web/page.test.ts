@@ -128,7 +128,7 @@ test("a long transcript opens at its end, or at the entry that a link names", as
   await until(() => isInView(step(499)));
 });
 
-test("eight tabs stay live together", async () => {
+test("eight tabs stay live together, and do not hold up a daemon that is told to leave", async () => {
   await using scene = new Scene(({ replies }) => ({ text: `Reply ${replies}.` }));
   const { agent } = await scene.run("Greet.");
   await using hub = await open(scene, agent.id);
@@ -140,6 +140,8 @@ test("eight tabs stay live together", async () => {
 
   for (const page of hub.context.pages()) await page.getByText("Reply 1.").waitFor();
   expect(scene.model.requests).toHaveLength(2);
+  expect(await scene.json("daemon", "stop")).toEqual({ running: false });
+  await hub.page.getByText("Lost the daemon").waitFor();
 });
 
 test("a browser needs the link once, and a bad link does not sign it out", async () => {

@@ -70,7 +70,13 @@ function Ending({ agent }: { agent: AgentView }) {
   const outcome = useQuery("agent", { target: agent.id }, agent).answer?.outcome;
   if (!outcome) return null;
   const isValue = outcome.status === "completed";
-  return isValue ? <pre><Code text={outcome.text} language="json" /></pre> : <Notice tone="bad" text={outcome.cause ?? outcome.status} />;
+  return isValue ? (
+    <pre>
+      <Code text={outcome.text} language="json" />
+    </pre>
+  ) : (
+    <Notice tone={outcome.status === "failed" ? "bad" : "attention"} text={outcome.cause ?? outcome.status} />
+  );
 }
 
 export function Workflow({ agent, tree }: { agent: AgentView; tree: LiveTree }) {

@@ -41,7 +41,10 @@ function Conversation(props: { server: string; row: Row; depth: number; onSteere
       <span class="lead">
         <strong>{row.title}</strong>
         <span>{row.evidence}</span>
-        <small>{facts.filter(Boolean).map((fact) => `${fact} · `)}<Ago at={row.updatedAt} /></small>
+        <small>
+          {facts.filter(Boolean).map((fact) => `${fact} · `)}
+          <Ago at={row.updatedAt} />
+        </small>
       </span>
       {row.canBackground && button("background", "Send to background")}
       {row.canStop && button("stop", "Stop")}
