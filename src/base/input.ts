@@ -7,7 +7,8 @@ const ISSUES_SHOWN_MAX = 8;
 export function parseInput<Input>(name: string, schema: z.ZodType<Input>, raw: unknown): Input {
   const isObject = typeof raw === "object" && raw !== null && !Array.isArray(raw);
   const given = isObject ? Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)) : raw;
-  const parsed = schema.safeParse(given ?? {});
+  // Compiling a schema would cost more than the few inputs that it ever checks.
+  const parsed = schema.safeParse(given ?? {}, { jitless: true });
   if (parsed.success) return parsed.data;
   const issues = parsed.error.issues.slice(0, ISSUES_SHOWN_MAX);
   const causes = issues.map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));

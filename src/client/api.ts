@@ -10,7 +10,7 @@ export type { Mail, Sender } from "../store/mail.ts";
 export type { Facts, Outcome, Report, Verdict } from "../store/outcome.ts";
 export type { Answer, Ask } from "../store/requests.ts";
 
-type Api = Daemon["api"];
+type Api = ReturnType<Daemon["api"]>;
 
 export type CallName = { [Name in keyof Api]: Api[Name] extends { run: unknown } ? Name : never }[keyof Api];
 export type StreamName = Exclude<keyof Api, CallName>;

@@ -8,7 +8,8 @@ import { type Api, dispatch, wireErrorOf } from "./dispatch.ts";
 
 export interface Host {
   services: Services;
-  api: Api;
+  /** A table that has the operation, if there is one of that name. */
+  apiFor(name: string): Api;
   /** Resolves once the client's calls may run. */
   greet(hello: Hello): Promise<void>;
   leave(): void;
@@ -58,7 +59,9 @@ export function serveConnection(host: Host, wire: Wire): Reader {
       void answer(line.id, line.operation, async (signal) => {
         if (!user) throw new Refusal("no_hello", "A client must begin with hello. Use the package's client.");
         const context = { ...host.services, caller: await user, signal };
-        return dispatch(host.api, context, line.operation, line.input, (event) => write({ id: line.id, event }));
+        return dispatch(host.apiFor(line.operation), context, line.operation, line.input, (event) =>
+          write({ id: line.id, event }),
+        );
       });
     }
   }

@@ -3,26 +3,36 @@ import { z } from "zod";
 import { BUILD } from "../base/build.ts";
 import type { Env } from "../base/env.ts";
 import { socketOf } from "../base/home.ts";
+import { lazy } from "../base/lazy.ts";
 import { type Reader, socketHandlers, type Wire } from "../base/socket.ts";
 import type { Hello } from "../base/wire.ts";
 import type { Coppice } from "../operations/coppice.ts";
-import { operations } from "../operations/index.ts";
 import { operation } from "../operations/operation.ts";
 import { catchUpSearch } from "../operations/search.ts";
+import { start } from "../operations/start.ts";
+import { watch } from "../operations/streams.ts";
 import { type Host, serveConnection } from "./connection.ts";
+import type { Api } from "./dispatch.ts";
 import { Http } from "./http/index.ts";
 
 /** Long enough that commands typed one after another share a daemon. */
 const IDLE_MS = 30_000;
 const INDEX_AFTER_MS = 1000;
+/** What stands between a cold start and the first model request. */
+const FIRST = { start, watch };
 
 /** Serves one home on its socket, until it is told to leave or has nothing to do. */
 export class Daemon implements Host {
   readonly services;
-  readonly api;
+  /** All that a user can do. Building every schema takes milliseconds, so it is put off until one is needed. */
+  readonly api = lazy(() => {
+    const { operations }: typeof import("../operations/index.ts") = require("../operations/index.ts");
+    return { ...operations, ...this.http.operations, ...this.ownOperations() };
+  });
   /** Resolves when it has left. */
   readonly left = Promise.withResolvers<void>();
   private readonly http: Http;
+  private readonly startedAt: number;
   private readonly sockets = new Set<Wire>();
   private server: { stop(): void } | undefined;
   private readonly leaving = new AbortController();
@@ -36,10 +46,14 @@ export class Daemon implements Host {
     this.services = coppice.services;
     this.http = new Http(
       this.services,
-      (): Host["api"] => this.api,
+      (): Api => this.api(),
       () => this.considerLeaving(),
     );
-    this.api = { ...operations, ...this.http.operations, ...this.ownOperations() };
+    this.startedAt = this.services.clock.now();
+  }
+
+  apiFor(name: string): Api {
+    return name in FIRST ? FIRST : this.api();
   }
 
   listen(): void {
@@ -115,7 +129,6 @@ export class Daemon implements Host {
   }
 
   private ownOperations() {
-    const startedAt = this.services.clock.now();
     return {
       status: operation({
         summary: "Describe the daemon.",
@@ -125,7 +138,7 @@ export class Daemon implements Host {
           pid: process.pid,
           version: BUILD.version,
           home,
-          startedAt,
+          startedAt: this.startedAt,
           busy: store.read.agents.unfinished().length,
         }),
       }),
