@@ -8,7 +8,7 @@ import { copyIndex, fields, git, joinFields, withIndex, writeTree } from "./git.
 import { type Commit, extendRef, readCommit, readHead, readRef, refOf } from "./objects.ts";
 import { DRAFT, editedSubmodules, VENV_PARTS } from "./provided.ts";
 import { coalescing } from "./queue.ts";
-import { cachePath, isPresent, WORKTREES, type Workspace } from "./workspace.ts";
+import { cachePath, isPresent, isTied, WORKTREES, type Workspace } from "./workspace.ts";
 
 /** Untracked files larger than this stay out of snapshots. */
 export const UNTRACKED_BYTES_MAX = 10 * 2 ** 20;
@@ -107,6 +107,7 @@ async function scanWorktree(worktree: Workspace, last: Commit | undefined, head:
   if (!isPresent(worktree)) return { tree: last.tree, leftOut: [] };
   return withIndex(worktree, async (index) => {
     await loadIndex(worktree, index, last);
+    if (!isTied(worktree)) await restoreMissing(worktree, index);
     // What the agent commits is its work, even where it is ignored.
     const committed = last.head && head ? await changesBetween(worktree, last.head, head) : [];
     const added = committed.filter(({ kind, submodule }) => kind === "added" && !submodule).map(({ path }) => path);
@@ -118,6 +119,13 @@ async function scanWorktree(worktree: Workspace, last: Commit | undefined, head:
     renameSync(index, indexPath(worktree, tree));
     return { tree, leftOut };
   });
+}
+
+/** Files that went with their worktree are not the agent's deletions, and a merge must not take them from its parent. */
+async function restoreMissing(worktree: Workspace, index: string): Promise<void> {
+  const input = await git(worktree, ["ls-files", "-z", "--deleted"], { index });
+  // It answers 1 if a newer file stands in the way of one.
+  if (input) await git(worktree, ["checkout-index", "-z", "--stdin"], { index, input, answers: [1] });
 }
 
 /**

@@ -67,6 +67,11 @@ export function isPresent(workspace: Workspace): boolean {
   return entryAt(workspace.top)?.isDirectory() ?? false;
 }
 
+/** Whether a worktree has its `.git`. One without it was deleted, wholly or in part, whatever has been written since. */
+export function isTied(worktree: Workspace): boolean {
+  return entryAt(join(worktree.top, ".git")) !== undefined;
+}
+
 /** A path among the caches that are kept for a workspace, such as its private index. All can be rebuilt. */
 export function cachePath(workspace: Workspace, name = ""): string {
   return join(workspace.commonDir, "coppice", workspace.id, name);

@@ -21,6 +21,7 @@ import { emptyTrash, throwAway } from "./trash.ts";
 import {
   cachePath,
   isPresent,
+  isTied,
   stagingPath,
   temporaryPath,
   WORKTREES,
@@ -50,7 +51,7 @@ export function ensureWorktree(worktree: Workspace, origin: Origin): Promise<{ c
     let saved = await lastSnapshot(worktree);
     if (!saved) saved = await adopt(worktree, await readCommit(worktree, origin.base));
     // The admin folder of a worktree that was deleted by hand may hold commits that no snapshot has seen.
-    else if (created) saved = await capture(worktree);
+    else if (!isTied(worktree)) saved = await capture(worktree);
     if (created) await build(worktree, saved, origin);
     await register(worktree, saved);
     return { created };

@@ -1,4 +1,5 @@
 // From what is stored about a workspace to its files in git.
+import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { Refusal } from "../../base/refusal.ts";
@@ -33,6 +34,16 @@ export function filesAt(basics: Basics, rootId: string, top: string): Files {
   const found = findFiles(basics, rootId, top)?.workspace;
   if (found?.top === top) return found;
   throw new Refusal("repository_gone", `The git repository of ${top} has been moved or deleted. Put it back first.`);
+}
+
+/** A write would make a missing folder again, and the work would go on in an empty copy that passes for the real one. */
+export function requireFolder({ workspace: { root, checkout } }: Agent): void {
+  if (existsSync(root)) return;
+  const message =
+    isWorktree(root) && existsSync(checkout)
+      ? `The worktree ${root} has been deleted, with any edits since its last snapshot. Resuming its agent restores that snapshot.`
+      : `The folder ${isWorktree(root) ? checkout : root} has been moved or deleted. Put it back, then resume.`;
+  throw new Refusal("folder_gone", message);
 }
 
 export function isWorktree(top: string): boolean {

@@ -12,7 +12,7 @@ import type { RunEnding } from "../../tree/runs.ts";
 import { environmentFor, findWorkspace } from "../../workspaces/index.ts";
 import type { Basics } from "../services.ts";
 import { type CommandContext, runCheck } from "./commands.ts";
-import { isWorktree, markReleased, ownerOf, twinOf, userOf } from "./files.ts";
+import { isWorktree, markReleased, ownerOf, requireFolder, twinOf, userOf } from "./files.ts";
 import { findingsOf } from "./findings.ts";
 import { finish } from "./intents.ts";
 import { accessTo, type Placed, type Placement, place } from "./placement.ts";
@@ -67,8 +67,9 @@ export class Workspaces {
   }
 
   /** Before any call that may change files. */
-  beforeWrite(agent: Agent): Promise<void> {
-    return this.spans.open(agent);
+  async beforeWrite(agent: Agent): Promise<void> {
+    requireFolder(agent);
+    await this.spans.open(agent);
   }
 
   /** Before every run. What it throws fails the run. */
@@ -85,6 +86,7 @@ export class Workspaces {
       }
       this.envs.delete(agent.id);
     }
+    requireFolder(agent);
     // Another vendor's agent writes without telling us first.
     if (agent.engine === "acp") await this.beforeWrite(agent);
   }
@@ -99,6 +101,7 @@ export class Workspaces {
       findings.check = await runCheck(agent.checkCommand, this.checkContext(agent, agent.workspace.root, run));
     }
     if (!agent.workspace.source) return findings;
+    if (ending.status === "completed") requireFolder(agent);
     const work = await save(this.basics, agent.id);
     // A service may write until it is ended.
     if (ending.status === "completed" && run.read.jobs.of(agent.id).length === 0) this.saved.add(agent.id);
