@@ -19,7 +19,7 @@ import { agentPath, openCodePath, useAddress } from "./route.ts";
 import { Toasts } from "./toasts.tsx";
 import { keepToken } from "./token.ts";
 
-export type Hub = AnswerOf<"hub">;
+type Hub = AnswerOf<"hub">;
 
 function Page({ address, hub, all, version }: { address: URL; hub?: Hub; all: LiveTree; version: number }) {
   const [, section, id = "", tab = ""] = address.pathname.split("/");

@@ -1,12 +1,11 @@
-import { useRef } from "preact/hooks";
-import { foldName } from "../../base/text.ts";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AgentView } from "../../client/api.ts";
 import { actionsOf } from "../../view/labels.ts";
 import { LiveTranscript, LiveTree } from "../../view/live.ts";
 import { calls } from "../calls.ts";
-import { useLive } from "../hooks.ts";
+import { useLive, useQuery } from "../hooks.ts";
 import { Awaited } from "../parts.tsx";
-import { agentPath, type Tab } from "../route.ts";
+import { agentPath, navigate, type Tab } from "../route.ts";
 import { Changes } from "./changes.tsx";
 import { Conversation, type Shown } from "./conversation.tsx";
 import { Cost } from "./cost.tsx";
@@ -65,8 +64,17 @@ function View(props: Shown & { version: number; tab: string }) {
     default:
       if (agent.engine === "workflow" && props.tab !== "log" && !seq)
         return <Workflow key={agent.id} agent={agent} tree={tree} />;
-      return <Conversation key={transcript.agentId} agent={agent} tree={tree} transcript={transcript} seq={seq} />;
+      return <Conversation key={agent.id} agent={agent} tree={tree} transcript={transcript} seq={seq} />;
   }
+}
+
+/** A name may pass to another agent, so an address that has one gives way to that of its id. */
+function ByName({ name, tab }: { name: string; tab: string }) {
+  const { answer, error } = useQuery("agent", { target: name });
+  useLayoutEffect(() => {
+    if (answer) navigate(agentPath(answer.agent.id, tab as Tab) + location.search, { replace: true });
+  }, [answer]);
+  return <Awaited error={error} />;
 }
 
 export function AgentPage({ id, tab, seq }: { id: string; tab: string; seq?: number }) {
@@ -74,12 +82,11 @@ export function AgentPage({ id, tab, seq }: { id: string; tab: string; seq?: num
   const followed = useLive(() => new LiveTranscript(calls, id), id);
   const { live: tree, version, error = followed.error } = useTree(id);
   const agents = [...tree.agents.values()];
-  const isNamed = ({ id: own, name }: AgentView) => [own, foldName(name ?? "")].includes(foldName(id));
-  const agent = tree.agents.get(id) ?? agents.findLast(isNamed);
+  const agent = tree.agents.get(id);
   if (error || !agent) {
     return (
       <main class="page">
-        <Awaited error={error} />
+        {!error && tree.link === "live" ? <ByName name={id} tab={tab} /> : <Awaited error={error} />}
       </main>
     );
   }

@@ -7,7 +7,7 @@ import { detailOf, nameOf, standingOf } from "../../view/labels.ts";
 import { Mark, SearchBox, useSome } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 
-const AGENTS_SHOWN = 50;
+const AGENTS_SHOWN = 30;
 
 interface Placed {
   agent: AgentView;

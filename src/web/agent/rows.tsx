@@ -87,7 +87,7 @@ function Delegation({ id, child }: { id: string; child?: AgentView }) {
   );
 }
 
-export function StatusRow({ status: { heading, tone, text, facts, agentId, minor } }: { status: Status }) {
+function StatusRow({ status: { heading, tone, text, facts, agentId, minor } }: { status: Status }) {
   if (minor) {
     return (
       <Fold class="aside" summary={<span>{heading}</span>}>

@@ -4,7 +4,7 @@ import type { LiveTranscript } from "../../view/live.ts";
 
 const NEAR_END_PX = 40;
 /** A screenful or two. */
-const FIRST_ROWS = 40;
+const FIRST_ROWS = 24;
 const PAGE_ENTRIES = 200;
 
 /** Keeps a scroller at its end as its content grows, for as long as the reader leaves it there. */

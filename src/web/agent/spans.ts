@@ -7,7 +7,7 @@ type Events = AnswerOf<"timeline">;
 const PAUSE_SHARE_MAX = 0.05;
 const QUIET: State[] = ["idle", "stopped", "interrupted", "closed"];
 
-export interface Span {
+interface Span {
   agentId: string;
   state: State;
   from: number;
@@ -30,7 +30,7 @@ export function spansOf(events: Events, now: number): Span[] {
   return spans;
 }
 
-export interface Scale {
+interface Scale {
   /** From 0 to 100. */
   placeOf(at: number): number;
   /** The time at a place. */
