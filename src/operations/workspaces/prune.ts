@@ -7,7 +7,7 @@ import { findWorkspace, listWorktrees, sweepWorktrees } from "../../workspaces/i
 import * as field from "../fields.ts";
 import { type Context, operation } from "../operation.ts";
 
-interface Pruned {
+export interface Pruned {
   id: string;
   path: string;
   freed: boolean;

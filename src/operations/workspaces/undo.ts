@@ -20,7 +20,7 @@ import { listed } from "./merged.ts";
 
 type Direction = "undo" | "redo";
 
-interface Stepped {
+export interface Stepped {
   message: string;
   files: string[];
 }

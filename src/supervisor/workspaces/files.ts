@@ -71,13 +71,13 @@ export function markReleased(tables: Tables, { id, attempt }: Agent): void {
   begun.set(id, attempt);
 }
 
-/** An agent, of any tree unless one is given, that works or has processes in the files at `top`. */
-export function userOf(tables: Tables, top: string, rootId?: string): Agent | undefined {
+/** An agent that works or has processes in the files at `top`, among those that `counts`. */
+export function userOf(tables: Tables, top: string, counts = (_agent: Agent) => true): Agent | undefined {
   for (const { id } of tables.unfinishedIn(top)) {
     const agent = tables.agents.get(id);
     const isReleased = releases.get(tables)?.get(id) === agent.attempt && needsTidying(agent);
     // A guest is never seen to finish.
-    if (!isReleased && agent.engine !== "guest" && (!rootId || agent.rootId === rootId)) return agent;
+    if (!isReleased && agent.engine !== "guest" && counts(agent)) return agent;
   }
   return undefined;
 }

@@ -1,4 +1,5 @@
-// The snapshots that make a turn undoable: one before its first write to the user's files, one when it is quiet.
+// The snapshots that make a turn undoable: one before it writes to the user's files, one when it rests. What the user
+// edits while it rests is outside every span, so undo keeps that.
 import { deniesAll } from "../../permissions/judge.ts";
 import type { Agent } from "../../store/agents.ts";
 import type { Tx } from "../../store/tables.ts";
@@ -20,25 +21,26 @@ export class Spans {
   }
 
   /** Resolves once what the agent is about to change can be taken back. */
-  async open({ rootId, workspace, profile }: Agent): Promise<void> {
+  async open(agent: Agent): Promise<void> {
+    const { rootId, workspace } = agent;
     const { store, logFault } = this.basics;
     const entry = this.opened.getOrInsertComputed(rootId, () => ({
       top: store.read.agents.get(rootId).workspace.root,
     }));
     if (workspace.root !== entry.top) return;
-    if (!entry.done && deniesAll(authorityOf(store.read.profiles.get(profile)), "edit")) return;
+    if (!entry.done && this.isReadOnly(agent)) return;
     // A repository that git cannot read must not keep the agent from mending it.
     entry.done ??= this.begin(rootId).catch((error) => logFault(`saving an undo point for ${rootId}`, error));
     await entry.done;
   }
 
-  /** Ends the tree's span, unless one of its agents is still at work in those files. */
+  /** Ends the tree's span, unless one of its agents may still write to those files. */
   async close(rootId: string): Promise<void> {
     const { store } = this.basics;
     const entry = this.opened.get(rootId);
     await entry?.done;
     const top = entry?.top ?? store.read.spans.open(rootId)?.top;
-    if (!top || userOf(store.read, top, rootId)) return;
+    if (!top || userOf(store.read, top, (agent) => agent.rootId === rootId && this.mayWrite(agent))) return;
     this.forget(rootId);
     if (!store.read.spans.open(rootId)) return;
     const files = filesAt(this.basics, rootId, top);
@@ -48,6 +50,15 @@ export class Spans {
       const { commit } = await takeSnapshot(files);
       await store.transact((tx) => end(tx, span, commit));
     });
+  }
+
+  private isReadOnly({ profile }: Agent): boolean {
+    return deniesAll(authorityOf(this.basics.store.read.profiles.get(profile)), "edit");
+  }
+
+  private mayWrite(agent: Agent): boolean {
+    if (this.basics.store.read.jobs.of(agent.id).length > 0) return true;
+    return agent.state !== "waiting" && !this.isReadOnly(agent);
   }
 
   private async begin(rootId: string): Promise<void> {

@@ -108,6 +108,11 @@ export class Workspaces {
     return { ...findings, ...(await findingsOf(this.basics, agent, work)) };
   }
 
+  /** When a run has ended with outcomes still owed to it, which may take long. */
+  rest({ rootId }: Agent): Promise<void> {
+    return this.spans.close(rootId).catch((error) => this.basics.logFault(`saving an undo point for ${rootId}`, error));
+  }
+
   /** When the agent has settled, stopped or closed, and its processes are gone. It may be called more than once. */
   async release(agent: Agent): Promise<void> {
     const { read } = this.basics.store;
