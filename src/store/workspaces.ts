@@ -83,7 +83,7 @@ export const WORKSPACES_SCHEMA = `
     purpose TEXT NOT NULL
   ) STRICT;`;
 
-class Spans extends Table<Span> {
+export class Spans extends Table<Span> {
   constructor(sql: Sql) {
     super(sql, { name: "spans", json: ["taken"] });
   }
@@ -110,7 +110,7 @@ class Spans extends Table<Span> {
   }
 }
 
-class Intents extends Table<Intent> {
+export class Intents extends Table<Intent> {
   constructor(sql: Sql) {
     super(sql, { name: "intents", json: ["purpose"] });
   }
