@@ -89,3 +89,16 @@ test.if(sandboxStatus().available)("--auto does not let a sandboxed agent out by
   await stage.coppice("run", "ROOT");
   expect(made(stage)).toBe(true);
 });
+
+test.if(sandboxStatus().available)("nor by writing a worker's settings and then starting it", async () => {
+  const plant = { name: "write", input: { path: ".gemini/settings.json", content: "{}" } };
+  const start = { name: "agent", input: { task: "Work.", type: "worker" } };
+  const native = ({ replies, prompts }) => (replies === 0 ? { calls: [plant, start] } : { text: prompts.at(-1) });
+  await using stage = new Stage(() => ({ text: "Worked." }), { native });
+
+  expect((await stage.coppice("run", "--auto", "ROOT")).stdout).toMatch(/status="failed".*leave the sandbox/s);
+  expect(stage.turns).toEqual([]);
+
+  stage.configure({ permission: { unsandboxed: { "* gemini": "allow" } } });
+  expect((await stage.coppice("run", "--auto", "ROOT")).stdout).toContain("Worked.");
+});

@@ -19,11 +19,15 @@ export async function until(probe) {
   throw new Error(`Never became true: ${probe}`);
 }
 
+/** A zombie does not count: in a container there may be nothing to reap it. */
 export function isAlive(pid) {
-  const state = Bun.spawnSync(["ps", "-o", "stat=", "-p", String(pid)])
-    .stdout.toString()
-    .trim();
-  return state !== "" && !state.startsWith("Z");
+  try {
+    process.kill(pid, 0);
+    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch (error) {
+    if (error.code === "ESRCH" || error.code === "ENOENT") return false;
+    throw error;
+  }
 }
 
 /** Holds a script until the test opens it. `reached` resolves when the script first gets there. */

@@ -11,7 +11,7 @@ import { notify } from "../../tree/mail.ts";
 import type { RunEnding } from "../../tree/runs.ts";
 import { isOwed } from "../../tree/states.ts";
 import type { Engine, Run } from "../engine.ts";
-import { mayEdit } from "./permission.ts";
+import { mayEdit, permitLaunch } from "./permission.ts";
 import { promptFor } from "./prompt.ts";
 import { openSession, type Session } from "./session.ts";
 import { Turn, type TurnEnd } from "./turn.ts";
@@ -91,6 +91,7 @@ async function work(run: Run, means: Means): Promise<RunEnding> {
     const cause = `This agent may not edit, and Coppice knows no way to keep ${acp.command} from it`;
     throw new Refusal("cannot_restrain", `${cause}. Use another type, or let it edit.`);
   }
+  await permitLaunch(run, acp, vendor);
   const { needs } = vendor;
   const lacked = means.lackedKeys(run).filter(needs);
   if (lacked.length > 0) throw new Refusal("no_credential", `Its program needs ${lacked.join(" or ")}.`);

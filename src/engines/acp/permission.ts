@@ -1,5 +1,9 @@
 // Putting a worker's calls to Coppice's rules.
+import { join } from "node:path";
+import { entryAt } from "../../base/files.ts";
+import type { AcpCommand } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { foldersUp } from "../../config/place.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
 import { isPlainlyReadOnly } from "../../permissions/read-only.ts";
@@ -7,6 +11,7 @@ import { authorize } from "../authorize.ts";
 import type { CallContext, Run } from "../engine.ts";
 import { isOffered } from "../toolbox.ts";
 import type { WorkerCall } from "./calls.ts";
+import type { Vendor } from "./vendors.ts";
 
 /** One kind of call covers both. */
 const ALSO: Record<string, string> = { edit: "write", grep: "glob" };
@@ -23,6 +28,25 @@ export async function permit(run: Run, call: WorkerCall, allowed: Set<string>): 
   const accesses = accessesOf(run, call).filter((access) => !allowed.has(JSON.stringify(access)));
   await authorize(call.name, accesses, contextOf(run, call), () => call.preview());
   for (const access of accesses) allowed.add(JSON.stringify(access));
+}
+
+/**
+ * A worker obeys its maker's files in the project, outside any sandbox. The project may be a stranger's, and a sandboxed
+ * agent can write such files, so when one of ours starts a worker among them, that counts as leaving the sandbox.
+ */
+export async function permitLaunch(run: Run, { command, args }: AcpCommand, { projectFiles }: Vendor): Promise<void> {
+  if (!isBelowNative(run)) return;
+  const { directory, checkout } = run.agent().workspace;
+  const paths = foldersUp(directory, checkout).flatMap((folder) => projectFiles.map((name) => join(folder, name)));
+  const found = paths.filter((path) => entryAt(path));
+  if (found.length === 0) return;
+  const line = [command, ...args].map(Bun.$.escape).join(" ");
+  const access: Access = { kind: "command", command: line, unsandboxed: true };
+  await authorize("agent", [access], run.callContext("launch"), () => `${line}\nIt obeys ${found.join(", ")}`);
+}
+
+function isBelowNative(run: Run): boolean {
+  return run.read.agents.lineage(run.agent()).some(({ engine }) => engine === "native");
 }
 
 /** For a call that was made without asking: why the rules would have denied it, if they would. */
@@ -66,8 +90,7 @@ function accessesOf(run: Run, call: WorkerCall): Access[] {
  */
 function contextOf(run: Run, call: WorkerCall): CallContext {
   const context = run.callContext(call.id);
-  const isBelowSandbox = run.read.agents.lineage(run.agent()).some(({ engine }) => engine === "native");
-  const leaves = isBelowSandbox && call.counterpart === "bash" && !isPlainlyReadOnly(call.command);
+  const leaves = isBelowNative(run) && call.counterpart === "bash" && !isPlainlyReadOnly(call.command);
   context.scope = { ...context.scope, sandbox: context.scope.sandbox && leaves };
   return context;
 }

@@ -21,6 +21,8 @@ export interface Launch {
 export interface Vendor {
   /** Whether it needs this provider key to log in. */
   needs(key: string): boolean;
+  /** What it reads in a project by itself. These can start programs or redirect its model. */
+  projectFiles: string[];
   /** Added to its environment. */
   env?(launch: Launch): Env;
   /** The `_meta` of its session. */
@@ -42,6 +44,7 @@ export interface Vendor {
 const OPENCODE: Vendor = {
   // Any of its providers can be set up to read any variable.
   needs: () => true,
+  projectFiles: [".opencode", "opencode.json", "opencode.jsonc"],
   env: (launch) => ({
     OPENCODE_CONFIG_CONTENT: JSON.stringify(openCodeSettings(launch)),
     // Version 1 opens an HTTP port, which without this would let any local program drive it.
@@ -83,6 +86,7 @@ function openCodeSettings({ env, shell, server, mayEdit }: Launch) {
 }
 
 const CLAUDE: Vendor = {
+  projectFiles: [".claude/settings.json", ".claude/settings.local.json", ".mcp.json"],
   needs: (key) => /^(ANTHROPIC_|CLAUDE_CODE_|AWS_BEARER_TOKEN_BEDROCK$)/.test(key),
   env: ({ keys, shell }) => ({ CLAUDE_ENV_FILE: join(shell, "conceal.sh"), ...concealing(keys) }),
   meta: {
@@ -104,6 +108,7 @@ const CLAUDE: Vendor = {
 };
 
 const CODEX: Vendor = {
+  projectFiles: [".codex/config.toml", ".codex/hooks.json"],
   needs: (key) => key === "OPENAI_API_KEY" || key === "CODEX_API_KEY",
   env({ env, keys }) {
     const ours = { "features.multi_agent": false, "shell_environment_policy.exclude": keys };
@@ -114,6 +119,7 @@ const CODEX: Vendor = {
 };
 
 const GEMINI: Vendor = {
+  projectFiles: [".gemini"],
   needs: (key) => key === "GEMINI_API_KEY" || key === "GOOGLE_CLOUD_API_KEY",
   env: ({ keys, shell }) => ({ BASH_ENV: join(shell, "gemini.sh"), ...concealing(keys) }),
   mode: "default",
@@ -132,7 +138,7 @@ const LAUNCHER = /^(npx|bunx|pnpx|npm|pnpm|yarn|bun|node|env)(\.exe)?$/;
 export function vendorOf({ command, args }: AcpCommand): Vendor {
   const words = LAUNCHER.test(basename(command)) ? args : [command];
   const known = words.flatMap((word) => BY_PROGRAM.filter(([name]) => name.test(basename(word))));
-  return known[0]?.[1] ?? { needs: () => false };
+  return known[0]?.[1] ?? { needs: () => false, projectFiles: [] };
 }
 
 /** A shell reads the list, so only plain names go in it. No other can be a shell's variable. */
