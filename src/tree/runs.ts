@@ -2,6 +2,7 @@ import type { Agent } from "../store/agents.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import { enforceBudgets } from "./budget.ts";
 import { revoke } from "./calls.ts";
+import { label } from "./envelope.ts";
 import { readMail } from "./mail.ts";
 import { type Ending, type Findings, keepAnswer, recordEnd, settle } from "./outcomes.ts";
 import { isActive, isOwed, refresh, setState } from "./states.ts";
@@ -28,10 +29,15 @@ export function holderOf(tables: Tables, lease: Lease): Agent | undefined {
 export function launchRun(tx: Tx, agent: Agent): boolean {
   const allowed = agent.launches < LAUNCHES_MAX;
   tx.trees.update(agent.rootId, { aliveAt: tx.now() });
-  if (allowed) tx.agents.update(agent.id, { launches: agent.launches + 1, untidy: true });
-  else
-    fail(tx, agent, `The daemon died ${LAUNCHES_MAX} times while this run made no progress. Resume it to try again.`);
-  return allowed;
+  if (allowed) {
+    tx.agents.update(agent.id, { launches: agent.launches + 1, untidy: true });
+    return true;
+  }
+  // A failed step is null to its script, whose value must not depend on crashes. So there the workflow fails.
+  const failing = tx.agents.get(tx.steps.awaiting(agent.id)?.workflowId ?? agent.id);
+  const run = failing.id === agent.id ? "this run" : `its step ${label(agent)}`;
+  fail(tx, failing, `The daemon died ${LAUNCHES_MAX} times while ${run} made no progress. Resume it to try again.`);
+  return false;
 }
 
 export function markRunning(tx: Tx, agent: Agent): void {
