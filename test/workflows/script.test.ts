@@ -149,3 +149,10 @@ test("an endless loop is ended, and other work goes on meanwhile", async () => {
     { failed: expect.stringContaining("It computed for 5 s") },
   ]);
 });
+
+test("every name that Claude Code has for a model falls back, and no other does", async () => {
+  await using scene = new WorkflowScene(echo);
+  const args = ["fable", "Opus[1m]", "claude-opus-4-6", "inherit", "anthropic/claude-opus-4-6", "nonesuch"];
+  const value = await scene.play("return pipeline(args, (model) => agent(model, { model }))", { args });
+  expect(value).toEqual(["<fable>", "<Opus[1m]>", "<claude-opus-4-6>", "<inherit>", null, null]);
+});

@@ -14,11 +14,11 @@ import { merge } from "../workspaces/index.ts";
 import { listed } from "../workspaces/merged.ts";
 import { requireScript } from "./plan.ts";
 
-/** Scripts written for Claude Code name these, whichever provider their user has. */
-const FAMILY = /^(opus|sonnet|haiku)$/i;
+/** Scripts written for Claude Code name its families and ids, whichever provider their user has. */
+const CLAUDE_MODEL = /^(opus|sonnet|haiku|fable|claude-)[^/]*$/i;
 
 async function isMissing(run: Run, model: string | undefined): Promise<boolean> {
-  if (!model || !FAMILY.test(model)) return false;
+  if (!model || !CLAUDE_MODEL.test(model)) return false;
   return !(await findModel(model, run.agent().model, { ...run.settings, env: run.place.env }));
 }
 
