@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import type { Env } from "../base/env.ts";
-import { entryAt } from "../base/files.ts";
+import { entryAt, isInside } from "../base/files.ts";
 import { hasCode } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import type { Scope, Standing } from "./access.ts";
@@ -36,6 +36,16 @@ export function sandboxStatus(): { available: boolean; advice: string } {
 
 export function hasSandbox(scope: Pick<Scope, "sandbox">): boolean {
   return scope.sandbox && sandboxStatus().available;
+}
+
+/**
+ * On Linux a command's /tmp is its agent's temporary folder, and a model expects the file tools to find the same files
+ * there. What the host's own /tmp holds, perhaps the project, keeps its name.
+ */
+export function asCommandsSee(path: string, scope: Scope): string {
+  const [top] = /^\/tmp\/[^/]+/.exec(path) ?? [];
+  if (!top || process.platform !== "linux" || isInside(scope.temp, top) || entryAt(top)) return path;
+  return hasSandbox(scope) ? scope.temp + path.slice("/tmp".length) : path;
 }
 
 function probe(): NonNullable<typeof probed> {

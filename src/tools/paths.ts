@@ -6,6 +6,8 @@ import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { statIfAny } from "../base/files.ts";
 import { hasCode, messageOf, Refusal } from "../base/refusal.ts";
+import { expandHome } from "../config/place.ts";
+import { asCommandsSee } from "../permissions/sandbox.ts";
 import { nearest } from "./nearest.ts";
 import type { ToolContext } from "./tool.ts";
 
@@ -13,8 +15,7 @@ import type { ToolContext } from "./tool.ts";
 export const argument = z.string().refine((text) => !text.includes("\0"), "must not contain a NUL character");
 
 export function absolute(path: string, { scope, env }: ToolContext): string {
-  const inHome = path === "~" || path.startsWith("~/");
-  return resolve(scope.directory, inHome && env.HOME ? env.HOME + path.slice(1) : path);
+  return asCommandsSee(resolve(scope.directory, expandHome(path, env)), scope);
 }
 
 /** Relative to the agent's folder if it is inside, else whole. */

@@ -1,7 +1,10 @@
 import { afterAll, expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { judge } from "../../src/permissions/judge.ts";
+import { hasSandbox } from "../../src/permissions/sandbox.ts";
 import { bash } from "../../src/tools/bash.ts";
+import { read } from "../../src/tools/read.ts";
+import { write } from "../../src/tools/write.ts";
 import { site } from "../permissions/site.ts";
 
 const { agent, worktree, remove } = site();
@@ -58,4 +61,13 @@ test("a command that no shell could be given is refused with the remedy", () => 
 
 test("only commands that may write keep their order", () => {
   expect(["git diff", "npm test"].map((command) => bash.writes({ command }))).toEqual([false, true]);
+});
+
+test.if(process.platform === "linux" && hasSandbox(child.scope))("commands and file tools share a /tmp", async () => {
+  const path = `/tmp/${crypto.randomUUID()}`;
+  expect(await judge(write.access({ path }, child), child)).toEqual({ action: "allow" });
+  await write.run({ path, content: "one\n" }, child);
+  await bash.run({ command: `echo two >> ${path}` }, child);
+  expect((await read.run({ path }, child)).text).toBe("1\tone\n2\ttwo");
+  expect(existsSync(path)).toBe(false);
 });
