@@ -2,6 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { connect } from "../guests/support.ts";
 import { call, until } from "../support/scene.ts";
 import { echo, promptOf, script, WorkflowScene } from "./support.ts";
 
@@ -152,4 +153,14 @@ test("the command saves, lists, runs and shows workflows", async () => {
       stderr: expect.stringContaining(why),
     });
   }
+});
+
+test("a guest starts a workflow, gets its value and merges its work", async () => {
+  const write = { calls: [{ name: "write", input: { path: "new.txt", content: "New." } }] };
+  await using scene = new WorkflowScene((request) => (request.replies === 0 ? write : echo(request)));
+  await using guest = await connect(scene);
+  const [, target] = /Started (\w+)/.exec(await guest.call("workflow", { script: script('return agent("step")') }));
+  expect(await guest.call("agent_wait")).toMatch(/status="completed">\n".+step>"/);
+  await guest.call("agent_merge", { target });
+  expect(scene.read("new.txt")).toBe("New.");
 });
