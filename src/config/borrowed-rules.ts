@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import type { Rule } from "../base/profile.ts";
 import { claudeRules } from "./claude-rules.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
-import { type Place, projectFolders, userPaths } from "./place.ts";
+import { openCodeFilesIn, type Place, projectFolders, userOpenCodeFiles, userPaths } from "./place.ts";
 import { blanket, expandRules, firmDenies, fromOpenCodeName, parseRules, RULE_TOOLS } from "./rules.ts";
 
 export interface Borrowed {
@@ -16,15 +16,13 @@ export interface Borrowed {
   problems: string[];
 }
 
-const OPENCODE_FILES = ["opencode.json", "opencode.jsonc"];
 const CLAUDE_FILES = ["settings.json", "settings.local.json"];
 
 export function borrowRules(place: Place): Borrowed[] {
   const { env } = place;
   const folders = projectFolders(place);
   const project = folders.at(-1) ?? place.folder;
-  const inProject = (subfolder: string, names: string[]) =>
-    folders.flatMap((folder) => names.map((name) => join(folder, subfolder, name)));
+  const projectClaude = folders.flatMap((folder) => CLAUDE_FILES.map((name) => join(folder, ".claude", name)));
   const borrow = (paths: string[], read: (fields: Fields, path: string) => { rules: Rule[]; problems: string[] }) =>
     paths.flatMap((source) => {
       const file = loadJson(source);
@@ -32,17 +30,13 @@ export function borrowRules(place: Place): Borrowed[] {
       const { rules, problems } = read(file.fields, source);
       return [split(source, expandRules(rules, env), file.problem ? [file.problem, ...problems] : problems)];
     });
-  const userOpenCode = OPENCODE_FILES.flatMap((name) => userPaths(env, "opencode", name));
   return [
     ...borrow(userPaths(env, "claude", "settings.json"), (fields, path) => fromClaude(fields, dirname(path), project)),
-    ...borrow(inProject(".claude", CLAUDE_FILES), (fields, path) =>
+    ...borrow(projectClaude, (fields, path) =>
       // Relative to the workspace, so that the rule follows a child into its worktree.
       fromClaude(fields, dirname(dirname(path)).slice(project.length + 1), project),
     ),
-    ...borrow(
-      [...userOpenCode, ...inProject("", OPENCODE_FILES), ...inProject(".opencode", OPENCODE_FILES)],
-      fromOpenCode,
-    ),
+    ...borrow([...userOpenCodeFiles(env), ...folders.flatMap(openCodeFilesIn)], fromOpenCode),
   ];
 }
 

@@ -50,6 +50,17 @@ export function userPaths(env: Env, vendor: Vendor, name: string): string[] {
   return folder ? [join(folder, name)] : [];
 }
 
+const OPENCODE_FILES = ["opencode.json", "opencode.jsonc"];
+
+export function userOpenCodeFiles(env: Env): string[] {
+  return OPENCODE_FILES.flatMap((name) => userPaths(env, "opencode", name));
+}
+
+/** Where one folder of a project may keep OpenCode's settings. */
+export function openCodeFilesIn(folder: string): string[] {
+  return [folder, join(folder, ".opencode")].flatMap((holder) => OPENCODE_FILES.map((name) => join(holder, name)));
+}
+
 export function expandHome(path: string, env: Env): string {
   const home = env.HOME?.replace(/\/+$/, "");
   return home === undefined ? path : path.replace(/^(~|\$HOME)(?=\/|$)/, () => home);

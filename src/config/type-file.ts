@@ -23,6 +23,11 @@ export interface AgentType extends TypeAccess {
   acp?: AcpCommand;
 }
 
+export interface FoundType {
+  type: AgentType;
+  disabled: boolean;
+}
+
 const UNSUPPORTED_KEYS = ["hooks", "mcpservers", "skills", "memory"];
 const KNOWN_KEYS = [
   ...ACCESS_KEYS,
@@ -32,7 +37,7 @@ const KNOWN_KEYS = [
 ];
 
 /** The name is empty if the file gives none. */
-export const loadTypeFile = cachedByStat((source, stats): { type: AgentType; disabled: boolean } => {
+export const loadTypeFile = cachedByStat((source, stats): FoundType => {
   const { text, problem } = readText(source, stats);
   const isToml = /\.toml$/i.test(source);
   const parsed = isToml ? parseToml(text) : parseFrontmatter(text, KNOWN_KEYS);
@@ -43,10 +48,9 @@ export const loadTypeFile = cachedByStat((source, stats): { type: AgentType; dis
     const access = noAccess(`The file is not understood: ${problem ?? fix}`);
     return { type: { name: "", description: "", source, prompt: "", scratch: false, ...access }, disabled: false };
   }
-  const { fields, body } = parsed;
-  const type = readType(source, fields, body);
-  if (problem) type.problems.push(`Some characters are lost: ${problem}.`);
-  return { type, disabled: isOn(fields.disable ?? fields.disabled) };
+  const found = readType(source, parsed.fields, parsed.body);
+  if (problem) found.type.problems.push(`Some characters are lost: ${problem}.`);
+  return found;
 });
 
 function parseToml(text: string): { fields: Fields; body: string } | undefined {
@@ -58,7 +62,7 @@ function parseToml(text: string): { fields: Fields; body: string } | undefined {
   }
 }
 
-function readType(source: string, fields: Fields, body: string): AgentType {
+export function readType(source: string, fields: Fields, body: string): FoundType {
   const acp = readCommand(fields.acp);
   const access =
     fields.acp !== undefined && !acp ? noAccess("Give acp as a command line or a list") : readAccess(fields);
@@ -72,7 +76,7 @@ function readType(source: string, fields: Fields, body: string): AgentType {
   const stepCount = Number(textOf(steps));
   const isolation = (["worktree", "none"] as const).find((known) => known === foldName(textOf(fields.isolation)));
   for (const key of UNSUPPORTED_KEYS) if (fields[key]) access.problems.push(`Coppice does not use the key ${key}.`);
-  return {
+  const type = {
     name: oneLine(textOf(fields.name)).normalize("NFC"),
     description: textOf(fields.description),
     source,
@@ -85,6 +89,7 @@ function readType(source: string, fields: Fields, body: string): AgentType {
     acp,
     ...access,
   };
+  return { type, disabled: isOn(fields.disable ?? fields.disabled) };
 }
 
 function readEffort(value: unknown): Effort | undefined {

@@ -2,35 +2,34 @@ import { join } from "node:path";
 import type { AcpCommand } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
 import { findFiles } from "./files.ts";
-import { type Place, projectFolders, userPaths } from "./place.ts";
+import { openCodeFilesIn, type Place, projectFolders, projectOf, userOpenCodeFiles, userPaths } from "./place.ts";
 import { noAccess } from "./type-access.ts";
-import { type AgentType, loadTypeFile } from "./type-file.ts";
-
-export interface FoundType {
-  type: AgentType;
-  disabled: boolean;
-}
+import { typesInSettings } from "./type-entries.ts";
+import { type FoundType, loadTypeFile } from "./type-file.ts";
 
 const TYPE_FILE = /(?<!\/readme)\.(md|toml)$/i;
 const OPENCODE_FOLDERS = ["agents", "agent"];
 
-/** The project's type files, strongest first. */
+/** The project's types, strongest first. */
 export function projectTypes(place: Place): FoundType[] {
   const foreign = [".claude/agents", ...OPENCODE_FOLDERS.map((name) => `.opencode/${name}`), ".codex/agents"];
+  const project = projectOf(place.folder);
   return projectFolders(place).flatMap((folder) => [
     ...typesIn(join(folder, ".coppice/agents")),
-    ...foreign.flatMap((name) => foreignTypesIn(join(folder, name))),
+    ...foreign.flatMap((name) => typesIn(join(folder, name))).map(withoutProgram),
+    ...openCodeFilesIn(folder).flatMap((path) => typesInSettings(path, project, place.env).map(withoutProgram)),
   ]);
 }
 
-/** The user's type files, strongest first. */
+/** The user's types, strongest first. */
 export function userTypes({ home, env }: Place): FoundType[] {
   const foreign = [
     ...userPaths(env, "claude", "agents"),
     ...OPENCODE_FOLDERS.flatMap((name) => userPaths(env, "opencode", name)),
     ...userPaths(env, "codex", "agents"),
   ];
-  return [...typesIn(join(home, "agents")), ...foreign.flatMap(foreignTypesIn)];
+  const inSettings = userOpenCodeFiles(env).flatMap((path) => typesInSettings(path, "/", env));
+  return [...typesIn(join(home, "agents")), ...[...foreign.flatMap(typesIn), ...inSettings].map(withoutProgram)];
 }
 
 export function projectAcpCommands(place: Place): { name: string; acp: AcpCommand }[] {
@@ -49,10 +48,8 @@ function typesIn(folder: string): FoundType[] {
 }
 
 /** Only our own folders may name a program, so that checking trust need not read every collection of types. */
-function foreignTypesIn(folder: string): FoundType[] {
-  return typesIn(folder).map((found) => {
-    if (!found.type.acp) return found;
-    const access = noAccess("The key acp counts only in .coppice/agents and COPPICE_HOME/agents; move the file");
-    return { ...found, type: { ...found.type, ...access, acp: undefined } };
-  });
+function withoutProgram(found: FoundType): FoundType {
+  if (!found.type.acp) return found;
+  const access = noAccess("The key acp counts only in .coppice/agents and COPPICE_HOME/agents; move the file");
+  return { ...found, type: { ...found.type, ...access, acp: undefined } };
 }

@@ -7,8 +7,8 @@ import type { Place } from "./place.ts";
 import { expandRules, firmDenies } from "./rules.ts";
 import { trustOf } from "./trust.ts";
 import { noAccess } from "./type-access.ts";
-import type { AgentType } from "./type-file.ts";
-import { type FoundType, projectTypes, userTypes } from "./type-sources.ts";
+import type { AgentType, FoundType } from "./type-file.ts";
+import { projectTypes, userTypes } from "./type-sources.ts";
 
 export type { AgentType } from "./type-file.ts";
 

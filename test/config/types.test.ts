@@ -127,3 +127,39 @@ test("many types make a short catalogue, and can still be found", () => {
   expect(searchTypes(types, "Comptime").map(({ name }) => name)).toEqual(["zig-expert"]);
   expect(refusalOf(() => findType(place, "zig-exprt"))).toContain("Nearest: zig-expert");
 });
+
+test("the agents of opencode.json are types, in both generations' forms", () => {
+  const { place } = site({
+    "repo/prompts/audit.txt": "Audit it.\n",
+    "repo/opencode.json": {
+      agent: {
+        audit: { prompt: "{file:./prompts/audit.txt}", model: "a/b", tools: { write: false } },
+        explore: { description: "OpenCode's own", disable: true },
+        review: { model: "a/b" },
+      },
+    },
+    "home/.config/opencode/opencode.jsonc": {
+      agents: { quiet: { system: "Hush.", permissions: [{ action: "shell", resource: "*", effect: "deny" }] } },
+    },
+  });
+  expect(loadTypes(place).map(({ name, source }) => (source === "built-in" ? name : `+${name}`))).toEqual([
+    ...["general", "explore", "plan", "review", "+audit", "+quiet"],
+  ]);
+  expect(findType(place, "audit")).toMatchObject({ prompt: "Audit it.", model: "a/b", problems: [] });
+  expect(verdict(findType(place, "audit"), "edit", "a.ts")).toBe("deny");
+  expect(findType(place, "quiet").prompt).toBe("Hush.");
+  expect(verdict(findType(place, "quiet"), "bash", "ls")).toBe("deny");
+});
+
+test.each([
+  ['{"agent": {"x": {"prompt": "{file:~/notes.txt}"}}}', "below"],
+  ['{"agent": {"x": {"prompt": "{file:.env}"}}}', ".md or .txt"],
+  ['{"agent": {"x": {"prompt": "{file:gone.md}"}}}', "gone.md"],
+  ['{"agent": {"x": {"prompt": "Hi", "acp": "sh"}}}', "acp"],
+  ['{"agent": {"x": {"prompt": "Hi" "tools": {"bash": false}}}}', "comma"],
+])("the project's opencode.json %s gives no tools and no secret", (text, problem) => {
+  const { place } = site({ "repo/opencode.json": text, "repo/.env": "SECRET", "home/notes.txt": "SECRET" });
+  const type = findType(place, "x");
+  expect(type).toMatchObject({ tools: [], acp: undefined, problems: [expect.stringContaining(problem)] });
+  expect(type.prompt).not.toContain("SECRET");
+});
