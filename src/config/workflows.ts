@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, extname, join } from "node:path";
 import { hasCode, messageOf, Refusal } from "../base/refusal.ts";
+import { packageRoot } from "../base/root.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import type { Script } from "../store/workflows.ts";
 import { byName } from "./catalogue.ts";
@@ -50,7 +51,7 @@ export function savedWorkflows(place: Place): SavedWorkflow[] {
     ),
     join(place.home, "workflows"),
     ...userPaths(place.env, "claude", "workflows"),
-    join(process.env.COPPICE_ROOT ?? "", "examples/workflows"),
+    packageRoot("examples/workflows"),
   ];
   const saved = new Map<string, SavedWorkflow>();
   for (const path of folders.flatMap((folder) => findFiles(folder, /\.m?js$/i, 0))) {

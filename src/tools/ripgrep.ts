@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { Refusal } from "../base/refusal.ts";
+import { packageRoot } from "../base/root.ts";
 import { readBounded } from "./bounded.ts";
 import { shown } from "./paths.ts";
 import type { ToolContext } from "./tool.ts";
@@ -15,8 +16,7 @@ let binary: string | undefined;
 
 /** The package's own `rgPath` starts from `import.meta.url`, which in a bundle names the machine that built it. */
 function findBinary(): string {
-  const from = process.env.COPPICE_ROOT ? join(process.env.COPPICE_ROOT, "package.json") : Bun.main;
-  const wrapper = createRequire(from).resolve("@vscode/ripgrep");
+  const wrapper = createRequire(packageRoot("package.json")).resolve("@vscode/ripgrep");
   return createRequire(wrapper).resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`);
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { formatUsage, formatUsd } from "../../base/format.ts";
 import { messageOf } from "../../base/refusal.ts";
+import { packageRoot } from "../../base/root.ts";
 import { oneLine, plural, printable } from "../../base/text.ts";
 import type { Calls } from "../../client/api.ts";
 import { persistently } from "../../view/live.ts";
@@ -154,8 +154,7 @@ const VERBS: Record<string, Verb> = {
   types: {
     usage: "",
     summary: "print the type declarations for editors",
-    run: async () =>
-      void print(readFileSync(join(process.env.COPPICE_ROOT ?? "", "examples/workflows/globals.d.ts"), "utf8").trim()),
+    run: async () => void print(readFileSync(packageRoot("examples/workflows/globals.d.ts"), "utf8").trim()),
   },
 };
 

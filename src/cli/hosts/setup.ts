@@ -5,6 +5,7 @@ import { structuredPatch } from "diff";
 import type { Env } from "../../base/env.ts";
 import { targetAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { packageRoot } from "../../base/root.ts";
 import { foldName, oneLine, printable } from "../../base/text.ts";
 import { badSettings, writePrivately } from "../../config/files.ts";
 import { usageError } from "../command.ts";
@@ -29,8 +30,8 @@ export async function setUp(given: string, { remove = false, yes, dryRun }: Opti
   const program = PROGRAMS.find(({ command, name }) => [command, foldName(name)].includes(foldName(given)));
   if (!program) throw usageError(`Coppice cannot set up "${oneLine(given)}". Choose opencode, claude or codex.`);
   const env = process.env as Env;
-  if (!env.HOME || !env.COPPICE_ROOT) throw usageError("Set HOME, and start this command as `coppice setup`.");
-  const files = program.files(env, realpathSync(env.COPPICE_ROOT), remove);
+  if (!env.HOME) throw usageError(`Set HOME, which holds the settings of ${program.name}.`);
+  const files = program.files(env, realpathSync(packageRoot()), remove);
   const plan = () => files.map((file) => changeOf(file, remove)).filter(({ before, after }) => before !== after);
   const changes = plan();
   if (changes.length === 0) {

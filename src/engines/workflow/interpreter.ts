@@ -1,6 +1,6 @@
-import { join } from "node:path";
 import type { Clock } from "../../base/clock.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { packageRoot } from "../../base/root.ts";
 import type { Thread } from "./protocol.ts";
 
 /** The thread keeps a shorter limit itself. This one is for work that QuickJS cannot interrupt. */
@@ -9,9 +9,7 @@ const ANSWER_MS_MAX = 30_000;
 /** A thread of its own for one run of a script. It is asked one thing at a time. */
 export class Interpreter implements Disposable {
   // A bundle has no file for a thread to start from, but the source always ships beside it.
-  private readonly worker = new Worker(join(process.env.COPPICE_ROOT ?? "", "src/engines/workflow/thread.ts"), {
-    smol: true,
-  });
+  private readonly worker = new Worker(packageRoot("src/engines/workflow/thread.ts"), { smol: true });
   private answer = Promise.withResolvers<unknown>();
   private fault: Error | undefined;
 
