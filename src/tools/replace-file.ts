@@ -1,15 +1,16 @@
 // Gives a file new content in one step, so that a crash leaves the old or the new.
 import { constants, type Stats } from "node:fs";
-import { access, lstat, mkdir, open, readlink, realpath, rename, rm } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { access, mkdir, open, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { statIfAny } from "../base/files.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
+import { resolveLinks } from "../permissions/paths.ts";
 
 const lastTurns = new Map<string, Promise<unknown>>();
 
 /** Runs `work` on the file that `path` leads to, after all earlier work on that file under any name. */
 export async function inTurn<T>(path: string, work: (target: string) => Promise<T>): Promise<T> {
-  const target = await targetOf(path);
+  const target = resolveLinks(path);
   const start = () => work(target);
   const turn = (lastTurns.get(target) ?? Promise.resolve()).then(start, start);
   lastTurns.set(target, turn);
@@ -18,22 +19,6 @@ export async function inTurn<T>(path: string, work: (target: string) => Promise<
   } finally {
     if (lastTurns.get(target) === turn) lastTurns.delete(target);
   }
-}
-
-/** `path` with its symlinks resolved, those that lead to nothing yet included. */
-async function targetOf(path: string): Promise<string> {
-  try {
-    return await realpath(path);
-  } catch (error) {
-    if (!hasCode(error, "ENOENT")) throw error;
-  }
-  const folder = await targetOf(dirname(path));
-  const entry = join(folder, basename(path));
-  const stats = await lstat(entry).catch((error) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error)));
-  if (!stats?.isSymbolicLink()) return entry;
-  // Not `join`, which would fold a `..` that follows another symlink.
-  const link = await readlink(entry);
-  return targetOf(isAbsolute(link) ? link : `${folder}/${link}`);
 }
 
 /**
