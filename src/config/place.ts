@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Env } from "../base/env.ts";
 import { targetAt } from "../base/files.ts";
@@ -61,7 +62,11 @@ export function openCodeFilesIn(folder: string): string[] {
   return [folder, join(folder, ".opencode")].flatMap((holder) => OPENCODE_FILES.map((name) => join(holder, name)));
 }
 
-export function expandHome(path: string, env: Env): string {
-  const home = env.HOME?.replace(/\/+$/, "");
-  return home === undefined ? path : path.replace(/^(~|\$HOME)(?=\/|$)/, () => home);
+export function userHome(env: Env): string {
+  return env.HOME || homedir();
+}
+
+/** Expands a leading `~` or `$HOME`. */
+export function expandHome(text: string, env: Env): string {
+  return text.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/, () => userHome(env).replace(/\/+$/, ""));
 }

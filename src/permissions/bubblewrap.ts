@@ -2,8 +2,9 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { entryAt, isInside } from "../base/files.ts";
+import { userHome } from "../config/place.ts";
 import type { Standing } from "./access.ts";
-import { resolveLinks, userHome } from "./paths.ts";
+import { resolveLinks } from "./paths.ts";
 import { arrange, modeAt, type Zone } from "./zones.ts";
 
 const SOCKETS_FRESH_MS = 1000;

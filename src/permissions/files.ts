@@ -3,10 +3,11 @@
 import { basename, relative, resolve } from "node:path";
 import { isInside } from "../base/files.ts";
 import type { Action, Rule } from "../base/profile.ts";
+import { expandHome } from "../config/place.ts";
 import { isInSkillFolder, userSkillFolders } from "../config/skills.ts";
 import type { Scope, Standing } from "./access.ts";
 import { toolchainCache } from "./caches.ts";
-import { credentialPaths, expandHome, resolveLinks, worktreesFolder } from "./paths.ts";
+import { credentialPaths, resolveLinks, worktreesFolder } from "./paths.ts";
 import { decide, matches, type Objection, object } from "./rules.ts";
 
 export type FileTool = "read" | "edit";

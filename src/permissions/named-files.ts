@@ -1,9 +1,10 @@
 // The files that a command names, as far as its text shows.
 import { basename, dirname } from "node:path";
 import { entryAt } from "../base/files.ts";
+import { expandHome } from "../config/place.ts";
 import type { Standing } from "./access.ts";
 import { type FileTool, isEnvFile } from "./files.ts";
-import { expandHome, fromFolder } from "./paths.ts";
+import { fromFolder } from "./paths.ts";
 import type { Part, Route, Script } from "./shell.ts";
 import type { Argument } from "./wrappers.ts";
 

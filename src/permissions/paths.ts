@@ -1,8 +1,8 @@
 import { existsSync, readlinkSync, realpathSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Env } from "../base/env.ts";
 import { entryAt, ifReachable } from "../base/files.ts";
+import { userHome } from "../config/place.ts";
 import type { Scope } from "./access.ts";
 
 const LINKS_MAX = 40;
@@ -30,16 +30,6 @@ export function resolveLinks(path: string, linksLeft = LINKS_MAX): string {
 /** Makes `path` absolute and leaves its `..` for `resolveLinks`. */
 export function fromFolder(folder: string, path: string): string {
   return isAbsolute(path) ? path : `${folder}/${path}`;
-}
-
-export function userHome(env: Env): string {
-  return env.HOME || homedir();
-}
-
-/** Expands a leading `~` or `$HOME`. */
-export function expandHome(text: string, env: Env): string {
-  if (text[0] !== "~" && text[0] !== "$") return text;
-  return text.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/|$)/, () => userHome(env));
 }
 
 let credentials: { home: string; paths: string[] } | undefined;

@@ -2,9 +2,10 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { isInside } from "../base/files.ts";
+import { userHome } from "../config/place.ts";
 import type { Standing } from "./access.ts";
 import { type FileTool, pathPattern, ruling } from "./files.ts";
-import { credentialPaths, resolveLinks, userHome, worktreesFolder } from "./paths.ts";
+import { credentialPaths, resolveLinks, worktreesFolder } from "./paths.ts";
 import { listsFor } from "./rules.ts";
 
 /** A file or folder with all below it. The deepest zone decides, and outside all of them everything is read-only. */
