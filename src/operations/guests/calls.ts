@@ -40,7 +40,7 @@ export const guestTools = operation({
 /** A host says little of a plugin or server that fails to start. So broken settings are left for each call to name. */
 function profileAt(place: Place): Profile | undefined {
   try {
-    return guestProfile(place, loadSettings(place));
+    return guestProfile(loadSettings(place));
   } catch (error) {
     if (hasCode(error, "bad_settings")) return undefined;
     throw error;

@@ -3,11 +3,12 @@ import { z } from "zod";
 import type { Rule } from "../../base/profile.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
+import { GENERAL } from "../../config/built-in-types.ts";
 import type { Place } from "../../config/place.ts";
 import { loadSettings, type Settings } from "../../config/settings.ts";
-import { findType } from "../../config/types.ts";
 import { hostRules } from "../../engines/guest/host-rules.ts";
 import { defaultModel } from "../../models/resolve.ts";
+import { signal } from "../../processes/ending.ts";
 import { type Guest, HOSTS } from "../../store/guests.ts";
 import type { Commit } from "../../store/store.ts";
 import type { Tx } from "../../store/tables.ts";
@@ -42,10 +43,8 @@ export const visit = conversation.extend({
 
 type Visit = z.infer<typeof visit>;
 
-/** What a guest may be offered is up to the settings alone, whatever a type file named `general` says. */
-export function guestProfile(place: Place, settings: Settings) {
-  const type = { ...findType(place, "general"), prompt: "", tools: ["*"], disallowedTools: [], rules: [] };
-  return withHostRules(profileOf({ ...type, acp: undefined }, inheritedFrom(settings)), []);
+export function guestProfile(settings: Settings) {
+  return withHostRules(profileOf(GENERAL, inheritedFrom(settings)), []);
 }
 
 /** Empty if there is none. OpenCode's keys are in its environment too, so there only a chosen model counts. */
@@ -67,7 +66,7 @@ export async function receive(context: Context<User>, given: Visit): Promise<Com
   const model = await modelForChildren(given, place, settings);
   const rules = given.rules && hostRules(given.rules, place.env);
   const plant = (tx: Tx): Guest => {
-    const profile = guestProfile(place, settings);
+    const profile = guestProfile(settings);
     const seed = { title: client, type: "guest", engine: "guest", model, effort: settings.effort ?? null } as const;
     const { id: rootId } = plantTree(context, tx, { place, settings, auto, unattended }, { ...seed, profile });
     const text = `This conversation is in ${client}. Only its calls to Coppice and its mail are shown here.`;
@@ -113,12 +112,7 @@ export function hold(tx: Tx, guest: Guest, pid: number): void {
 }
 
 export function isHeldByAnother(guest: Guest, pid: number): boolean {
-  try {
-    return guest.pid !== pid && guest.conversation !== null && process.kill(guest.pid, 0);
-  } catch (error) {
-    if (hasCode(error, "ESRCH", "EPERM")) return false;
-    throw error;
-  }
+  return guest.pid !== pid && guest.conversation !== null && signal(guest.pid, 0);
 }
 
 export const guestVisit = operation({
