@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { lazy } from "../base/lazy.ts";
 import { EFFORTS } from "../base/message.ts";
 import type { Limits } from "../base/profile.ts";
 import { type Fields, isFields } from "./json.ts";
@@ -96,22 +97,20 @@ export type SettingsFields = z.infer<ReturnType<typeof settingsSchema>>;
 export type ServerEntry = NonNullable<SettingsFields["mcpServers"]>[string];
 type Checked<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };
 
-let settings: ReturnType<typeof settingsSchema> | undefined;
-let server: z.ZodMiniObject<ReturnType<typeof serverShape>> | undefined;
+const wholeSchema = lazy(settingsSchema);
+const serverSchema = lazy(() => z.object(serverShape()));
 
 export function settingsJsonSchema(): Fields {
-  return { ...z.toJSONSchema(settingsSchema(), { io: "input" }), title: "Coppice settings", allowTrailingCommas: true };
+  return { ...z.toJSONSchema(wholeSchema(), { io: "input" }), title: "Coppice settings", allowTrailingCommas: true };
 }
 
 export function checkSettings(fields: Fields): Checked<SettingsFields> {
-  settings ??= settingsSchema();
-  return check(settings, fields);
+  return check(wholeSchema(), fields);
 }
 
 /** For `.mcp.json`, in which other tools keep keys of their own. */
 export function checkServer(entry: unknown): Checked<ServerEntry> {
-  server ??= z.object(serverShape());
-  return check(server, entry);
+  return check(serverSchema(), entry);
 }
 
 const KINDS: Record<string, string> = {

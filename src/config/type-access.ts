@@ -1,5 +1,6 @@
 // What a type file says about tools and permissions. Whatever is unclear here is read the stricter way.
 
+import { lazy } from "../base/lazy.ts";
 import type { Rule } from "../base/profile.ts";
 import { foldName } from "../base/text.ts";
 import { claudeRules, splitSpecifier } from "./claude-rules.ts";
@@ -36,17 +37,14 @@ const SYNONYMS = [
   "todo todowrite todoread taskcreate taskupdate tasklist taskget",
 ];
 
-let toolsByName: Map<string, string> | undefined;
+const toolsByName = lazy(() => {
+  const lines = [...TOOLS, ...SYNONYMS].map((line) => line.split(" "));
+  return new Map(lines.flatMap((names) => names.map((name) => [foldName(name), names[0]])));
+});
 
 function ourTool(name: string): string | undefined {
-  toolsByName ??= new Map(
-    [...TOOLS, ...SYNONYMS].flatMap((line) => {
-      const names = line.split(" ");
-      return names.map((each) => [foldName(each), names[0] ?? each] as const);
-    }),
-  );
   if (name.startsWith("mcp__")) return ruleTool(name);
-  return toolsByName.get(foldName(name)) ?? (/^[\w-]*\*$/.test(name) ? name : undefined);
+  return toolsByName().get(foldName(name)) ?? (/^[\w-]*\*$/.test(name) ? name : undefined);
 }
 
 export function noAccess(problem: string): TypeAccess {

@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
 import type { Env } from "../base/env.ts";
 import { entryAt, isInside } from "../base/files.ts";
+import { lazy } from "../base/lazy.ts";
 import { hasCode } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import type { Scope, Standing } from "./access.ts";
@@ -26,12 +27,12 @@ interface Confined {
   release?(): void;
 }
 
-let probed: { program?: string; advice: string } | undefined;
+const probed = lazy(probe);
 
 /** Whether this machine can sandbox commands, and if not, what to do about it. */
 export function sandboxStatus(): { available: boolean; advice: string } {
-  probed ??= probe();
-  return { available: probed.program !== undefined, advice: probed.advice };
+  const { program, advice } = probed();
+  return { available: program !== undefined, advice };
 }
 
 export function hasSandbox(scope: Pick<Scope, "sandbox">): boolean {
@@ -48,7 +49,7 @@ export function asCommandsSee(path: string, scope: Scope): string {
   return hasSandbox(scope) ? scope.temp + path.slice("/tmp".length) : path;
 }
 
-function probe(): NonNullable<typeof probed> {
+function probe(): { program?: string; advice: string } {
   const isMac = process.platform === "darwin";
   const program = Bun.which(isMac ? "sandbox-exec" : "bwrap", { PATH: SYSTEM_PATH });
   const meanwhile = "Until then, commands that are not plainly read-only ask first.";
@@ -67,7 +68,8 @@ function probe(): NonNullable<typeof probed> {
 /** How to run `command` in `shell` inside the sandbox. Only for a scope that `hasSandbox`. */
 export function confine(shell: string[], command: string, standing: Standing, network: boolean): Confined {
   const { scope, env } = standing;
-  if (!probed?.program) throw new Error("There is no sandbox to confine a command in.");
+  const { program } = probed();
+  if (!program) throw new Error("There is no sandbox to confine a command in.");
   const cache = openCache(standing);
   const zones = workspaceZones(command, standing, network);
   if (cache !== scope.temp) zones.push({ path: cache, mode: "write" });
@@ -82,8 +84,8 @@ export function confine(shell: string[], command: string, standing: Standing, ne
   const isWrapper = process.platform !== "darwin";
   return {
     argv: isWrapper
-      ? [probed.program, ...bubblewrapOptions(zones, standing, network), ...shell, SHELL_PRELUDE + command]
-      : [probed.program, ...seatbeltOptions(zones, network), ...shell, command],
+      ? [program, ...bubblewrapOptions(zones, standing, network), ...shell, SHELL_PRELUDE + command]
+      : [program, ...seatbeltOptions(zones, network), ...shell, command],
     env: {
       ...cacheVariables(cache, env, network),
       GIT_CONFIG_PARAMETERS: `${env.GIT_CONFIG_PARAMETERS ?? ""} ${NO_HOUSEKEEPING}`.trimStart(),

@@ -1,5 +1,6 @@
 // Takes a shell command apart into the things that are judged.
 import type { Command, Redirect, SyntaxNode, Word, WordPart } from "unbash";
+import { lazy } from "../base/lazy.ts";
 import { type Argument, unwrap } from "./wrappers.ts";
 
 const NESTING_MAX = 16;
@@ -43,7 +44,8 @@ const SIMPLE_NODES = new Set<SyntaxNode["type"]>([
 
 const PLAIN = { isMalformed: false, isTooDeep: false, isOpaque: false, isSimple: true };
 
-let unbash: typeof import("unbash") | undefined;
+/** By `require`, because callers are synchronous. */
+const unbash = lazy((): typeof import("unbash") => require("unbash"));
 
 const remembered = new Map<string, Script>();
 
@@ -55,9 +57,7 @@ export function parseScript(source: string): Script {
 
 function takeApart(command: string): Script {
   const script: Script = { parts: [], redirections: [], ...PLAIN };
-  // Loaded on first use, and by `require` because callers are synchronous.
-  unbash ??= require("unbash") as typeof import("unbash");
-  const { parse, forEachChild } = unbash;
+  const { parse, forEachChild } = unbash();
   let routes: Route[] = [[]];
   let nesting = 0;
   let moves = 0;
