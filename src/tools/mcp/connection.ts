@@ -1,5 +1,6 @@
 // One session with a server: one process, or one HTTP session. Nothing here waits without a limit.
 import type { CallToolResult, Client, Tool as McpTool, Transport } from "@modelcontextprotocol/client";
+import { BUILD } from "../../base/build.ts";
 import type { Clock } from "../../base/clock.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
@@ -88,7 +89,7 @@ export class Connection {
     const transport = transportOf(sdk, definition, this.home);
     // A probe for the newer protocol makes some programs exit, so only HTTP servers get one.
     const mode = definition.kind === "http" ? "auto" : "legacy";
-    const client = new sdk.Client({ name: "coppice", version: "1" }, { versionNegotiation: { mode } });
+    const client = new sdk.Client({ name: "coppice", version: BUILD.version }, { versionNegotiation: { mode } });
     this.session = { sdk, client, transport };
     await client.connect(transport, { ...UNTIMED, signal: this.ending.signal });
     return client;

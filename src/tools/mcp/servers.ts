@@ -3,6 +3,8 @@ import type { Clock } from "../../base/clock.ts";
 import type { Env } from "../../base/env.ts";
 import type { ToolSpec } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { byName } from "../../config/catalogue.ts";
+import { isFields } from "../../config/json.ts";
 import type { McpServer } from "../../config/settings.ts";
 import type { Tool } from "../tool.ts";
 import { serversByPrefix, toolsByName } from "./names.ts";
@@ -34,7 +36,7 @@ export class McpServers {
       }
     });
     await Promise.all(listings);
-    return { specs: specs.sort((a, b) => (a.name < b.name ? -1 : 1)), problems: problems.sort() };
+    return { specs: specs.sort(byName), problems: problems.sort() };
   }
 
   /** The tool for a name that `list` gave, now or before a restart. It connects only when it runs. */
@@ -117,8 +119,6 @@ function aboutServer({ name }: NamedServer, refusal: Refusal): Refusal {
 /** JSON with sorted keys. Some servers give theirs in another order at every start. */
 function canonical(value: unknown): string {
   return JSON.stringify(value, (_, inner: unknown) =>
-    typeof inner === "object" && inner !== null && !Array.isArray(inner)
-      ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : inner,
+    isFields(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );
 }
