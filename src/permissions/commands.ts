@@ -6,9 +6,9 @@ import type { Access, Standing } from "./access.ts";
 import { fileObjections, ruling } from "./files.ts";
 import { namedFiles } from "./named-files.ts";
 import { isReadOnlyScript } from "./read-only.ts";
-import { isBlanket, listsFor, matches, type Objection, object, type Question } from "./rules.ts";
+import { isBlanket, type Lookup, listsFor, matches, type Objection, object } from "./rules.ts";
 import { hasSandbox } from "./sandbox.ts";
-import { OPEN_SUBSTITUTIONS_MAX, type Part, parseScript, type Script } from "./shell.ts";
+import { OPEN_SUBSTITUTIONS_MAX, type Part, parseShell, type Script } from "./shell.ts";
 import { afterOptions, textOf } from "./wrappers.ts";
 
 const COMMAND_CHARS_SHOWN = 120;
@@ -21,7 +21,7 @@ interface Case {
 
 export function commandObjections(access: Extract<Access, { kind: "command" }>, standing: Standing): Objection[] {
   const { command, network, unsandboxed } = access;
-  const script = parseScript(command);
+  const script = parseShell(command);
   if (script.isTooDeep) {
     const why = `it has more than ${OPEN_SUBSTITUTIONS_MAX} substitutions open at once. Close them, or put such text in a file with the write tool`;
     return [
@@ -61,14 +61,14 @@ function runObjections(at: Case, isConfined: boolean): Objection[] {
 }
 
 /** Puts every part of the command to the rules of `tool`. */
-function consult(at: Case, tool: string, fallback: Question["fallback"], why?: string): Objection[] {
+function consult(at: Case, tool: string, fallback: Lookup["fallback"], why?: string): Objection[] {
   const { command, script, standing } = at;
   const lists = listsFor(standing.authority, tool);
   if (fallback === "allow" && lists.every((list) => list.length === 0)) return [];
   const about = { what: whatOf(command), why, grant: grantOf(tool, at) };
   // Only a rule that spells out `unsandboxed` opens the sandbox, and none vouches for text that did not parse.
   const mayAllow = (rule: Rule) => !script.isMalformed && (tool !== "unsandboxed" || rule.tool === tool);
-  const ask = (applies: Question["applies"], action = fallback) =>
+  const ask = (applies: Lookup["applies"], action = fallback) =>
     object(
       standing.authority,
       { tool, fallback: action, applies: (rule) => (rule.action !== "allow" || mayAllow(rule)) && applies(rule) },

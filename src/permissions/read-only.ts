@@ -1,5 +1,5 @@
 // Commands that can be seen to change nothing and to run nothing else. When in doubt, a command is not one of them.
-import { parseScript, type Script } from "./shell.ts";
+import { parseShell, type Script } from "./shell.ts";
 import { type Argument, textOf } from "./wrappers.ts";
 
 /** No option of theirs writes or runs anything. */
@@ -64,12 +64,12 @@ export function isReadOnlyScript({ isSimple, isMalformed, parts, redirections }:
 }
 
 export function isPlainlyReadOnly(command: string): boolean {
-  return isReadOnlyScript(parseScript(command));
+  return isReadOnlyScript(parseShell(command));
 }
 
 /** Whether the command calls git for more than a query, as far as its text shows. */
 export function mayChangeRepository(command: string): boolean {
   if (!CALLS_GIT.test(command)) return false;
-  const { parts, isOpaque, isMalformed } = parseScript(command);
+  const { parts, isOpaque, isMalformed } = parseShell(command);
   return isOpaque || isMalformed || parts.some(({ argv }) => CALLS_GIT.test(textOf(argv)) && !isHarmless(argv));
 }

@@ -1,7 +1,7 @@
 import type { Action, Authority, Rule } from "../base/profile.ts";
 
 /** One thing to look up in the rules. */
-export interface Question {
+export interface Lookup {
   tool: string;
   /** The answer when none of the user's rules applies. */
   fallback: Action;
@@ -70,7 +70,7 @@ export function listsFor(authority: Authority, tool: string): Rule[][] {
   );
 }
 
-export function decide(authority: Authority, { tool, fallback, applies }: Question): Decision {
+export function decide(authority: Authority, { tool, fallback, applies }: Lookup): Decision {
   const [own, ...bounds] = listsFor(authority, tool).map((list) => list.findLast(applies));
   let decision: Decision = { action: own?.action ?? fallback, rule: own };
   for (const rule of bounds) {
@@ -82,13 +82,13 @@ export function decide(authority: Authority, { tool, fallback, applies }: Questi
 /** Asks the rules, and words their answer unless it is an allow. `why` explains the fallback. */
 export function object(
   authority: Authority,
-  question: Question,
+  lookup: Lookup,
   { what, why, ...rest }: { what: string; why?: string } & Pick<Objection, "grant" | "personOnly">,
 ): Objection[] {
-  const { action, rule } = decide(authority, question);
+  const { action, rule } = decide(authority, lookup);
   if (action === "allow") return [];
   const cause = rule ? `the rule ${rule.tool} ${JSON.stringify(rule.pattern)} says ${action}` : why;
-  return [{ action, rule, tool: question.tool, reason: cause ? `${what}: ${cause}` : what, ...rest }];
+  return [{ action, rule, tool: lookup.tool, reason: cause ? `${what}: ${cause}` : what, ...rest }];
 }
 
 /** Whether no use of `tool` can be allowed or asked for. */

@@ -50,7 +50,7 @@ const unbash = lazy((): typeof import("unbash") => require("unbash"));
 const remembered = new Map<string, Script>();
 
 /** One call is ordered, judged and confined by the same script. Callers share it and must not alter it. */
-export function parseScript(source: string): Script {
+export function parseShell(source: string): Script {
   if (remembered.size >= REMEMBERED_MAX && !remembered.has(source)) remembered.clear();
   return remembered.getOrInsertComputed(source, takeApart);
 }

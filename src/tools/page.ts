@@ -5,25 +5,25 @@ import { plural } from "../base/text.ts";
 export const PAGE_CHARS_MAX = 24_000;
 
 /** `offset` and `column` count from 1. */
-export interface Place {
+export interface Range {
   offset: number;
   column: number;
   limit: number;
 }
 
-export async function pageOf(chunks: AsyncIterable<string> | Iterable<string>, place: Place): Promise<string> {
-  const text = await textFrom(chunks, place);
+export async function pageOf(chunks: AsyncIterable<string> | Iterable<string>, range: Range): Promise<string> {
+  const text = await textFrom(chunks, range);
   if (text === "") return "[Empty.]";
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   const rows: string[] = [];
   let chars = 0;
   for (const line of lines) {
-    const number = place.offset + rows.length;
-    if (rows.length === 0 && line.length > PAGE_CHARS_MAX) return startOfLongLine(line, place);
+    const number = range.offset + rows.length;
+    if (rows.length === 0 && line.length > PAGE_CHARS_MAX) return startOfLongLine(line, range);
     const row = `${number}\t${line}`;
     chars += row.length + 1;
-    if (rows.length === place.limit || (rows.length > 0 && chars > PAGE_CHARS_MAX)) {
+    if (rows.length === range.limit || (rows.length > 0 && chars > PAGE_CHARS_MAX)) {
       rows.push(`[More follows. Go on with offset=${number}.]`);
       break;
     }
@@ -32,14 +32,14 @@ export async function pageOf(chunks: AsyncIterable<string> | Iterable<string>, p
   return rows.join("\n");
 }
 
-function startOfLongLine(line: string, { offset, column }: Place): string {
+function startOfLongLine(line: string, { offset, column }: Range): string {
   const part = line.slice(0, PAGE_CHARS_MAX).replace(/[\ud800-\udbff]$/, "");
   const next = `Go on with offset=${offset} column=${column + part.length}, or skip the rest with offset=${offset + 1}.`;
   return `${offset}\t${part.toWellFormed()}\n[The line is longer. ${next}]`;
 }
 
-/** The text from `place` on: all that is left, or more than a page and a line end. What comes before is not kept. */
-async function textFrom(chunks: AsyncIterable<string> | Iterable<string>, { offset, column }: Place): Promise<string> {
+/** The text from `range` on: all that is left, or more than a page and a line end. What comes before is not kept. */
+async function textFrom(chunks: AsyncIterable<string> | Iterable<string>, { offset, column }: Range): Promise<string> {
   let line = 1;
   let charsToSkip = column - 1;
   let endsInLine = false;

@@ -2,7 +2,7 @@ import { open, readdir } from "node:fs/promises";
 import { z } from "zod";
 import { isImage, readImage } from "../base/image.ts";
 import { Refusal } from "../base/refusal.ts";
-import { type Place, pageOf } from "./page.ts";
+import { pageOf, type Range } from "./page.ts";
 import { absolute, argument, existing, explaining, shown } from "./paths.ts";
 import { type Output, type ToolContext, tool } from "./tool.ts";
 
@@ -25,20 +25,20 @@ export const read = tool({
   run(input, context) {
     const path = absolute(input.path, context);
     // Models send 0 for "not set".
-    const place = { offset: input.offset || 1, column: input.column || 1, limit: input.limit || Infinity };
+    const range = { offset: input.offset || 1, column: input.column || 1, limit: input.limit || Infinity };
     return explaining(path, context, async () =>
-      (await existing(path, context)).isDirectory() ? readFolder(path, place) : readFile(path, place, context),
+      (await existing(path, context)).isDirectory() ? readFolder(path, range) : readFile(path, range, context),
     );
   },
 });
 
-async function readFolder(path: string, place: Place): Promise<Output> {
+async function readFolder(path: string, range: Range): Promise<Output> {
   const entries = await readdir(path, { withFileTypes: true });
   const names = entries.map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name));
-  return { text: await pageOf([names.sort().join("\n")], place) };
+  return { text: await pageOf([names.sort().join("\n")], range) };
 }
 
-async function readFile(path: string, place: Place, context: ToolContext): Promise<Output> {
+async function readFile(path: string, range: Range, context: ToolContext): Promise<Output> {
   await using file = await open(path);
   const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   const nextBytes = async () => buffer.subarray(0, (await file.read(buffer, 0, CHUNK_BYTES, null)).bytesRead);
@@ -56,5 +56,5 @@ async function readFile(path: string, place: Place, context: ToolContext): Promi
     }
     yield decoder.decode();
   }
-  return { text: await pageOf(chunks(), place) };
+  return { text: await pageOf(chunks(), range) };
 }
