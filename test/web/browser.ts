@@ -27,7 +27,7 @@ export async function openHub(browser, url, options = SCREENS.desktop) {
   const { origin } = new URL(url);
   const problems = [];
   context.setDefaultTimeout(30_000);
-  context.on("weberror", (error) => problems.push(error.error().stack));
+  context.on("weberror", (error) => problems.push(error.error().stack || error.error().message));
   context.on(
     "request",
     (request) => request.url().startsWith("http") && !request.url().startsWith(origin) && problems.push(request.url()),

@@ -122,7 +122,12 @@ describe.each(Object.keys(SCREENS))("on a %s", (screen) => {
     const read = (text) => ({ text, calls: [call("read", { path: "README.md" })] });
     await using scene = new Scene(
       parts({
-        ROOT: [read("One."), () => (isFirstDaemon ? stalls : read("Two.")), { text: "Three." }, { text: "Four." }],
+        ROOT: [
+          read("One."),
+          () => (isFirstDaemon ? stalls : read("Two.")),
+          { text: "Three." },
+          { text: '```js\n"Four."\n```' },
+        ],
       }),
     );
     const root = await scene.start("ROOT");
@@ -140,11 +145,11 @@ describe.each(Object.keys(SCREENS))("on a %s", (screen) => {
     await page.getByRole("alert").waitFor({ state: "detached" });
     await hub.press("Send");
 
-    await transcript.getByText("Four.").waitFor();
+    await transcript.locator(".hljs-string").waitFor();
     await hub.stands("done");
     const said = () => transcript.locator(":scope > .markdown, .is-text, .user").allTextContents();
     await until(async () => (await said()).length === 6);
-    expect(await said()).toEqual(["ROOT", "One.", "Two.", "Three.", "Go on.", "Four."]);
+    expect(await said()).toEqual(["ROOT", "One.", "Two.", "Three.", "Go on.", '"Four."']);
   });
 
   test("every view has a link of its own, and fits the screen", async () => {

@@ -7,7 +7,7 @@ const HIGHLIGHTED_CHARS_MAX = 10_000;
 let highlighter: typeof import("./highlighter.ts") | undefined;
 
 /** It is built apart from the page, and is larger. */
-export async function loadHighlighter() {
+async function loadHighlighter() {
   highlighter = await import(new URL("highlighter.js", import.meta.url).href);
   return highlighter;
 }
