@@ -1,7 +1,7 @@
 // One tree, from its start to its audit, with a user who answers it and a killer who does not let it be.
 import { cpSync } from "node:fs";
 import { hasCode } from "../../src/base/refusal.ts";
-import { Scene } from "../support/scene.ts";
+import { Scene, until } from "../support/scene.ts";
 import { audit } from "./audit.ts";
 import { Processes } from "./processes.ts";
 import { answerTo, briefOf, ROOT_NAME, SETTINGS, team } from "./team.ts";
@@ -9,8 +9,6 @@ import { answerTo, briefOf, ROOT_NAME, SETTINGS, team } from "./team.ts";
 const POLL_MS = 20;
 const QUIET_MS_MAX = 60_000;
 const STRAY_MS_MAX = 5000;
-/** A call may lose its daemon, even one that is starting, and its request may have gone meanwhile. */
-const EXPECTED = ["daemon_lost", "daemon_died", "unknown_request"];
 
 export class Round {
   readonly kills = { daemon: 0, everything: 0 };
@@ -69,18 +67,18 @@ export class Round {
 
   /** Answers each request, and writes to the root before each answer. */
   private async answer(scene, root) {
+    const call = (name, input) => until(() => scene.client.call(name, input).catch(unlessKilled));
     for (; !this.isOver; await Bun.sleep(POLL_MS)) {
-      try {
-        const [{ id, ask } = {}] = await scene.client.call("requests", {});
-        if (!id) continue;
-        if (!this.asked.has(id)) this.sent.push(`About ${id}.`);
-        this.asked.set(id, ask);
-        await scene.client.call("send", { to: root, text: `About ${id}.`, key: id });
-        const answer = ask.kind === "question" ? { kind: "text", text: answerTo(ask.text) } : { kind: "once" };
-        await scene.client.call("answer", { request: id, answer });
-      } catch (error) {
-        if (!hasCode(error, ...EXPECTED)) throw error;
-      }
+      const [{ id, ask } = {}] = await call("requests", {});
+      if (!id) continue;
+      this.asked.set(id, ask);
+      await call("send", { to: root, text: `About ${id}.`, key: id });
+      this.sent.push(`About ${id}.`);
+      const answer = ask.kind === "question" ? { kind: "text", text: answerTo(ask.text) } : { kind: "once" };
+      // The first try may have got through, or a failure may have withdrawn the request.
+      await call("answer", { request: id, answer }).catch((error) => {
+        if (!hasCode(error, "unknown_request")) throw error;
+      });
     }
   }
 
@@ -107,6 +105,10 @@ export class Round {
       if (processes.kill({ everything })) kills[everything ? "everything" : "daemon"]++;
     }
   }
+}
+
+function unlessKilled(error) {
+  if (!hasCode(error, "daemon_lost", "daemon_died")) throw error;
 }
 
 /** An idle daemon keeps only its watchdog. */
