@@ -25,7 +25,7 @@ export async function attempt(request: ModelRequest, clock: Clock): Promise<Atte
   let response: Response | undefined;
   const fetch = async (url: string | URL | Request, init: RequestInit = {}) => {
     response = await send(model, cacheKey, url, init);
-    return watch.bound(response);
+    return watch.bound(response, spec.api);
   };
   const events = api.streamSimple(spec, context, {
     ...options,
@@ -60,7 +60,7 @@ export async function attempt(request: ModelRequest, clock: Clock): Promise<Atte
 function prepare({ model, effort = "medium", system, tools, messages, outputTokens, cacheKey }: ModelRequest) {
   const level = clampThinkingLevel(model.spec, effort);
   const reasoning = level === "off" ? undefined : level;
-  const history = historyOf(messages, reasoning && (model.spec.thinkingLevelMap?.[reasoning] ?? reasoning));
+  const history = historyOf(messages, model.name, reasoning && (model.spec.thinkingLevelMap?.[reasoning] ?? reasoning));
   const context = normalizeContext({ systemPrompt: system, tools, messages: history });
   // Many servers refuse a request whose output limit does not fit the window. pi-ai's own margin for that can leave
   // a small window one token to answer in, so it is turned off by a window of zero.

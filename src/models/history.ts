@@ -1,7 +1,7 @@
 // From Coppice's messages to pi-ai's. pi-ai then drops what another model signed, and images that this one cannot see.
 
 import type * as Pi from "@earendil-works/pi-ai";
-import type { Message, Part, Prompt, Reply, Result } from "../base/message.ts";
+import { type Message, NO_USAGE, type Part, type Prompt, type Reply, type Result } from "../base/message.ts";
 
 /** With no counts, pi-ai measures the history itself. Stored counts may date from before a compaction. */
 export const UNCOUNTED: Pi.Usage = {
@@ -13,11 +13,15 @@ export const UNCOUNTED: Pi.Usage = {
   cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: 0 },
 };
 
+/** Mistral's API, and its models wherever they are served, refuse a user's message straight after a tool's result. */
+const MISTRAL = /mistral|(code|dev|magi|mini)stral|pixtral/i;
+const BRIDGE: Part[] = [{ kind: "text", text: "I have the results." }];
+
 /**
  * A message converts the same way whatever follows it, so each request extends the last. Some vendors put the effort
  * in the history; `level` is their name for it.
  */
-export function historyOf(messages: Message[], level: string | undefined): Pi.Message[] {
+export function historyOf(messages: Message[], model: string, level: string | undefined): Pi.Message[] {
   const history: Pi.Message[] = [];
   // Some servers number the calls of every reply from zero, and others refuse a history that repeats an id.
   const sentIds = new Map<string, string>();
@@ -28,6 +32,9 @@ export function historyOf(messages: Message[], level: string | undefined): Pi.Me
   };
   for (const message of messages) {
     if (message.kind === "prompt") {
+      if (history.at(-1)?.role === "toolResult" && MISTRAL.test(model)) {
+        history.push(assistantOf({ kind: "reply", model, parts: BRIDGE, usage: NO_USAGE }, level, sendId));
+      }
       const content = message.images?.length || isBlank(message.text) ? contentOf(message, "(empty)") : message.text;
       history.push({ role: "user", content, timestamp: 0 });
     } else if (message.kind === "result") {

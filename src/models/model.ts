@@ -51,8 +51,8 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
   const isAnthropic = base.api === APIS.anthropic;
   const spec: Spec = {
     ...base,
-    // Anthropic's client adds the version itself.
-    baseUrl: url.replace(isAnthropic ? /(\/v1)?\/*$/ : /\/*$/, ""),
+    // These two clients add the version themselves.
+    baseUrl: url.replace(isAnthropic || base.api === "mistral-conversations" ? /(\/v1)?\/*$/ : /\/*$/, ""),
     reasoning,
     input: images === undefined ? base.input : images ? ["text", "image"] : ["text"],
     cost: price ? { cacheRead: price.input, cacheWrite: price.input, ...price } : base.cost,

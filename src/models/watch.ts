@@ -8,8 +8,10 @@ import type { Failure } from "./request.ts";
 const REPLY_CHARS_MAX = 4_000_000;
 const EVENTS_MAX = 1_000_000;
 const PARTS_MAX = 2000;
-/** The Responses format ends by repeating the whole reply several times. */
+/** Between two events. The Responses format ends by repeating the whole reply several times. */
 const UNUSED_MB_MAX = 32;
+/** Google's client takes time by the square of this. */
+const GOOGLE_UNUSED_MB_MAX = 4;
 const ERROR_BYTES_MAX = 64_000;
 
 /** Its signal aborts with `outer`, or with a `failure` of its own. */
@@ -38,13 +40,14 @@ export class Watch implements Disposable {
   }
 
   /** The same response, with a body that ends early if it is too long. */
-  bound(response: Response): Response {
+  bound(response: Response, api: string): Response {
+    const unusedMbMax = api === "google-generative-ai" ? GOOGLE_UNUSED_MB_MAX : UNUSED_MB_MAX;
     const transform = (bytes: Uint8Array, body: TransformStreamDefaultController<Uint8Array>) => {
       this.opening ??= bytes;
-      const room = (response.ok ? UNUSED_MB_MAX * 1e6 : ERROR_BYTES_MAX) - this.bytesSinceEvent;
+      const room = (response.ok ? unusedMbMax * 1e6 : ERROR_BYTES_MAX) - this.bytesSinceEvent;
       this.bytesSinceEvent += bytes.length;
       if (bytes.length <= room) return body.enqueue(bytes);
-      if (response.ok) this.refuse(`${UNUSED_MB_MAX} MB with no part of a reply in them`);
+      if (response.ok) this.refuse(`${unusedMbMax} MB with no part of a reply in them`);
       else body.enqueue(bytes.subarray(0, room));
       body.terminate();
     };
