@@ -113,7 +113,9 @@ const OF_SCENES = {
 
   *"git is whole, with no lock and no worktree left"({ scene }) {
     scene.git("fsck", "--strict", "--no-dangling");
-    yield* readdirSync(scene.project, { recursive: true }).filter((path) => /\.lock$|\/locked$/.test(path));
+    // A killed git leaves the lock of a temporary index, whose name is never used again. `prune` clears both.
+    const isLock = (path) => /\.lock$|\/locked$/.test(path) && !/^\.git\/coppice\/.*\.tmp\.lock$/.test(path);
+    yield* readdirSync(scene.project, { recursive: true }).filter(isLock);
     yield* scene.git("worktree", "list").split("\n").slice(1);
     yield* readdirSync(join(scene.project, ".coppice/worktrees")).filter((name) => !name.startsWith("."));
   },
