@@ -147,6 +147,20 @@ test.each(["resume", "resumeWorkflow", "send"])("a step stopped with its workflo
   expect(scene.takePrompts().filter((prompt) => prompt !== "held")).toEqual(["after", "before"]);
 });
 
+test("crashes that a step does not outlast fail the workflow, and leave no null in its value", async () => {
+  const { scene, held, body } = holding();
+  await using _ = scene;
+  const id = await scene.begin(body);
+  for (let crashes = 1; crashes <= 3; crashes++) {
+    await scene.agent(id, () => scene.requestsOf("held").length === crashes);
+    await scene.killDaemon();
+  }
+  expect(await scene.result(id)).toEqual({ failed: expect.stringContaining("died 3 times") });
+  held.open();
+  expect(JSON.parse((await scene.coppice("run", "--continue")).stdout)).toEqual(["<before>", "<held>", "<after>"]);
+  expect(await scene.client.call("list", {})).toHaveLength(4);
+});
+
 test("a step that the user stops is null", async () => {
   const { scene, held, body } = holding();
   await using _ = scene;
