@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import type { Rule } from "../base/profile.ts";
 import { claudeRules } from "./claude-rules.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
-import { openCodeFilesIn, type Place, projectFolders, userOpenCodeFiles, userPaths } from "./place.ts";
+import { OPENCODE_FILES, openCodeFilesIn, type Place, projectFolders, userOpenCodeFiles, userPaths } from "./place.ts";
 import { blanket, expandRules, firmDenies, fromOpenCodeName, parseRules, RULE_TOOLS } from "./rules.ts";
 
 export interface Borrowed {
@@ -38,6 +38,12 @@ export function borrowRules(place: Place): Borrowed[] {
     ),
     ...borrow([...userOpenCodeFiles(env), ...folders.flatMap(openCodeFilesIn)], fromOpenCode),
   ];
+}
+
+/** Whether `path` is named like one of the files that rules are borrowed from. */
+export function holdsBorrowedRules(path: string): boolean {
+  const names = [...CLAUDE_FILES.map((name) => `.claude/${name}`), ...OPENCODE_FILES];
+  return names.some((name) => path.toLowerCase().endsWith(`/${name}`));
 }
 
 function fromClaude({ permissions }: Fields, slash: string, project: string) {

@@ -51,7 +51,7 @@ export function userPaths(env: Env, vendor: Vendor, name: string): string[] {
   return folder ? [join(folder, name)] : [];
 }
 
-const OPENCODE_FILES = ["opencode.json", "opencode.jsonc"];
+export const OPENCODE_FILES = ["opencode.json", "opencode.jsonc"];
 
 export function userOpenCodeFiles(env: Env): string[] {
   return OPENCODE_FILES.flatMap((name) => userPaths(env, "opencode", name));

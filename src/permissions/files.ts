@@ -3,6 +3,7 @@
 import { basename, relative, resolve } from "node:path";
 import { isInside } from "../base/files.ts";
 import type { Action, Rule } from "../base/profile.ts";
+import { holdsBorrowedRules } from "../config/borrowed-rules.ts";
 import { expandHome } from "../config/place.ts";
 import { isInSkillFolder, userSkillFolders } from "../config/skills.ts";
 import type { Scope, Standing } from "./access.ts";
@@ -146,6 +147,7 @@ function guardOf(tool: FileTool, path: string, scope: Scope): Guard | undefined 
     return { action: "ask", why: "git's own files decide what git runs", name: ".git/", personOnly: true };
   }
   if (segments.includes(".coppice")) return { action: "ask", why: "it configures Coppice", name: ".coppice" };
+  if (holdsBorrowedRules(path)) return { action: "ask", why: "its deny rules bind agents", name: basename(path) };
   return undefined;
 }
 
