@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { Authority } from "../base/profile.ts";
-import { oneLine } from "../base/text.ts";
+import type { Authority, Rule } from "../base/profile.ts";
+import { foldName, oneLine } from "../base/text.ts";
 import type { Access, Standing } from "./access.ts";
 import { commandObjections } from "./commands.ts";
 import { fileObjections } from "./files.ts";
@@ -10,6 +10,8 @@ import { matches, type Objection, object } from "./rules.ts";
 export { deniesAll } from "./rules.ts";
 
 const REASON_CHARS_MAX = 500;
+/** Their subjects are names, which are looked up without regard to case or separators. */
+const NAMING_TOOLS = ["agent", "skill", "workflow"];
 
 export type Judgement =
   | { action: "allow" }
@@ -65,9 +67,11 @@ function objectionsTo(access: Access, standing: Standing): Objection[] {
   if (access.kind !== "use") return fileObjections(access.kind, access.path, standing);
   const { tool, subject } = access;
   const fallback = tool === "webfetch" || tool.startsWith("mcp__") ? "ask" : "allow";
+  const applies = ({ pattern }: Rule) =>
+    matches(pattern, subject) || (NAMING_TOOLS.includes(tool) && foldName(pattern) === foldName(subject));
   return object(
     standing.authority,
-    { tool, fallback, applies: (rule) => matches(rule.pattern, subject) },
+    { tool, fallback, applies },
     { what: subject === "*" ? `use ${tool}` : `use ${tool} with ${subject}`, grant: { tool, pattern: subject } },
   );
 }

@@ -290,3 +290,12 @@ describe("authority", () => {
     fc.assert(agrees, { seed: 1, numRuns: 3000 });
   });
 });
+
+test.each(["agent", "skill", "workflow"])(
+  "a rule for %s holds for every spelling that finds the name",
+  async (tool) => {
+    const denied = { rules: rules(`${tool} deny Ship_It`) };
+    expect(await verdict({ kind: "use", tool, subject: "ship-it" }, denied)).toBe("deny");
+    expect(await verdict({ kind: "use", tool, subject: "ship-its" }, denied)).toBe("allow");
+  },
+);
