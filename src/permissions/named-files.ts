@@ -13,6 +13,8 @@ const PATH_CHARS_MAX = 4096;
 const PRINTERS = new Set(["echo", "printf"]);
 /** Programs that change every file they are given. */
 const EDITORS = new Set(["rm", "rmdir", "unlink", "mv", "tee", "touch", "truncate", "shred"]);
+/** An option whose value is what a program must leave alone. */
+const EXCLUDING = /^--exclude(-dir)?=/;
 const USUAL_ENV_FILES = [".env", ".env.local", ".env.production"];
 
 interface NamedFile {
@@ -35,6 +37,7 @@ function filesOf({ argv: [name, ...args], routes }: Part, standing: Standing, se
   if (PRINTERS.has(program)) return [];
   const tool = EDITORS.has(program) ? "edit" : "read";
   return args.flatMap(({ value, kind }) => {
+    if (EXCLUDING.test(value)) return [];
     const word = `${tool} ${kind} ${value}`;
     if (seen.has(word)) return [];
     seen.add(word);

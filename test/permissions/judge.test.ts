@@ -177,6 +177,8 @@ describe("commands", () => {
     ["$PYTHON build.py; ls /usr", "allow"],
     ["echo .env >> .gitignore; grep -r process.env src", "allow"],
     ["git commit -m 'Ignore .env'", "allow"],
+    ["grep -r key . --exclude=.env", "allow"],
+    ["grep key --exclude=x .env", "ask"],
     ["cat .env", "ask"],
     ["cat innocent", "ask"],
     ["cat .en*", "ask"],
