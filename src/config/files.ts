@@ -1,5 +1,6 @@
 // Reading through a cache that a stat call checks, so that every spawn can afford to look at the disk.
 
+import { isUtf8 } from "node:buffer";
 import { mkdirSync, readdirSync, readFileSync, realpathSync, renameSync, type Stats, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { targetAt } from "../base/files.ts";
@@ -34,11 +35,15 @@ export function readText(path: string, stats: Stats): { text: string; problem?: 
   if (!stats.isFile()) return { text: "", problem: "it is not a regular file" };
   if (stats.size > FILE_BYTES_MAX) return { text: "", problem: "it is larger than 1 MiB; shorten it" };
   try {
-    const text = new TextDecoder().decode(readFileSync(path)).replace(/\r\n?/g, "\n");
-    return /[\0\ufffd]/.test(text) ? { text, problem: "it is not UTF-8; save it as UTF-8" } : { text };
+    const bytes = readFileSync(path);
+    return { text: new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n"), problem: encodingProblem(bytes) };
   } catch (error) {
     return { text: "", problem: `it cannot be read (${messageOf(error)})` };
   }
+}
+
+export function encodingProblem(bytes: Buffer): string | undefined {
+  return isUtf8(bytes) && !bytes.includes(0) ? undefined : "it is not UTF-8; save it as UTF-8";
 }
 
 export const loadText = cachedByStat(readText);

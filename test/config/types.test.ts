@@ -163,3 +163,7 @@ test.each([
   expect(type).toMatchObject({ tools: [], acp: undefined, problems: [expect.stringContaining(problem)] });
   expect(type.prompt).not.toContain("SECRET");
 });
+
+test("a replacement character in valid UTF-8 is only text", () => {
+  expect(typeFrom("---\nname: x\n---\nLook for \ufffd")).toMatchObject({ prompt: "Look for \ufffd", problems: [] });
+});

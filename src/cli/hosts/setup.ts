@@ -7,7 +7,7 @@ import { targetAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { packageRoot } from "../../base/root.ts";
 import { foldName, oneLine, printable } from "../../base/text.ts";
-import { badSettings, writePrivately } from "../../config/files.ts";
+import { badSettings, encodingProblem, writePrivately } from "../../config/files.ts";
 import { usageError } from "../command.ts";
 import { askLine, hasTerminal } from "../input.ts";
 import { paintFor, print, STDOUT } from "../output.ts";
@@ -52,8 +52,10 @@ export async function setUp(given: string, { remove = false, yes, dryRun }: Opti
 
 function changeOf({ path, blank, add, remove }: SettingsFile, removes: boolean): Change {
   // Not `readText`, which would drop a byte order mark and change the line ends.
-  const before = targetAt(path) && readFileSync(path, "utf8");
-  if (before && /[\0\ufffd]/.test(before)) throw badSettings(path, "it is not UTF-8; save it as UTF-8");
+  const bytes = targetAt(path) && readFileSync(path);
+  const problem = bytes && encodingProblem(bytes);
+  if (problem) throw badSettings(path, problem);
+  const before = bytes?.toString();
   try {
     if (!removes) return { path, before, after: add(before ?? blank) };
     const after = before && remove(before);
