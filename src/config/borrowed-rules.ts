@@ -7,7 +7,7 @@ import { type Fields, isFields, loadJson } from "./json.ts";
 import { OPENCODE_FILES, openCodeFilesIn, type Place, projectFolders, userOpenCodeFiles, userPaths } from "./place.ts";
 import { blanket, expandRules, firmDenies, fromOpenCodeName, parseRules, RULE_TOOLS } from "./rules.ts";
 
-export interface Borrowed {
+interface Borrowed {
   source: string;
   /** Denies with no exception. */
   rules: Rule[];

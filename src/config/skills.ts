@@ -7,7 +7,7 @@ import { cachedByStat, findFiles, readText } from "./files.ts";
 import { isOn, parseFrontmatter, textOf } from "./frontmatter.ts";
 import { type Place, projectFolders, userPaths } from "./place.ts";
 
-export interface Skill {
+interface Skill {
   name: string;
   description: string;
   /** Its SKILL.md. */

@@ -12,7 +12,7 @@ const PROGRESS_MS = 10_000;
 /** Clients run these without asking. */
 const READ_ONLY = ["agent_list", "agent_wait", "recall"];
 
-export interface McpOptions {
+interface McpOptions {
   /** Makes the client that one worker. */
   token: string | undefined;
   /** The longest that a guest's call may take. */

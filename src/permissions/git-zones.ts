@@ -7,7 +7,7 @@ import { resolveLinks } from "./paths.ts";
 import type { Zone } from "./zones.ts";
 
 /** `own` holds a working tree's HEAD and index, `common` what all share. In a main checkout they are one. */
-export interface GitFolders {
+interface GitFolders {
   own: string;
   common: string;
 }

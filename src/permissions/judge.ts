@@ -13,7 +13,7 @@ const REASON_CHARS_MAX = 500;
 /** Their subjects are names, which are looked up without regard to case or separators. */
 const NAMING_TOOLS = ["agent", "skill", "workflow"];
 
-export type Judgement =
+type Judgement =
   | { action: "allow" }
   | { action: "deny"; reason: string }
   | {

@@ -9,7 +9,7 @@ export interface Lookup {
   applies(rule: Rule): boolean;
 }
 
-export interface Decision {
+interface Decision {
   action: Action;
   /** Absent when the fallback decided. */
   rule?: Rule;

@@ -8,7 +8,7 @@ export interface Argument {
 }
 
 /** What a wrapper runs: a command, shell source, or something that cannot be seen. */
-export type Wrapped = { argv: Argument[] } | { source: Argument } | "unseen";
+type Wrapped = { argv: Argument[] } | { source: Argument } | "unseen";
 
 /** For each wrapper, its options that take the next argument, and how many operands precede the command. */
 const WRAPPERS = new Map<string, { valued?: RegExp; operands?: number }>([

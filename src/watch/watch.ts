@@ -9,7 +9,7 @@ import { openCode2 } from "./opencode2.ts";
 import { type Server, unanswered } from "./server.ts";
 import { Survey } from "./survey.ts";
 
-export interface WatchOptions extends Address {
+interface WatchOptions extends Address {
   /** Shows only the conversations of this folder, given by its absolute path on the server. */
   directory?: string;
   /** The deadline for one whole refresh, stop or move to the background. */
