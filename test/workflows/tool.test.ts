@@ -1,7 +1,8 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { chmodSync, existsSync } from "node:fs";
 import { join } from "node:path";
+import { Stage } from "../acp/stage.ts";
 import { connect } from "../guests/support.ts";
 import { call, until } from "../support/scene.ts";
 import { echo, promptOf, script, WorkflowScene } from "./support.ts";
@@ -163,4 +164,19 @@ test("a guest starts a workflow, gets its value and merges its work", async () =
   expect(await guest.call("agent_wait")).toMatch(/status="completed">\n".+step>"/);
   await guest.call("agent_merge", { target });
   expect(scene.read("new.txt")).toBe("New.");
+});
+
+test("with no model of Coppice's, steps run on OpenCode with its conversation's, whatever keys are about", async () => {
+  await using stage = new Stage(({ model }) => ({ text: model }), { settings: { model: undefined } });
+  stage.configure({ providers: { fake: { ...stage.settings.providers.fake, models: { "claude-sonnet-4": {} } } } });
+  const hostCommand = join(stage.top, "host");
+  stage.write(hostCommand, `#!/bin/sh\nexec "${process.execPath}" "${join(import.meta.dirname, "../acp/agent.ts")}"\n`);
+  chmodSync(hostCommand, 0o755);
+  const who = { host: "opencode", conversation: "ses_1", pid: process.pid };
+  await stage.client.call("guestCall", {
+    visit: { ...who, client: "OpenCode", hostCommand, hostModel: "other" },
+    call: { id: "1", name: "workflow", input: { script: script('return agent("step", { model: "sonnet" })') } },
+  });
+  const { letters } = await stage.client.call("guestMail", { ...who, wait: "always" });
+  expect(letters.at(-1).text).toContain('status="completed">\n"other"');
 });

@@ -19,7 +19,10 @@ const CLAUDE_MODEL = /^(opus|sonnet|haiku|fable|claude-)[^/]*$/i;
 
 async function isMissing(run: Run, model: string | undefined): Promise<boolean> {
   if (!model || !CLAUDE_MODEL.test(model)) return false;
-  return !(await findModel(model, run.agent().model, { ...run.settings, env: run.place.env }));
+  const { rootId, model: own } = run.agent();
+  // The steps of a guest without a model run on its host, which knows none of Coppice's names.
+  if (run.read.agents.get(rootId).model === "" && run.read.guests.of(rootId)) return true;
+  return !(await findModel(model, own, { ...run.settings, env: run.place.env }));
 }
 
 export function meansOf(services: Services): Means {
