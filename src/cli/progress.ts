@@ -51,7 +51,7 @@ export function plainProgress(since: number): Progress {
       const lines = agents.flatMap((agent) => {
         if (!isBusy(agent) && agent.updatedAt < since) return [];
         const works = ["starting", "running", "waiting"].includes(agent.state);
-        const held = /^(retrying|waiting for|Coppice cannot)/.test(agent.activity ?? "") ? detailOf(agent) : "";
+        const held = agent.held ? detailOf(agent) : "";
         const line = `${agent.id} ${nameOf(agent)}: ${held || (works ? "working" : standingOf(agent).label)}`;
         return shown.get(agent.id) === line || !shown.set(agent.id, line) ? [] : line;
       });

@@ -40,8 +40,8 @@ export interface Run {
   until<Value>(probe: () => Value | undefined): Promise<Value>;
   /** For one call. `callId` lets its request, and the answer, be found again after a restart. */
   callContext(callId: string): CallContext;
-  /** Tells watchers what the agent is doing. Not stored. */
-  show(activity: string | null): void;
+  /** Tells watchers what the agent is doing, or what it is `held` up by. Not stored. */
+  show(activity: string | null, held?: "held"): void;
   /** Adds to the reply that watchers see being written. Not stored. */
   draft(kind: "text" | "reasoning", text: string): void;
   clearDraft(): void;

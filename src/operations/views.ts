@@ -25,6 +25,8 @@ export interface AgentView {
   state: State;
   /** The current tool, a retry, or what it waits for. */
   activity: string | null;
+  /** Whether `activity` names what keeps it from working: a queue, a retry, a missing key or a full disk. */
+  held: boolean;
   /** How its last run ended. Null while it works. */
   status: Outcome["status"] | null;
   verdict: Verdict | null;
@@ -59,6 +61,7 @@ export function viewOf({ feed, store }: Basics, agent: Agent): AgentView {
     effort,
     state,
     activity: feed.activityOf(id),
+    held: feed.isHeld(id),
     status: ended?.status ?? null,
     verdict: ended?.verdict ?? null,
     hidden: isHidden(agent),

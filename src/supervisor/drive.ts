@@ -38,6 +38,8 @@ export async function drive(services: Services, run: Run, engine: () => Promise<
     ending = { ...ending, status: "failed", cause: ending.cause ?? cause };
   }
   await run.transact((tx, agent) => endRun(tx, agent, ending, findings));
+  const ended = run.read.agents.get(run.agentId);
+  if (ended.state === "waiting") await services.workspaces.rest(ended);
   return "ended";
 }
 
@@ -53,6 +55,6 @@ async function park({ environments }: Services, run: Run): Promise<boolean> {
   const keys = lacked();
   if (keys.length === 0) return false;
   await run.transact(suspendRun);
-  run.show(`waiting for any coppice command from a shell that has ${keys.join(" or ")}`);
+  run.show(`waiting for any coppice command from a shell that has ${keys.join(" or ")}`, "held");
   return true;
 }

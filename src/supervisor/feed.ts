@@ -53,7 +53,7 @@ const EVERY_AGENT = "*";
 /** Tells subscribers of commits, and holds what is shown but never stored: activities and drafts. */
 export class Feed {
   private readonly subscriptions = new Map<string, Set<Subscription>>();
-  private readonly activities = new Map<string, string>();
+  private readonly activities = new Map<string, { text: string; held: boolean }>();
   private readonly drafts = new Map<string, Draft>();
 
   /** Without an agent, to every agent; only a subscription to one agent hears of each change to its draft. */
@@ -83,13 +83,17 @@ export class Feed {
   }
 
   activityOf(agentId: string): string | null {
-    return this.activities.get(agentId) ?? null;
+    return this.activities.get(agentId)?.text ?? null;
   }
 
-  show(agentId: string, activity: string | null): void {
+  isHeld(agentId: string): boolean {
+    return this.activities.get(agentId)?.held ?? false;
+  }
+
+  show(agentId: string, activity: string | null, held?: "held"): void {
     if (activity === this.activityOf(agentId)) return;
     if (activity === null) this.activities.delete(agentId);
-    else this.activities.set(agentId, activity);
+    else this.activities.set(agentId, { text: activity, held: held !== undefined });
     this.touch(agentId);
   }
 

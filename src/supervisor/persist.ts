@@ -17,7 +17,7 @@ export async function persist<Value>(
       return await basics.store.transact(change);
     } catch (error) {
       if (!hasCode(error, "disk_full") || signal.aborted) throw error;
-      basics.feed.show(agentId, messageOf(error));
+      basics.feed.show(agentId, messageOf(error), "held");
       await sleep(basics.clock, DISK_RETRY_MS, signal);
     }
   }

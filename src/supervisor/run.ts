@@ -35,7 +35,7 @@ export function openRun(services: Services, { id: agentId, rootId, attempt }: Ag
     spend: (usage) => persist(services, agentId, signal, (tx) => spend(tx, agentId, usage)),
     until: (probe) => feed.until(signal, agentId, probe),
     callContext: (callId) => callContextOf(services, run, callId),
-    show: (activity) => feed.show(agentId, activity),
+    show: (activity, held) => feed.show(agentId, activity, held),
     draft: (kind, text) => feed.draft(agentId, kind, text),
     clearDraft: () => feed.clearDraft(agentId),
   };

@@ -46,7 +46,7 @@ export function acpEngine(means: Means): Engine {
   return {
     async run(run) {
       const ticket = { order: order++, urgent: !run.agent().parentId, requestsMax: run.profile().limits.workers };
-      run.show("queued for a worker process (limits.workers)");
+      run.show("queued for a worker process (limits.workers)", "held");
       if (!(await slots.enter(ticket, run.signal))) throw run.signal.reason;
       try {
         return await outlast(run, means);

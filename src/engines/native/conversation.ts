@@ -123,7 +123,7 @@ export class Conversation {
       onDelta: (kind, text) => kept && run.draft(kind, text),
       onStatus(status) {
         run.clearDraft();
-        run.show(describeStatus(status, kept));
+        run.show(describeStatus(status, kept), ["queued", "retrying"].includes(status.kind) ? "held" : undefined);
       },
     });
     const recordedByCaller = kept && completion.kind === "reply" && !run.signal.aborted;
