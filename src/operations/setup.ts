@@ -6,6 +6,7 @@ import { removeLogin, saveLogin } from "../config/logins.ts";
 import { projectOf } from "../config/place.ts";
 import { explainSettings, loadSettings, trustOf } from "../config/settings.ts";
 import { loadTypes } from "../config/types.ts";
+import { LOCAL_URLS, own } from "../models/provider.ts";
 import { defaultModel, findModel, listModels, listProviders, resolveModel } from "../models/resolve.ts";
 import type { Tx } from "../store/tables.ts";
 import * as field from "./fields.ts";
@@ -50,6 +51,21 @@ export const useModel = operation({
     const { name } = await resolveModel(input.model, sourceOf(context));
     await saveSetting(context.home, "model", name);
     return { model: name };
+  },
+});
+
+export const addServer = operation({
+  summary: "Add a model of an OpenAI-compatible server to the user's settings. The provider is named after the host.",
+  input: z.strictObject({ baseUrl: field.word.describe("Such as http://127.0.0.1:8080/v1"), model: field.word }),
+  async run(context, { baseUrl, model }) {
+    const url = URL.parse(baseUrl);
+    if (!url || !/^https?:$/.test(url.protocol))
+      throw new Refusal("bad_input", "That is not a server's address. Write one like http://127.0.0.1:8080/v1.");
+    const provider = [...LOCAL_URLS].find(([, usual]) => usual === baseUrl)?.[0] ?? url.host.replace(/\W+/g, "-");
+    const isListed = own(own(sourceOf(context).providers, provider)?.models, model) !== undefined;
+    await saveSetting(context.home, ["providers", provider, "baseUrl"], baseUrl);
+    if (!isListed) await saveSetting(context.home, ["providers", provider, "models", model], {});
+    return { provider, model: `${provider}/${model}` };
   },
 });
 
