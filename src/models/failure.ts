@@ -14,6 +14,7 @@ const SECRET_CHARS_MIN = 6;
 const CUT_EVENT = /malformed server-sent event|could not parse .* event|incomplete json|json parse error/i;
 /** Some rate limits mention billing, which pi-ai takes for a spent quota. */
 const COMES_BACK = /(retry|try again) in \d/i;
+const ERROR_BODY = /^([^{]*)\{.*?"message":\s*("(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})+")/su;
 const SPENT = /exceeded your current quota|insufficient[ _](quota|balance|credits)/i;
 
 export function redact(text: string, model: Model): string {
@@ -25,6 +26,12 @@ export function redact(text: string, model: Model): string {
 
 function quoted(text: string, model: Model): string {
   return oneLine(redact(text, model), CAUSE_CHARS_MAX);
+}
+
+/** Puts the sentence for people in place of a JSON body. A gateway keeps the real cause in `metadata`, so that stays. */
+function unwrapped(words: string): string {
+  const [, before, sentence] = ERROR_BODY.exec(words.slice(0, JUDGED_CHARS_MAX)) ?? [];
+  return sentence && !words.includes('"metadata"') ? before + JSON.parse(sentence) : words;
 }
 
 /** A success that is no stream, such as a sign-in page or a site that the URL names by mistake. */
@@ -56,7 +63,7 @@ export async function failureOf(
     import("@earendil-works/pi-ai/utils/retry"),
   ]);
   const words = whole.errorMessage ?? "The provider gave no reason";
-  const cause = quoted(words, model);
+  const cause = quoted(unwrapped(words), model);
   const message = { ...whole, errorMessage: words.slice(0, JUDGED_CHARS_MAX) };
   const retryable = isRetryableAssistantError(message);
   if (!response)
@@ -74,8 +81,10 @@ export async function failureOf(
     return { kind: "fatal", cause: `${cause} (try again in ${Math.ceil(retryAfterMs / 60_000)} minutes)` };
   }
   if (status !== 429) return { kind: "transient", cause, retryAfterMs };
-  const spent = SPENT.test(cause) || (!retryable && retryAfterMs === undefined);
-  return spent && !COMES_BACK.test(cause) ? { kind: "fatal", cause } : { kind: "throttled", cause, retryAfterMs };
+  const spent = SPENT.test(message.errorMessage) || (!retryable && retryAfterMs === undefined);
+  return spent && !COMES_BACK.test(message.errorMessage)
+    ? { kind: "fatal", cause }
+    : { kind: "throttled", cause, retryAfterMs };
 }
 
 function retryAfterMsOf(headers: Headers, now: number): number | undefined {
