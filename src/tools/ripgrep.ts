@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
+import { readBounded } from "../base/bounded.ts";
 import { Refusal } from "../base/refusal.ts";
 import { packageRoot } from "../base/root.ts";
-import { readBounded } from "./bounded.ts";
 import { shown } from "./paths.ts";
 import type { ToolContext } from "./tool.ts";
 

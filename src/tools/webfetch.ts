@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { readBounded } from "../base/bounded.ts";
 import { fitImage, isImage } from "../base/image.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
-import { readBounded } from "./bounded.ts";
 import { markdownOf } from "./markdown.ts";
 import { type Output, tool } from "./tool.ts";
 

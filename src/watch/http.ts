@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { readBounded } from "../base/bounded.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 
@@ -69,14 +70,9 @@ export class Http {
   }
 
   private async read(response: Response, path: string): Promise<string> {
-    const chunks: Uint8Array[] = [];
-    let bytes = 0;
-    for await (const chunk of response.body ?? []) {
-      bytes += chunk.length;
-      if (bytes > BODY_MB_MAX * 2 ** 20) throw this.badAnswer(path, `more than ${BODY_MB_MAX} MB`);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks).toString();
+    const { bytes, cut } = await readBounded(response.body ?? new Blob().stream(), BODY_MB_MAX * 2 ** 20);
+    if (cut) throw this.badAnswer(path, `more than ${BODY_MB_MAX} MB`);
+    return bytes.toString();
   }
 
   private unauthorized(): Refusal {
