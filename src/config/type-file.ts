@@ -28,6 +28,9 @@ export interface FoundType {
   disabled: boolean;
 }
 
+/** How the problem of a file that gave no type at all begins. */
+export const NOT_UNDERSTOOD = "The file is not understood";
+
 const UNSUPPORTED_KEYS = ["hooks", "mcpservers", "skills", "memory"];
 const KNOWN_KEYS = [
   ...ACCESS_KEYS,
@@ -45,7 +48,7 @@ export const loadTypeFile = cachedByStat((source, stats): FoundType => {
     const fix = isToml
       ? "it is not valid TOML; check its quotes and keys"
       : "begin it with a header between two --- lines";
-    const access = noAccess(`The file is not understood: ${problem ?? fix}`);
+    const access = noAccess(`${NOT_UNDERSTOOD}: ${problem ?? fix}`);
     return { type: { name: "", description: "", source, prompt: "", scratch: false, ...access }, disabled: false };
   }
   const found = readType(source, parsed.fields, parsed.body);

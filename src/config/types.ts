@@ -7,7 +7,7 @@ import type { Place } from "./place.ts";
 import { expandRules, firmDenies } from "./rules.ts";
 import { trustOf } from "./trust.ts";
 import { noAccess } from "./type-access.ts";
-import type { AgentType, FoundType } from "./type-file.ts";
+import { type AgentType, type FoundType, NOT_UNDERSTOOD } from "./type-file.ts";
 import { projectTypes, userTypes } from "./type-sources.ts";
 
 export type { AgentType } from "./type-file.ts";
@@ -80,6 +80,8 @@ export function findType(place: Place, name: string): AgentType {
   if (type.problems.some((problem) => problem.startsWith(UNTRUSTED))) {
     throw new Refusal("untrusted", `The type ${type.name} cannot be used yet. ${UNTRUSTED}.`);
   }
+  const flaw = type.problems.find((problem) => problem.startsWith(NOT_UNDERSTOOD));
+  if (flaw) throw new Refusal("bad_settings", `${type.source}: ${flaw}`);
   return type;
 }
 

@@ -58,7 +58,8 @@ function withChange<T>(
       const isText = typeof current !== "string" && !current.includes(0);
       const diff = await diffOf(name, isText ? current.toString() : "", content);
       const note = stats && !isText ? `Replaces ${stats.size} bytes that are not shown.\n` : "";
-      return use({ summary, diff: note + bounded(diff), commit: () => replaceFile(target, content, stats) });
+      const commit = () => replaceFile(target, content, stats, context.agentId);
+      return use({ summary, diff: note + bounded(diff), commit });
     }),
   );
 }

@@ -23,14 +23,21 @@ export async function inTurn<T>(path: string, work: (target: string) => Promise<
 
 /**
  * `seen` is the file as it was when `content` was derived from it; if a program has changed it since, that change wins.
- * The rename also parts the file from its hard links, which may belong to another checkout.
+ * The rename also parts the file from its hard links, which may belong to another checkout. When a writer tries again
+ * after a crash, it clears the draft that it left.
  */
-export async function replaceFile(target: string, content: string, seen: Stats | undefined): Promise<void> {
+export async function replaceFile(
+  target: string,
+  content: string,
+  seen: Stats | undefined,
+  writer: string,
+): Promise<void> {
   // A rename asks only the folder for permission, and would replace a read-only file.
   if (seen) await access(target, constants.W_OK);
   else await mkdir(dirname(target), { recursive: true });
-  const draft = join(dirname(target), `.coppice-${crypto.randomUUID()}.tmp`);
+  const draft = join(dirname(target), `.coppice-${Bun.randomUUIDv5(`${writer} ${target}`, "url")}.tmp`);
   try {
+    await rm(draft, { force: true });
     await writeDraft(draft, content, seen);
     const now = await statIfAny(target);
     if (now?.ino !== seen?.ino || now?.mtimeMs !== seen?.mtimeMs || now?.size !== seen?.size) {

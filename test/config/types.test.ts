@@ -58,7 +58,7 @@ test.each([
   "---\npermission:\n    edit: deny\n  bash: deny\n---\n",
   "---\nacp: tool\n---\n",
 ])("a file that is not understood gets nothing: %j", (text) => {
-  const type = typeFrom(text);
+  const type = loadTypes(site({ "repo/.claude/agents/x.md": text }).place).find(({ name }) => name === "x");
   expect([type.tools, verdict(type, "edit", "a"), type.problems.length, type.acp]).toEqual([[], "deny", 1, undefined]);
 });
 

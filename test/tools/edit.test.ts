@@ -96,3 +96,15 @@ test("kill -9 during a write leaves the old or the new content", async () => {
   expect([3, 30e6]).toContain(bench.get("a").length);
   expect(writer.signalCode === "SIGKILL" || writer.exitCode === 0).toBe(true);
 });
+
+test("a write that is tried again clears the draft that a crash left", async () => {
+  using bench = workbench();
+  const draft = Promise.withResolvers();
+  const watcher = watch(bench.root, (_, name) => draft.resolve(name));
+  await bench.run(write, { path: "a", content: "one" });
+  bench.put(await draft.promise, "half");
+  watcher.close();
+  expect(readdirSync(bench.root)).toHaveLength(2);
+  await bench.run(write, { path: "a", content: "two" });
+  expect([readdirSync(bench.root), bench.get("a")]).toEqual([["a"], "two"]);
+});
