@@ -18,7 +18,7 @@ const CLOSE_MS_MAX = 30_000;
 
 const target = z.strictObject({ target: field.address });
 
-interface Stopped {
+export interface Stopped {
   id: string;
   /** Those that were cut off, the target first. */
   stopped: Sender[];

@@ -26,7 +26,7 @@ export const ACP_SCHEMA = `
     attempt INT, ending TEXT, usdBefore REAL NOT NULL
   ) STRICT;`;
 
-class AcpSessions extends Table<AcpSession> {
+export class AcpSessions extends Table<AcpSession> {
   constructor(sql: Sql) {
     super(sql, { name: "acpSessions", json: ["ending"], booleans: ["fresh"] });
   }

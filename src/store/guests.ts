@@ -27,7 +27,7 @@ export interface Guest {
 }
 
 /** A guest's call, kept so that repeating it after a lost connection does not repeat its effect. */
-interface GuestCall {
+export interface GuestCall {
   agentId: string;
   callId: string;
   /** The entry that holds its result. Null if it has only started. */
@@ -44,7 +44,7 @@ export const GUESTS_SCHEMA = `
     agentId TEXT NOT NULL, callId TEXT NOT NULL, resultSeq INT, PRIMARY KEY (agentId, callId)
   ) STRICT, WITHOUT ROWID;`;
 
-class Guests extends Table<Guest> {
+export class Guests extends Table<Guest> {
   constructor(sql: Sql) {
     super(sql, { name: "guests" });
   }
@@ -72,7 +72,7 @@ class Guests extends Table<Guest> {
   }
 }
 
-class GuestCalls extends Table<GuestCall> {
+export class GuestCalls extends Table<GuestCall> {
   constructor(sql: Sql) {
     super(sql, { name: "guestCalls" });
   }

@@ -28,7 +28,7 @@ export class Sql {
   }
 }
 
-interface Layout<Row> {
+export interface Layout<Row> {
   name: string;
   json?: (keyof Row & string)[];
   booleans?: (keyof Row & string)[];

@@ -83,7 +83,7 @@ export const WORKFLOWS_SCHEMA = `
   CREATE INDEX stepsByAgent ON steps (agentId) WHERE agentId IS NOT NULL;
   CREATE INDEX stepsBySequence ON steps (workflowId, sequence);`;
 
-class Workflows extends Table<Workflow> {
+export class Workflows extends Table<Workflow> {
   constructor(sql: Sql) {
     super(sql, { name: "workflows", booleans: ["paused"] });
   }
@@ -123,7 +123,7 @@ export type StepId = Pick<Step, "workflowId" | "key">;
 
 export type StepSummary = Pick<Step, "key" | "kind" | "label" | "phase" | "status" | "agentId" | "cause" | "reused">;
 
-class Steps extends Table<Step> {
+export class Steps extends Table<Step> {
   constructor(sql: Sql) {
     super(sql, { name: "steps", json: ["schema"], booleans: ["reused"] });
   }

@@ -23,7 +23,7 @@ interface Letter {
   heading: string;
 }
 
-interface Delivery {
+export interface Delivery {
   tree: string;
   letters: Letter[];
   /** The conversation should go on by itself once it has these. */
