@@ -1,7 +1,20 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { entryAt } from "../base/files.ts";
+import { hasCode } from "../base/refusal.ts";
+
+/** Whether we may not read `path`, or look into it if it is a folder. `entryAt` takes what is behind a lock for absent. */
+export function isLocked(path: string): boolean {
+  try {
+    accessSync(path, entryAt(path)?.isDirectory() ? constants.R_OK | constants.X_OK : constants.R_OK);
+    return false;
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return false;
+    if (hasCode(error, "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG")) return true;
+    throw error;
+  }
+}
 
 /** Changes whenever the file does. Empty if there is none. */
 export function stampOf(path: string): string {
@@ -20,11 +33,11 @@ export async function removeAll(path: string): Promise<void> {
   if (entryAt(path)) await rm(path, { recursive: true, force: true });
 }
 
-/** Everything but folders at or below `path`, relative to `top`. Symlinks are not followed. */
+/** Everything but folders at or below `path`, relative to `top`. Symlinks are not followed, and a locked folder counts as a file. */
 export async function filesAt(top: string, path: string, skip?: (path: string) => boolean): Promise<string[]> {
   const stat = entryAt(join(top, path));
   if (!stat || skip?.(path)) return [];
-  if (!stat.isDirectory()) return [path];
+  if (!stat.isDirectory() || isLocked(join(top, path))) return [path];
   const names = await readdir(join(top, path));
   return (await Promise.all(names.map((name) => filesAt(top, join(path, name), skip)))).flat();
 }

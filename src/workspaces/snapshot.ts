@@ -1,9 +1,9 @@
-import { accessSync, constants, linkSync, renameSync, rmSync } from "node:fs";
+import { linkSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { entryAt, isInside } from "../base/files.ts";
-import { hasCode, Refusal } from "../base/refusal.ts";
+import { Refusal } from "../base/refusal.ts";
 import { changesBetween } from "./diff.ts";
-import { foldersAbove } from "./files.ts";
+import { foldersAbove, isLocked } from "./files.ts";
 import { copyIndex, fields, git, joinFields, withIndex, writeTree } from "./git.ts";
 import { type Commit, extendRef, readCommit, readHead, readRef, refOf } from "./objects.ts";
 import { DRAFT, editedSubmodules, VENV_PARTS } from "./provided.ts";
@@ -172,14 +172,9 @@ function whyLeftOut(path: string, bytesMax: number): LeftOut["reason"] | undefin
   if (path.endsWith("/")) return "nested repository";
   const stat = entryAt(path);
   // A name that is not UTF-8 does not survive decoding.
-  if (!stat) return path.includes("\ufffd") ? "unreadable" : undefined;
+  if (!stat) return path.includes("\ufffd") || isLocked(path) ? "unreadable" : undefined;
   if (stat.isSymbolicLink() || stat.isDirectory()) return undefined;
   if (!stat.isFile()) return "unreadable";
   if (stat.size > bytesMax) return "huge";
-  try {
-    accessSync(path, constants.R_OK);
-    return undefined;
-  } catch (error) {
-    return hasCode(error, "ENOENT") ? undefined : "unreadable";
-  }
+  return isLocked(path) ? "unreadable" : undefined;
 }

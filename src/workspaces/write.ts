@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { entryAt } from "../base/files.ts";
 import { hasCode } from "../base/refusal.ts";
 import type { Change } from "./diff.ts";
-import { filesAt, foldersAbove, removeAll, stampOf } from "./files.ts";
+import { filesAt, foldersAbove, isLocked, removeAll, stampOf } from "./files.ts";
 import { fields, git, joinFields, withIndex } from "./git.ts";
 import { stagingPath, type Workspace } from "./workspace.ts";
 
@@ -24,7 +24,8 @@ export async function findObstacles(workspace: Workspace, changes: Change[]) {
   const writable: Change[] = [];
   for (const change of changes.filter(({ submodule }) => !submodule)) {
     let found: string[] = [];
-    if (change.kind === "added") {
+    if (isOutOfReach(workspace, change)) found = [change.path];
+    else if (change.kind === "added") {
       const blocker = blockerAbove(top, change.path);
       found = blocker ? [blocker] : await filesAt(top, change.path);
       found = found.filter((path) => !leaving.has(stampOf(join(top, path))));
@@ -34,6 +35,11 @@ export async function findObstacles(workspace: Workspace, changes: Change[]) {
     writable.push(change);
   }
   return { obstacles: [...obstacles], writable };
+}
+
+/** The snapshot has a locked file as the index does, not as it is. */
+function isOutOfReach({ top }: Workspace, { path }: Change): boolean {
+  return !blockerAbove(top, path) && !entryAt(join(top, path))?.isSymbolicLink() && isLocked(join(top, path));
 }
 
 /** The file or symlink that stands where a folder above `path` should. */

@@ -8,9 +8,10 @@ import {
   planHandBack,
   planMerge,
   removeWorktree,
+  takeSnapshot,
   withScratchWorktree,
 } from "../../src/workspaces/index.ts";
-import { filesOf, fsck, merge, mergeChild, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
+import { attempt, filesOf, fsck, merge, mergeChild, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
 
 const project = scratchProjects();
 const lines = (first, last) => `${first}\n2\n3\n4\n5\n${last}\n`;
@@ -148,3 +149,19 @@ test("a branch holds the child's work and not the user's uncommitted files", asy
   await expect(makeBranch(child, "a..b", sides, "Fix a")).rejects.toMatchObject({ code: "branch_name" });
   expect(fsck(root)).toBe("");
 });
+
+test.skipIf(attempt(project(), "touch x && chmod 0 x && cat x").ok)(
+  "a folder that cannot be entered stops no snapshot, and is neither written into nor thrown away",
+  async () => {
+    const { root, child } = await family({ "db/.gitkeep": "", a: "" }, { "db/.gitkeep": "x", "made/data": "x" });
+    sh(root, "chmod 0 db");
+    sh(child, "chmod 0 made");
+    try {
+      expect((await takeSnapshot(root)).leftOut).toEqual([{ path: "db/.gitkeep", reason: "unreadable" }]);
+      expect(await mergeChild(root, child)).toEqual({ kind: "conflict", cause: "obstacle", files: ["db/.gitkeep"] });
+      expect(await removeWorktree(child)).toMatchObject({ removed: false, files: ["made"] });
+    } finally {
+      sh(root, `chmod 700 db ${child.top}/made`);
+    }
+  },
+);
