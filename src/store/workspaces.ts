@@ -49,6 +49,8 @@ export interface Span {
   before: string;
   /** Null while the stretch lasts. */
   after: string | null;
+  /** The files that were too large for `before`. They are not the span's work, even if `after` has them. */
+  huge: string[];
   taken: Taken[];
   /** Null unless it is undone. The highest was undone last. */
   undone: number | null;
@@ -74,7 +76,7 @@ export interface Intent {
 export const WORKSPACES_SCHEMA = `
   CREATE TABLE spans (
     id INTEGER PRIMARY KEY, rootId TEXT NOT NULL, turn INT NOT NULL, top TEXT NOT NULL,
-    before TEXT NOT NULL, after TEXT, taken TEXT NOT NULL, undone INT
+    before TEXT NOT NULL, after TEXT, huge TEXT NOT NULL, taken TEXT NOT NULL, undone INT
   ) STRICT;
   CREATE INDEX spansByRoot ON spans (rootId);
   CREATE INDEX spansByTop ON spans (top);
@@ -85,7 +87,7 @@ export const WORKSPACES_SCHEMA = `
 
 export class Spans extends Table<Span> {
   constructor(sql: Sql) {
-    super(sql, { name: "spans", json: ["taken"] });
+    super(sql, { name: "spans", json: ["huge", "taken"] });
   }
 
   add(span: Omit<Span, "id" | "undone">): void {

@@ -45,12 +45,18 @@ export function recordWritten(tx: Tx, intent: Intent): void {
   }
 }
 
-/** A merge belongs to the span that is open. With none, it is a span by itself, and holds no edit of the user's. */
+/** A merge belongs to its tree's open span. With none, it is a span by itself, and holds no edit of the user's. */
 function makeUndoable(tx: Tx, { rootId, top, ours, result }: Intent, taken: Taken, byUser: boolean): void {
   const open = tx.spans.open(rootId);
   const turn = byUser ? tx.now() : tx.trees.get(rootId).spokenAt;
   if (open) tx.spans.update(open.id, { taken: [...open.taken, taken] });
-  else if (ours !== result) tx.spans.add({ rootId, turn, top, before: ours, after: result, taken: [taken] });
+  else if (ours !== result) tx.spans.add({ rootId, turn, top, before: ours, after: result, huge: [], taken: [taken] });
+  // The open spans of other trees are cut around it, so that undoing one of those leaves it alone.
+  for (const { id, undone: _, ...other } of ours === result ? [] : tx.spans.in(top)) {
+    if (other.after !== null || other.rootId === rootId) continue;
+    tx.spans.update(id, { after: ours });
+    tx.spans.add({ ...other, before: result, taken: [] });
+  }
 }
 
 /** Wakes a child, also a closed one, to resolve the conflicts that are in its worktree. */

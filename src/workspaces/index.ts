@@ -20,7 +20,7 @@ export { applyMerge, oneMergeAtATime, planHandBack, planMerge } from "./merge.ts
 export { readCommit } from "./objects.ts";
 export { inOrder } from "./queue.ts";
 export { providing, type Removal, removeWorktree } from "./remove.ts";
-export { isIgnored, type LeftOut, type Snapshot, takeSnapshot, UNTRACKED_BYTES_MAX } from "./snapshot.ts";
+export { isIgnored, type LeftOut, type Snapshot, takeSnapshot, UNTRACKED_BYTES_MAX, without } from "./snapshot.ts";
 export { findWorkspace, isPresent, WORKTREES, type Workspace, worktreeOf } from "./workspace.ts";
 export {
   ensureWorktree,

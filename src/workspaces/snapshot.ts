@@ -7,7 +7,7 @@ import { foldersAbove, isLocked } from "./files.ts";
 import { copyIndex, fields, git, joinFields, withIndex, writeTree } from "./git.ts";
 import { type Commit, extendRef, readCommit, readHead, readRef, refOf } from "./objects.ts";
 import { DRAFT, editedSubmodules, VENV_PARTS } from "./provided.ts";
-import { coalescing } from "./queue.ts";
+import { coalescing, inOrder } from "./queue.ts";
 import { cachePath, isPresent, isTied, WORKTREES, type Workspace } from "./workspace.ts";
 
 /** Untracked files larger than this stay out of snapshots. */
@@ -36,6 +36,23 @@ const coalesced = coalescing<Snapshot>();
  */
 export function takeSnapshot(workspace: Workspace): Promise<Snapshot> {
   return coalesced(workspace.top, () => capture(workspace));
+}
+
+/** A snapshot like `commit` that lacks `paths`. */
+export async function without(workspace: Workspace, commit: string, paths: string[]): Promise<string> {
+  if (paths.length === 0) return commit;
+  const { head } = await readCommit(workspace, commit);
+  const tree = await withIndex(workspace, async (index) => {
+    await git(workspace, ["read-tree", commit], { index });
+    await dropEntries(workspace, index, paths);
+    return writeTree(workspace, index, []);
+  });
+  return inOrder(workspace.top, async () => (await extendRef(workspace, "merge", { tree, head }, [commit])).commit);
+}
+
+async function dropEntries(workspace: Workspace, index: string, paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
+  await git(workspace, ["update-index", "--force-remove", "-z", "--stdin"], { index, input: joinFields(paths) });
 }
 
 /** Whether git ignores `subfolder`, as a repository of dotfiles does a project. Treat such a folder as outside git. */
@@ -144,12 +161,7 @@ async function findEdits(workspace: Workspace, index: string, known: string[]) {
 
   // Git refuses to look up a path whose folder has become a symlink, or that was in conflict and is now a folder.
   const displaced = new Set(tracked.filter((path) => isDisplaced(workspace.top, path)));
-  if (displaced.size > 0) {
-    await git(workspace, ["update-index", "--force-remove", "-z", "--stdin"], {
-      index,
-      input: joinFields([...displaced]),
-    });
-  }
+  await dropEntries(workspace, index, [...displaced]);
   const paths: string[] = [];
   const leftOut: LeftOut[] = [];
   const sort = (path: string, bytesMax: number) => {

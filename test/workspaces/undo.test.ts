@@ -64,3 +64,37 @@ test("a huge untracked file is named, and neither copied nor deleted", async () 
   expect(await team.json("undo")).toEqual({ files: ["small"], message: expect.stringContaining('"big.bin" (huge)') });
   expect(team.has("big.bin")).toBe(true);
 });
+
+test("a huge file of the user's stays, though the turn committed it or made it small", async () => {
+  await using team = new Team({ files });
+  for (const name of ["committed.bin", "shrunk.csv"]) team.write(name, "x".repeat(11_000_000));
+  await team.lead([bash("echo head > shrunk.csv; touch new; git add committed.bin")], { auto: true });
+
+  expect((await team.json("undo")).files).toEqual(["new"]);
+  expect([team.has("committed.bin"), team.read("shrunk.csv")]).toEqual([true, "head\n"]);
+});
+
+test("after a switch of branch, undo says that the turn is gone, and leaves older turns alone", async () => {
+  await using team = new Team({ files });
+  await team.lead([write("old.txt", "x")]);
+  await team.tell([write("a.txt", "feature\n")]);
+  await team.tell([bash("git checkout -qb feature && git commit -qam Feature")], { auto: true });
+  team.git("checkout", "-q", "main");
+
+  expect(await team.json("undo")).toEqual({ files: [], message: expect.stringContaining("gone from your files") });
+  expect((await team.json("undo")).files).toEqual(["old.txt"]);
+});
+
+test("undoing one tree's turn leaves what another tree merged during it", async () => {
+  const held = gate();
+  await using team = new Team({ files, hold: () => held.pass() });
+  await team.lead([child("w", [write("theirs.txt", "x")])]);
+  const root = await team.start(orders(write("first.txt", "x"), { hold: true }, write("last.txt", "x")));
+  await held.reached;
+  await team.json("merge", "w");
+  held.open();
+  await team.client.call("wait", { target: root });
+
+  expect((await team.json("undo")).files).toEqual(["first.txt", "last.txt"]);
+  expect([team.has("theirs.txt"), (await team.json("undo")).files]).toEqual([true, ["theirs.txt"]]);
+});

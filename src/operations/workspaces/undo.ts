@@ -8,11 +8,13 @@ import { label } from "../../tree/envelope.ts";
 import { named, nextTurn } from "../../tree/merges.ts";
 import {
   type Conflict,
+  changesBetween,
   findWorkspace,
   oneMergeAtATime,
   planMerge,
   type Sides,
   takeSnapshot,
+  without,
 } from "../../workspaces/index.ts";
 import * as field from "../fields.ts";
 import { type Context, operation, type User } from "../operation.ts";
@@ -59,7 +61,6 @@ async function step(context: Context<User>, direction: Direction, target: string
         `${label(user)} is at work in these files. Wait for it, or \`coppice stop ${user.id}\`.`,
       );
     }
-    // A turn whose changes are gone already, or that only committed, is passed over.
     for (let spans = nextTurn(spansNow(), direction); spans[0]; spans = nextTurn(spansNow(), direction)) {
       const stepped = await stepOver(context, files, direction, spans[0].rootId, spans);
       if (stepped) return stepped;
@@ -68,33 +69,41 @@ async function step(context: Context<User>, direction: Direction, target: string
   });
 }
 
-function sidesOf({ before, after }: Span, direction: Direction): Sides {
-  return direction === "undo" ? { base: after ?? before, theirs: before } : { base: before, theirs: after ?? before };
+async function sidesOf(files: Files, { before, after, huge }: Span, direction: Direction): Promise<Sides> {
+  const end = await without(files, after ?? before, huge);
+  return direction === "undo" ? { base: end, theirs: before } : { base: before, theirs: end };
 }
 
+/** Gives no answer for a turn that changed no file, such as one that only committed. */
 async function stepOver(context: Context<User>, into: Files, direction: Direction, rootId: string, spans: Span[]) {
-  const plan = await planMerge(into, ...spans.map((span) => sidesOf(span, direction)));
-  if (plan.kind === "conflict") throw refusalOf(direction, plan, spans);
+  const works = await Promise.all(spans.map((span) => sidesOf(into, span, direction)));
+  const plan = await planMerge(into, ...works);
+  if (plan.kind === "conflict") throw refusalOf(direction, plan, works);
   const files = plan.changes.filter(({ submodule }) => !submodule).map(({ path }) => path);
   const purpose = { kind: direction, spanIds: spans.map(({ id }) => id), files };
   const applied = await write(context, { rootId, top: into.top, ours: plan.ours, result: plan.result, purpose });
-  if (applied.kind === "conflict") throw refusalOf(direction, applied, spans);
-  if (files.length === 0) return undefined;
+  if (applied.kind === "conflict") throw refusalOf(direction, applied, works);
+  const turn = `a turn of ${label(context.store.read.agents.get(rootId))}`;
+  if (files.length === 0) {
+    const changed = await Promise.all(works.map(({ base, theirs }) => changesBetween(into, base, theirs)));
+    if (changed.every((changes) => changes.length === 0)) return undefined;
+    // After a stash or a switch of branch, going on unasked would take back older work than the user means.
+    const state = direction === "undo" ? "gone from" : "in";
+    const message = `The changes of ${turn} are ${state} your files already. Repeat the ${direction} to go a turn further.`;
+    return { message, files };
+  }
   const { leftOut } = await takeSnapshot(into);
   const message = [
-    direction === "undo"
-      ? `Undid a turn of ${label(context.store.read.agents.get(rootId))} in ${listed(files)}.`
-      : `Put back the changes to ${listed(files)}.`,
+    direction === "undo" ? `Undid ${turn} in ${listed(files)}.` : `Put back the changes to ${listed(files)}.`,
     direction === "undo" && "If you edited these during that turn, that went too. `coppice redo` brings it all back.",
     leftOut.length > 0 && `Left as it is, since no snapshot holds it: ${describeLeftOut(leftOut)}.`,
   ];
   return { message: message.filter(Boolean).join(" "), files };
 }
 
-function refusalOf(direction: Direction, conflict: Conflict & { written?: string[] }, spans: Span[]): Refusal {
+function refusalOf(direction: Direction, conflict: Conflict & { written?: string[] }, works: Sides[]): Refusal {
   const { cause, files, written = [] } = conflict;
-  const last = spans.at(-1);
-  const wanted = last && sidesOf(last, direction).theirs.slice(0, 12);
+  const wanted = works.at(-1)?.theirs.slice(0, 12);
   const why =
     cause === "obstacle"
       ? `it would overwrite ${named(files)}, which no snapshot holds. Move that away first`

@@ -70,11 +70,12 @@ export class Spans {
     await oneMergeAtATime(found.workspace, async () => {
       const turn = store.read.trees.get(rootId).spokenAt;
       if (store.read.spans.open(rootId)?.turn === turn || (await isIgnored(found.workspace, found.subfolder))) return;
-      const { commit } = await takeSnapshot(found.workspace);
+      const { commit, leftOut } = await takeSnapshot(found.workspace);
+      const huge = leftOut.filter(({ reason }) => reason === "huge").map(({ path }) => path);
       await store.transact((tx) => {
         const earlier = tx.spans.open(rootId);
         if (earlier) end(tx, earlier, commit);
-        tx.spans.add({ rootId, turn, top: root, before: commit, after: null, taken: [] });
+        tx.spans.add({ rootId, turn, top: root, before: commit, after: null, huge, taken: [] });
       });
     });
   }
