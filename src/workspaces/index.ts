@@ -17,9 +17,9 @@ export { type Change, changesBetween, diffBetween } from "./diff.ts";
 export { environmentFor } from "./environment.ts";
 export type { Applied, Conflict, MergeIntent, MergePlan, Sides } from "./merge.ts";
 export { applyMerge, oneMergeAtATime, planHandBack, planMerge } from "./merge.ts";
-export { readCommit } from "./objects.ts";
+export { readCommit, refOf } from "./objects.ts";
 export { inOrder } from "./queue.ts";
-export { providing, type Removal, removeWorktree } from "./remove.ts";
+export { besidesSnapshot, providing, type Removal, removeWorktree } from "./remove.ts";
 export { isIgnored, type LeftOut, type Snapshot, takeSnapshot, UNTRACKED_BYTES_MAX, without } from "./snapshot.ts";
 export { findWorkspace, isPresent, WORKTREES, type Workspace, worktreeOf } from "./workspace.ts";
 export {

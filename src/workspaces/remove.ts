@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { entryAt, textAt } from "../base/files.ts";
 import { filesAt } from "./files.ts";
-import { fields, git, withIndex, writeTree } from "./git.ts";
+import { fields, git, repositoryOf, withIndex, writeTree } from "./git.ts";
 import { type Commit, existingCommits, extendRef, readHead, readRef, refOf } from "./objects.ts";
 import { editedSubmodules, isDisposable, recordProvided, untouchedIn } from "./provided.ts";
 import { inOrder } from "./queue.ts";
@@ -38,6 +38,17 @@ export function removeWorktree(worktree: Workspace, { dryRun = false } = {}): Pr
     if (saved) await keepCommits(worktree, saved);
     await discard(worktree);
     return { removed: true };
+  });
+}
+
+/** What the agent made that its last snapshot lacks: the files that keep its worktree, and build output. */
+export function besidesSnapshot(worktree: Workspace): Promise<{ unsaved: string[]; output: string[] }> {
+  return inOrder(worktree.top, async () => {
+    const saved = await lastSnapshot(worktree);
+    if (saved && isPresent(worktree)) return inspect(worktree, saved);
+    const output = await readRef(worktree, refOf(worktree, "output"));
+    const names = output ? await git(repositoryOf(worktree), ["ls-tree", "-rz", "--name-only", output]) : "";
+    return { unsaved: [], output: fields(names) };
   });
 }
 

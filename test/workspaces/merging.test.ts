@@ -14,7 +14,7 @@ test("a child's work arrives only by a merge, once, and its worktree then goes",
   expect(team.read("a.txt")).toBe("one\n");
   expect((await team.outcome("w")).facts).toMatchObject({
     files: ["a.txt"],
-    notes: [`Based on your files at ${before[0].slice(0, 7)}. agent_merge takes its work.`],
+    notes: [`Based on its parent's files at ${before[0].slice(0, 7)}. Only a merge takes its work.`],
   });
   expect((await team.coppice("diff", "w")).stdout).toContain(" one\n+uncommitted\n");
 
@@ -158,4 +158,26 @@ test("a review's changes are never merged, and --branch leaves the files alone",
 
   expect((await team.json("merge", "w", "--branch", "fix/a")).status).toBe("branched");
   expect([team.git("show", "fix/a:a.txt"), team.read("a.txt")]).toEqual(["x", "one\n"]);
+});
+
+test("ignored files that a child made are named in its outcome and by a merge, with where they are", async () => {
+  await using team = new Team({ files: { ".gitignore": "out/\n*.csv\n" } });
+  await team.lead([[child("data", [write("rows.csv", "1")]), child("build", [write("out/report.html", "report")])]]);
+
+  expect((await team.outcome("data")).facts.notes.join()).toContain('"rows.csv" (ignored)');
+  expect((await team.outcome("build")).facts.notes.join()).toContain('"out/report.html"');
+  const [, ref] = /git show (\S+):FILE/.exec((await team.json("merge", "build")).message);
+  expect(team.git("show", `${ref}:out/report.html`)).toBe("report");
+});
+
+test("a child that resets its parent's uncommitted work is found out, and undo brings that back", async () => {
+  await using team = new Team({ files });
+  for (const name of ["a.txt", "b.txt", "draft.txt"]) team.write(name, "mine\n");
+  await team.lead([child("w", [bash("git checkout -q -- a.txt; git clean -qf; echo more >> b.txt")])], { auto: true });
+
+  const caveat = 'drops the uncommitted changes that its parent had in "a.txt", "draft.txt".';
+  expect((await team.outcome("w")).facts.notes.join()).toContain(caveat);
+  expect((await team.json("merge", "w")).message).toContain(caveat);
+  await team.json("undo");
+  expect([team.read("a.txt"), team.read("draft.txt")]).toEqual(["mine\n", "mine\n"]);
 });

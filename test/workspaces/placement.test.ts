@@ -33,7 +33,7 @@ test("each child starts at the tip of its moment, in its parent's subfolder, and
   })) {
     const { id } = (await team.client.call("list", { folder })).find((agent) => agent.name === name);
     expect(await team.results(id)).toEqual([`${tip}\nsrc/`]);
-    expect((await team.outcome(id)).facts.notes).toEqual([`Based on your files at ${tip.slice(0, 7)}.`]);
+    expect((await team.outcome(id)).facts.notes).toEqual([`Based on its parent's files at ${tip.slice(0, 7)}.`]);
   }
   expect(team.worktrees()).toEqual([]);
 });

@@ -9,7 +9,8 @@ import { judge } from "../../permissions/judge.ts";
 import type { Agent } from "../../store/agents.ts";
 import { type Actor, callContextOf } from "../../supervisor/call-context.ts";
 import { type Checked, runCheck, runSetup } from "../../supervisor/workspaces/commands.ts";
-import { describeLeftOut, type Files, filesAt, ownerOf, sourceOf } from "../../supervisor/workspaces/files.ts";
+import { type Files, filesAt, ownerOf, sourceOf } from "../../supervisor/workspaces/files.ts";
+import { caveatsOf } from "../../supervisor/workspaces/findings.ts";
 import { write } from "../../supervisor/workspaces/intents.ts";
 import { bringIn, freeIfDone, originOf, readWork, type Work } from "../../supervisor/workspaces/worktrees.ts";
 import { resolveOwn } from "../../tree/addresses.ts";
@@ -110,7 +111,7 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
   const work = await readWork(context, child.id, base);
   if (work.changes.length === 0) {
     const why = base === start ? "it has changed no file" : "all that it changed is merged already";
-    return answer(child, "nothing", `${label(child)} has nothing to merge: ${why}.${remarks(at, work)}`);
+    return answer(child, "nothing", `${label(child)} has nothing to merge: ${why}.${await remarks(at, work)}`);
   }
   const sides = { base, theirs: work.commit };
   const plan = await planMerge(into, sides);
@@ -149,19 +150,20 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
   if (applied.kind === "conflict") return conflicted(child, applied, byUser);
   const files = plan.changes.filter(({ submodule }) => !submodule).map(({ path }) => path);
   if (files.length === 0)
-    return answer(child, "nothing", `The changes of ${label(child)} are there already.${remarks(at, work)}`);
-  const message = `Merged ${label(child)}, changing ${listed(files)}.${checked ? " The check passed." : ""}${remarks(at, work)}`;
+    return answer(child, "nothing", `The changes of ${label(child)} are there already.${await remarks(at, work)}`);
+  const message = `Merged ${label(child)}, changing ${listed(files)}.${checked ? " The check passed." : ""}${await remarks(at, work)}`;
   return answer(child, "merged", message, { files });
 }
 
 /** What the caller must know besides, each sentence with a space before it. */
-function remarks({ context, child, into }: Attempt, { changes, leftOut }: Work): string {
+async function remarks({ context, child, into }: Attempt, work: Work): Promise<string> {
+  const { changes } = work;
   const submodules = changes.filter(({ submodule }) => submodule).map(({ path }) => path);
   const owner =
     context.caller.kind === "user" && changes.length > 0 ? ownerOf(context.store.read, into.top) : undefined;
   return [
     submodules.length > 0 && ` Submodules are not merged: ${named(submodules)}.`,
-    leftOut.length > 0 && ` Not merged, and still in ${child.workspace.root}: ${describeLeftOut(leftOut)}.`,
+    ...(await caveatsOf(context, child, work)).map((caveat) => ` ${caveat}`),
     isBusy(child.state) && " It is still working, so merge again when it ends.",
     owner && ` The work is now in the worktree of ${label(owner)}; \`coppice merge ${owner.id}\` takes it from there.`,
   ]

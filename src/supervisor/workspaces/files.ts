@@ -10,7 +10,7 @@ import type { Source } from "../../store/workspaces.ts";
 import { label } from "../../tree/envelope.ts";
 import { named } from "../../tree/merges.ts";
 import { needsTidying } from "../../tree/runs.ts";
-import { type Workspace as Files, findWorkspace, type LeftOut, WORKTREES } from "../../workspaces/index.ts";
+import { type Workspace as Files, findWorkspace, WORKTREES } from "../../workspaces/index.ts";
 import type { Basics } from "../services.ts";
 
 export type { Files };
@@ -88,8 +88,8 @@ export function twinOf(path: string, from: string, to: string): string {
 }
 
 /** For instance `"data.bin" (huge)`. */
-export function describeLeftOut(leftOut: LeftOut[]): string {
+export function describeLeftOut(leftOut: { path: string; reason: string }[]): string {
   const byReason = Map.groupBy(leftOut, ({ reason }) => reason);
-  const pathsOf = (some: LeftOut[]) => some.map(({ path }) => path);
+  const pathsOf = (some: typeof leftOut) => some.map(({ path }) => path);
   return [...byReason].map(([reason, some]) => `${named(pathsOf(some), 3)} (${reason})`).join("; ");
 }
