@@ -1,5 +1,7 @@
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { gate } from "../support/scene.ts";
+import { join } from "node:path";
+import { gate, until } from "../support/scene.ts";
 import { bash, child, merge, orders, Team, WAIT, write } from "./team.ts";
 
 const files = { "a.txt": "1\n2\n3\n4\n5\n" };
@@ -87,9 +89,9 @@ test("after a switch of branch, undo says that the turn is gone, and leaves olde
 
 test("undoing one tree's turn leaves what another tree merged during it", async () => {
   const held = gate();
-  await using team = new Team({ files, hold: () => held.pass() });
+  await using team = new Team({ files, hold: () => held.pass().then(() => ({ calls: [write("last.txt", "x")] })) });
   await team.lead([child("w", [write("theirs.txt", "x")])]);
-  const root = await team.start(orders(write("first.txt", "x"), { hold: true }, write("last.txt", "x")));
+  const root = await team.start(orders(write("first.txt", "x"), { hold: true }));
   await held.reached;
   await team.json("merge", "w");
   held.open();
@@ -97,4 +99,18 @@ test("undoing one tree's turn leaves what another tree merged during it", async 
 
   expect((await team.json("undo")).files).toEqual(["first.txt", "last.txt"]);
   expect([team.has("theirs.txt"), (await team.json("undo")).files]).toEqual([true, ["theirs.txt"]]);
+});
+
+test("what the user edits while the root waits for its children is kept", async () => {
+  const held = gate();
+  await using team = new Team({ files, hold: () => held.pass() });
+  const reader = child("reader", [{ hold: true }], { type: "explore" });
+  const root = await team.start(orders(write("first.txt", "x"), reader, WAIT, write("last.txt", "x")));
+  using store = new Database(join(team.home, "coppice.db"), { readonly: true });
+  await until(() => store.query("SELECT 1 FROM spans WHERE after IS NOT NULL").get());
+  team.write("mine.txt", "x");
+  held.open();
+  await team.client.call("wait", { target: root });
+
+  expect([(await team.json("undo")).files, team.has("mine.txt")]).toEqual([["first.txt", "last.txt"], true]);
 });
