@@ -1,10 +1,10 @@
 // The UI as a terminal program: its editor, its screen, and its start and end.
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { seedStore } from "../../bench/seed.ts";
 import { call, isAlive, LAUNCHER, parts, ROOT, Scene, until } from "../support/scene.ts";
-import { openTerminal, Terminal } from "./terminal.ts";
+import { openTerminal, Terminal, test } from "./terminal.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const ESCAPE = "\x1b";

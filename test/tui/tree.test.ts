@@ -1,9 +1,9 @@
 // Watching and steering a tree, as a person does.
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { call, gate, parts, Scene, until } from "../support/scene.ts";
-import { openTerminal } from "./terminal.ts";
+import { openTerminal, test } from "./terminal.ts";
 
 const delegate = (name, input) => ({
   calls: [call("agent", { task: name.toUpperCase(), name, title: name, ...input })],

@@ -1,6 +1,6 @@
-import { expect, test } from "bun:test";
+import { expect } from "bun:test";
 import { gate, parts, Scene } from "../support/scene.ts";
-import { openTerminal } from "./terminal.ts";
+import { openTerminal, test } from "./terminal.ts";
 
 const SCRIPT = `
 export const meta = { name: "survey", description: "Look, then sum up", phases: [{ title: "Look" }, { title: "Sum up" }] };

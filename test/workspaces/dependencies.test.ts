@@ -1,11 +1,13 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
+import { sandboxStatus } from "../../src/permissions/sandbox.ts";
 import { environmentFor, removeWorktree } from "../../src/workspaces/index.ts";
 import { attempt, filesOf, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
 import { bash, child, Team, WAIT } from "./team.ts";
 
 const project = scratchProjects();
 const json = JSON.stringify;
+const hasBubblewrap = process.platform === "linux" && sandboxStatus().available;
 const PYTHON = "/usr/bin/python3";
 
 /** Runs a command as a child would: only its own worktree is writable, and there is no network. */
@@ -14,7 +16,7 @@ function confined(child, command) {
   return attempt(
     { ...child, env: { ...child.env, TMPDIR: child.env.HOME } },
     command,
-    Bun.which("bwrap") ? wrapper.split(" ") : [],
+    hasBubblewrap ? wrapper.split(" ") : [],
   );
 }
 
@@ -145,7 +147,7 @@ test.each(MANAGERS)(
   120_000,
 );
 
-test.skipIf(!Bun.which("bwrap")).each(MANAGERS)(
+test.skipIf(!hasBubblewrap).each(MANAGERS)(
   "in the product, with %s and no settings, a child's break fails its tests and nobody is asked",
   async (tool, version, install, files) => {
     const root = monorepo(version, files);
@@ -157,7 +159,7 @@ test.skipIf(!Bun.which("bwrap")).each(MANAGERS)(
   120_000,
 );
 
-test.skipIf(!Bun.which("bwrap"))("the root's test run does not collect a worktree's tests", async () => {
+test.skipIf(!hasBubblewrap)("the root's test run does not collect a worktree's tests", async () => {
   await using team = new Team({ files: { "test/a.test.js": "" } });
   await team.lead([child("w", [bash("echo 'throw 1' > test/a.test.js")])]);
   await team.tell([bash("node --test --test-reporter=tap")]);
@@ -186,7 +188,7 @@ test.skipIf(!hasPython).each([
     const activated = { ...root, env: { ...root.env, PATH: `${join(root.top, ".venv/bin")}:${root.env.PATH}` } };
     await expectOwnCodeTested(activated, `${folder}/__init__.py`, "check -q");
     expect(sh(activated, "check -q")).toContain("1 passed");
-    if (Bun.which("bwrap")) await expectBreakSeen(activated, `${folder}/__init__.py`, "check -q");
+    if (hasBubblewrap) await expectBreakSeen(activated, `${folder}/__init__.py`, "check -q");
   },
   120_000,
 );

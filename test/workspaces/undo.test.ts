@@ -61,7 +61,7 @@ test("a turn's merges are undone together, spare what the user wrote meanwhile, 
 
 test("a huge untracked file is named, and neither copied nor deleted", async () => {
   await using team = new Team({ files });
-  await team.lead([bash("head -c 11000000 /dev/zero > big.bin; touch small"), child("w", [])]);
+  await team.lead([bash("yes | head -c 11000000 > big.bin; touch small"), child("w", [])]);
   expect((await team.results()).at(-1)).toContain('lacks "big.bin" (huge)');
   expect(await team.json("undo")).toEqual({ files: ["small"], message: expect.stringContaining('"big.bin" (huge)') });
   expect(team.has("big.bin")).toBe(true);
