@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { formatTokens } from "../base/format.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { App } from "./app.ts";
+import { askLine } from "./panels/line-prompt.ts";
 import { choose } from "./panels/menu.ts";
-import { textPager } from "./panels/pager.ts";
-import { askSecret } from "./panels/secret.ts";
 
 const OWN_SERVER = Symbol();
+const OLLAMA_URL = "http://127.0.0.1:11434/v1";
 
 /** Asks at start for whatever stands between the user and a first message. */
 export async function greet(app: App): Promise<void> {
@@ -47,7 +47,7 @@ export async function setUpModel(app: App, problem?: string): Promise<void> {
   app.say(`${app.defaultModel} is your default model. /model changes it.`, "good");
 }
 
-/** Stores a provider's key, and returns the provider. */
+/** Stores a provider's key or the user's own server, and returns the provider. */
 export async function logIn(app: App, text?: string): Promise<string | undefined> {
   const { providers } = await app.calls.call("models", {});
   const choices = providers.map((each) => ({ label: each.id, detail: each.keyVariable, value: each }));
@@ -60,14 +60,31 @@ export async function logIn(app: App, text?: string): Promise<string | undefined
     ],
     searchable: true,
   });
-  if (provider === OWN_SERVER) app.show(textPager("Your own server", ownServerAdvice(app)));
-  if (!provider || provider === OWN_SERVER) return undefined;
-  const where = `It is kept in ${join(app.launch.home, "auth.json")}, which only you can read.`;
-  const key = await askSecret(app, `API key for ${provider.id}`, `Paste your key. ${where}`);
-  if (!key) return undefined;
-  await app.calls.call("login", { provider: provider.id, key });
-  app.say(`Stored the key for ${provider.id}.`, "good");
-  return provider.id;
+  if (provider === OWN_SERVER) return addServer(app);
+  return provider && (await storeKey(app, provider.id)) ? provider.id : undefined;
+}
+
+async function storeKey(app: App, provider: string, { optional = false } = {}): Promise<boolean> {
+  const how = optional ? "Paste your key, or press Enter if the server needs none." : "Paste your key.";
+  const text = `${how} It is kept in ${join(app.launch.home, "auth.json")}, which only you can read.`;
+  const fallback = optional ? "" : undefined;
+  const key = await askLine(app, { title: `API key for ${provider}`, text, secret: true, fallback });
+  if (!key) return false;
+  await app.calls.call("login", { provider, key });
+  app.say(`Stored the key for ${provider}.`, "good");
+  return true;
+}
+
+async function addServer(app: App): Promise<string | undefined> {
+  const text = `Where does it serve the OpenAI API? Enter takes Ollama's ${OLLAMA_URL}.`;
+  const baseUrl = await askLine(app, { title: "Your server's address", text, fallback: OLLAMA_URL });
+  if (!baseUrl) return undefined;
+  const name = await askLine(app, { title: "Its model", text: "The name by which it knows the model, such as qwen3." });
+  if (!name) return undefined;
+  const { provider, model } = await app.calls.call("addServer", { baseUrl, model: name });
+  await storeKey(app, provider, { optional: true });
+  app.say(`Added ${model} to ${join(app.launch.home, "config.json")}. /model switches to it.`, "good");
+  return provider;
 }
 
 export async function pickModel(app: App, provider = ""): Promise<string | undefined> {
@@ -81,15 +98,4 @@ export async function pickModel(app: App, provider = ""): Promise<string | undef
   }));
   const initial = app.agent?.model ?? app.next.model ?? app.defaultModel ?? undefined;
   return choose(app, { title: "Choose a model", choices, initial, searchable: true });
-}
-
-function ownServerAdvice({ launch }: App): string {
-  const local = {
-    api: "openai-chat",
-    baseUrl: "http://127.0.0.1:11434/v1",
-    apiKey: "none",
-    models: { qwen3: { context: 128_000 } },
-  };
-  const example = JSON.stringify({ model: "local/qwen3", providers: { local } }, null, 2);
-  return `Put this in ${join(launch.home, "config.json")}, with your server's address and model. Your next message uses it.\n\n${example}`;
 }

@@ -193,6 +193,25 @@ test("a first start with no model leads to one, and never shows the key", async 
   expect((await scene.client.call("models", {})).model).toStartWith("anthropic/");
 });
 
+test("a first start saves the user's own server, and the first message goes to it", async () => {
+  await using scene = new Scene(count);
+  scene.write(join(scene.home, "config.json"), "{}");
+  await using terminal = await openTerminal(scene);
+
+  for (const [question, answer] of [
+    ["Coppice needs a model", "your own"],
+    ["Your server's address", `${scene.model.url}/v1`],
+    ["Its model", "qwen3.5:9b"],
+    ["API key for 127-0-0-1-", ""],
+    ["Choose a model", ""],
+    ["/qwen3.5:9b is your default model", "Hello"],
+  ]) {
+    await terminal.shows(question);
+    terminal.send(answer);
+  }
+  await terminal.shows("Answer 1.");
+});
+
 test("a project that wants trust gets it only by a choice", async () => {
   const files = { ".coppice/config.json": JSON.stringify({ permission: { bash: { "*": "allow" } } }) };
   await using scene = new Scene(count, { files });
