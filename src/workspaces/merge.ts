@@ -4,7 +4,7 @@ import { type Commit, extendRef, readCommit, refOf, writeCommit, writeRef } from
 import { inOrder } from "./queue.ts";
 import { capture } from "./snapshot.ts";
 import type { Workspace } from "./workspace.ts";
-import { findObstacles, stampsOf, writeChanges } from "./write.ts";
+import { findObstacles, findOmitted, stampsOf, writeChanges } from "./write.ts";
 
 /** The work to bring in: whatever changed from the snapshot `base` to the snapshot `theirs`. */
 export interface Sides {
@@ -31,8 +31,9 @@ export interface Conflict {
   /**
    * `edits`: both sides changed these files. `markers`: the conflicts handed back in them are not resolved yet.
    * `obstacle`: they are in the way and no snapshot holds them (they are ignored or huge), so they must be moved.
+   * `omitted`: they are to be deleted, but a sparse checkout omits them, and only the index could record that.
    */
-  cause: "edits" | "markers" | "obstacle";
+  cause: "edits" | "markers" | "obstacle" | "omitted";
   files: string[];
 }
 
@@ -67,6 +68,8 @@ export function planMerge(workspace: Workspace, ...works: Sides[]): Promise<Merg
     const changes = await changesBetween(workspace, ours.commit, result.commit);
     const { obstacles } = await findObstacles(workspace, changes);
     if (obstacles.length > 0) return { kind: "conflict", cause: "obstacle", files: obstacles };
+    const omitted = findOmitted(workspace, changes);
+    if (omitted.length > 0) return { kind: "conflict", cause: "omitted", files: omitted };
     return { kind: "clean", ours: ours.commit, result: result.commit, changes };
   });
 }

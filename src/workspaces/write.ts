@@ -37,6 +37,12 @@ export async function findObstacles(workspace: Workspace, changes: Change[]) {
   return { obstacles: [...obstacles], writable };
 }
 
+/** The files to be deleted that the snapshot has and the folder does not. */
+export function findOmitted({ top }: Workspace, changes: Change[]): string[] {
+  const deleted = changes.filter(({ kind, submodule }) => kind === "deleted" && !submodule).map(({ path }) => path);
+  return deleted.filter((path) => !entryAt(join(top, path)));
+}
+
 /** The snapshot has a locked file as the index does, not as it is. */
 function isOutOfReach({ top }: Workspace, { path }: Change): boolean {
   return !blockerAbove(top, path) && !entryAt(join(top, path))?.isSymbolicLink() && isLocked(join(top, path));

@@ -165,3 +165,13 @@ test.skipIf(attempt(project(), "touch x && chmod 0 x && cat x").ok)(
     }
   },
 );
+
+test("a deletion that a sparse checkout could not show stops the merge, until the file is checked out", async () => {
+  const { root, child } = await family({ "in/a": "a", "out/b": "b" }, { "out/b": null, "in/b": "b" });
+  sh(root, "git sparse-checkout set in");
+  expect(await mergeChild(root, child)).toEqual({ kind: "conflict", cause: "omitted", files: ["out/b"] });
+
+  sh(root, "git sparse-checkout add out");
+  await mergeChild(root, child);
+  expect(sh(root, "git status --porcelain")).toBe(" D out/b\n?? in/b");
+});

@@ -124,7 +124,7 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
     return answer(child, "dryRun", message, { files, conflicts, patch });
   }
   if (plan.kind === "conflict") {
-    const handsBack = at.onConflict === "handBack" && plan.cause !== "obstacle";
+    const handsBack = at.onConflict === "handBack" && (plan.cause === "edits" || plan.cause === "markers");
     return handsBack ? handBack(context, child, into, plan) : conflicted(child, plan, byUser);
   }
   const call = callOf(context, child.id);

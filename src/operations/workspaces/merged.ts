@@ -24,13 +24,21 @@ export function listed(files: string[]): string {
   return `${plural(files.length, "file")}: ${named(files, 20)}`;
 }
 
+/** The conflicts that only a change to the checkout ends. Each follows the name of what was refused. */
+export const IN_THE_WAY = {
+  obstacle: (files: string[]) => `would overwrite ${listed(files)}, which no snapshot holds. Move that away first`,
+  omitted: (files: string[]) =>
+    `would delete ${listed(files)}, which the sparse checkout omits. \`git sparse-checkout add\` that folder first`,
+};
+
 export function conflicted(child: Agent, conflict: Conflict & { written?: string[] }, byUser: boolean): Merged {
   const { cause, files, written = [] } = conflict;
   const handBack = byUser ? `\`coppice merge ${child.id} --hand-back\`` : 'onConflict: "handBack"';
   const why = {
     edits: `${label(child)} conflicts with newer changes in ${listed(files)}. ${handBack} has it resolve them.`,
     markers: `${label(child)} has left conflict markers in ${listed(files)}. ${handBack} asks it again.`,
-    obstacle: `${label(child)} would overwrite ${listed(files)}, which no snapshot holds. Move that away first.`,
+    obstacle: `${label(child)} ${IN_THE_WAY.obstacle(files)}.`,
+    omitted: `${label(child)} ${IN_THE_WAY.omitted(files)}.`,
   }[cause];
   const done =
     written.length > 0 ? `An edit got in the way after ${listed(written)} had been merged.` : "Nothing was changed.";

@@ -18,7 +18,7 @@ import {
 } from "../../workspaces/index.ts";
 import * as field from "../fields.ts";
 import { type Context, operation, type User } from "../operation.ts";
-import { listed } from "./merged.ts";
+import { IN_THE_WAY, listed } from "./merged.ts";
 
 type Direction = "undo" | "redo";
 
@@ -105,8 +105,8 @@ function refusalOf(direction: Direction, conflict: Conflict & { written?: string
   const { cause, files, written = [] } = conflict;
   const wanted = works.at(-1)?.theirs.slice(0, 12);
   const why =
-    cause === "obstacle"
-      ? `it would overwrite ${named(files)}, which no snapshot holds. Move that away first`
+    cause === "obstacle" || cause === "omitted"
+      ? `it ${IN_THE_WAY[cause](files)}`
       : `the same lines of ${named(files)} have been edited since. \`git show ${wanted}:FILE\` prints the other version`;
   const done = written.length > 0 ? `It had already changed ${listed(written)}.` : "Nothing was changed.";
   return new Refusal("conflict", `Cannot ${direction}: ${why}. ${done}`);
