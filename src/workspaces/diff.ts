@@ -9,6 +9,8 @@ export interface Change {
   /** Git's mode and object id afterwards. Zeros for a deletion. */
   mode: string;
   object: string;
+  /** The object id before. */
+  replaced: string;
   /** It is or was a submodule, whose files are in no snapshot. */
   submodule: boolean;
 }
@@ -16,12 +18,13 @@ export interface Change {
 export async function changesBetween(workspace: Workspace, from: string, to: string): Promise<Change[]> {
   if (from === to) return [];
   const output = await git(repositoryOf(workspace), ["diff-tree", "-r", "-z", "--ignore-submodules=none", from, to]);
-  return [...output.matchAll(/:(\d+) (\d+) \w+ (\w+) (\w)\0([^\0]+)\0/g)].map(
-    ([, before, mode = "", object = "", status, path = ""]) => ({
+  return [...output.matchAll(/:(\d+) (\d+) (\w+) (\w+) (\w)\0([^\0]+)\0/g)].map(
+    ([, before, mode = "", replaced = "", object = "", status, path = ""]) => ({
       path,
       kind: status === "A" ? "added" : status === "D" ? "deleted" : "modified",
       mode,
       object,
+      replaced,
       submodule: before === "160000" || mode === "160000",
     }),
   );

@@ -23,9 +23,13 @@ function remember(id: string, commit: Promise<Commit>): Promise<Commit> {
   return commit;
 }
 
-function writeObject(workspace: Workspace, type: string, body: string, idLength: number): string {
-  const object = `${type} ${Buffer.byteLength(body)}\0${body}`;
-  const id = Bun.CryptoHasher.hash(idLength === 40 ? "sha1" : "sha256", object, "hex");
+export function objectOf(type: string, body: string | Buffer, idLength: number): { id: string; object: Buffer } {
+  const object = Buffer.concat([Buffer.from(`${type} ${Buffer.byteLength(body)}\0`), Buffer.from(body)]);
+  return { id: Bun.CryptoHasher.hash(idLength === 40 ? "sha1" : "sha256", object, "hex"), object };
+}
+
+export function writeObject(workspace: Workspace, type: string, body: string | Buffer, idLength: number): string {
+  const { id, object } = objectOf(type, body, idLength);
   const path = join(workspace.commonDir, "objects", id.slice(0, 2), id.slice(2));
   // Loaded on first use, since importing it would slow every start of the daemon.
   const { deflateSync } = process.getBuiltinModule("node:zlib");
@@ -83,8 +87,9 @@ export function usesReftable(workspace: Workspace): boolean {
 /**
  * `snapshot` and `merge` are the newest of a chain that keeps every earlier one reachable. `current` and `incoming`
  * are the sides of the last merge. `output` and `commits` hold what a worktree had besides its files when it went.
+ * `unfiltered` is a chain of the exact bytes of overwritten files that git stores otherwise.
  */
-type RefKind = "snapshot" | "merge" | "current" | "incoming" | "output" | "commits";
+type RefKind = "snapshot" | "merge" | "current" | "incoming" | "output" | "commits" | "unfiltered";
 
 export function refOf(workspace: Workspace, kind: RefKind): string {
   return `refs/coppice/${workspace.id}/${kind}`;

@@ -6,6 +6,7 @@ import { hasCode } from "../base/refusal.ts";
 import type { Change } from "./diff.ts";
 import { filesAt, foldersAbove, isLocked, removeAll, stampOf } from "./files.ts";
 import { fields, git, joinFields, withIndex } from "./git.ts";
+import { saveUnfiltered } from "./unfiltered.ts";
 import { stagingPath, type Workspace } from "./workspace.ts";
 
 const FILES_PER_TURN = 100;
@@ -79,6 +80,7 @@ export async function writeChanges(
   const deletions = changes.filter(({ kind }) => kind === "deleted");
   const others = changes.filter(({ kind }) => kind !== "deleted");
   try {
+    await saveUnfiltered(workspace, changes);
     await stage(workspace, result, others, staging);
     const spared = await ignoredAfterwards(workspace, changes, staging);
     await write(deletions.filter(({ path }) => !spared.has(path)));

@@ -175,3 +175,16 @@ test("a deletion that a sparse checkout could not show stops the merge, until th
   await mergeChild(root, child);
   expect(sh(root, "git status --porcelain")).toBe(" D out/b\n?? in/b");
 });
+
+test("what a filter keeps out of snapshots is saved before a merge overwrites it", async () => {
+  const root = project({ ".gitattributes": "*.nb filter=strip\n", "a.nb": "code\n", plain: "1" });
+  sh(root, "git config filter.strip.clean 'sed /^output/d' && echo output >> a.nb");
+  const child = await spawn(root, "c");
+  write(child, { "a.nb": "new code\n", plain: "2" });
+
+  await mergeChild(root, child);
+
+  expect(read(root, "a.nb")).toBe("new code\n");
+  expect(sh(root, "git ls-tree --name-only refs/coppice/checkout/unfiltered")).toBe("a.nb");
+  expect(sh(root, "git show refs/coppice/checkout/unfiltered:a.nb")).toBe("code\noutput");
+});
