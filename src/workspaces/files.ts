@@ -34,12 +34,12 @@ export async function removeAll(path: string): Promise<void> {
 }
 
 /** Everything but folders at or below `path`, relative to `top`. Symlinks are not followed, and a locked folder counts as a file. */
-export async function filesAt(top: string, path: string, skip?: (path: string) => boolean): Promise<string[]> {
+export async function listFiles(top: string, path: string, skip?: (path: string) => boolean): Promise<string[]> {
   const stat = entryAt(join(top, path));
   if (!stat || skip?.(path)) return [];
   if (!stat.isDirectory() || isLocked(join(top, path))) return [path];
   const names = await readdir(join(top, path));
-  return (await Promise.all(names.map((name) => filesAt(top, join(path, name), skip)))).flat();
+  return (await Promise.all(names.map((name) => listFiles(top, join(path, name), skip)))).flat();
 }
 
 /** `a/b/c` gives `a` and `a/b`. */

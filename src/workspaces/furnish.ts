@@ -1,7 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { entryAt, isInside } from "../base/files.ts";
-import { filesAt, foldersAbove } from "./files.ts";
+import { foldersAbove, listFiles } from "./files.ts";
 import { fields, git, withIndex } from "./git.ts";
 import { carry, mirror, type Route } from "./mirror.ts";
 import { isDisposable, recordProvided } from "./provided.ts";
@@ -31,7 +31,7 @@ export async function furnish(parent: Workspace, worktree: Workspace, staging: s
 
   const present = submodules.filter((path) => entryAt(join(staging, path))?.isDirectory());
   const skip = (path: string) => basename(path) === ".git" || isDisposable(parent.top, path);
-  const inSubmodules = await Promise.all(present.map((path) => filesAt(parent.top, path, skip)));
+  const inSubmodules = await Promise.all(present.map((path) => listFiles(parent.top, path, skip)));
   const copied: string[] = [];
   for (const path of [...included, ...inSubmodules.flat()]) {
     if (!isFree(path)) continue;

@@ -1,7 +1,7 @@
 // The record of what was copied into a worktree beside its snapshot, which tells a mere copy from the agent's work.
 import { basename, dirname, join } from "node:path";
 import { entryAt, textAt } from "../base/files.ts";
-import { filesAt, stampOf, writeWhole } from "./files.ts";
+import { listFiles, stampOf, writeWhole } from "./files.ts";
 import { cachePath, temporaryPath, type Workspace } from "./workspace.ts";
 
 interface Provided {
@@ -47,7 +47,7 @@ export function isDisposable(top: string, path: string): boolean {
 export async function editedSubmodules(worktree: Workspace): Promise<string[]> {
   const edited: string[] = [];
   for (const submodule of readProvided(worktree).submodules) {
-    const files = await filesAt(worktree.top, submodule, (path) => isDisposable(worktree.top, path));
+    const files = await listFiles(worktree.top, submodule, (path) => isDisposable(worktree.top, path));
     if (!files.every(untouchedIn(worktree))) edited.push(submodule);
   }
   return edited;

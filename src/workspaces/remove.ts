@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { entryAt, textAt } from "../base/files.ts";
-import { filesAt } from "./files.ts";
+import { listFiles } from "./files.ts";
 import { fields, git, repositoryOf, withIndex, writeTree } from "./git.ts";
 import { type Commit, existingCommits, extendRef, readHead, readRef, refOf } from "./objects.ts";
 import { editedSubmodules, isDisposable, recordProvided, untouchedIn } from "./provided.ts";
@@ -81,7 +81,7 @@ async function inspect(worktree: Workspace, saved: Commit): Promise<{ unsaved: s
     };
   });
   const isUntouched = untouchedIn(worktree);
-  const found = await Promise.all(others.map((other) => filesAt(top, other, (path) => isDisposable(top, path))));
+  const found = await Promise.all(others.map((other) => listFiles(top, other, (path) => isDisposable(top, path))));
   const made = found.flat().filter((path) => !isUntouched(path));
   const isOutput = (path: string) => OUTPUT.test(path) && !/(^|\/)\.(git|env)\b/.test(path);
   const outputBytes = made.filter(isOutput).reduce((sum, path) => sum + (entryAt(join(top, path))?.size ?? 0), 0);

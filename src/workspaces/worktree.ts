@@ -2,7 +2,7 @@ import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { entryAt, textAt } from "../base/files.ts";
-import { filesAt, removeAll, writeWhole } from "./files.ts";
+import { listFiles, removeAll, writeWhole } from "./files.ts";
 import { furnish } from "./furnish.ts";
 import { copyIndex, git, withIndex } from "./git.ts";
 import {
@@ -171,7 +171,7 @@ export function withScratchWorktree<T>(origin: Origin, use: (scratch: Workspace)
 /** Clears what crashes left: scratch worktrees, half-made and half-removed ones, and temporary files. */
 export async function sweepWorktrees(workspace: Workspace): Promise<void> {
   await emptyTrash(workspace);
-  for (const path of await filesAt(cachePath(workspace), "")) {
+  for (const path of await listFiles(cachePath(workspace), "")) {
     const file = cachePath(workspace, path);
     if (path.includes(".tmp") && Date.now() - (entryAt(file)?.ctimeMs ?? 0) > TEMPORARY_AGE_MS_MAX)
       await removeAll(file);

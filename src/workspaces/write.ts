@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { entryAt } from "../base/files.ts";
 import { hasCode } from "../base/refusal.ts";
 import type { Change } from "./diff.ts";
-import { filesAt, foldersAbove, isLocked, removeAll, stampOf } from "./files.ts";
+import { foldersAbove, isLocked, listFiles, removeAll, stampOf } from "./files.ts";
 import { fields, git, joinFields, withIndex } from "./git.ts";
 import { saveUnfiltered } from "./unfiltered.ts";
 import { stagingPath, type Workspace } from "./workspace.ts";
@@ -28,7 +28,7 @@ export async function findObstacles(workspace: Workspace, changes: Change[]) {
     if (isOutOfReach(workspace, change)) found = [change.path];
     else if (change.kind === "added") {
       const blocker = blockerAbove(top, change.path);
-      found = blocker ? [blocker] : await filesAt(top, change.path);
+      found = blocker ? [blocker] : await listFiles(top, change.path);
       found = found.filter((path) => !leaving.has(stampOf(join(top, path))));
       if (found[0] === change.path && (await alreadyHolds(workspace, change))) continue;
     }
