@@ -9,7 +9,7 @@ import { judge } from "../../permissions/judge.ts";
 import type { Agent } from "../../store/agents.ts";
 import { type Actor, callContextOf } from "../../supervisor/call-context.ts";
 import { type Checked, runCheck, runSetup } from "../../supervisor/workspaces/commands.ts";
-import { type Files, filesAt, ownerOf, sourceOf } from "../../supervisor/workspaces/files.ts";
+import { describeNoWorktree, type Files, filesAt, ownerOf, sourceOf } from "../../supervisor/workspaces/files.ts";
 import { caveatsOf } from "../../supervisor/workspaces/findings.ts";
 import { write } from "../../supervisor/workspaces/intents.ts";
 import { bringIn, freeIfDone, originOf, readWork, type Work } from "../../supervisor/workspaces/worktrees.ts";
@@ -51,13 +51,7 @@ export const merge = sharedOperation({
   async run(context, input): Promise<Merged> {
     const child = resolveOwn(context.store.read, context.caller, input.target);
     if (input.branch !== undefined) return branch(context, child, input.branch, input);
-    if (!child.workspace.source) {
-      return answer(
-        child,
-        "nothing",
-        `${label(child)} has no worktree. Its edits are in ${child.workspace.directory} already.`,
-      );
-    }
+    if (!child.workspace.source) return answer(child, "nothing", describeNoWorktree(child));
     if (context.store.read.profiles.get(child.profile).scratch && !input.dryRun) {
       const advice = "Ask a general agent for the change.";
       throw new Refusal(
@@ -115,14 +109,7 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
   }
   const sides = { base, theirs: work.commit };
   const plan = await planMerge(into, sides);
-  if (at.dryRun) {
-    const { patch, truncated } = await patchBetween(into, base, work.commit);
-    const files = work.changes.map(({ path }) => path);
-    const conflicts = plan.kind === "conflict" ? plan.files : [];
-    const verdict = plan.kind === "conflict" ? `It would conflict in ${named(conflicts)}.` : "It would merge cleanly.";
-    const message = `${label(child)} changed ${listed(files)}. ${verdict}${truncated ? " The diff is cut short." : ""}`;
-    return answer(child, "dryRun", message, { files, conflicts, patch });
-  }
+  if (at.dryRun) return dryRun(at, work, plan.kind === "conflict" ? plan.files : []);
   if (plan.kind === "conflict") {
     const handsBack = at.onConflict === "handBack" && (plan.cause === "edits" || plan.cause === "markers");
     return handsBack ? handBack(context, child, into, plan) : conflicted(child, plan, byUser);
@@ -153,6 +140,14 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
     return answer(child, "nothing", `The changes of ${label(child)} are there already.${await remarks(at, work)}`);
   const message = `Merged ${label(child)}, changing ${listed(files)}.${checked ? " The check passed." : ""}${await remarks(at, work)}`;
   return answer(child, "merged", message, { files });
+}
+
+async function dryRun({ child, into }: Attempt, { commit, changes }: Work, conflicts: string[]): Promise<Merged> {
+  const { patch, truncated } = await patchBetween(into, sourceOf(child).base, commit);
+  const files = changes.map(({ path }) => path);
+  const verdict = conflicts.length > 0 ? `It would conflict in ${named(conflicts)}.` : "It would merge cleanly.";
+  const message = `${label(child)} changed ${listed(files)}. ${verdict}${truncated ? " The diff is cut short." : ""}`;
+  return answer(child, "dryRun", message, { files, conflicts, patch });
 }
 
 /** What the caller must know besides, each sentence with a space before it. */

@@ -57,9 +57,12 @@ export function ownerOf(tables: Tables, top: string): Agent | undefined {
 }
 
 export function sourceOf(agent: Agent): Source {
-  const { source, directory } = agent.workspace;
-  if (source) return source;
-  throw new Refusal("no_worktree", `${label(agent)} has no worktree. Its edits are in ${directory} already.`);
+  if (agent.workspace.source) return agent.workspace.source;
+  throw new Refusal("no_worktree", describeNoWorktree(agent));
+}
+
+export function describeNoWorktree(agent: Agent): string {
+  return `${label(agent)} has no worktree. Its edits are in ${agent.workspace.directory} already.`;
 }
 
 /** For each store, the attempt after which each agent's release began. From then on it has no process. */
