@@ -24,13 +24,13 @@ export async function merge(app: App, agent: AgentView): Promise<void> {
     app.say(message, status === "merged" ? "good" : status === "checkFailed" ? "bad" : "attention");
   app.say(`Merging ${nameOf(agent)}…`, "busy");
   const merged = await app.calls.call("merge", { target: agent.id });
-  if (merged.status !== "conflict") return tell(merged);
+  if (!merged.canHandBack) return tell(merged);
   app.notice = undefined;
   const handsBack = await choose(app, {
     title: "The merge conflicts",
     text: merged.message,
     choices: [
-      { label: "Leave it", detail: "nothing has changed", value: false },
+      { label: "Leave it", detail: "its work stays unmerged", value: false },
       { label: "Hand it back", detail: "the agent resolves the conflict", value: true },
     ],
   });

@@ -44,7 +44,7 @@ test("a conflict changes nothing, and is merged only when the child has removed 
   await team.client.call("close", { target: "w" });
   await team.tell([merge("w", { onConflict: "handBack" }), WAIT]);
   expect((await team.results()).at(-1)).toContain('is resolving conflicts in 1 file: "a.txt"');
-  expect(await team.json("merge", "w")).toMatchObject({ status: "conflict", conflicts: ["a.txt"] });
+  expect(await team.json("merge", "w")).toMatchObject({ status: "conflict", conflicts: ["a.txt"], canHandBack: true });
   expect(team.read("a.txt")).toBe("user\n");
 
   await team.tell([

@@ -24,7 +24,7 @@ import { type Context, sharedOperation } from "../operation.ts";
 import { branch } from "./branch.ts";
 import { patchBetween } from "./diff.ts";
 import { handBack } from "./hand-back.ts";
-import { answer, conflicted, handedBack, listed, type Merged } from "./merged.ts";
+import { answer, canHandBack, conflicted, handedBack, listed, type Merged } from "./merged.ts";
 
 interface Options {
   dryRun?: boolean;
@@ -111,7 +111,7 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
   const plan = await planMerge(into, sides);
   if (at.dryRun) return dryRun(at, work, plan.kind === "conflict" ? plan.files : []);
   if (plan.kind === "conflict") {
-    const handsBack = at.onConflict === "handBack" && (plan.cause === "edits" || plan.cause === "markers");
+    const handsBack = at.onConflict === "handBack" && canHandBack(plan);
     return handsBack ? handBack(context, child, into, plan) : conflicted(child, plan, byUser);
   }
   const call = callOf(context, child.id);

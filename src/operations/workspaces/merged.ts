@@ -12,6 +12,8 @@ export interface Merged {
   files: string[];
   conflicts: string[];
   message: string;
+  /** Of a conflict: whether the child could resolve it. */
+  canHandBack?: boolean;
   /** Of a dry run. */
   patch?: string;
 }
@@ -31,6 +33,10 @@ export const IN_THE_WAY = {
     `would delete ${listed(files)}, which the sparse checkout omits. \`git sparse-checkout add\` that folder first`,
 };
 
+export function canHandBack({ cause }: Conflict): boolean {
+  return cause === "edits" || cause === "markers";
+}
+
 export function conflicted(child: Agent, conflict: Conflict & { written?: string[] }, byUser: boolean): Merged {
   const { cause, files, written = [] } = conflict;
   const handBack = byUser ? `\`coppice merge ${child.id} --hand-back\`` : 'onConflict: "handBack"';
@@ -42,7 +48,11 @@ export function conflicted(child: Agent, conflict: Conflict & { written?: string
   }[cause];
   const done =
     written.length > 0 ? `An edit got in the way after ${listed(written)} had been merged.` : "Nothing was changed.";
-  return answer(child, "conflict", `${why} ${done}`, { files: written, conflicts: files });
+  return answer(child, "conflict", `${why} ${done}`, {
+    files: written,
+    conflicts: files,
+    canHandBack: canHandBack(conflict),
+  });
 }
 
 export function handedBack(child: Agent, conflicts: string[], byUser: boolean): Merged {
