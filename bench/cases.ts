@@ -38,7 +38,6 @@ export const OPERATIONS = {
   resumeWorkflow: { ...plain, first: workflow },
   saveWorkflow: { input: () => ({ file: "one.js", home: true, force: true }) },
   guests: { input: () => ({ host: "mcp", pid: process.pid }) },
-  guestNews: { input: () => ({ host: "mcp" }) },
   guestVisit: { input: ({ root }) => ({ ...guest(root), client: "bench" }) },
   guestMail: { input: ({ root }) => guest(root) },
   guestCall: {

@@ -19,7 +19,7 @@ export const search = operation({
     const anyWord = new RegExp(words.map(RegExp.escape).join("|"), "iu");
     return store.read.search.find(words, limit).map((entry) => {
       const { id, title, rootId } = store.read.agents.get(entry.agentId);
-      const text = entryText(entry);
+      const text = entryText(entry).replace(/<\/?coppice:[^>]*>/g, "");
       const excerpt = oneLine(text.slice(Math.max(0, text.search(anyWord) - 60)).toWellFormed(), 200);
       return {
         address: addressOf(entry),

@@ -51,7 +51,7 @@ export function claimStep(tx: Tx, called: Called): Step {
 }
 
 /** Counts one more agent against the cap, which the user renews by speaking to the tree. */
-export function admitStep(tx: Tx, { id, rootId }: Agent): void {
+export function countStep(tx: Tx, { id, rootId }: Agent): void {
   const { spokenAt } = tx.trees.get(rootId);
   if (tx.workflows.startedSince(rootId, spokenAt) >= STARTED_MAX) {
     throw new Refusal(

@@ -1,6 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { BUILD } from "../../base/build.ts";
+import { packageRoot } from "../../base/root.ts";
 
 /** The page's files, by name. */
 export type Assets = Map<string, Blob>;
@@ -20,7 +21,7 @@ export async function buildAssets(root: string): Promise<Assets> {
 }
 
 export async function loadAssets(): Promise<Assets> {
-  const root = process.env.COPPICE_ROOT ?? join(import.meta.dirname, "../../..");
+  const root = packageRoot();
   if (BUILD.builtAt === 0) return buildAssets(root);
   const folder = join(root, "dist/web");
   return new Map((await readdir(folder)).map((name) => [name, Bun.file(join(folder, name))]));

@@ -1,7 +1,7 @@
-import { join } from "node:path";
 import type { StopReason } from "@agentclientprotocol/sdk";
 import { type Clock, sleep } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
+import { packageRoot } from "../../base/root.ts";
 import { Gate } from "../../models/gate.ts";
 import type { AcpSession } from "../../store/acp.ts";
 import type { Agent } from "../../store/agents.ts";
@@ -31,8 +31,6 @@ const FAILURES: Record<Exclude<StopReason, "end_turn">, string> = {
 
 export interface Means {
   clock: Clock;
-  /** Coppice's package folder. */
-  root: string;
   /** `used` resolves when a program first presents the token. */
   issueToken(agentId: string): { token: string; used: Promise<void>; revoke(): void };
   /** The provider keys that the run's tree had before a restart, and lacks now. */
@@ -103,8 +101,8 @@ async function work(run: Run, means: Means): Promise<RunEnding> {
   const { token, used, revoke } = means.issueToken(run.agentId);
   using _token = { [Symbol.dispose]: revoke };
   const identity = { COPPICE_HOME: home, COPPICE_AGENT_TOKEN: token };
-  const server = { command: join(means.root, "bin/coppice"), args: ["mcp"], env: identity };
-  const shell = join(means.root, "src/engines/acp/shell");
+  const server = { command: packageRoot("bin/coppice"), args: ["mcp"], env: identity };
+  const shell = packageRoot("src/engines/acp/shell");
   const own = vendor.env?.({ env, keys: keys.map(([name]) => name), shell, server, mayEdit: mayEdit(run) });
 
   run.show(`starting ${run.agent().type}`);

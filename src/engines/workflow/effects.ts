@@ -3,7 +3,7 @@ import type { Clock } from "../../base/clock.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import type { Commit } from "../../store/store.ts";
 import type { Script, StepId } from "../../store/workflows.ts";
-import { admitStep, continueStep, runStep, type Settlement, settleStep } from "../../tree/steps.ts";
+import { continueStep, countStep, runStep, type Settlement, settleStep } from "../../tree/steps.ts";
 import { fail } from "../../tree/stop.ts";
 import type { CallContext, Run } from "../engine.ts";
 import type { AgentOrder, Order, Ordered } from "./orders.ts";
@@ -68,7 +68,7 @@ export class Effects {
     if (hasRun && (await ifWanted((tx) => continueStep(tx, tx.steps.get(id), order.timeoutMs)))) return;
     const spawn = await this.means.spawn(run, context, order, title);
     const notes = await ifWanted((tx) => {
-      admitStep(tx, run.agent());
+      countStep(tx, run.agent());
       const spawned = spawn(tx);
       runStep(tx, id, spawned.id, order.timeoutMs);
       return spawned.notes;

@@ -3,12 +3,9 @@ import type { Services } from "../../supervisor/services.ts";
 import { issueToken } from "../guests/tokens.ts";
 
 export async function loadAcpEngine(services: Services): Promise<Engine> {
-  const root = process.env.COPPICE_ROOT;
-  if (!root) throw new Error("COPPICE_ROOT is not set. The launcher sets it.");
   const { acpEngine } = await import("../../engines/acp/acp.ts");
   return acpEngine({
     clock: services.clock,
-    root,
     issueToken: (agentId) => issueToken(services, agentId),
     lackedKeys: (run) => services.environments.lackedKeys(run.agent().rootId, run.settings),
   });
