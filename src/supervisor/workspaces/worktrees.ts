@@ -1,4 +1,5 @@
 // The life of an agent's worktree: brought in, saved, freed.
+import { entryAt } from "../../base/files.ts";
 import { hasSandbox } from "../../permissions/sandbox.ts";
 import type { Agent } from "../../store/agents.ts";
 import { recordWork } from "../../tree/merges.ts";
@@ -103,7 +104,10 @@ export function free(basics: Basics, owner: Agent, options?: { dryRun?: boolean 
 export async function freeIfDone(basics: Basics, ownerId: string): Promise<void> {
   const owner = basics.store.read.agents.get(ownerId);
   const isDone = owner.workspace.unmerged === 0 || owner.state === "closed";
-  if (!isDone || !isPresent(worktreeOf(basics, owner))) return;
+  if (!isDone) return;
+  const worktree = worktreeOf(basics, owner);
+  // A crash in the middle of a removal leaves only git's record of it.
+  if (!isPresent(worktree) && !entryAt(worktree.gitDir)) return;
   const removal = await free(basics, owner);
   // Something has written to it since it was last saved.
   if (!removal.removed && removal.files.length > 0) await save(basics, ownerId);
