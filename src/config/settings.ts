@@ -97,7 +97,7 @@ function mergeProviders(layers: Layer[]): Record<string, ProviderSettings> {
   return Object.fromEntries(merged);
 }
 
-interface Explanation {
+export interface Explanation {
   key: string;
   value: unknown;
   /** A file's path, or "default". */

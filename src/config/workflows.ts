@@ -11,7 +11,7 @@ import { suggest } from "./near.ts";
 import { type Place, projectFolders, projectOf, userPaths } from "./place.ts";
 import { parseScript } from "./workflow-script.ts";
 
-interface SavedWorkflow {
+export interface SavedWorkflow {
   /** Its file's name. The name in its `meta` finds it too. */
   name: string;
   description: string;

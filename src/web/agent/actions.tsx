@@ -8,9 +8,9 @@ import { toast, useAction } from "../toasts.tsx";
 type Pressed = Exclude<AgentAction, "send" | "diff">;
 
 async function merge(target: string, onConflict?: "handBack"): Promise<void> {
-  const { status, message } = await calls.call("merge", { target, onConflict });
+  const { status, message, canHandBack } = await calls.call("merge", { target, onConflict });
   const handBack = { label: "Hand it back", run: () => merge(target, "handBack") };
-  if (status === "conflict") toast(message, "attention", onConflict ? undefined : handBack);
+  if (status === "conflict") toast(message, "attention", canHandBack && !onConflict ? handBack : undefined);
   else toast(message, status === "checkFailed" ? "bad" : "good");
 }
 
