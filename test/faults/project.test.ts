@@ -122,6 +122,18 @@ test.each(["running", "stopped"])(
   },
 );
 
+test("a worktree whose folder has gone, as after a crash in its removal, is taken off git's list by its merge", async () => {
+  await using work = await atWork();
+  work.open();
+  await work.scene.coppice("wait");
+  rmSync(work.worktree, { recursive: true });
+
+  await work.scene.coppice("merge", work.kid);
+
+  expect(filesOf(work.scene).sort()).toEqual(["README.md", "a.txt", "b.txt"]);
+  expect(work.scene.git("worktree", "list")).not.toContain(work.kid);
+});
+
 test("git's locks hold nothing up, and are left to whoever holds them", async () => {
   const locks = ["index", "HEAD", "config", "packed-refs", "refs/heads/main", "refs/coppice/checkout/snapshot"];
   const lock = (scene, name) => scene.write(`.git/${name}.lock`, "");
