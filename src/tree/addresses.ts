@@ -47,15 +47,20 @@ export function resolveRecipient(tables: Tables, caller: Caller, address: string
   const open = others.filter((agent) => agent.state !== "closed");
   throw new Refusal(
     "agent_closed",
-    `${label(to)} is closed. Resume it, then send again.${open.length > 0 ? ` Or choose another. ${offer(open)}` : ""}`,
+    `${label(to)} is closed. Resume it, then send again.${open.length > 0 ? ` These take mail: ${listOf(open)}.` : ""}`,
   );
 }
 
 function offer(candidates: Agent[]): string {
-  if (candidates.length === 0) return "There are none to choose from.";
+  return candidates.length > 0
+    ? `Use the id of one of these: ${listOf(candidates)}.`
+    : "There are none to choose from.";
+}
+
+function listOf(candidates: Agent[]): string {
   const shown = candidates.slice(0, CANDIDATES_SHOWN_MAX).map((agent) => `${label(agent)} (${agent.state})`);
   const rest = candidates.length - shown.length;
-  return `Use the id of one of these: ${shown.join(", ")}${rest > 0 ? `, and ${rest} more` : ""}.`;
+  return `${shown.join(", ")}${rest > 0 ? `, and ${rest} more` : ""}`;
 }
 
 /** Finds an agent that the caller may stop, close, resume, hide or merge: its own child, or for the user any. */

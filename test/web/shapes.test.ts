@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
+import { parsePatch } from "../../src/view/patch.ts";
 import { scaleOf, spansOf } from "../../src/web/agent/spans.ts";
-import { parsePatch } from "../../src/web/text/patch.ts";
 import { Scene } from "../support/scene.ts";
 
 test("git's patches are read whatever the files are named or hold", async () => {

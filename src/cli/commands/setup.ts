@@ -69,10 +69,11 @@ export const types = command({
       name.toLowerCase().includes(filter.toLowerCase()),
     );
     const paint = paintFor(STDOUT);
-    const described = found.map(({ name, description, source, tools, problems }) => {
+    const described = found.map(({ name, description, source, tools, disallowedTools, problems }) => {
+      const but = disallowedTools.length > 0 ? ` but ${oneLine(disallowedTools.join(", "), 400)}` : "";
       const lines = [
         oneLine(description, 160),
-        paint("dim", `Tools: ${oneLine(tools.join(", "), 400).replace(/^\*$/, "all") || "none"}`),
+        paint("dim", `Tools: ${oneLine(tools.join(", "), 400).replace(/^\*$/, "all") || "none"}${but}`),
       ];
       lines.push(...problems.map((problem) => paint("attention", `! ${printable(problem)}`)));
       return `${paint("bold", oneLine(name))} ${paint("dim", printable(source))}\n${indent(lines.filter(Boolean).join("\n"))}`;

@@ -1,3 +1,4 @@
+import { parsePatch } from "../../view/patch.ts";
 import { hang, wrap } from "./lines.ts";
 import { bold, dim, green, plain, red, type Style } from "./style.ts";
 
@@ -8,35 +9,20 @@ export interface DiffLine {
   number?: number;
 }
 
-const HUNK = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
 const STYLES: Record<DiffLine["kind"], Style> = { file: bold, gap: dim, note: dim, "+": green, "-": red, " ": plain };
 
-/** Reads a unified diff, which may be cut short. What is neither a hunk nor a header is kept as a note. */
+const SIGNS = { added: "+", removed: "-", kept: " " } as const;
+
+/** A unified diff as one list. The line numbers say where a hunk is, so only the gap between two is marked. */
 export function readDiff(patch: string): DiffLine[] {
-  const lines: DiffLine[] = [];
-  let [before, beforeEnd, after, afterEnd] = [0, 0, 0, 0];
-  let isGit = false;
-  for (const text of patch.replace(/\n$/, "").split(/\r?\n/)) {
-    const kind = text.charAt(0);
-    const hunk = HUNK.exec(text);
-    if ((before < beforeEnd || after < afterEnd) && (kind === "+" || kind === "-" || kind === " ")) {
-      lines.push({ kind, text: text.slice(1), number: kind === "-" ? before : after });
-      if (kind !== "+") before++;
-      if (kind !== "-") after++;
-    } else if (hunk) {
-      [before, after] = [Number(hunk[1]), Number(hunk[3])];
-      [beforeEnd, afterEnd] = [before + Number(hunk[2] ?? 1), after + Number(hunk[4] ?? 1)];
-      if (lines.at(-1)?.number !== undefined) lines.push({ kind: "gap", text: "    ⋮" });
-    } else if (text.startsWith("diff --git ")) {
-      isGit = true;
-      lines.push({ kind: "file", text: text.slice(11).replace(/^a\/(.*) b\/\1$/, "$1") });
-    } else if (text.startsWith("+++ ") && !isGit) {
-      lines.push({ kind: "file", text: text.slice(4) });
-    } else if (!/^(--- |\+\+\+ |index )/.test(text)) {
-      lines.push({ kind: "note", text });
-    }
-  }
-  return lines;
+  return parsePatch(patch).flatMap(({ path, lines }) => [
+    ...(path ? [{ kind: "file", text: path } as const] : []),
+    ...lines.flatMap(({ kind, text, before, after }, index): DiffLine | [] => {
+      if (kind !== "note") return { kind: SIGNS[kind], text, number: after ?? before };
+      if (!text.startsWith("@@ ")) return { kind, text };
+      return lines[index - 1] && lines[index - 1]?.kind !== "note" ? { kind: "gap", text: "    ⋮" } : [];
+    }),
+  ]);
 }
 
 export function drawDiffLine({ kind, text, number }: DiffLine, width: number): string[] {

@@ -1,8 +1,8 @@
 import { memo } from "preact/compat";
 import { printable } from "../../base/text.ts";
+import { type FilePatch, type PatchLine, parsePatch } from "../../view/patch.ts";
 import { Fold, useSome } from "../parts.tsx";
 import { Code } from "./code.tsx";
-import { type FilePatch, type PatchLine, parsePatch } from "./patch.ts";
 
 const LINES_SHOWN = 400;
 const FILES_SHOWN = 100;
