@@ -43,7 +43,7 @@ export function combinators(warn: (error: unknown) => void) {
   return {
     parallel(tasks: (() => unknown)[]) {
       if (!Array.isArray(tasks) || !tasks.every(isFunction)) {
-        throw new TypeError("parallel takes an array of functions: parallel(items.map((item) => () => agent(…)))");
+        throw new TypeError("parallel takes an array of functions: parallel(items.map((item) => () => agent(...)))");
       }
       return Promise.all(tasks.map(orNull));
     },

@@ -89,10 +89,10 @@ async function startChild(context: Context<AgentCaller>, input: z.output<typeof 
 
 export const workflowTool = agentOperation({
   summary: `Run a JavaScript script that drives many agents. Returns at once; only its return value comes back, as mail.
-export const meta = {name: "x", description: "…"}
+export const meta = {name: "x", description: "..."}
 const found = await agent(prompt, {schema}) // its text, or an object matching the JSON Schema; null if it failed
-return pipeline(found.items, item => agent(…), (previous, item) => agent(…))
-Also parallel([() => agent(…)]), phase(title), log(text), args. No imports, files, clock or randomness.
+return pipeline(found.items, item => agent(...), (previous, item) => agent(...))
+Also parallel([() => agent(...)]), phase(title), log(text), args. No imports, files, clock or randomness.
 Steps share the workflow's files. Other options: agentType, label, key, check (a command), isolation: "worktree" (then merge(key)).`,
   input: toolInput,
   run: (context, { resume: target, ...input }): Promise<(tx: Tx) => { id: string; note?: string }> =>
