@@ -72,6 +72,7 @@ const API = {
         parts: [{ type: "text", text }],
       }),
     get: (ask, id) => ask("GET", `/session/${id}`),
+    messages: (ask, id) => ask("GET", `/session/${id}/message`),
     load: (ask) => ask("GET", "/agent"),
   },
   opencode2: {
@@ -82,6 +83,7 @@ const API = {
       await ask("POST", `/api/session/${id}/prompt`, { text });
     },
     get: async (ask, id) => (await ask("GET", `/api/session/${id}`)).data,
+    messages: (ask, id) => ask("GET", `/api/session/${id}/message`),
     load: (ask) => ask("GET", "/api/agent"),
   },
 };
@@ -102,7 +104,8 @@ test.each(GENERATIONS)(
     await api.prompt(first, id, "Delegate it.", "build");
     await until(() => turns.length === 2);
     await api.prompt(first, id, "Now only plan.", "plan");
-    await until(() => turns.length === 3);
+    // Killed in the middle of a reply, OpenCode keeps an empty one, which a strict provider then refuses.
+    await until(async () => JSON.stringify(await api.messages(first, id)).split("Noted.").length > 2);
 
     await peer.kill();
     held.open();
