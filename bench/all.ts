@@ -4,6 +4,7 @@ import { cpus } from "node:os";
 const BENCHMARKS = {
   race: async () => (await import("./race.ts")).benchRaces(),
   interfaces: async () => (await import("./interfaces.ts")).benchInterfaces(),
+  worktrees: async () => (await import("./worktrees.ts")).benchWorktrees(),
   idle: async () => (await import("./idle.ts")).benchIdle(),
   workflow: async () => (await import("./workflow.ts")).benchWorkflow(),
   tui: async () => (await import("./tui.ts")).benchTui(),
