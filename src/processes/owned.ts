@@ -3,7 +3,7 @@ import type { Spawn, Subprocess } from "bun";
 import type { Env } from "../base/env.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { endProcesses, GRACE_MS, signal } from "./ending.ts";
-import { MARK_VARIABLE, newMark } from "./marks.ts";
+import { type LiveProcess, MARK_VARIABLE, newMark } from "./marks.ts";
 import { unwatch, watch } from "./watchdog.ts";
 
 interface OwnedOptions<In, Out, Err> {
@@ -54,12 +54,14 @@ export function spawnOwned<
   // Once a group is empty its number may be given to another, and only the mark still tells what is ours.
   let holdsGroup = true;
   let ending: Promise<void> | undefined;
-  const endAll = () =>
-    (ending ??= endProcesses(
-      (found) => found.mark === mark || (holdsGroup && found.group === pid),
-      graceMs,
-      options.isWrapper ? pid : undefined,
-    ));
+  // Callers that overlap share one ending. A later one looks again: in the middle of an exec, a process shows no mark.
+  const endAll = () => {
+    const belongs = (found: LiveProcess) => found.mark === mark || (holdsGroup && found.group === pid);
+    ending ??= endProcesses(belongs, graceMs, options.isWrapper ? pid : undefined).finally(() => {
+      ending = undefined;
+    });
+    return ending;
+  };
   const exited = child.exited.then(async () => {
     if (ending || signal(-pid, 0)) await endAll();
     holdsGroup = false;

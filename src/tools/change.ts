@@ -3,13 +3,12 @@ import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { statIfAny } from "../base/files.ts";
 import { Refusal } from "../base/refusal.ts";
+import { diffOf } from "./diff.ts";
 import { absolute, explaining, shown } from "./paths.ts";
 import { inTurn, replaceFile } from "./replace-file.ts";
 import type { Output, ToolContext } from "./tool.ts";
 
 export const LOADED_MB_MAX = 16;
-/** The search for the shortest diff takes time by the square of this. */
-const DIFF_EDITS_MAX = 600;
 const DIFF_CHARS_MAX = 1_000_000;
 
 /** Half of a surrogate pair cannot be stored, and could match half of a character. */
@@ -67,21 +66,4 @@ function withChange<T>(
 function bounded(diff: string): string {
   if (diff.length <= DIFF_CHARS_MAX) return diff;
   return `${diff.slice(0, DIFF_CHARS_MAX).toWellFormed()}\n[${diff.length - DIFF_CHARS_MAX} more characters are not shown.]\n`;
-}
-
-export async function diffOf(name: string, before: string, after: string): Promise<string> {
-  const { FILE_HEADERS_ONLY, formatPatch, structuredPatch } = await import("diff");
-  const options = { context: 3, maxEditLength: DIFF_EDITS_MAX };
-  const patch = structuredPatch(name, name, before, after, undefined, undefined, options);
-  if (patch) return formatPatch(patch, FILE_HEADERS_ONLY);
-  const [removed, added] = [wholeSide("-", before), wholeSide("+", after)];
-  return `--- ${name}\n+++ ${name}\n@@ ${removed.range} ${added.range} @@\n${removed.body}${added.body}`;
-}
-
-/** One side of a diff that replaces every line. */
-function wholeSide(sign: string, text: string): { range: string; body: string } {
-  if (text === "") return { range: `${sign}0,0`, body: "" };
-  const lines = text.replace(/\n$/, "").split("\n");
-  const ending = text.endsWith("\n") ? "" : "\\ No newline at end of file\n";
-  return { range: `${sign}1,${lines.length}`, body: `${sign}${lines.join(`\n${sign}`)}\n${ending}` };
 }

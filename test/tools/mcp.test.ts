@@ -3,19 +3,11 @@ import { join } from "node:path";
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
 import { serversByPrefix } from "../../src/tools/mcp/names.ts";
 import { McpServers } from "../../src/tools/mcp/servers.ts";
+import { isAlive, until } from "../support/scene.ts";
 import { fixtureServer } from "./mcp-fixture.ts";
 import { refusal, workbench } from "./workbench.ts";
 
 const serve = (fetch) => Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
-
-function isAlive(pid) {
-  const state = Bun.spawnSync(["ps", "-o", "stat=", "-p", String(pid)]).stdout.toString();
-  return /^\s*[^Z\s]/.test(state);
-}
-
-async function until(condition) {
-  while (!condition()) await Bun.sleep(5);
-}
 
 /** One server named `s`: the fixture over stdio, with `changes` to its definition. */
 function setUp(changes = {}) {

@@ -6,8 +6,10 @@ export const SCREENS = {
   phone: { viewport: { width: 390, height: 800 }, isMobile: true, hasTouch: true },
 };
 
+const executablePath = Bun.which("chromium") ?? Bun.which("chromium-browser") ?? Bun.which("google-chrome");
+export const hasChromium = executablePath !== null;
+
 export function launchChromium() {
-  const executablePath = Bun.which("chromium") ?? Bun.which("chromium-browser") ?? Bun.which("google-chrome");
   if (!executablePath) throw new Error("The hub is tested in Chromium. Put `chromium` on PATH.");
   return chromium.launch({
     executablePath,

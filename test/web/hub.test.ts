@@ -1,10 +1,11 @@
 // What a person does in the hub, at both widths.
-import { afterAll, describe, expect, test } from "bun:test";
+import { afterAll, test as anyTest, describe, expect } from "bun:test";
 import { call, gate, parts, Scene, until } from "../support/scene.ts";
-import { launchChromium, openHub, SCREENS } from "./browser.ts";
+import { hasChromium, launchChromium, openHub, SCREENS } from "./browser.ts";
 
-const browser = await launchChromium();
-afterAll(() => browser.close());
+const test = anyTest.skipIf(!hasChromium);
+const browser = hasChromium ? await launchChromium() : undefined;
+afterAll(() => browser?.close());
 
 const spawn = (name, more) => ({ calls: [call("agent", { task: name.toUpperCase(), name, title: name, ...more })] });
 const report = (verdict) => ({

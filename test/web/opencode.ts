@@ -4,7 +4,7 @@ export function serveOpenCode() {
     id,
     parentID,
     title,
-    directory: "/work/shop",
+    directory: "/srv/shop",
     time: { updated: Date.now() },
   });
   const sessions = [

@@ -1,13 +1,14 @@
 // What does not depend on the width of the screen.
-import { afterAll, expect, test } from "bun:test";
+import { afterAll, test as anyTest, expect } from "bun:test";
 import { pathToFileURL } from "node:url";
 import { seedStore } from "../../bench/seed.ts";
 import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
-import { launchChromium, openHub } from "./browser.ts";
+import { hasChromium, launchChromium, openHub } from "./browser.ts";
 import { serveOpenCode } from "./opencode.ts";
 
-const browser = await launchChromium();
-afterAll(() => browser.close());
+const test = anyTest.skipIf(!hasChromium);
+const browser = hasChromium ? await launchChromium() : undefined;
+afterAll(() => browser?.close());
 
 const hello = () => ({ text: "Hello." });
 const open = async (scene, target?) => openHub(browser, (await scene.client.call("web", { target })).url);

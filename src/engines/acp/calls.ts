@@ -5,7 +5,7 @@ import type { Call, Result } from "../../base/message.ts";
 import { oneLine } from "../../base/text.ts";
 import { type Fields, isFields } from "../../config/json.ts";
 import type { Workspace } from "../../store/workspaces.ts";
-import { diffOf } from "../../tools/change.ts";
+import { diffOf } from "../../tools/diff.ts";
 import { SERVER_NAME } from "./vendors.ts";
 
 const NAMES: Partial<Record<ToolKind, string>> = {
