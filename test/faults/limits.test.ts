@@ -80,7 +80,7 @@ test("a command, and its output", async () => {
   ];
   const script = parts({ ROOT: [...commands.map((command) => ({ calls: [bash(command)] })), hello] });
   await using scene = new Scene(script, { git: false });
-  const { stdout } = await scene.coppice("run", "--json", "ROOT");
+  const { stdout } = await scene.coppice("run", "--auto", "--json", "ROOT");
   const { results } = scene.model.requests.at(-1);
   expect(results[0]).not.toContain("120000");
   expect(results[1]).toContain("120000");

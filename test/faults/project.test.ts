@@ -62,7 +62,7 @@ test.each([true, false])("a root whose folder is deleted writes nothing, and is 
   const calls = [write("deep/a.txt"), call("bash", { command: "mkdir -p $PWD" })];
   const ROOT = [() => held.pass().then(() => ({ calls })), ({ results }) => ({ text: results.join("\n") })];
   await using scene = new Scene(parts({ ROOT }), { git });
-  const { done } = scene.spawn(["run", "ROOT"]);
+  const { done } = scene.spawn(["run", "--auto", "ROOT"]);
   await held.reached;
   rmSync(scene.project, { recursive: true });
   held.open();
