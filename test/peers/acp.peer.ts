@@ -42,8 +42,11 @@ describe.each(["opencode1", "opencode2"] as const)("%s as a worker", (program) =
         write("made.txt"),
         command("echo key=$OPENAI_API_KEY; exit 3"),
         command("git push origin"),
-        () => held.pass().then(() => REPORT),
-        { text: "Done." },
+        // The request that the kill cuts off gets no answer, which the dying process might otherwise still act on.
+        ({ prompts, results }) => {
+          if (!prompts.join().includes("restarted")) return held.pass();
+          return results.at(-1).includes("Reported.") ? { text: "Done." } : REPORT;
+        },
       ],
       ROOT: [
         { calls: [call("agent", { task: "WORK", type: "opencode", name: "maker" })] },
@@ -61,7 +64,6 @@ describe.each(["opencode1", "opencode2"] as const)("%s as a worker", (program) =
     await held.reached;
     expect(existsSync(join(scene.project, "made.txt"))).toBe(false);
     await scene.killDaemon();
-    held.open();
     const { outcome } = await scene.client.call("wait", { target: root });
 
     expect(outcome.text).toBe("Merged.");
