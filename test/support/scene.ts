@@ -19,11 +19,16 @@ export async function until(probe) {
   throw new Error(`Never became true: ${probe}`);
 }
 
-/** A zombie does not count: in a container there may be nothing to reap it. */
+/**
+ * A zombie does not count, since in a container there may be nothing to reap it. But its ports and locks are free only
+ * once its other threads have gone too.
+ */
 export function isAlive(pid) {
   try {
     process.kill(pid, 0);
-    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+    return (
+      process.platform !== "linux" || !/^State:\tZ.*^Threads:\t1$/ms.test(readFileSync(`/proc/${pid}/status`, "utf8"))
+    );
   } catch (error) {
     if (error.code === "ESRCH" || error.code === "ENOENT") return false;
     throw error;
