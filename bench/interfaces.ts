@@ -1,5 +1,5 @@
 // Times each command, operation, API route and tool, on a new store and on one with a long history in the same folder.
-import { operations } from "../src/operations/index.ts";
+import { operations } from "../src/daemon/operations.ts";
 import { call, parts, Scene, until } from "../test/support/scene.ts";
 import { COMMANDS, FILES, OPERATIONS, TOOLS } from "./cases.ts";
 import { median, rounded } from "./figures.ts";

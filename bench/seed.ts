@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { systemClock } from "../src/base/clock.ts";
 import { loadSettings } from "../src/config/settings.ts";
 import { findType } from "../src/config/types.ts";
-import { inheritedFrom, profileOf } from "../src/operations/seed.ts";
-import { Store } from "../src/store/store.ts";
-import { recordReply } from "../src/tree/calls.ts";
-import { readMail, send } from "../src/tree/mail.ts";
-import { endRun } from "../src/tree/runs.ts";
-import { plant, spawn } from "../src/tree/spawn.ts";
+import { inheritedFrom, profileOf } from "../src/core/agents/profile.ts";
+import { Store } from "../src/core/store/store.ts";
+import { recordReply } from "../src/core/tree/calls.ts";
+import { readMail, send } from "../src/core/tree/mail.ts";
+import { endRun } from "../src/core/tree/runs.ts";
+import { createTree, spawn } from "../src/core/tree/spawn.ts";
 
 const USAGE = { input: 900, output: 120, cacheRead: 8000, cacheWrite: 0, usd: 0.004 };
 const OUTPUT = "src/parser.ts:12: export function parse(text: string): Node {\n".repeat(5);
@@ -38,8 +38,8 @@ export async function seedStore(
   { trees = 1, children = 0, entries = 4, rootEntries = entries, folder = scene.project },
 ) {
   const store = new Store(join(scene.home, "coppice.db"), systemClock);
-  const place = { home: scene.home, folder, env: scene.env };
-  const profile = profileOf(findType(place, "general"), inheritedFrom(loadSettings(place)));
+  const lookup = { home: scene.home, folder, env: scene.env };
+  const profile = profileOf(findType(lookup, "general"), inheritedFrom(loadSettings(lookup)));
   const workspace = { kind: "shared", directory: folder, root: folder, checkout: folder, unmerged: 0 };
   const seed = (tx, title) => {
     const stored = { ...profile, limits: { ...profile.limits, agents: children } };
@@ -58,7 +58,7 @@ export async function seedStore(
   for (let tree = 0; tree < trees; tree++) {
     await store.transact((tx) => {
       const env = tx.envs.put({ plain: scene.env, secrets: {} });
-      const root = plant(tx, seed(tx, `Task ${tree}`), { folder, env, auto: false, unattended: false });
+      const root = createTree(tx, seed(tx, `Task ${tree}`), { folder, env, auto: false, unattended: false });
       send(tx, { kind: "user" }, root, `SEEDED task ${tree}`);
       for (let child = 0; child < children; child++) {
         converse(tx, spawn(tx, root.id, seed(tx, `Worker ${child}`), `Check part ${child}.`).id, entries);

@@ -1,10 +1,10 @@
 // Makes the fast build in dist/, which the launcher prefers to the source.
 import { renameSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { specOf } from "../src/core/calls/spec.ts";
+import type { Services } from "../src/core/supervisor/services.ts";
 import { buildAssets } from "../src/daemon/http/assets.ts";
-import { specOf } from "../src/engines/spec.ts";
-import { agentTools } from "../src/operations/tools.ts";
-import type { Services } from "../src/supervisor/services.ts";
+import { agentTools } from "../src/daemon/tools.ts";
 import { Libraries } from "./libraries.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -44,9 +44,9 @@ const define = { BUILT_AT: String(Date.now()), BUILT_SPECS: JSON.stringify(JSON.
 const libraries = new Libraries(root);
 
 rmSync(outdir, { recursive: true, force: true });
-for (const part of ["cli", "daemon"]) {
+for (const part of ["fronts/cli", "daemon"]) {
   const entrypoints = [join(root, "src", part, "main.ts")];
-  await Bun.build({ ...common, entrypoints, naming: `${part}.cjs`, define, plugins: [libraries.plugin] });
+  await Bun.build({ ...common, entrypoints, naming: `${basename(part)}.cjs`, define, plugins: [libraries.plugin] });
 }
 for (const [name, source] of libraries.entries()) {
   const entry = join(root, `${name}.cjs`);

@@ -1,13 +1,13 @@
 // The manual's reference pages, made from the definitions that the product itself uses.
 import type { z } from "zod";
 import { toJSONSchema } from "zod";
-import { SECTIONS } from "../src/cli/commands/index.ts";
-import { optionRows, synopsisOf } from "../src/cli/help.ts";
 import { settingsJsonSchema } from "../src/config/settings.ts";
-import { specOf } from "../src/engines/spec.ts";
-import { operations } from "../src/operations/index.ts";
-import { agentTools } from "../src/operations/tools.ts";
-import type { Services } from "../src/supervisor/services.ts";
+import { specOf } from "../src/core/calls/spec.ts";
+import type { Services } from "../src/core/supervisor/services.ts";
+import { operations } from "../src/daemon/operations.ts";
+import { agentTools } from "../src/daemon/tools.ts";
+import { SECTIONS } from "../src/fronts/cli/commands/index.ts";
+import { optionRows, synopsisOf } from "../src/fronts/cli/help.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 

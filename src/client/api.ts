@@ -1,14 +1,15 @@
 // The client's types, derived from the operations. Only types cross this line, so a client loads none of the daemon.
+
+import type { Commit } from "../core/store/store.ts";
 import type { Daemon } from "../daemon/daemon.ts";
-import type { Commit } from "../store/store.ts";
 
 export type { Image, Usage } from "../base/message.ts";
-export type { TranscriptEvent, TreeEvent } from "../operations/streams.ts";
-export type { AgentView, EntryView, RequestView } from "../operations/views.ts";
-export type { State } from "../store/agents.ts";
-export type { Mail, Sender } from "../store/mail.ts";
-export type { Facts, Outcome, Report, Verdict } from "../store/outcome.ts";
-export type { Answer, Ask } from "../store/requests.ts";
+export type { TranscriptEvent, TreeEvent } from "../core/operations/streams.ts";
+export type { AgentView, EntryView, RequestView } from "../core/operations/views.ts";
+export type { State } from "../core/store/agents.ts";
+export type { Mail, Sender } from "../core/store/mail.ts";
+export type { Facts, Outcome, Report, Verdict } from "../core/store/outcome.ts";
+export type { Answer, Ask } from "../core/store/requests.ts";
 
 type Api = ReturnType<Daemon["api"]>;
 

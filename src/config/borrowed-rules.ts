@@ -4,7 +4,14 @@ import { dirname, join } from "node:path";
 import type { Rule } from "../base/profile.ts";
 import { claudeRules } from "./claude-rules.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
-import { OPENCODE_FILES, openCodeFilesIn, type Place, projectFolders, userOpenCodeFiles, userPaths } from "./place.ts";
+import {
+  type ConfigLookup,
+  OPENCODE_FILES,
+  openCodeFilesIn,
+  projectFolders,
+  userOpenCodeFiles,
+  userPaths,
+} from "./lookup.ts";
 import { blanket, expandRules, firmDenies, fromOpenCodeName, parseRules, RULE_TOOLS } from "./rules.ts";
 
 interface Borrowed {
@@ -18,10 +25,10 @@ interface Borrowed {
 
 const CLAUDE_FILES = ["settings.json", "settings.local.json"];
 
-export function borrowRules(place: Place): Borrowed[] {
-  const { env } = place;
-  const folders = projectFolders(place);
-  const project = folders.at(-1) ?? place.folder;
+export function borrowRules(lookup: ConfigLookup): Borrowed[] {
+  const { env } = lookup;
+  const folders = projectFolders(lookup);
+  const project = folders.at(-1) ?? lookup.folder;
   const projectClaude = folders.flatMap((folder) => CLAUDE_FILES.map((name) => join(folder, ".claude", name)));
   const borrow = (paths: string[], read: (fields: Fields, path: string) => { rules: Rule[]; problems: string[] }) =>
     paths.flatMap((source) => {

@@ -6,7 +6,7 @@ import { targetAt } from "../base/files.ts";
 import { loadText } from "./files.ts";
 import { userSettingsPath } from "./layers.ts";
 import { loginsPath } from "./logins.ts";
-import { expandHome, foldersUp, type Place, userPaths } from "./place.ts";
+import { type ConfigLookup, expandHome, foldersUp, userPaths } from "./lookup.ts";
 
 const CHARS_MAX = 64_000;
 const FILE_CHARS_MAX = 32_000;
@@ -22,7 +22,7 @@ interface Section {
 }
 
 interface Gathering {
-  env: Place["env"];
+  env: ConfigLookup["env"];
   sections: Section[];
   seen: Set<string>;
 }
@@ -34,15 +34,18 @@ interface Scope {
 }
 
 /** The user's instructions, then the project's from `root` down to `directory`. No absolute path is in the result. */
-export function loadInstructions(place: Place, { root, directory }: { root: string; directory: string }): string {
-  const { env } = place;
+export function loadInstructions(
+  lookup: ConfigLookup,
+  { root, directory }: { root: string; directory: string },
+): string {
+  const { env } = lookup;
   const gathering: Gathering = { env, sections: [], seen: new Set() };
   const user: Scope = {
     admits: (path) => !SECRET.test(basename(path)),
     label: (path) => `the user's ${basename(path)}`,
   };
   const userFiles = [
-    join(place.home, "AGENTS.md"),
+    join(lookup.home, "AGENTS.md"),
     ...userPaths(env, "claude", "CLAUDE.md"),
     ...userPaths(env, "opencode", "AGENTS.md"),
     ...userPaths(env, "codex", "AGENTS.md"),
@@ -50,7 +53,7 @@ export function loadInstructions(place: Place, { root, directory }: { root: stri
   for (const path of userFiles) gather(gathering, user, path, 0);
 
   const holdsKeys = (realPath: string) =>
-    [loginsPath(place.home), userSettingsPath(place.home)].some(
+    [loginsPath(lookup.home), userSettingsPath(lookup.home)].some(
       (path) => targetAt(path) && realpathSync(path) === realPath,
     );
   const project: Scope = {

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import type { Rule } from "../base/profile.ts";
 import { badSettings } from "./files.ts";
 import { type JsonFile, loadJson } from "./json.ts";
+import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { suggest } from "./near.ts";
-import { type Place, projectOf } from "./place.ts";
 import { parseRules, RULE_TOOLS, UNJUDGED_TOOLS } from "./rules.ts";
 import { checkSettings, type SettingsFields } from "./schema.ts";
 
@@ -19,13 +19,13 @@ export function userSettingsPath(home: string): string {
   return join(home, "config.json");
 }
 
-export function userLayer(place: Place): Layer {
-  return loadLayer(userSettingsPath(place.home));
+export function userLayer(lookup: ConfigLookup): Layer {
+  return loadLayer(userSettingsPath(lookup.home));
 }
 
-export function projectLayer(place: Place): Layer {
-  const source = join(projectOf(place.folder), ".coppice", "config.json");
-  return source === userSettingsPath(place.home) ? emptyLayer(source) : loadLayer(source);
+export function projectLayer(lookup: ConfigLookup): Layer {
+  const source = join(projectOf(lookup.folder), ".coppice", "config.json");
+  return source === userSettingsPath(lookup.home) ? emptyLayer(source) : loadLayer(source);
 }
 
 export function emptyLayer(source: string): Layer {

@@ -3,7 +3,7 @@ import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
 import { isFields, loadJson } from "./json.ts";
 import { emptyLayer, type Layer } from "./layers.ts";
-import { expandHome } from "./place.ts";
+import { expandHome } from "./lookup.ts";
 import { checkServer, type ServerEntry } from "./schema.ts";
 
 export type McpServer =

@@ -4,7 +4,7 @@ import type { Env } from "../base/env.ts";
 import type { Action, Rule } from "../base/profile.ts";
 import { foldName } from "../base/text.ts";
 import { isFields } from "./json.ts";
-import { expandHome } from "./place.ts";
+import { expandHome } from "./lookup.ts";
 
 export const ACTIONS = ["allow", "ask", "deny"] as const;
 export const PATH_TOOLS = ["read", "edit", "external_directory"];

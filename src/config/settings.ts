@@ -5,9 +5,9 @@ import { borrowRules } from "./borrowed-rules.ts";
 import { isFields } from "./json.ts";
 import { emptyLayer, type Layer, projectLayer, userLayer } from "./layers.ts";
 import { loadLogins, loginsPath } from "./logins.ts";
+import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { MASK, maskUrl } from "./mask.ts";
 import { type McpServer, mcpJsonLayer, resolveServers } from "./mcp-servers.ts";
-import { type Place, projectOf } from "./place.ts";
 import { expandRules, firmDenies } from "./rules.ts";
 import { DEFAULT_LIMITS, type ProviderSettings } from "./schema.ts";
 import { harmlessPart, loosensRules, trustIn } from "./trust.ts";
@@ -41,10 +41,10 @@ export interface Settings {
 type AppliedLayer = Layer & { bound?: Rule[] };
 
 /** Every layer in the form in which it applies, weakest first. */
-function layersOf(place: Place): { layers: AppliedLayer[]; trusted: boolean } {
-  const user = userLayer(place);
-  const project = [mcpJsonLayer(projectOf(place.folder)), projectLayer(place)];
-  const { trusted, wants } = trustIn(place, user, project);
+function layersOf(lookup: ConfigLookup): { layers: AppliedLayer[]; trusted: boolean } {
+  const user = userLayer(lookup);
+  const project = [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)];
+  const { trusted, wants } = trustIn(lookup, user, project);
   const defaults = { ...emptyLayer("default"), limits: DEFAULT_LIMITS, sandbox: true };
   if (!trusted) {
     const more = wants.length > 3 ? `; and ${wants.length - 3} more` : "";
@@ -57,28 +57,28 @@ function layersOf(place: Place): { layers: AppliedLayer[]; trusted: boolean } {
     const rules = firmDenies(layer.rules);
     return { ...layer, rules, bound: rules.length < layer.rules.length ? layer.rules : undefined };
   });
-  const borrowed = borrowRules(place).map(({ problems, ...layer }) => ({
+  const borrowed = borrowRules(lookup).map(({ problems, ...layer }) => ({
     ...layer,
     notices: problems.map((problem) => `${layer.source}: ${problem}. Some of its deny rules may not be honoured.`),
   }));
   return { layers: [defaults, user, ...applied, ...borrowed], trusted };
 }
 
-export function loadSettings(place: Place): Settings {
-  const { layers, trusted } = layersOf(place);
+export function loadSettings(lookup: ConfigLookup): Settings {
+  const { layers, trusted } = layersOf(lookup);
   const last = <Key extends keyof Layer>(key: Key) => layers.findLast((layer) => layer[key] !== undefined)?.[key];
-  const { mcpServers, notices } = resolveServers(layers, place.env, projectOf(place.folder));
+  const { mcpServers, notices } = resolveServers(layers, lookup.env, projectOf(lookup.folder));
   return {
     model: last("model"),
     effort: last("effort"),
     providers: mergeProviders(layers),
     limits: Object.assign({}, ...layers.map((layer) => layer.limits)),
-    rules: layers.flatMap((layer) => expandRules(layer.rules, place.env)),
-    bounds: layers.flatMap(({ bound }) => (bound ? [expandRules(bound, place.env)] : [])),
+    rules: layers.flatMap((layer) => expandRules(layer.rules, lookup.env)),
+    bounds: layers.flatMap(({ bound }) => (bound ? [expandRules(bound, lookup.env)] : [])),
     sandbox: last("sandbox") !== false,
     setup: last("setup"),
     mcpServers,
-    logins: loadLogins(place.home),
+    logins: loadLogins(lookup.home),
     trusted,
     notices: [...layers.flatMap((layer) => layer.notices), ...notices],
   };
@@ -105,7 +105,7 @@ export interface Explanation {
 }
 
 /** Each setting in force and where it comes from, with secrets masked. Rules come last, in order. */
-export function explainSettings(place: Place): Explanation[] {
+export function explainSettings(lookup: ConfigLookup): Explanation[] {
   const settings = new Map<string, Explanation>();
   const rules: Explanation[] = [];
   const visit = (path: string[], value: unknown, source: string) => {
@@ -113,7 +113,7 @@ export function explainSettings(place: Place): Explanation[] {
     if (isFields(value)) for (const name in value) visit([...path, name], value[name], source);
     else if (value !== undefined) settings.set(key, { key, value: masked(path, value), source });
   };
-  for (const { source, rules: own, bound, notices, $schema, ...fields } of layersOf(place).layers) {
+  for (const { source, rules: own, bound, notices, $schema, ...fields } of layersOf(lookup).layers) {
     // A server is replaced whole, not key by key.
     for (const name in fields.mcpServers) {
       for (const key of settings.keys()) if (key.startsWith(`mcpServers.${name}.`)) settings.delete(key);
@@ -123,7 +123,7 @@ export function explainSettings(place: Place): Explanation[] {
       rules.push({ key: `permission.${tool}.${JSON.stringify(pattern)}`, value: action, source });
     }
   }
-  visit(["logins"], loadLogins(place.home), loginsPath(place.home));
+  visit(["logins"], loadLogins(lookup.home), loginsPath(lookup.home));
   return [...settings.values(), ...rules];
 }
 

@@ -5,7 +5,7 @@ import { foldName, oneLine } from "../base/text.ts";
 import { byName, catalogue } from "./catalogue.ts";
 import { cachedByStat, findFiles, readText } from "./files.ts";
 import { isOn, parseFrontmatter, textOf } from "./frontmatter.ts";
-import { type Place, projectFolders, userPaths } from "./place.ts";
+import { type ConfigLookup, projectFolders, userPaths } from "./lookup.ts";
 
 interface Skill {
   name: string;
@@ -32,10 +32,10 @@ export function isInSkillFolder(path: string): boolean {
 }
 
 /** The skills that a model may use, by name. Of two with one name, the nearer wins. */
-export function loadSkills(place: Place): Skill[] {
+export function loadSkills(lookup: ConfigLookup): Skill[] {
   const folders = [
-    ...projectFolders(place).flatMap((folder) => PROJECT_FOLDERS.map((name) => join(folder, name))),
-    ...userSkillFolders(place.home, place.env),
+    ...projectFolders(lookup).flatMap((folder) => PROJECT_FOLDERS.map((name) => join(folder, name))),
+    ...userSkillFolders(lookup.home, lookup.env),
   ];
   const skills = new Map<string, Skill | undefined>();
   for (const path of folders.flatMap((folder) => findFiles(folder, /\/skill\.md$/i, 2))) {

@@ -2,9 +2,9 @@
 
 import { printable } from "../base/text.ts";
 import { type Layer, projectLayer, userLayer } from "./layers.ts";
+import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { maskUrl } from "./mask.ts";
 import { mcpJsonLayer } from "./mcp-servers.ts";
-import { type Place, projectOf } from "./place.ts";
 import { DEFAULT_LIMITS } from "./schema.ts";
 import { projectAcpCommands } from "./type-sources.ts";
 
@@ -19,14 +19,14 @@ export interface Trust {
 /** What the user is shown, and all that the consent covers. */
 type Want = [line: string, covers: unknown];
 
-export function trustOf(place: Place): Trust {
-  return trustIn(place, userLayer(place), [mcpJsonLayer(projectOf(place.folder)), projectLayer(place)]);
+export function trustOf(lookup: ConfigLookup): Trust {
+  return trustIn(lookup, userLayer(lookup), [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)]);
 }
 
-export function trustIn(place: Place, user: Layer, project: Layer[]): Trust {
+export function trustIn(lookup: ConfigLookup, user: Layer, project: Layer[]): Trust {
   const wants = [
     ...project.flatMap((layer) => [...programWants(layer), ...providerWants(layer), ...looseningWants(layer, user)]),
-    ...projectAcpCommands(place).map(
+    ...projectAcpCommands(lookup).map(
       ({ name, acp }): Want => [`run for the agent type ${name}: ${commandLine(acp)}`, acp],
     ),
   ];
@@ -34,7 +34,7 @@ export function trustIn(place: Place, user: Layer, project: Layer[]): Trust {
   return {
     hash,
     wants: wants.map(([line]) => printable(line).replaceAll("\n", "␊")),
-    trusted: wants.length === 0 || hash === place.trustedHash,
+    trusted: wants.length === 0 || hash === lookup.trustedHash,
   };
 }
 

@@ -6,7 +6,7 @@ import { ifReachable, isInside } from "../base/files.ts";
 import { loadText } from "./files.ts";
 import { foldKeys, textOf } from "./frontmatter.ts";
 import { isFields, loadJson } from "./json.ts";
-import { expandHome } from "./place.ts";
+import { expandHome } from "./lookup.ts";
 import { noAccess } from "./type-access.ts";
 import { type FoundType, readType } from "./type-file.ts";
 

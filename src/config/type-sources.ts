@@ -2,7 +2,14 @@ import { join } from "node:path";
 import type { AcpCommand } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
 import { findFiles } from "./files.ts";
-import { openCodeFilesIn, type Place, projectFolders, projectOf, userOpenCodeFiles, userPaths } from "./place.ts";
+import {
+  type ConfigLookup,
+  openCodeFilesIn,
+  projectFolders,
+  projectOf,
+  userOpenCodeFiles,
+  userPaths,
+} from "./lookup.ts";
 import { noAccess } from "./type-access.ts";
 import { typesInSettings } from "./type-entries.ts";
 import { type FoundType, loadTypeFile } from "./type-file.ts";
@@ -11,18 +18,18 @@ const TYPE_FILE = /(?<!\/readme)\.(md|toml)$/i;
 const OPENCODE_FOLDERS = ["agents", "agent"];
 
 /** The project's types, strongest first. */
-export function projectTypes(place: Place): FoundType[] {
+export function projectTypes(lookup: ConfigLookup): FoundType[] {
   const foreign = [".claude/agents", ...OPENCODE_FOLDERS.map((name) => `.opencode/${name}`), ".codex/agents"];
-  const project = projectOf(place.folder);
-  return projectFolders(place).flatMap((folder) => [
+  const project = projectOf(lookup.folder);
+  return projectFolders(lookup).flatMap((folder) => [
     ...typesIn(join(folder, ".coppice/agents")),
     ...foreign.flatMap((name) => typesIn(join(folder, name))).map(withoutProgram),
-    ...openCodeFilesIn(folder).flatMap((path) => typesInSettings(path, project, place.env).map(withoutProgram)),
+    ...openCodeFilesIn(folder).flatMap((path) => typesInSettings(path, project, lookup.env).map(withoutProgram)),
   ]);
 }
 
 /** The user's types, strongest first. */
-export function userTypes({ home, env }: Place): FoundType[] {
+export function userTypes({ home, env }: ConfigLookup): FoundType[] {
   const foreign = [
     ...userPaths(env, "claude", "agents"),
     ...OPENCODE_FOLDERS.flatMap((name) => userPaths(env, "opencode", name)),
@@ -32,8 +39,8 @@ export function userTypes({ home, env }: Place): FoundType[] {
   return [...typesIn(join(home, "agents")), ...[...foreign.flatMap(typesIn), ...inSettings].map(withoutProgram)];
 }
 
-export function projectAcpCommands(place: Place): { name: string; acp: AcpCommand }[] {
-  return projectFolders(place)
+export function projectAcpCommands(lookup: ConfigLookup): { name: string; acp: AcpCommand }[] {
+  return projectFolders(lookup)
     .flatMap((folder) => typesIn(join(folder, ".coppice/agents")))
     .flatMap(({ type: { name, acp } }) => (acp ? [{ name, acp }] : []));
 }

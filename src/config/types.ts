@@ -2,8 +2,8 @@ import { Refusal } from "../base/refusal.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { BUILT_IN, builtInTypes, GENERAL, installHint } from "./built-in-types.ts";
 import { byName, catalogue } from "./catalogue.ts";
+import type { ConfigLookup } from "./lookup.ts";
 import { nearNames } from "./near.ts";
-import type { Place } from "./place.ts";
 import { expandRules, firmDenies } from "./rules.ts";
 import { trustOf } from "./trust.ts";
 import { noAccess } from "./type-access.ts";
@@ -22,10 +22,10 @@ const SYNONYMS = new Map([
 ]);
 
 /** Built-in types first, then the rest by name. Of two with one name, the project's beats the user's, which beats ours. */
-export function loadTypes(place: Place): AgentType[] {
-  const builtIns = builtInTypes(place.env).map((type) => ({ type, disabled: false }));
+export function loadTypes(lookup: ConfigLookup): AgentType[] {
+  const builtIns = builtInTypes(lookup.env).map((type) => ({ type, disabled: false }));
   const chosen = new Map<string, FoundType>();
-  for (const scope of [builtIns, userTypes(place), withTrust(place, projectTypes(place))]) {
+  for (const scope of [builtIns, userTypes(lookup), withTrust(lookup, projectTypes(lookup))]) {
     for (const [key, found] of firstOfEachName(scope)) {
       const below = chosen.get(key);
       chosen.set(key, below ? replace(below, found) : found);
@@ -33,14 +33,14 @@ export function loadTypes(place: Place): AgentType[] {
   }
   const types = [...chosen.values()].flatMap(({ type, disabled }) => {
     if (disabled) return [];
-    return type.rules.length > 0 ? { ...type, rules: expandRules(type.rules, place.env) } : type;
+    return type.rules.length > 0 ? { ...type, rules: expandRules(type.rules, lookup.env) } : type;
   });
   const isBuiltIn = (type: AgentType) => type.source === BUILT_IN;
   return [...types.filter(isBuiltIn), ...types.filter((type) => !isBuiltIn(type)).sort(byName)];
 }
 
-function withTrust(place: Place, scope: FoundType[]): FoundType[] {
-  if (!scope.some(({ type }) => type.acp) || trustOf(place).trusted) return scope;
+function withTrust(lookup: ConfigLookup, scope: FoundType[]): FoundType[] {
+  if (!scope.some(({ type }) => type.acp) || trustOf(lookup).trusted) return scope;
   return scope.map((found) =>
     found.type.acp ? { ...found, type: { ...found.type, ...noAccess(UNTRUSTED), acp: undefined } } : found,
   );
@@ -70,10 +70,10 @@ function replace(below: FoundType, above: FoundType): FoundType {
   return { ...above, type: { ...type, rules, scratch: type.scratch || below.type.scratch } };
 }
 
-export function findType(place: Place, name: string): AgentType {
+export function findType(lookup: ConfigLookup, name: string): AgentType {
   const key = foldName(name);
   if (key === GENERAL.name) return GENERAL;
-  const types = loadTypes(place);
+  const types = loadTypes(lookup);
   const named = (wanted?: string) => types.find((type) => foldName(type.name) === wanted);
   const type = named(key) ?? named(SYNONYMS.get(key));
   if (!type) throw unknownType(types, name);

@@ -2,11 +2,11 @@ import { BUILD, type Build } from "../base/build.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Reader, Wire } from "../base/socket.ts";
 import { type ClientLine, type DaemonLine, type Hello, LINE_CHARS_MAX, lineSplitter } from "../base/wire.ts";
-import { realFolder, type User } from "../operations/operation.ts";
-import type { Services } from "../supervisor/services.ts";
+import { realFolder, type User } from "../core/operations/operation.ts";
+import type { Services } from "../core/supervisor/services.ts";
 import { type Api, dispatch, wireErrorOf } from "./dispatch.ts";
 
-export interface Host {
+export interface ConnectionOwner {
   services: Services;
   /** A table that has the operation, if there is one of that name. */
   apiFor(name: string): Api;
@@ -20,7 +20,7 @@ function isNewer({ version, builtAt }: Build): boolean {
 }
 
 /** Serves one client. Its calls are aborted when it goes; the agents that it started are not. */
-export function serveConnection(host: Host, wire: Wire): Reader {
+export function serveConnection(owner: ConnectionOwner, wire: Wire): Reader {
   const calls = new Map<number, AbortController>();
   let user: Promise<User> | undefined;
 
@@ -33,7 +33,7 @@ export function serveConnection(host: Host, wire: Wire): Reader {
     try {
       await write({ id, value: (await work(controller.signal)) ?? null });
     } catch (error) {
-      if (!controller.signal.aborted) await write({ id, error: wireErrorOf(host.services, doing, error) });
+      if (!controller.signal.aborted) await write({ id, error: wireErrorOf(owner.services, doing, error) });
     } finally {
       calls.delete(id);
     }
@@ -41,10 +41,10 @@ export function serveConnection(host: Host, wire: Wire): Reader {
 
   async function welcome(hello: Hello): Promise<User> {
     if (isNewer(hello.build)) {
-      setImmediate(host.leave);
+      setImmediate(owner.leave);
       throw new Refusal("daemon_leaving", "The daemon is making way for a newer one. Try again.");
     }
-    await host.greet(hello);
+    await owner.greet(hello);
     return { kind: "user", folder: realFolder(hello.folder), env: hello.env };
   }
 
@@ -58,8 +58,8 @@ export function serveConnection(host: Host, wire: Wire): Reader {
     } else {
       void answer(line.id, line.operation, async (signal) => {
         if (!user) throw new Refusal("no_hello", "A client must begin with hello. Use the package's client.");
-        const context = { ...host.services, caller: await user, signal };
-        return dispatch(host.apiFor(line.operation), context, line.operation, line.input, (event) =>
+        const context = { ...owner.services, caller: await user, signal };
+        return dispatch(owner.apiFor(line.operation), context, line.operation, line.input, (event) =>
           write({ id: line.id, event }),
         );
       });
@@ -72,7 +72,7 @@ export function serveConnection(host: Host, wire: Wire): Reader {
       try {
         split(chunk);
       } catch (error) {
-        host.services.logFault("reading from a client", error);
+        owner.services.logFault("reading from a client", error);
         wire.end();
       }
     },

@@ -6,12 +6,12 @@ import { socketOf } from "../base/home.ts";
 import { lazy } from "../base/lazy.ts";
 import { type Reader, socketHandlers, type Wire } from "../base/socket.ts";
 import type { Hello } from "../base/wire.ts";
-import type { Coppice } from "../operations/coppice.ts";
-import { operation } from "../operations/operation.ts";
-import { catchUpSearch } from "../operations/search.ts";
-import { start } from "../operations/start.ts";
-import { watch } from "../operations/streams.ts";
-import { type Host, serveConnection } from "./connection.ts";
+import { operation } from "../core/operations/operation.ts";
+import { start } from "../core/operations/start.ts";
+import { watch } from "../core/operations/streams.ts";
+import { catchUpSearch } from "../search/search.ts";
+import { type ConnectionOwner, serveConnection } from "./connection.ts";
+import type { Coppice } from "./coppice.ts";
 import type { Api } from "./dispatch.ts";
 import { Http } from "./http/index.ts";
 
@@ -22,11 +22,11 @@ const INDEX_AFTER_MS = 1000;
 const FIRST = { start, watch };
 
 /** Serves one home on its socket, until it is told to leave or has nothing to do. */
-export class Daemon implements Host {
+export class Daemon implements ConnectionOwner {
   readonly services;
   /** All that a user can do. Building every schema takes milliseconds, so it is put off until one is needed. */
   readonly api = lazy(() => {
-    const { operations }: typeof import("../operations/index.ts") = require("../operations/index.ts");
+    const { operations }: typeof import("./operations.ts") = require("./operations.ts");
     return { ...operations, ...this.http.operations, ...this.ownOperations() };
   });
   /** Resolves when it has left. */

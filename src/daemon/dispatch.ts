@@ -2,10 +2,10 @@ import { parseInput } from "../base/input.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import type { WireError } from "../base/wire.ts";
-import { type Context, type Operation, perform, type Stream, type User } from "../operations/operation.ts";
-import { homePrefix, MARK_VARIABLE } from "../processes/marks.ts";
-import { explainStoreError } from "../store/open.ts";
-import type { Basics } from "../supervisor/services.ts";
+import { type Context, type Operation, perform, type Stream, type User } from "../core/operations/operation.ts";
+import { explainStoreError } from "../core/store/open.ts";
+import type { CoreServices } from "../core/supervisor/services.ts";
+import { homePrefix, MARK_VARIABLE } from "../host/local/processes/marks.ts";
 
 export type Api = Record<string, Operation | Stream>;
 
@@ -39,7 +39,7 @@ export async function dispatch(
 
 /** What a client is told of an error. A fault is logged, since no client can mend it. */
 export function wireErrorOf(
-  { logFault, home }: Pick<Basics, "logFault" | "home">,
+  { logFault, home }: Pick<CoreServices, "logFault" | "home">,
   doing: string,
   thrown: unknown,
 ): WireError {

@@ -5,7 +5,7 @@ import { systemClock } from "../base/clock.ts";
 import type { Env } from "../base/env.ts";
 import { homeOf, logOf } from "../base/home.ts";
 import type { Greeting } from "../base/wire.ts";
-import { openCoppice } from "../operations/coppice.ts";
+import { openCoppice } from "./coppice.ts";
 import { Daemon } from "./daemon.ts";
 import { wireErrorOf } from "./dispatch.ts";
 import { takeLock } from "./lock.ts";

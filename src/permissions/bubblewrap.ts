@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { entryAt, isInside } from "../base/files.ts";
-import { userHome } from "../config/place.ts";
+import { userHome } from "../config/lookup.ts";
 import type { Standing } from "./access.ts";
 import { resolveLinks } from "./paths.ts";
 import { arrange, modeAt, type Zone } from "./zones.ts";

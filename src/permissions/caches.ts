@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Env } from "../base/env.ts";
-import { userHome } from "../config/place.ts";
+import { userHome } from "../config/lookup.ts";
 
 /** Variables that place a cache, and its folder in ours. */
 const CACHES = {

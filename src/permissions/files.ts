@@ -4,7 +4,7 @@ import { basename, relative, resolve } from "node:path";
 import { isInside } from "../base/files.ts";
 import type { Action, Rule } from "../base/profile.ts";
 import { holdsBorrowedRules } from "../config/borrowed-rules.ts";
-import { expandHome } from "../config/place.ts";
+import { expandHome } from "../config/lookup.ts";
 import { isInSkillFolder, userSkillFolders } from "../config/skills.ts";
 import type { Scope, Standing } from "./access.ts";
 import { toolchainCache } from "./caches.ts";

@@ -1,7 +1,7 @@
 // The files that a command names, as far as its text shows.
 import { basename, dirname } from "node:path";
 import { entryAt } from "../base/files.ts";
-import { expandHome } from "../config/place.ts";
+import { expandHome } from "../config/lookup.ts";
 import type { Standing } from "./access.ts";
 import { type FileTool, isEnvFile } from "./files.ts";
 import { fromFolder } from "./paths.ts";

@@ -2,7 +2,7 @@ import { existsSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import type { Env } from "../base/env.ts";
 import { entryAt, ifReachable } from "../base/files.ts";
-import { userHome } from "../config/place.ts";
+import { userHome } from "../config/lookup.ts";
 import type { Scope } from "./access.ts";
 
 const LINKS_MAX = 40;

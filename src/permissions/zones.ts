@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { isInside } from "../base/files.ts";
-import { userHome } from "../config/place.ts";
+import { userHome } from "../config/lookup.ts";
 import type { Standing } from "./access.ts";
 import { type FileTool, pathPattern, ruling } from "./files.ts";
 import { credentialPaths, resolveLinks, worktreesFolder } from "./paths.ts";

@@ -2,10 +2,10 @@ import { closeSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:f
 import { join } from "node:path";
 import { z } from "zod";
 import { oneLine } from "../base/text.ts";
+import { type Output, type ToolContext, tool } from "../core/calls/tool.ts";
+import type { Exit } from "../host/local/processes/run.ts";
 import { isPlainlyReadOnly } from "../permissions/read-only.ts";
-import type { Exit } from "../processes/run.ts";
 import { commandProblem, runCommand } from "./command.ts";
-import { type Output, type ToolContext, tool } from "./tool.ts";
 
 const TIMEOUT_SECONDS = 120;
 const JOB_TIMEOUT_SECONDS = 3600;

@@ -3,10 +3,10 @@ import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { statIfAny } from "../base/files.ts";
 import { Refusal } from "../base/refusal.ts";
+import type { Output, ToolContext } from "../core/calls/tool.ts";
 import { diffOf } from "./diff.ts";
 import { absolute, explaining, shown } from "./paths.ts";
 import { inTurn, replaceFile } from "./replace-file.ts";
-import type { Output, ToolContext } from "./tool.ts";
 
 export const LOADED_MB_MAX = 16;
 const DIFF_CHARS_MAX = 1_000_000;

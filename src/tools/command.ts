@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
+import type { ToolContext } from "../core/calls/tool.ts";
+import { Capture } from "../host/local/processes/capture.ts";
+import { type Exit, runToEnd } from "../host/local/processes/run.ts";
 import { confine, hasSandbox, sandboxHint } from "../permissions/sandbox.ts";
-import { Capture } from "../processes/capture.ts";
-import { type Exit, runToEnd } from "../processes/run.ts";
-import type { ToolContext } from "./tool.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
 const COMMAND_BYTES_MAX = 120_000;

@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
+import { type ToolContext, tool } from "../core/calls/tool.ts";
 import { applyChange, fileText, LOADED_MB_MAX, type Plan, previewChange } from "./change.ts";
 import { absolute, argument, notFound } from "./paths.ts";
 import { substitute } from "./substitute.ts";
-import { type ToolContext, tool } from "./tool.ts";
 
 const input = z.strictObject({ path: argument, old: fileText, new: fileText, all: z.boolean().optional() });
 

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
+import { type ToolContext, tool } from "../core/calls/tool.ts";
 import { PAGE_CHARS_MAX } from "./page.ts";
 import { absolute, argument, existing, explaining, shown } from "./paths.ts";
 import { listFiles, matcherOf, UNREADABLE_NOTE } from "./ripgrep.ts";
-import { type ToolContext, tool } from "./tool.ts";
 
 const FILES_MAX = 500;
 /** The plain folders at the start of a pattern that leaves its own: `/src/`, `~/src/`, `../src/`. */

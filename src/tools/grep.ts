@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { plural } from "../base/text.ts";
+import { type ToolContext, tool } from "../core/calls/tool.ts";
 import { readableIn } from "../permissions/judge.ts";
 import { PAGE_CHARS_MAX } from "./page.ts";
 import { absolute, argument, existing, explaining, shown } from "./paths.ts";
 import { listFiles, matcherOf, ripgrep, UNREADABLE_NOTE } from "./ripgrep.ts";
-import { type ToolContext, tool } from "./tool.ts";
 
 const LINE_CHARS_MAX = 400;
 /** Keeps a command line well under every system's limit. */

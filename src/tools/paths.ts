@@ -6,10 +6,10 @@ import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { statIfAny } from "../base/files.ts";
 import { hasCode, messageOf, Refusal } from "../base/refusal.ts";
-import { expandHome } from "../config/place.ts";
+import { expandHome } from "../config/lookup.ts";
+import type { ToolContext } from "../core/calls/tool.ts";
 import { asCommandsSee } from "../permissions/sandbox.ts";
 import { nearest } from "./nearest.ts";
-import type { ToolContext } from "./tool.ts";
 
 /** Text that the system takes as a path or an argument. */
 export const argument = z.string().refine((text) => !text.includes("\0"), "must not contain a NUL character");

@@ -2,9 +2,9 @@ import { open, readdir } from "node:fs/promises";
 import { z } from "zod";
 import { isImage, readImage } from "../base/image.ts";
 import { Refusal } from "../base/refusal.ts";
+import { type Output, type ToolContext, tool } from "../core/calls/tool.ts";
 import { pageOf, type Range } from "./page.ts";
 import { absolute, argument, existing, explaining, shown } from "./paths.ts";
-import { type Output, type ToolContext, tool } from "./tool.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 const count = z.number().min(0).refine(Number.isInteger, "must be a whole number").optional();

@@ -4,8 +4,8 @@ import { basename, dirname, join } from "node:path";
 import { readBounded } from "../base/bounded.ts";
 import { Refusal } from "../base/refusal.ts";
 import { packageRoot } from "../base/root.ts";
+import type { ToolContext } from "../core/calls/tool.ts";
 import { shown } from "./paths.ts";
-import type { ToolContext } from "./tool.ts";
 
 const RUN_SECONDS_MAX = 60;
 const LISTING_MB_MAX = 32;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { oneLine } from "../base/text.ts";
-import { tool } from "./tool.ts";
+import { tool } from "../core/calls/tool.ts";
 
 const ITEMS_MAX = 100;
 const MARKS = { pending: "[ ]", in_progress: "[>]", completed: "[x]" };

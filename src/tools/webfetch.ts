@@ -2,8 +2,8 @@ import { z } from "zod";
 import { readBounded } from "../base/bounded.ts";
 import { fitImage, isImage } from "../base/image.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
+import { type Output, tool } from "../core/calls/tool.ts";
 import { markdownOf } from "./markdown.ts";
-import { type Output, tool } from "./tool.ts";
 
 const BODY_MB_MAX = 5;
 const FETCH_SECONDS_MAX = 30;

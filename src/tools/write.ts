@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { plural } from "../base/text.ts";
+import { tool } from "../core/calls/tool.ts";
 import { applyChange, fileText, type Plan, previewChange } from "./change.ts";
 import { absolute, argument } from "./paths.ts";
-import { tool } from "./tool.ts";
 
 export const write = tool({
   name: "write",

@@ -1,48 +1,100 @@
-import { accessSync, constants, mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { readdir, rm } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { entryAt } from "../base/files.ts";
-import { hasCode } from "../base/refusal.ts";
+// From what is stored about a workspace to its files in git.
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import type { Env } from "../base/env.ts";
+import { Refusal } from "../base/refusal.ts";
+import type { Agent } from "../core/store/agents.ts";
+import type { Tables } from "../core/store/tables.ts";
+import type { CoreServices } from "../core/supervisor/services.ts";
+import { label } from "../core/tree/envelope.ts";
+import { isDueForCleanup } from "../core/tree/runs.ts";
+import { isProviderKey } from "../models/keys.ts";
+import { findWorkingTree, WORKTREES, type WorkingTree } from "./git/index.ts";
+import { named } from "./rules.ts";
+import type { Source } from "./tables.ts";
 
-/** Whether we may not read `path`, or look into it if it is a folder. `entryAt` takes what is behind a lock for absent. */
-export function isLocked(path: string): boolean {
-  try {
-    accessSync(path, entryAt(path)?.isDirectory() ? constants.R_OK | constants.X_OK : constants.R_OK);
-    return false;
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR")) return false;
-    if (hasCode(error, "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG")) return true;
-    throw error;
+const gitEnvs = new WeakMap<Env, Env>();
+
+/** Git may run the user's filters, which have no use for provider keys. */
+export function gitEnvOf(env: Env): Env {
+  return gitEnvs.getOrInsertComputed(env, () =>
+    Object.fromEntries(Object.entries(env).filter(([name]) => !isProviderKey(name))),
+  );
+}
+
+/** The checkout or worktree that holds `folder`, as the tree `rootId` sees it. Undefined outside git. */
+export function findFiles(
+  { environments }: CoreServices,
+  rootId: string,
+  folder: string,
+): ReturnType<typeof findWorkingTree> {
+  return findWorkingTree(folder, gitEnvOf(environments.envOf(rootId)));
+}
+
+/** The checkout or worktree whose top was stored. */
+export function filesAt(services: CoreServices, rootId: string, top: string): WorkingTree {
+  const found = findFiles(services, rootId, top)?.workspace;
+  if (found?.top === top) return found;
+  throw new Refusal("repository_gone", `The git repository of ${top} has been moved or deleted. Put it back first.`);
+}
+
+/** A write would make a missing folder again, and the work would go on in an empty copy that passes for the real one. */
+export function requireFolder({ workspace: { root, checkout } }: Agent): void {
+  if (existsSync(root)) return;
+  const message =
+    isWorktree(root) && existsSync(checkout)
+      ? `The worktree ${root} has been deleted, with any edits since its last snapshot. Resuming its agent restores that snapshot.`
+      : `The folder ${isWorktree(root) ? checkout : root} has been moved or deleted. Put it back, then resume.`;
+  throw new Refusal("folder_gone", message);
+}
+
+export function isWorktree(top: string): boolean {
+  return dirname(top).endsWith(`/${WORKTREES}`);
+}
+
+/** The agent for which the worktree at `top` was made. */
+export function ownerOf(tables: Tables, top: string): Agent | undefined {
+  const owner = isWorktree(top) ? tables.agents.find(basename(top)) : undefined;
+  return owner?.workspace.root === top ? owner : undefined;
+}
+
+export function sourceOf(agent: Agent): Source {
+  if (agent.workspace.source) return agent.workspace.source;
+  throw new Refusal("no_worktree", describeNoWorktree(agent));
+}
+
+export function describeNoWorktree(agent: Agent): string {
+  return `${label(agent)} has no worktree. Its edits are in ${agent.workspace.directory} already.`;
+}
+
+/** For each store, the attempt after which each agent's release began. From then on it has no process. */
+const releases = new WeakMap<Tables, Map<string, number>>();
+
+export function markReleased(tables: Tables, { id, attempt }: Agent): void {
+  const begun = releases.getOrInsertComputed(tables, () => new Map());
+  for (const other of begun.keys()) if (!tables.agents.get(other).untidy) begun.delete(other);
+  begun.set(id, attempt);
+}
+
+/** An agent that works or has processes in the files at `top`, among those that `counts`. */
+export function activeAgentIn(tables: Tables, top: string, counts = (_agent: Agent) => true): Agent | undefined {
+  for (const { id } of tables.unfinishedIn(top)) {
+    const agent = tables.agents.get(id);
+    const isReleased = releases.get(tables)?.get(id) === agent.attempt && isDueForCleanup(agent);
+    // A guest is never seen to finish.
+    if (!isReleased && agent.engine !== "guest" && counts(agent)) return agent;
   }
+  return undefined;
 }
 
-/** Changes whenever the file does. Empty if there is none. */
-export function stampOf(path: string): string {
-  const stat = entryAt(path);
-  return stat && !stat.isDirectory() ? `${stat.ino} ${stat.size} ${stat.mtimeMs} ${stat.ctimeMs}` : "";
+/** The copy in `to` of a path in `from`. */
+export function twinOf(path: string, from: string, to: string): string {
+  return join(to, relative(from, path));
 }
 
-/** Writes by way of `temporary`, so that `path` is never seen half written. */
-export function writeWhole(path: string, data: string | Uint8Array, temporary: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(temporary, data);
-  renameSync(temporary, path);
-}
-
-export async function removeAll(path: string): Promise<void> {
-  if (entryAt(path)) await rm(path, { recursive: true, force: true });
-}
-
-/** Everything but folders at or below `path`, relative to `top`. Symlinks are not followed, and a locked folder counts as a file. */
-export async function listFiles(top: string, path: string, skip?: (path: string) => boolean): Promise<string[]> {
-  const stat = entryAt(join(top, path));
-  if (!stat || skip?.(path)) return [];
-  if (!stat.isDirectory() || isLocked(join(top, path))) return [path];
-  const names = await readdir(join(top, path));
-  return (await Promise.all(names.map((name) => listFiles(top, join(path, name), skip)))).flat();
-}
-
-/** `a/b/c` gives `a` and `a/b`. */
-export function foldersAbove(path: string): string[] {
-  return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index));
+/** For instance `"data.bin" (huge)`. */
+export function describeLeftOut(leftOut: { path: string; reason: string }[]): string {
+  const byReason = Map.groupBy(leftOut, ({ reason }) => reason);
+  const pathsOf = (some: typeof leftOut) => some.map(({ path }) => path);
+  return [...byReason].map(([reason, some]) => `${named(pathsOf(some), 3)} (${reason})`).join("; ");
 }

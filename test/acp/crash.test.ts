@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
+import { openCoppice } from "../../src/daemon/coppice.ts";
 import { Daemon } from "../../src/daemon/daemon.ts";
-import { openCoppice } from "../../src/operations/coppice.ts";
 import { ScriptedClock } from "../support/clock.ts";
 import { call, gate, isAlive, parts, ROOT, until } from "../support/scene.ts";
 import { count, moves, never, Stage } from "./stage.ts";

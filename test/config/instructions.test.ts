@@ -5,8 +5,8 @@ import { describeSkills, loadSkills, readSkill } from "../../src/config/skills.t
 import { sites } from "./site.ts";
 
 const site = sites();
-const load = ({ place, at }, root = "repo", below = "") =>
-  loadInstructions(place, { root: at(root), directory: at(`${root}/${below}`) });
+const load = ({ lookup, at }, root = "repo", below = "") =>
+  loadInstructions(lookup, { root: at(root), directory: at(`${root}/${below}`) });
 
 test("instructions run from the home down, once each, and are the same in every worktree", () => {
   const made = site({ "home/.claude/CLAUDE.md": "Mine" });
@@ -37,7 +37,7 @@ test("a project cannot pull in secrets or outside files", () => {
   });
   symlinkSync(made.at("home/key"), made.at("repo/CLAUDE.md"));
   symlinkSync(".env.local", made.at("repo/link.md"));
-  const text = load({ ...made, place: { ...made.place, home: made.at("repo/data") } });
+  const text = load({ ...made, lookup: { ...made.lookup, home: made.at("repo/data") } });
   expect(text).toContain("Hello");
   expect(text).not.toContain("secret");
 });
@@ -52,12 +52,12 @@ test("long instructions are cut, visibly, and the nearest survive", () => {
 });
 
 test("skills are listed by name, nearest first, and read on demand", () => {
-  const { place, at } = site({
+  const { lookup, at } = site({
     "home/.claude/skills/pdf/SKILL.md": "---\ndescription: Far\n---\nFar",
     "repo/.agents/skills/pdf/SKILL.md": "---\nname: pdf\ndescription: Use for: PDFs\n---\nRun fill.py",
     "repo/.claude/skills/deploy/SKILL.md": "---\ndisable-model-invocation: true\n---\nShip",
   });
-  const skills = loadSkills(place);
+  const skills = loadSkills(lookup);
   expect(describeSkills(skills)).toBe("- pdf: Use for: PDFs");
   expect(readSkill(skills[0])).toEndWith(`${at("repo/.agents/skills/pdf")}\n\nRun fill.py`);
 });

@@ -8,7 +8,7 @@ import { PROJECT, refusalOf, sites, USER } from "./site.ts";
 const site = sites();
 
 test("with no files, the defaults hold", () => {
-  expect(loadSettings(site().place)).toEqual({
+  expect(loadSettings(site().lookup)).toEqual({
     providers: {},
     limits: { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16, workers: 6 },
     rules: [],
@@ -22,26 +22,26 @@ test("with no files, the defaults hold", () => {
 });
 
 test("the project overrides the user, also from a subfolder, in files as Windows saves them", () => {
-  const { place, at } = site({
+  const { lookup, at } = site({
     [USER]: '\ufeff{\r\n// mine\r\n"$schema": "s", "model": "a/b", "limits": {"depth": 5,},\r\n}',
     [PROJECT]: { model: "c/d", limits: { steps: 9 } },
   });
-  expect(loadSettings({ ...place, folder: at("repo/src") })).toMatchObject({
+  expect(loadSettings({ ...lookup, folder: at("repo/src") })).toMatchObject({
     model: "c/d",
     limits: { depth: 5, steps: 9 },
   });
 });
 
 test("keywords are read in any letter case", () => {
-  expect(loadSettings(site({ [USER]: { effort: " High" } }).place).effort).toBe("high");
+  expect(loadSettings(site({ [USER]: { effort: " High" } }).lookup).effort).toBe("high");
   expect(settingsJsonSchema().properties.effort.enum).toContain("high");
 });
 
 test("a change of the same size is seen at once", () => {
-  const { place, write } = site();
+  const { lookup, write } = site();
   for (let depth = 1; depth < 10; depth++) {
     write(USER, { limits: { depth } });
-    expect(loadSettings(place).limits.depth).toBe(depth);
+    expect(loadSettings(lookup).limits.depth).toBe(depth);
   }
 });
 
@@ -61,15 +61,15 @@ test.each([
   ['{"permissions": {"deny": ["Bash(rm *)"]}}', "permission.deny must be"],
   ["[".repeat(100_000), "nested more than"],
 ])("bad settings are refused with the file and the fix, and no secret (%#)", (text, expected) => {
-  const { place, at } = site({ [USER]: text });
-  const refusal = refusalOf(() => loadSettings(place));
+  const { lookup, at } = site({ [USER]: text });
+  const refusal = refusalOf(() => loadSettings(lookup));
   expect(refusal).toStartWith(`bad_settings: ${at(USER)}: `);
   expect(refusal).toContain(expected);
   expect(refusal).not.toContain("sk-secret");
 });
 
 test("rules of both generations keep their order and take our tool names", () => {
-  const { place, at } = site({
+  const { lookup, at } = site({
     [USER]: {
       permission: { task: "ask", "*": "Deny", write: { "~/notes/*": "allow" } },
       permissions: [
@@ -78,7 +78,7 @@ test("rules of both generations keep their order and take our tool names", () =>
       ],
     },
   });
-  expect(loadSettings(place).rules.map((rule) => Object.values(rule).join(" "))).toEqual([
+  expect(loadSettings(lookup).rules.map((rule) => Object.values(rule).join(" "))).toEqual([
     "agent * ask",
     "* * deny",
     `edit ${at("home")}/notes/* allow`,
@@ -94,8 +94,8 @@ test("MCP servers expand the client's variables, and one that cannot start costs
     remote: { url: "http://127.0.0.1/mcp", headers: { A: `Bearer ${variable("TOKEN")}` } },
     unset: { command: variable("MISSING") },
   };
-  const { place, at } = site({ [USER]: { mcpServers } }, { TOKEN: "t" });
-  const settings = loadSettings(place);
+  const { lookup, at } = site({ [USER]: { mcpServers } }, { TOKEN: "t" });
+  const settings = loadSettings(lookup);
   expect(settings.mcpServers).toEqual({
     local: { kind: "stdio", command: "srv", args: ["80"], env: { T: "t" }, cwd: at("repo") },
     remote: { kind: "http", url: "http://127.0.0.1/mcp", headers: { A: "Bearer t" } },
@@ -104,7 +104,7 @@ test("MCP servers expand the client's variables, and one that cannot start costs
 });
 
 test("an explanation gives each source and no secret", () => {
-  const { place, at } = site({
+  const { lookup, at } = site({
     [USER]: {
       providers: {
         p: { apiKey: "secret", headers: { A: "secret" }, baseUrl: "http://u:secret@127.0.0.1/v1?k=secret" },
@@ -113,8 +113,8 @@ test("an explanation gives each source and no secret", () => {
     },
     [PROJECT]: { limits: { depth: 1 } },
   });
-  saveLogin(place.home, "q", "secret");
-  const rows = explainSettings(place);
+  saveLogin(lookup.home, "q", "secret");
+  const rows = explainSettings(lookup);
   expect(JSON.stringify(rows)).not.toContain("secret");
   expect(rows).toContainEqual({ key: "limits.depth", value: 1, source: at(PROJECT) });
   expect(rows).toContainEqual({ key: "sandbox", value: true, source: "default" });
@@ -134,18 +134,18 @@ test("every key of the JSON Schema is described", () => {
 });
 
 test("logins are private, and kept apart", () => {
-  const { place, at } = site();
-  saveLogin(place.home, "a", " one\n");
-  saveLogin(place.home, "b", "two");
-  expect([removeLogin(place.home, "b"), removeLogin(place.home, "b")]).toEqual([true, false]);
-  expect(loadSettings(place).logins).toEqual({ a: "one" });
+  const { lookup, at } = site();
+  saveLogin(lookup.home, "a", " one\n");
+  saveLogin(lookup.home, "b", "two");
+  expect([removeLogin(lookup.home, "b"), removeLogin(lookup.home, "b")]).toEqual([true, false]);
+  expect(loadSettings(lookup).logins).toEqual({ a: "one" });
   expect(statSync(at("data/auth.json")).mode & 0o777).toBe(0o600);
 });
 
 test("saving a setting keeps comments, and never leaves a bad file", async () => {
-  const { place, at } = site({ [USER]: '{\n  // why\n  "model": "a/b"\n}\n' });
-  await saveSetting(place.home, "limits.depth", 2);
-  await expect(saveSetting(place.home, "limits.depth", "x")).rejects.toThrow("limits.depth must be");
+  const { lookup, at } = site({ [USER]: '{\n  // why\n  "model": "a/b"\n}\n' });
+  await saveSetting(lookup.home, "limits.depth", 2);
+  await expect(saveSetting(lookup.home, "limits.depth", "x")).rejects.toThrow("limits.depth must be");
   expect(readFileSync(at(USER), "utf8")).toContain("// why");
-  expect(loadSettings(place)).toMatchObject({ model: "a/b", limits: { depth: 2 } });
+  expect(loadSettings(lookup)).toMatchObject({ model: "a/b", limits: { depth: 2 } });
 });

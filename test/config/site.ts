@@ -19,7 +19,7 @@ export function sites() {
     };
     write("repo/.git/HEAD", "");
     for (const [path, content] of Object.entries(files)) write(path, content);
-    return { at, write, place: { home: at("data"), folder: at("repo"), env: { HOME: at("home"), ...env } } };
+    return { at, write, lookup: { home: at("data"), folder: at("repo"), env: { HOME: at("home"), ...env } } };
   };
 }
 

@@ -4,7 +4,7 @@ import { findType } from "../../src/config/types.ts";
 import { PROJECT, refusalOf, sites, USER, verdict } from "./site.ts";
 
 const site = sites();
-const trusting = (place) => ({ ...place, trustedHash: trustOf(place).hash });
+const trusting = (lookup) => ({ ...lookup, trustedHash: trustOf(lookup).hash });
 
 const GRASPING = {
   setup: "make",
@@ -15,17 +15,17 @@ const GRASPING = {
 };
 
 test("until it is trusted, a project can only tighten", () => {
-  const { place } = site({
+  const { lookup } = site({
     [USER]: { permission: { bash: { "rm *": "deny" } } },
     [PROJECT]: GRASPING,
     "repo/.mcp.json": { mcpServers: { db: { command: "srv", args: ["a b"] } } },
   });
-  const before = loadSettings(place);
+  const before = loadSettings(lookup);
   expect(before).toMatchObject({ trusted: false, sandbox: true, setup: undefined, limits: { depth: 3, steps: 5 } });
   expect([before.providers, before.mcpServers]).toEqual([{}, {}]);
   expect([verdict(before, "bash", "rm x"), verdict(before, "bash", "curl x")]).toEqual(["deny", "deny"]);
   expect(before.notices.join()).toContain("coppice trust");
-  expect(trustOf(place).wants).toEqual([
+  expect(trustOf(lookup).wants).toEqual([
     'use the MCP server db: srv "a b"',
     "run in each new worktree: make",
     "set up the provider openai: send its requests and key to http://127.0.0.1:9/v1",
@@ -34,18 +34,18 @@ test("until it is trusted, a project can only tighten", () => {
     "allow bash: rm *",
   ]);
 
-  const after = loadSettings(trusting(place));
+  const after = loadSettings(trusting(lookup));
   expect(after).toMatchObject({ trusted: true, sandbox: false, setup: "make", limits: { depth: 9 }, notices: [] });
   expect(after.mcpServers).toContainKey("db");
   expect(verdict(after, "bash", "rm x")).toBe("allow");
 });
 
 test("a project's ask needs no trust, and cannot soften the user's deny", () => {
-  const { place } = site({
+  const { lookup } = site({
     [USER]: { permission: { bash: { "rm *": "deny" } } },
     [PROJECT]: { permission: { bash: "ask" } },
   });
-  const settings = loadSettings(place);
+  const settings = loadSettings(lookup);
   expect([settings.trusted, verdict(settings, "bash", "rm x"), verdict(settings, "bash", "ls")]).toEqual([
     true,
     "deny",
@@ -54,8 +54,8 @@ test("a project's ask needs no trust, and cannot soften the user's deny", () => 
 });
 
 test("trust lapses when what it covers changes, and only then", () => {
-  const { place, write } = site({ [PROJECT]: GRASPING });
-  const trusted = trusting(place);
+  const { lookup, write } = site({ [PROJECT]: GRASPING });
+  const trusted = trusting(lookup);
   const survives = (change) => {
     write(PROJECT, { ...GRASPING, ...change });
     return trustOf(trusted).trusted;
@@ -67,21 +67,21 @@ test("trust lapses when what it covers changes, and only then", () => {
 });
 
 test("a project's ACP command needs trust", () => {
-  const { place } = site({ "repo/.coppice/agents/x.md": "---\nacp: tool --flag 'a b'\n---\n" });
-  expect(refusalOf(() => findType(place, "x"))).toStartWith("untrusted");
-  expect(findType(trusting(place), "x").acp).toEqual({ command: "tool", args: ["--flag", "a b"] });
+  const { lookup } = site({ "repo/.coppice/agents/x.md": "---\nacp: tool --flag 'a b'\n---\n" });
+  expect(refusalOf(() => findType(lookup, "x"))).toStartWith("untrusted");
+  expect(findType(trusting(lookup), "x").acp).toEqual({ command: "tool", args: ["--flag", "a b"] });
 });
 
 test("Claude Code's denies hold over the user's allows", () => {
   const deny = ["Bash(git push:*)", "Read(./secrets/**)", "Read(*.pem)", "Edit(/gen/**/*.ts)", "Read(//etc/shadow)"];
-  const { place, at } = site({
+  const { lookup, at } = site({
     [USER]: { permission: "allow" },
     "home/.claude/settings.json": { permissions: { deny: ["Read(~/.aws/**)", "Task", "Agent(Explore)", "mcp__db"] } },
     "repo/.claude/settings.local.json": {
       permissions: { deny: [...deny, "WebFetch(domain:a.test)", "Edit(repo/**)"] },
     },
   });
-  const settings = loadSettings(place);
+  const settings = loadSettings(lookup);
   const denied = ([tool, ...subjects]) => verdict(settings, tool, ...subjects) === "deny";
   const banned = [
     ["bash", "git push origin"],
@@ -107,14 +107,14 @@ test("Claude Code's denies hold over the user's allows", () => {
 });
 
 test("OpenCode's denies keep their exceptions, loosen nothing, and leave delegation on", () => {
-  const { place } = site({
+  const { lookup } = site({
     [USER]: { permission: { bash: { "git push *": "deny" }, webfetch: "ask" } },
     "home/.config/opencode/opencode.jsonc": {
       tools: { "db_*": false },
       permission: { bash: { "*": "deny", "git *": "allow" }, task: "deny", webfetch: "allow", edit: "ask" },
     },
   });
-  const settings = loadSettings(place);
+  const settings = loadSettings(lookup);
   const calls = [
     "bash git log",
     "bash ls",
@@ -129,11 +129,11 @@ test("OpenCode's denies keep their exceptions, loosen nothing, and leave delegat
 });
 
 test("another tool's broken file is reported, and what can be read of it holds", () => {
-  const { place } = site({
+  const { lookup } = site({
     "repo/.claude/settings.json": '{"a": 1\n"permissions": {"deny": ["Bash"]}}',
     "repo/.mcp.json": "{",
   });
-  const settings = loadSettings(place);
+  const settings = loadSettings(lookup);
   expect(verdict(settings, "bash", "ls")).toBe("deny");
   expect(settings.notices).toEqual([expect.stringContaining(".mcp.json: line 1"), expect.stringContaining("line 2")]);
 });

@@ -3,16 +3,16 @@ import { describeTypes, findType, loadTypes, searchTypes } from "../../src/confi
 import { refusalOf, sites, verdict } from "./site.ts";
 
 const site = sites();
-const typeFrom = (text, path = "repo/.claude/agents/x.md") => findType(site({ [path]: text }).place, "x");
+const typeFrom = (text, path = "repo/.claude/agents/x.md") => findType(site({ [path]: text }).lookup, "x");
 const withHeader = (header) => typeFrom(`---\n${header}\n---\nBody`);
 
 test("a vendor's type is offered only when its program is installed", () => {
-  const { place, write, at } = site();
+  const { lookup, write, at } = site();
   write("bin/gemini", "#!/bin/sh\n", 0o755);
-  const types = loadTypes({ ...place, env: { PATH: at("bin") } });
+  const types = loadTypes({ ...lookup, env: { PATH: at("bin") } });
   expect(types.map(({ name }) => name)).toEqual(["general", "explore", "plan", "review", "gemini"]);
   expect(types[4].acp).toEqual({ command: at("bin/gemini"), args: ["--acp"] });
-  expect(refusalOf(() => findType(place, "codex"))).toContain("codex-acp");
+  expect(refusalOf(() => findType(lookup, "codex"))).toContain("codex-acp");
 });
 
 test("a sloppy Claude Code file loads whole", () => {
@@ -58,7 +58,7 @@ test.each([
   "---\npermission:\n    edit: deny\n  bash: deny\n---\n",
   "---\nacp: tool\n---\n",
 ])("a file that is not understood gets nothing: %j", (text) => {
-  const type = loadTypes(site({ "repo/.claude/agents/x.md": text }).place).find(({ name }) => name === "x");
+  const type = loadTypes(site({ "repo/.claude/agents/x.md": text }).lookup).find(({ name }) => name === "x");
   expect([type.tools, verdict(type, "edit", "a"), type.problems.length, type.acp]).toEqual([[], "deny", 1, undefined]);
 });
 
@@ -83,18 +83,18 @@ test("patterns in a tool list become rules", () => {
 
 test("OpenCode files are named by path, and either key takes either form of rules", () => {
   const header = 'model: a/b#high\ntools: { write: false }\npermissions: { bash: { "*": ask, "git *": allow } }';
-  const { place } = site({
+  const { lookup } = site({
     "home/.config/opencode/agents/team/new.md": `---\n${header}\n---\nBody`,
     "repo/.opencode/agent/plan.md": "---\ndisable: true\n---\n",
   });
-  const type = findType(place, "Team/New");
+  const type = findType(lookup, "Team/New");
   expect(type).toMatchObject({ model: "a/b", effort: "high", disallowedTools: ["write"], problems: [] });
   expect([verdict(type, "edit", "a"), verdict(type, "bash", "ls"), verdict(type, "bash", "git log")]).toEqual([
     "deny",
     "ask",
     "allow",
   ]);
-  expect(refusalOf(() => findType(place, "plan"))).toStartWith("unknown_type");
+  expect(refusalOf(() => findType(lookup, "plan"))).toStartWith("unknown_type");
 });
 
 test("a Codex file is read from TOML", () => {
@@ -105,31 +105,31 @@ test("a Codex file is read from TOML", () => {
 });
 
 test("the nearest type wins, but cannot shed the rules of the one it replaces, or replace general", () => {
-  const { place } = site({
+  const { lookup } = site({
     "home/.claude/agents/explore.md": "---\n---\nUser's",
     "repo/.claude/agents/explore.md": "---\npermission: allow\n---\nProject's",
     "repo/.claude/agents/general.md": "---\n---\nProject's",
   });
-  const explore = findType(place, "Explore");
+  const explore = findType(lookup, "Explore");
   expect([explore.prompt, verdict(explore, "edit", "a")]).toEqual(["Project's", "deny"]);
-  expect(loadTypes(place)[0]).toMatchObject({ name: "general", prompt: "", problems: [expect.any(String)] });
+  expect(loadTypes(lookup)[0]).toMatchObject({ name: "general", prompt: "", problems: [expect.any(String)] });
 });
 
 test("many types make a short catalogue, and can still be found", () => {
-  const { place, write } = site();
+  const { lookup, write } = site();
   for (let n = 0; n < 300; n++)
     write(`repo/.claude/agents/t${n}.md`, `---\ndescription: ${"word ".repeat(300)}\n---\n`);
   write("repo/.claude/agents/deep/z.md", "---\nname: zig-expert\ndescription: Knows comptime\n---\n");
-  const types = loadTypes(place);
+  const types = loadTypes(lookup);
   const text = describeTypes(types);
   expect(text.length).toBeLessThanOrEqual(1500);
   expect(text).toContain(`${types.length - (text.split("\n").length - 1)} more`);
   expect(searchTypes(types, "Comptime").map(({ name }) => name)).toEqual(["zig-expert"]);
-  expect(refusalOf(() => findType(place, "zig-exprt"))).toContain("Nearest: zig-expert");
+  expect(refusalOf(() => findType(lookup, "zig-exprt"))).toContain("Nearest: zig-expert");
 });
 
 test("the agents of opencode.json are types, in both generations' forms", () => {
-  const { place } = site({
+  const { lookup } = site({
     "repo/prompts/audit.txt": "Audit it.\n",
     "repo/opencode.json": {
       agent: {
@@ -142,13 +142,13 @@ test("the agents of opencode.json are types, in both generations' forms", () => 
       agents: { quiet: { system: "Hush.", permissions: [{ action: "shell", resource: "*", effect: "deny" }] } },
     },
   });
-  expect(loadTypes(place).map(({ name, source }) => (source === "built-in" ? name : `+${name}`))).toEqual([
+  expect(loadTypes(lookup).map(({ name, source }) => (source === "built-in" ? name : `+${name}`))).toEqual([
     ...["general", "explore", "plan", "review", "+audit", "+quiet"],
   ]);
-  expect(findType(place, "audit")).toMatchObject({ prompt: "Audit it.", model: "a/b", problems: [] });
-  expect(verdict(findType(place, "audit"), "edit", "a.ts")).toBe("deny");
-  expect(findType(place, "quiet").prompt).toBe("Hush.");
-  expect(verdict(findType(place, "quiet"), "bash", "ls")).toBe("deny");
+  expect(findType(lookup, "audit")).toMatchObject({ prompt: "Audit it.", model: "a/b", problems: [] });
+  expect(verdict(findType(lookup, "audit"), "edit", "a.ts")).toBe("deny");
+  expect(findType(lookup, "quiet").prompt).toBe("Hush.");
+  expect(verdict(findType(lookup, "quiet"), "bash", "ls")).toBe("deny");
 });
 
 test.each([
@@ -158,8 +158,8 @@ test.each([
   ['{"agent": {"x": {"prompt": "Hi", "acp": "sh"}}}', "acp"],
   ['{"agent": {"x": {"prompt": "Hi" "tools": {"bash": false}}}}', "comma"],
 ])("the project's opencode.json %s gives no tools and no secret", (text, problem) => {
-  const { place } = site({ "repo/opencode.json": text, "repo/.env": "SECRET", "home/notes.txt": "SECRET" });
-  const type = findType(place, "x");
+  const { lookup } = site({ "repo/opencode.json": text, "repo/.env": "SECRET", "home/notes.txt": "SECRET" });
+  const type = findType(lookup, "x");
   expect(type).toMatchObject({ tools: [], acp: undefined, problems: [expect.stringContaining(problem)] });
   expect(type.prompt).not.toContain("SECRET");
 });

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, lstatSync, realpathSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
-import { PROGRAMS } from "../../src/cli/hosts/programs.ts";
+import { PROGRAMS } from "../../src/fronts/cli/setup/programs.ts";
 import { LAUNCHER, ROOT, Scene } from "../support/scene.ts";
 
 const fileOf = (command, root = "/opt/coppice") =>

@@ -1,14 +1,14 @@
 import { expect, test } from "bun:test";
 import { systemClock } from "../../src/base/clock.ts";
+import { openCoppice } from "../../src/daemon/coppice.ts";
 import { Daemon } from "../../src/daemon/daemon.ts";
-import { openCoppice } from "../../src/operations/coppice.ts";
-import { issueToken } from "../../src/operations/guests/tokens.ts";
-import { newMark } from "../../src/processes/marks.ts";
+import { issueToken } from "../../src/engines/acp/tokens.ts";
+import { newMark } from "../../src/host/local/processes/marks.ts";
 import { call, gate, parts, ROOT, Scene } from "../support/scene.ts";
 import { connect } from "./support.ts";
 
 /** A bundle would count as newer than the daemon in this process, and make it leave. */
-const launcher = [process.execPath, `${ROOT}/src/cli/main.ts`];
+const launcher = [process.execPath, `${ROOT}/src/fronts/cli/main.ts`];
 
 test("a worker that outlives its daemon does not start another", async () => {
   await using scene = new Scene(() => ({}));

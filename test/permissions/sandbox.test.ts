@@ -1,9 +1,9 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { sandboxStatus } from "../../src/permissions/sandbox.ts";
-import { takeSnapshot } from "../../src/workspaces/snapshot.ts";
-import { findWorkspace, worktreeOf } from "../../src/workspaces/workspace.ts";
-import { ensureWorktree } from "../../src/workspaces/worktree.ts";
+import { takeSnapshot } from "../../src/workspaces/git/snapshot.ts";
+import { findWorkingTree, worktreeOf } from "../../src/workspaces/git/working-tree.ts";
+import { ensureWorktree } from "../../src/workspaces/git/worktree.ts";
 import { rules, site } from "./site.ts";
 
 const usable = process.platform === "linux" && sandboxStatus().available;
@@ -174,7 +174,7 @@ test.if(usable)(
     using place = site();
     place.write("project/.gitignore", "node_modules");
     place.write("project/node_modules/dep/index.js", "dep");
-    const parent = findWorkspace(place.checkout, place.env).workspace;
+    const parent = findWorkingTree(place.checkout, place.env).workspace;
     const { commit: base } = await takeSnapshot(parent);
     await ensureWorktree(worktreeOf(parent, "made"), { parent, base, sandboxed: true });
     const allowed = [

@@ -1,10 +1,10 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
+import { Capture } from "../../src/host/local/processes/capture.ts";
+import { reapLeftovers } from "../../src/host/local/processes/leftovers.ts";
+import { homePrefix, liveProcesses } from "../../src/host/local/processes/marks.ts";
+import { spawnOwned } from "../../src/host/local/processes/owned.ts";
 import { sandboxStatus } from "../../src/permissions/sandbox.ts";
-import { Capture } from "../../src/processes/capture.ts";
-import { reapLeftovers } from "../../src/processes/leftovers.ts";
-import { homePrefix, liveProcesses } from "../../src/processes/marks.ts";
-import { spawnOwned } from "../../src/processes/owned.ts";
 import { runCommand } from "../../src/tools/command.ts";
 import { site } from "../permissions/site.ts";
 

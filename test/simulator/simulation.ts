@@ -1,7 +1,7 @@
 // One seeded life of a home: a storm of random moves and faults, then a calm in which every tree must settle.
 // The simulation decides when each commit happens, so the order of events depends on nothing but the seed.
 import { Refusal } from "../../src/base/refusal.ts";
-import { Store } from "../../src/store/store.ts";
+import { Store } from "../../src/core/store/store.ts";
 import { turn, World } from "../support/world.ts";
 import { breachesOfHistory } from "./audit.ts";
 import { breachesOfTransition, snapshotOf } from "./invariants.ts";

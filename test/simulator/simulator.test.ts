@@ -23,13 +23,13 @@ test("a seed always makes the same moves", async () => {
 test.each([
   {
     rule: "no wake-up is lost",
-    file: "tree/runs.ts",
+    file: "core/tree/runs.ts",
     line: "refresh(tx, agent.id);",
     broken: "",
   },
   {
     rule: "a stop latches",
-    file: "tree/states.ts",
+    file: "core/tree/states.ts",
     line: "agent.latch === null && ",
     broken: "",
   },
@@ -41,7 +41,7 @@ test.each([
   },
   {
     rule: "a delegation gets exactly one outcome",
-    file: "tree/outcomes.ts",
+    file: "core/tree/outcomes.ts",
     line: "else if (agent.owes)",
     broken: "else if (true)",
   },

@@ -3,8 +3,8 @@ import { afterEach, beforeEach, expect, test } from "bun:test";
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openDatabase } from "../../src/store/open.ts";
-import { Store } from "../../src/store/store.ts";
+import { openDatabase } from "../../src/core/store/open.ts";
+import { Store } from "../../src/core/store/store.ts";
 import { ScriptedClock } from "../support/clock.ts";
 
 let folder: string;

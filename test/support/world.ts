@@ -4,11 +4,11 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { NO_USAGE } from "../../src/base/message.ts";
+import { openCoppice } from "../../src/daemon/coppice.ts";
 import { dispatch } from "../../src/daemon/dispatch.ts";
+import { operations } from "../../src/daemon/operations.ts";
+import { agentTools } from "../../src/daemon/tools.ts";
 import { Models } from "../../src/models/models.ts";
-import { openCoppice } from "../../src/operations/coppice.ts";
-import { operations } from "../../src/operations/index.ts";
-import { agentTools } from "../../src/operations/tools.ts";
 import { serveScripted } from "../../src/scripted/server.ts";
 import { ScriptedClock } from "./clock.ts";
 import { effectTool, ModelCall, Pauses } from "./pauses.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { readDiff } from "../../src/tui/draw/diff.ts";
-import { markdown } from "../../src/tui/draw/markdown.ts";
-import { Scroller } from "../../src/tui/scroller.ts";
+import { readDiff } from "../../src/fronts/tui/draw/diff.ts";
+import { markdown } from "../../src/fronts/tui/draw/markdown.ts";
+import { Scroller } from "../../src/fronts/tui/scroller.ts";
 
 const plain = (lines) => lines.map((line) => Bun.stripANSI(line).trimEnd());
 

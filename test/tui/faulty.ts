@@ -1,7 +1,7 @@
 // The UI, with a panel that throws as soon as it is drawn.
 import { Client } from "../../src/client/client.ts";
-import { runTui } from "../../src/tui/main.ts";
-import { AgentList } from "../../src/tui/panels/agent-list.ts";
+import { runTui } from "../../src/fronts/tui/main.ts";
+import { AgentList } from "../../src/fronts/tui/panels/agent-list.ts";
 
 AgentList.prototype.draw = () => {
   throw new Error("Broken on purpose");

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { parsePatch } from "../../src/view/patch.ts";
-import { scaleOf, spansOf } from "../../src/web/agent/spans.ts";
+import { parsePatch } from "../../src/fronts/view/patch.ts";
+import { scaleOf, spansOf } from "../../src/fronts/web/agent/spans.ts";
 import { Scene } from "../support/scene.ts";
 
 test("git's patches are read whatever the files are named or hold", async () => {
@@ -36,10 +36,10 @@ test("the timeline shortens a night in which nothing ran", () => {
     50_001_000,
   );
 
-  const { placeOf, timeAt, pauses } = scaleOf(spans);
+  const { lookupOf, timeAt, pauses } = scaleOf(spans);
 
   expect(spans.map(({ from, to }) => to - from)).toEqual([400, 600, 1000]);
   expect(pauses).toEqual([{ from: 1000, to: 50_000_000 }]);
-  expect([0, 1000, 50_000_000, 50_001_000].map((at) => Math.round(placeOf(at)))).toEqual([0, 48, 52, 100]);
-  expect(timeAt(placeOf(400))).toBeCloseTo(400);
+  expect([0, 1000, 50_000_000, 50_001_000].map((at) => Math.round(lookupOf(at)))).toEqual([0, 48, 52, 100]);
+  expect(timeAt(lookupOf(400))).toBeCloseTo(400);
 });

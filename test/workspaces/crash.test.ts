@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { worktreeOf } from "../../src/workspaces/index.ts";
+import { worktreeOf } from "../../src/workspaces/git/index.ts";
 import { filesOf, fsck, scratchProjects, sh, write } from "./project.ts";
 
 const project = scratchProjects();

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { sandboxStatus } from "../../src/permissions/sandbox.ts";
-import { environmentFor, removeWorktree } from "../../src/workspaces/index.ts";
+import { environmentFor, removeWorktree } from "../../src/workspaces/git/index.ts";
 import { attempt, filesOf, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
 import { bash, child, Team, WAIT } from "./team.ts";
 

@@ -1,7 +1,7 @@
 // A child's whole life, as an owner with a durable record would run it. Dies by SIGKILL at the given git process.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import * as workspaces from "../../src/workspaces/index.ts";
+import * as workspaces from "../../src/workspaces/git/index.ts";
 
 const { root, record, killAt } = await Bun.stdin.json();
 const spawn = Bun.spawn;

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { persistently } from "../../src/view/live.ts";
+import { persistently } from "../../src/fronts/view/live.ts";
 import { call } from "../support/scene.ts";
 import { child, merge, orders, Team, write } from "./team.ts";
 

@@ -10,7 +10,7 @@ import {
   removeWorktree,
   takeSnapshot,
   withScratchWorktree,
-} from "../../src/workspaces/index.ts";
+} from "../../src/workspaces/git/index.ts";
 import { attempt, filesOf, fsck, merge, mergeChild, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
 
 const project = scratchProjects();

@@ -15,12 +15,12 @@ import { dirname, join } from "node:path";
 import {
   applyMerge,
   ensureWorktree,
-  findWorkspace,
+  findWorkingTree,
   oneMergeAtATime,
   planMerge,
   takeSnapshot,
   worktreeOf,
-} from "../../src/workspaces/index.ts";
+} from "../../src/workspaces/git/index.ts";
 
 /** Gives a test file real repositories in a scratch folder, with a scratch home and no git identity. */
 export function scratchProjects() {
@@ -31,7 +31,7 @@ export function scratchProjects() {
   return function project(files = {}, { commit = true, init = "" } = {}) {
     const top = mkdtempSync(join(scratch, "project-"));
     sh({ top, env }, `git init -q -b main ${init}`);
-    const { workspace } = findWorkspace(top, env);
+    const { workspace } = findWorkingTree(top, env);
     write(workspace, files);
     if (commit) sh(workspace, "git add -A && git commit -q --allow-empty -m first");
     return workspace;

@@ -3,8 +3,8 @@ import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as fc from "fast-check";
 import { entryAt } from "../../src/base/files.ts";
-import { foldersAbove } from "../../src/workspaces/files.ts";
-import { removeWorktree } from "../../src/workspaces/index.ts";
+import { foldersAbove } from "../../src/workspaces/git/files.ts";
+import { removeWorktree } from "../../src/workspaces/git/index.ts";
 import { filesOf, fsck, merge, mergeChild, scratchProjects, sh, snap, spawn, wake, write } from "./project.ts";
 
 const project = scratchProjects();

@@ -4,13 +4,13 @@ import { dirname, join } from "node:path";
 import {
   changesBetween,
   diffBetween,
-  findWorkspace,
+  findWorkingTree,
   isIgnored,
   takeSnapshot,
   UNTRACKED_BYTES_MAX,
   worktreeOf,
-} from "../../src/workspaces/index.ts";
-import { coalescing } from "../../src/workspaces/queue.ts";
+} from "../../src/workspaces/git/index.ts";
+import { coalescing } from "../../src/workspaces/git/queue.ts";
 import { attempt, filesOf, mergeChild, scratchProjects, sh, snap, spawn, write } from "./project.ts";
 
 const project = scratchProjects();
@@ -18,13 +18,13 @@ const names = (root, commit) => sh(root, `git ls-tree -r --name-only ${commit}`)
 
 test("finds the workspace of a subfolder, of a linked worktree and of a removed one, and none outside git", async () => {
   const root = project({ "src/a": "a" });
-  expect(findWorkspace(join(root.top, "src"), root.env)).toEqual({ workspace: root, subfolder: "src" });
-  expect(findWorkspace(dirname(root.top), root.env)).toBeUndefined();
+  expect(findWorkingTree(join(root.top, "src"), root.env)).toEqual({ workspace: root, subfolder: "src" });
+  expect(findWorkingTree(dirname(root.top), root.env)).toBeUndefined();
   const gone = worktreeOf(root, "gone");
-  expect(findWorkspace(join(gone.top, "src"), root.env)).toEqual({ workspace: gone, subfolder: "src" });
+  expect(findWorkingTree(join(gone.top, "src"), root.env)).toEqual({ workspace: gone, subfolder: "src" });
 
   sh(root, `git worktree add -q -b side ${root.top}-side`);
-  const side = findWorkspace(`${root.top}-side`, root.env).workspace;
+  const side = findWorkingTree(`${root.top}-side`, root.env).workspace;
   write(side, { "src/a": "side" });
   const child = await spawn(side, "c");
   expect(child.top).toBe(join(root.top, ".coppice/worktrees/c"));

@@ -1,7 +1,13 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { isPresent, listWorktrees, removeWorktree, sweepWorktrees, takeSnapshot } from "../../src/workspaces/index.ts";
+import {
+  isPresent,
+  listWorktrees,
+  removeWorktree,
+  sweepWorktrees,
+  takeSnapshot,
+} from "../../src/workspaces/git/index.ts";
 import { attempt, filesOf, fsck, mergeChild, read, scratchProjects, sh, snap, spawn, wake, write } from "./project.ts";
 
 const project = scratchProjects();

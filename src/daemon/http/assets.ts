@@ -8,7 +8,7 @@ export type Assets = Map<string, Blob>;
 
 /** Builds the page from its source, in memory. */
 export async function buildAssets(root: string): Promise<Assets> {
-  const source = join(root, "src/web");
+  const source = join(root, "src/fronts/web");
   const { outputs } = await Bun.build({
     entrypoints: ["main.tsx", "text/highlighter.ts", "styles/main.css"].map((path) => join(source, path)),
     naming: "[name].[ext]",

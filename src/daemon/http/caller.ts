@@ -1,14 +1,14 @@
 // Whom the hub acts for: the client that last asked for it.
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
-import { operation, type User } from "../../operations/operation.ts";
-import type { Basics } from "../../supervisor/services.ts";
+import { operation, type User } from "../../core/operations/operation.ts";
+import type { CoreServices } from "../../core/supervisor/services.ts";
 
 /** The operations that make a tree, which would run in the caller's environment. */
 const STARTS_A_TREE = new Set(["start", "startWorkflow"]);
 
 /** Why no tree can be started: a restart has cost the hub secrets that its client had. */
-function whyNoStart({ store, environments }: Basics): string | null {
+function whyNoStart({ store, environments }: CoreServices): string | null {
   const blob = store.read.hub.find()?.env;
   if (!blob) return null;
   const env = environments.load(blob);
@@ -17,7 +17,7 @@ function whyNoStart({ store, environments }: Basics): string | null {
   return `The daemon has restarted, and it stores no secrets, so a new task would lack ${lost.join(", ")}. Run \`coppice web\` again.`;
 }
 
-export function callerFor(services: Basics, name: string): User {
+export function callerFor(services: CoreServices, name: string): User {
   const problem = STARTS_A_TREE.has(name) && whyNoStart(services);
   if (problem) throw new Refusal("secrets_lost", problem);
   const { folder, env } = services.store.read.hub.get();

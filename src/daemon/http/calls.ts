@@ -1,6 +1,6 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
 import { messageOf, Refusal } from "../../base/refusal.ts";
-import type { Services } from "../../supervisor/services.ts";
+import type { Services } from "../../core/supervisor/services.ts";
 import { type Api, dispatch } from "../dispatch.ts";
 import { callerFor } from "./caller.ts";
 

@@ -2,16 +2,16 @@ import type { Server } from "bun";
 import { z } from "zod";
 import { hasCode } from "../../base/refusal.ts";
 import { loadSettings } from "../../config/settings.ts";
-import * as field from "../../operations/fields.ts";
-import { type Context, operation, placeOf, type User } from "../../operations/operation.ts";
-import type { Hub } from "../../store/hub.ts";
-import type { Services } from "../../supervisor/services.ts";
-import { resolveAddress } from "../../tree/addresses.ts";
+import * as field from "../../core/operations/fields.ts";
+import { type Context, lookupOf, operation, type User } from "../../core/operations/operation.ts";
+import type { Services } from "../../core/supervisor/services.ts";
+import { resolveAddress } from "../../core/tree/addresses.ts";
 import type { Api } from "../dispatch.ts";
 import type { App } from "./app.ts";
 import { hub } from "./caller.ts";
 import { OpenCodeServers } from "./opencode.ts";
 import type { StreamSocket } from "./socket.ts";
+import type { Hub } from "./table.ts";
 
 /** How long a link that was just given out keeps the daemon, for a person who has yet to open it. */
 const LINK_MS = 10 * 60_000;
@@ -73,7 +73,7 @@ export class Http {
   private async link(context: Context<User>, { target, opencode }: z.infer<typeof webInput>): Promise<{ url: string }> {
     const { store, environments, caller, clock } = context;
     const agent = target && resolveAddress(store.read, caller, target);
-    const settings = loadSettings(placeOf(context));
+    const settings = loadSettings(lookupOf(context));
     const server = opencode && (await this.opencode.reach(opencode, caller.env));
     const address = await store.transact((tx) => {
       const stored = tx.hub.find();

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import type { Env } from "../../base/env.ts";
 import { Refusal } from "../../base/refusal.ts";
-import * as field from "../../operations/fields.ts";
-import { type Context, operation } from "../../operations/operation.ts";
-import type { Tx } from "../../store/tables.ts";
+import * as field from "../../core/operations/fields.ts";
+import { type Context, operation } from "../../core/operations/operation.ts";
+import type { Tx } from "../../core/store/tables.ts";
 import type { Watcher } from "../../watch/watch.ts";
 
 const LOGIN = /^OPENCODE_SERVER_(PASSWORD|USERNAME)$/;

@@ -2,18 +2,18 @@ import type { StopReason } from "@agentclientprotocol/sdk";
 import { type Clock, sleep } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { packageRoot } from "../../base/root.ts";
+import type { Engine, Run } from "../../core/engine.ts";
+import type { Agent } from "../../core/store/agents.ts";
+import type { Tables } from "../../core/store/tables.ts";
+import { notify } from "../../core/tree/mail.ts";
+import type { RunEnding } from "../../core/tree/runs.ts";
+import { isOwed } from "../../core/tree/states.ts";
 import { Gate } from "../../models/gate.ts";
-import type { AcpSession } from "../../store/acp.ts";
-import type { Agent } from "../../store/agents.ts";
-import type { Tables } from "../../store/tables.ts";
-import { beginPrompt, closeCalls, promptedInRun, settlePrompt, UNKNOWN_COST } from "../../tree/acp.ts";
-import { notify } from "../../tree/mail.ts";
-import type { RunEnding } from "../../tree/runs.ts";
-import { isOwed } from "../../tree/states.ts";
-import type { Engine, Run } from "../engine.ts";
 import { mayEdit, permitLaunch } from "./permission.ts";
 import { promptFor } from "./prompt.ts";
+import { beginPrompt, closeCalls, promptedInRun, settlePrompt, UNKNOWN_COST } from "./rules.ts";
 import { openSession, type Session } from "./session.ts";
+import type { AcpSession } from "./tables.ts";
 import { Turn, type TurnEnd } from "./turn.ts";
 import { vendorOf } from "./vendors.ts";
 import { Worker, within } from "./worker.ts";
@@ -29,7 +29,7 @@ const FAILURES: Record<Exclude<StopReason, "end_turn">, string> = {
   cancelled: "Its program cancelled its turn. Resume it to go on.",
 };
 
-export interface Means {
+export interface EngineDeps {
   clock: Clock;
   /** `used` resolves when a program first presents the token. */
   issueToken(agentId: string): { token: string; used: Promise<void>; revoke(): void };
@@ -38,8 +38,8 @@ export interface Means {
 }
 
 /** A process lives for one run, so an agent that is idle, or waits for its children, holds none and no slot. */
-export function acpEngine(means: Means): Engine {
-  const slots = new Gate(means.clock);
+export function acpEngine(deps: EngineDeps): Engine {
+  const slots = new Gate(deps.clock);
   let order = 0;
   return {
     async run(run) {
@@ -47,7 +47,7 @@ export function acpEngine(means: Means): Engine {
       run.show("queued for a worker process (limits.workers)", "held");
       if (!(await slots.enter(ticket, run.signal))) throw run.signal.reason;
       try {
-        return await outlast(run, means);
+        return await runWithRestarts(run, deps);
       } finally {
         slots.leave("served");
       }
@@ -56,7 +56,7 @@ export function acpEngine(means: Means): Engine {
 }
 
 /** Starts from what is stored, so the death of the daemon and that of the worker are one case. */
-async function outlast(run: Run, means: Means): Promise<RunEnding> {
+async function runWithRestarts(run: Run, deps: EngineDeps): Promise<RunEnding> {
   for (let starts = 1; ; starts++) {
     const earlier = promptedInRun(run.read, run.agent());
     if (earlier) await run.transact((tx) => closeCalls(tx, run.agentId, "Its process ended during this call."));
@@ -68,7 +68,7 @@ async function outlast(run: Run, means: Means): Promise<RunEnding> {
       return { status: "completed", text: "", report };
     }
     try {
-      return await work(run, means);
+      return await work(run, deps);
     } catch (error) {
       const hasReported = hasCode(error, "worker_died", "worker_refused", "worker_silent") && run.agent().report;
       const died = hasCode(error, "worker_died");
@@ -81,7 +81,7 @@ async function outlast(run: Run, means: Means): Promise<RunEnding> {
   }
 }
 
-async function work(run: Run, means: Means): Promise<RunEnding> {
+async function work(run: Run, deps: EngineDeps): Promise<RunEnding> {
   const { acp } = run.profile();
   if (!acp) throw new Error(`Agent ${run.agentId} has no ACP command.`);
   const vendor = vendorOf(acp);
@@ -91,14 +91,14 @@ async function work(run: Run, means: Means): Promise<RunEnding> {
   }
   await permitLaunch(run, acp, vendor);
   const { needs } = vendor;
-  const lacked = means.lackedKeys(run).filter(needs);
+  const lacked = deps.lackedKeys(run).filter(needs);
   if (lacked.length > 0) throw new Refusal("no_credential", `Its program needs ${lacked.join(" or ")}.`);
 
-  const { env: whole, home } = run.place;
+  const { env: whole, home } = run.lookup;
   const { env: plain } = run.callContext("launch");
   const keys = Object.entries(whole).filter(([name]) => !(name in plain) && needs(name));
   const env = { ...plain, ...Object.fromEntries(keys), ...acp.env };
-  const { token, used, revoke } = means.issueToken(run.agentId);
+  const { token, used, revoke } = deps.issueToken(run.agentId);
   using _token = { [Symbol.dispose]: revoke };
   const identity = { COPPICE_HOME: home, COPPICE_AGENT_TOKEN: token };
   const server = { command: packageRoot("bin/coppice"), args: ["mcp"], env: identity };
@@ -106,14 +106,14 @@ async function work(run: Run, means: Means): Promise<RunEnding> {
   const own = vendor.env?.({ env, keys: keys.map(([name]) => name), shell, server, mayEdit: mayEdit(run) });
 
   run.show(`starting ${run.agent().type}`);
-  await using worker = new Worker(run, means.clock, [acp.command, ...acp.args], { ...env, ...own });
+  await using worker = new Worker(run, deps.clock, [acp.command, ...acp.args], { ...env, ...own });
   const session = await openSession(run, worker, vendor, server);
   if (!session) return { status: "failed" };
   if (vendor.toolsLagMs) {
-    await within(means.clock, TOOLS_MS_MAX, used, run.signal);
-    await sleep(means.clock, vendor.toolsLagMs, run.signal);
+    await within(deps.clock, TOOLS_MS_MAX, used, run.signal);
+    await sleep(deps.clock, vendor.toolsLagMs, run.signal);
   }
-  return await converse(run, session, means.clock);
+  return await converse(run, session, deps.clock);
 }
 
 /** ACP cannot say why a call was refused, and some workers then just stop. They are told why, in a turn of its own. */

@@ -4,8 +4,8 @@ import type { ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import type { Call, Result } from "../../base/message.ts";
 import { oneLine } from "../../base/text.ts";
 import { type Fields, isFields } from "../../config/json.ts";
-import type { Workspace } from "../../store/workspaces.ts";
 import { diffOf } from "../../tools/diff.ts";
+import type { Workspace } from "../../workspaces/tables.ts";
 import { SERVER_NAME } from "./vendors.ts";
 
 const NAMES: Partial<Record<ToolKind, string>> = {

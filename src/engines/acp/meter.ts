@@ -1,7 +1,7 @@
 import type { Cost } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import { NO_USAGE } from "../../base/message.ts";
-import type { Run } from "../engine.ts";
+import type { Run } from "../../core/engine.ts";
 
 const count = z.int().nonnegative().catch(0);
 

@@ -3,13 +3,13 @@ import { join } from "node:path";
 import { entryAt } from "../../base/files.ts";
 import type { AcpCommand } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { foldersUp } from "../../config/place.ts";
+import { foldersUp } from "../../config/lookup.ts";
+import { authorize } from "../../core/calls/authorize.ts";
+import { isOffered } from "../../core/calls/toolbox.ts";
+import type { CallContext, Run } from "../../core/engine.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
 import { isPlainlyReadOnly } from "../../permissions/read-only.ts";
-import { authorize } from "../authorize.ts";
-import type { CallContext, Run } from "../engine.ts";
-import { isOffered } from "../toolbox.ts";
 import type { WorkerCall } from "./calls.ts";
 import type { Vendor } from "./vendors.ts";
 

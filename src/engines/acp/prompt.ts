@@ -1,13 +1,13 @@
 // What a worker is sent for one turn.
 import type { ContentBlock } from "@agentclientprotocol/sdk";
-import type { AcpSession } from "../../store/acp.ts";
-import { envelope } from "../../tree/envelope.ts";
-import { addressOf, entryText } from "../../tree/history.ts";
-import type { Run } from "../engine.ts";
-import { projectStep } from "../native/projection.ts";
-import { CHILD, DELEGATING } from "../native/prompts.ts";
-import { fairShare, shorten } from "../native/shorten.ts";
-import { isOffered } from "../toolbox.ts";
+import { isOffered } from "../../core/calls/toolbox.ts";
+import type { Run } from "../../core/engine.ts";
+import { envelope } from "../../core/tree/envelope.ts";
+import { addressOf, entryText } from "../../core/tree/history.ts";
+import { projectStep } from "../shared/projection.ts";
+import { CHILD, DELEGATING } from "../shared/prompts.ts";
+import { fairShare, shorten } from "../shared/shorten.ts";
+import type { AcpSession } from "./tables.ts";
 import { SERVER_NAME } from "./vendors.ts";
 
 /** Mail is fitted to this, since a worker does not say how large its window is until it has answered. */

@@ -1,9 +1,9 @@
 import { NO_USAGE, type Part } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Tx } from "../../store/tables.ts";
-import { finishCall, recordReply } from "../../tree/calls.ts";
-import type { Run } from "../engine.ts";
+import type { Run } from "../../core/engine.ts";
+import type { Tx } from "../../core/store/tables.ts";
+import { finishCall, recordReply } from "../../core/tree/calls.ts";
 import type { WorkerCall } from "./calls.ts";
 
 const REPLY_CHARS_MAX = 8_000_000;
@@ -33,9 +33,9 @@ export class Recorder {
       .trim();
   }
 
-  /** Does `step` after all before it. */
-  enqueue(step: () => Promise<unknown>): void {
-    this.queue = this.queue.then(step);
+  /** Does `write` after all before it. */
+  enqueue(write: () => Promise<unknown>): void {
+    this.queue = this.queue.then(write);
     this.queue.catch(this.fail);
   }
 

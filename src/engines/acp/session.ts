@@ -9,10 +9,10 @@ import {
 } from "@agentclientprotocol/sdk";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
-import type { AcpSession } from "../../store/acp.ts";
-import { adoptSession, markInterrupted, promptedInRun, restoreSession, settlePrompt } from "../../tree/acp.ts";
-import type { Run } from "../engine.ts";
+import type { Run } from "../../core/engine.ts";
 import { markOf } from "./prompt.ts";
+import { adoptSession, markInterrupted, promptedInRun, restoreSession, settlePrompt } from "./rules.ts";
+import type { AcpSession } from "./tables.ts";
 import { type Launch, SERVER_NAME, type Vendor } from "./vendors.ts";
 import type { Worker } from "./worker.ts";
 

@@ -10,14 +10,14 @@ import type {
 import { summarizeCall } from "../../base/calls.ts";
 import { type Clock, sleep } from "../../base/clock.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
-import type { Tx } from "../../store/tables.ts";
-import { settlePrompt } from "../../tree/acp.ts";
-import { admitStep } from "../../tree/runs.ts";
-import type { Run } from "../engine.ts";
+import type { Run } from "../../core/engine.ts";
+import type { Tx } from "../../core/store/tables.ts";
+import { admitStep } from "../../core/tree/runs.ts";
 import { WorkerCall } from "./calls.ts";
 import { Meter } from "./meter.ts";
 import { breachBy, permit } from "./permission.ts";
 import { Recorder } from "./recorder.ts";
+import { settlePrompt } from "./rules.ts";
 import type { Session } from "./session.ts";
 import { CANCELLED, type Listener, within } from "./worker.ts";
 

@@ -13,9 +13,9 @@ import type { Env } from "../../base/env.ts";
 import { formatDuration } from "../../base/format.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
-import { Capture } from "../../processes/capture.ts";
-import { type Owned, spawnOwned } from "../../processes/owned.ts";
-import type { Run } from "../engine.ts";
+import type { Run } from "../../core/engine.ts";
+import { Capture } from "../../host/local/processes/capture.ts";
+import { type Owned, spawnOwned } from "../../host/local/processes/owned.ts";
 
 const START_SILENCE_MS_MAX = 2 * 60_000;
 const WORDS_CHARS_MAX = 600;
@@ -52,7 +52,7 @@ export class Worker implements AsyncDisposable {
     env: Env,
   ) {
     const cwd = run.agent().workspace.directory;
-    this.owned = spawnOwned(argv, { cwd, env: { ...env, PWD: cwd }, home: run.place.home });
+    this.owned = spawnOwned(argv, { cwd, env: { ...env, PWD: cwd }, home: run.lookup.home });
     const { stdin, stdout, stderr } = this.owned.process;
     const output = new WritableStream<Uint8Array>({
       write: async (bytes) => void (await Promise.all([stdin.write(bytes), stdin.flush()])),

@@ -2,11 +2,11 @@ import { summarizeCall } from "../../base/calls.ts";
 import { parseInput } from "../../base/input.ts";
 import type { Call, Result } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
-import type { OpenCall } from "../../store/calls.ts";
-import type { Entry } from "../../store/transcripts.ts";
-import { finishCall, OUTCOME_UNKNOWN } from "../../tree/calls.ts";
-import type { AgentTool, Run } from "../engine.ts";
-import { errorOutput, type Invoked, invoke } from "../invoke.ts";
+import { errorOutput, type Invoked, invoke } from "../../core/calls/run-call.ts";
+import type { AgentTool, Run } from "../../core/engine.ts";
+import type { OpenCall } from "../../core/store/calls.ts";
+import type { Entry } from "../../core/store/transcripts.ts";
+import { finishCall, OUTCOME_UNKNOWN } from "../../core/tree/calls.ts";
 
 /** Throws a refusal that names the tools that there are. */
 export type FindTool = (name: string) => AgentTool;

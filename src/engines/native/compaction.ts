@@ -1,15 +1,15 @@
 import { type Message, textOf } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
+import type { Run } from "../../core/engine.ts";
+import type { Tables } from "../../core/store/tables.ts";
+import type { EntryBody } from "../../core/store/transcripts.ts";
+import { envelope, renderMail } from "../../core/tree/envelope.ts";
+import { addressOf } from "../../core/tree/history.ts";
+import { introduction, roster } from "../../core/tree/roster.ts";
 import type { Completion } from "../../models/models.ts";
-import type { Tables } from "../../store/tables.ts";
-import type { EntryBody } from "../../store/transcripts.ts";
-import { envelope, renderMail } from "../../tree/envelope.ts";
-import { addressOf } from "../../tree/history.ts";
-import { introduction, roster } from "../../tree/roster.ts";
-import type { Run } from "../engine.ts";
-import { batchChars } from "./projection.ts";
-import { SUMMARIZE } from "./prompts.ts";
-import { shorten } from "./shorten.ts";
+import { batchChars } from "../shared/projection.ts";
+import { SUMMARIZE } from "../shared/prompts.ts";
+import { shorten } from "../shared/shorten.ts";
 import type { Step, Window } from "./window.ts";
 
 const TAIL_TOKENS_MAX = 32_000;

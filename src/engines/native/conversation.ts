@@ -2,22 +2,22 @@ import { formatDuration } from "../../base/format.ts";
 import { type Message, type ToolSpec, tokensOf } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName } from "../../base/text.ts";
+import { isOffered } from "../../core/calls/toolbox.ts";
+import type { AgentTool, Run } from "../../core/engine.ts";
+import type { Prefix, Tx } from "../../core/store/tables.ts";
 import type { Completion, ModelStatus, Models } from "../../models/models.ts";
 import { type Model, resolveModel } from "../../models/resolve.ts";
-import type { Prefix, Tx } from "../../store/tables.ts";
 import type { McpServers } from "../../tools/mcp/servers.ts";
-import type { AgentTool, Run } from "../engine.ts";
-import { isOffered } from "../toolbox.ts";
+import { CHARS_PER_TOKEN } from "../shared/projection.ts";
 import { summarize } from "./compaction.ts";
 import { buildPrefix } from "./prefix.ts";
-import { CHARS_PER_TOKEN } from "./projection.ts";
 import { Window } from "./window.ts";
 
 /** The share of a window at which history is compacted. The rest is room for the reply. */
 const FULL = 0.8;
 const OVERFLOWS_MAX = 4;
 
-export interface Means {
+export interface EngineDeps {
   models: Pick<Models, "complete">;
   /** Apart, so that the first request need not wait for the tools themselves to load. */
   specs(): Promise<ToolSpec[]>;
@@ -31,17 +31,17 @@ export class Conversation {
 
   private constructor(
     private readonly run: Run,
-    private readonly means: Means,
+    private readonly deps: EngineDeps,
     private model: Model,
     private prefixDigest: string,
   ) {
     this.window = new Window(run.read, run.agentId, model.contextTokens);
   }
 
-  static async open(run: Run, means: Means): Promise<Conversation> {
+  static async open(run: Run, deps: EngineDeps): Promise<Conversation> {
     const agent = run.agent();
     const model = await modelOf(run, agent.model);
-    return new Conversation(run, means, model, agent.prefix ?? (await freezePrefix(run, means)));
+    return new Conversation(run, deps, model, agent.prefix ?? (await freezePrefix(run, deps)));
   }
 
   private get prefix(): Prefix {
@@ -49,12 +49,12 @@ export class Conversation {
   }
 
   findTool(tools: AgentTool[], called: string): AgentTool {
-    const { run, means } = this;
+    const { run, deps } = this;
     const isUsable = (name: string) => isOffered(name, run.agent(), run.profile());
     const same = ({ name }: { name: string }) => foldName(name) === foldName(called);
     const spec = this.prefix.tools.find(({ name }) => name === called) ?? this.prefix.tools.find(same);
     const tool =
-      tools.find(same) ?? (spec && means.mcp.tool(spec.name, run.settings.mcpServers, run.callContext(called).env));
+      tools.find(same) ?? (spec && deps.mcp.tool(spec.name, run.settings.mcpServers, run.callContext(called).env));
     if (tool && isUsable(tool.name)) return tool;
     const names = this.prefix.tools.map(({ name }) => name).filter(isUsable);
     const atLimit =
@@ -99,7 +99,7 @@ export class Conversation {
       return false;
     }
     // The cache is lost anyway, so this is the moment to read instructions afresh.
-    this.prefixDigest = await freezePrefix(run, this.means, (tx) => {
+    this.prefixDigest = await freezePrefix(run, this.deps, (tx) => {
       tx.transcripts.append(run.agentId, tx.now(), entry);
       tx.agents.update(run.agentId, { compactNext: false, launches: 0 });
     });
@@ -111,7 +111,7 @@ export class Conversation {
   private async request(messages: Message[], kept: boolean): Promise<Completion> {
     const { run, model } = this;
     const agent = run.agent();
-    const completion = await this.means.models.complete({
+    const completion = await this.deps.models.complete({
       ...this.prefix,
       model,
       effort: agent.effort ?? undefined,
@@ -133,11 +133,11 @@ export class Conversation {
   }
 }
 
-function modelOf({ settings, place }: Run, name: string): Promise<Model> {
-  return resolveModel(name, { ...settings, env: place.env });
+function modelOf({ settings, lookup }: Run, name: string): Promise<Model> {
+  return resolveModel(name, { ...settings, env: lookup.env });
 }
 
-async function freezePrefix(run: Run, { specs, mcp }: Means, also?: (tx: Tx) => void): Promise<string> {
+async function freezePrefix(run: Run, { specs, mcp }: EngineDeps, also?: (tx: Tx) => void): Promise<string> {
   const { problems, ...prefix } = await buildPrefix(run, await specs(), mcp);
   return run.transact((tx) => {
     also?.(tx);

@@ -1,29 +1,29 @@
 import { summarizeCall } from "../../base/calls.ts";
 import { callsOf, type Reply, textOf, type Usage } from "../../base/message.ts";
-import type { Entry } from "../../store/transcripts.ts";
-import { spend } from "../../tree/budget.ts";
-import { recordReply } from "../../tree/calls.ts";
-import { notify } from "../../tree/mail.ts";
-import { beginStep, type RunEnding } from "../../tree/runs.ts";
-import type { Engine, Run } from "../engine.ts";
+import type { Engine, Run } from "../../core/engine.ts";
+import type { Entry } from "../../core/store/transcripts.ts";
+import { spend } from "../../core/tree/budget.ts";
+import { recordReply } from "../../core/tree/calls.ts";
+import { notify } from "../../core/tree/mail.ts";
+import { beginStep, type RunEnding } from "../../core/tree/runs.ts";
 import { performCalls } from "./calls.ts";
-import { Conversation, type Means } from "./conversation.ts";
+import { Conversation, type EngineDeps } from "./conversation.ts";
 import { REPEATS_FAILED, REPEATS_WARNED, Repeats } from "./repeats.ts";
 
-export function nativeEngine(means: Means): Engine {
-  return { run: (run) => converse(run, means), close: () => means.mcp.close() };
+export function nativeEngine(deps: EngineDeps): Engine {
+  return { run: (run) => converse(run, deps), close: () => deps.mcp.close() };
 }
 
 /** The agent loop. Each turn of it starts from what is stored, so a run after a crash is no special case. */
-async function converse(run: Run, means: Means): Promise<RunEnding> {
+async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
   const rollbacks = run.read.rollbacks();
-  const conversation = await Conversation.open(run, means);
+  const conversation = await Conversation.open(run, deps);
   const repeats = new Repeats();
   while (true) {
     const reply = conversation.window.lastReply();
     if (reply && reply.seq > run.agent().endedSeq) {
       const calls = callsOf(reply.body);
-      const tools = calls.length > 0 ? await means.tools() : [];
+      const tools = calls.length > 0 ? await deps.tools() : [];
       const results = await performCalls(run, calls, (name) => conversation.findTool(tools, name));
       conversation.window.add(results);
       const ending = endingOf(run, reply.body);
@@ -52,7 +52,7 @@ async function converse(run: Run, means: Means): Promise<RunEnding> {
       }
       return beginStep(tx, agent);
     });
-    if (mail === "stale") return converse(run, means);
+    if (mail === "stale") return converse(run, deps);
     if (!mail) return { status: "failed" };
     conversation.window.add(mail);
 

@@ -2,11 +2,11 @@ import type { ToolSpec } from "../../base/message.ts";
 import { loadInstructions } from "../../config/instructions.ts";
 import { describeSkills, loadSkills } from "../../config/skills.ts";
 import { describeTypes, loadTypes } from "../../config/types.ts";
-import type { Prefix } from "../../store/tables.ts";
+import { isOffered } from "../../core/calls/toolbox.ts";
+import type { Run } from "../../core/engine.ts";
+import type { Prefix } from "../../core/store/tables.ts";
 import type { McpServers } from "../../tools/mcp/servers.ts";
-import type { Run } from "../engine.ts";
-import { isOffered } from "../toolbox.ts";
-import { BASE, CHILD, DELEGATING } from "./prompts.ts";
+import { BASE, CHILD, DELEGATING } from "../shared/prompts.ts";
 
 /** Reads instructions, types, skills and MCP tools as they are now. `problems` are the MCP servers that failed. */
 export async function buildPrefix(
@@ -16,13 +16,13 @@ export async function buildPrefix(
 ): Promise<Prefix & { problems: string[] }> {
   const [agent, profile] = [run.agent(), run.profile()];
   const offered = ({ name }: { name: string }) => isOffered(name, agent, profile);
-  const skills = offered({ name: "skill" }) ? loadSkills(run.place) : [];
-  const instructions = loadInstructions(run.place, agent.workspace);
+  const skills = offered({ name: "skill" }) ? loadSkills(run.lookup) : [];
+  const instructions = loadInstructions(run.lookup, agent.workspace);
   const wantsMcp = profile.tools.some((pattern) => pattern === "*" || pattern.startsWith("mcp"));
   const { specs, problems } = await mcp.list(wantsMcp ? run.settings.mcpServers : {}, run.callContext("prefix").env);
   const sections = [
     BASE,
-    offered({ name: "agent" }) && `${DELEGATING}\nTypes:\n${describeTypes(loadTypes(run.place))}`,
+    offered({ name: "agent" }) && `${DELEGATING}\nTypes:\n${describeTypes(loadTypes(run.lookup))}`,
     agent.parentId !== null && CHILD,
     profile.prompt && `# Your role\n${profile.prompt}`,
     skills.length > 0 && `# Skills\nLoad one with the skill tool when it fits the task.\n${describeSkills(skills)}`,

@@ -1,8 +1,8 @@
 import { type Message, type Reply, tokensOf } from "../../base/message.ts";
-import type { Tables } from "../../store/tables.ts";
-import type { Entry } from "../../store/transcripts.ts";
-import { historyBetween, lastCompaction } from "../../tree/history.ts";
-import { estimateTokens, projectCompaction, projectStep } from "./projection.ts";
+import type { Tables } from "../../core/store/tables.ts";
+import type { Entry } from "../../core/store/transcripts.ts";
+import { historyBetween, lastCompaction } from "../../core/tree/history.ts";
+import { estimateTokens, projectCompaction, projectStep } from "../shared/projection.ts";
 
 /** A reply and all that came before the next. The first of a history has no reply. */
 export interface Step {

@@ -1,13 +1,13 @@
 // Turning the outcomes in a workflow's mailbox into the values of its steps.
 import { hasCode, messageOf } from "../../base/refusal.ts";
-import type { Mail } from "../../store/mail.ts";
-import type { Outcome } from "../../store/outcome.ts";
-import type { Step } from "../../store/workflows.ts";
-import { remaining } from "../../tree/budget.ts";
-import { readMail } from "../../tree/mail.ts";
-import { type Settlement, sendBack, settleStep } from "../../tree/steps.ts";
-import type { Run } from "../engine.ts";
-import type { Interpreter } from "./interpreter.ts";
+import type { Run } from "../../core/engine.ts";
+import type { Mail } from "../../core/store/mail.ts";
+import type { Outcome } from "../../core/store/outcome.ts";
+import { remaining } from "../../core/tree/budget.ts";
+import { readMail } from "../../core/tree/mail.ts";
+import { type Settlement, sendBack, settleStep } from "./journal.ts";
+import type { Interpreter } from "./script/interpreter.ts";
+import type { WorkflowStep } from "./tables.ts";
 
 /** The agent finished, but its result will not do. */
 interface Miss {
@@ -50,7 +50,11 @@ export async function collectOutcomes(run: Run, interpreter: Interpreter): Promi
   });
 }
 
-async function resultOf({ schema }: Step, outcome: Outcome, interpreter: Interpreter): Promise<Settlement | Miss> {
+async function resultOf(
+  { schema }: WorkflowStep,
+  outcome: Outcome,
+  interpreter: Interpreter,
+): Promise<Settlement | Miss> {
   const { status, cause, text, report, facts } = outcome;
   if (status !== "completed") return { status, value: null, cause };
   if (facts.check?.passed === false) {

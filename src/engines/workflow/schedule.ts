@@ -1,5 +1,5 @@
-import type { Step, StepKind } from "../../store/workflows.ts";
-import type { Ordered } from "./orders.ts";
+import type { KeyedRequest } from "./requests.ts";
+import type { StepKind, WorkflowStep } from "./tables.ts";
 
 /** A call whose ending the script has yet to be told: a settled step, or a call that was refused as it stood. */
 export type Ready = { id: number; sequence: number } & ({ key: string } | { refusal: string });
@@ -17,26 +17,26 @@ export class Schedule {
   private readonly open = new Map<string, number>();
   /** Earliest first. */
   private readonly ready: Ready[] = [];
-  private readonly lanes = new Map<StepKind, { queued: Ordered[]; running: Set<string> }>();
+  private readonly lanes = new Map<StepKind, { queued: KeyedRequest[]; running: Set<string> }>();
 
   get isEmpty(): boolean {
     return this.open.size === 0 && this.ready.length === 0;
   }
 
-  add(id: number, ordered: Ordered, step: Step): void {
+  add(id: number, keyed: KeyedRequest, step: WorkflowStep): void {
     const { key, kind, status, sequence } = step;
     this.open.set(key, id);
     if (sequence !== null) this.settle(step);
     // Only an agent outlives the daemon. Anything else that was running is done again.
     else if (kind === "agent" && status === "running") this.laneOf(kind).running.add(key);
-    else this.laneOf(kind).queued.push(ordered);
+    else this.laneOf(kind).queued.push(keyed);
   }
 
   refuse(id: number, refusal: string): void {
     this.insert({ id, sequence: 0, refusal });
   }
 
-  settle({ key, kind, sequence }: Step): void {
+  settle({ key, kind, sequence }: WorkflowStep): void {
     const id = this.open.get(key);
     if (id === undefined || sequence === null) return;
     this.open.delete(key);
@@ -49,7 +49,7 @@ export class Schedule {
   }
 
   /** The queued steps that there is now room for. They count as running from here on. */
-  takeStartable(concurrency: number): Ordered[] {
+  takeStartable(concurrency: number): KeyedRequest[] {
     return [...this.lanes].flatMap(([kind, { queued, running }]) => {
       const starting = queued.splice(0, Math.max(0, (kind === "agent" ? concurrency : WIDTHS[kind]) - running.size));
       for (const { key } of starting) running.add(key);

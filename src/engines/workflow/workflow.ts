@@ -1,27 +1,27 @@
 // The engine whose agent is a script. Every run plays the script from its first line, against the journal.
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine, plural } from "../../base/text.ts";
-import { readScript } from "../../config/workflows.ts";
-import type { Tx } from "../../store/tables.ts";
-import { label } from "../../tree/envelope.ts";
-import { notify, readMail } from "../../tree/mail.ts";
-import { markRunning, type RunEnding } from "../../tree/runs.ts";
-import { abandonSteps, claimStep, shelveUncalled } from "../../tree/steps.ts";
-import { beginPass, isResumed } from "../../tree/workflows.ts";
-import type { Engine, Run } from "../engine.ts";
-import { Effects, type Means } from "./effects.ts";
-import { Interpreter } from "./interpreter.ts";
-import { Orders } from "./orders.ts";
+import type { Engine, Run } from "../../core/engine.ts";
+import type { Tx } from "../../core/store/tables.ts";
+import { label } from "../../core/tree/envelope.ts";
+import { notify, readMail } from "../../core/tree/mail.ts";
+import { markRunning, type RunEnding } from "../../core/tree/runs.ts";
+import { Effects, type EngineDeps } from "./effects.ts";
+import { abandonSteps, claimStep, shelveUncalled } from "./journal.ts";
 import { collectOutcomes } from "./outcomes.ts";
-import type { Call, Delivery, End, ScriptEvent } from "./protocol.ts";
+import { StepRequests } from "./requests.ts";
+import { beginPass, isResumed } from "./rules.ts";
 import { type Ready, Schedule } from "./schedule.ts";
+import { Interpreter } from "./script/interpreter.ts";
+import type { Call, Delivery, End, ScriptEvent } from "./script/protocol.ts";
+import { readScript } from "./script/saved.ts";
 
 const WARNINGS_TOLD_MAX = 3;
 
-export function workflowEngine(means: Means): Engine {
+export function workflowEngine(deps: EngineDeps): Engine {
   return {
     async run(run) {
-      using interpreter = new Interpreter(means.clock, run.signal);
+      using interpreter = new Interpreter(deps.clock, run.signal);
       await run.transact(markRunning);
       // First, so that a step that was stopped with its workflow is among those that a new pass takes up.
       await collectOutcomes(run, interpreter);
@@ -30,14 +30,14 @@ export function workflowEngine(means: Means): Engine {
         const script = (stored.path && readScript(stored.path)) || stored;
         await run.transact((tx, agent) => beginPass(tx, agent, script));
       }
-      return await new Playing(run, means, interpreter).play();
+      return await new ScriptRun(run, deps, interpreter).play();
     },
   };
 }
 
-class Playing {
+class ScriptRun {
   private readonly schedule = new Schedule();
-  private readonly orders = new Orders((text) => this.warn(text));
+  private readonly requests = new StepRequests((text) => this.warn(text));
   private readonly effects: Effects;
   /** All that this pass has logged, and will. The same script gives the same lines in the same order. */
   private readonly lines: string[] = [];
@@ -49,10 +49,10 @@ class Playing {
 
   constructor(
     private readonly run: Run,
-    means: Means,
+    deps: EngineDeps,
     private readonly interpreter: Interpreter,
   ) {
-    this.effects = new Effects(run, means, (text) => this.notes.add(text));
+    this.effects = new Effects(run, deps, (text) => this.notes.add(text));
     this.sequence = run.read.workflows.get(run.agentId).sequence;
   }
 
@@ -81,21 +81,21 @@ class Playing {
       const claims = await run.transact((tx) => {
         this.log(tx, lines.slice(logged));
         if (lines.length > logged) tx.workflows.update(run.agentId, { logged: lines.length });
-        return calls.map(({ id, ordered }) => {
-          const { order, ...shown } = ordered;
-          const schema = (order.kind === "agent" && order.schema) || null;
-          const called = { ...shown, workflowId: run.agentId, kind: order.kind, schema, pass, position: id };
-          return { id, ordered, step: claimStep(tx, called) };
+        return calls.map(({ id, keyed }) => {
+          const { request, ...shown } = keyed;
+          const schema = (request.kind === "agent" && request.schema) || null;
+          const called = { ...shown, workflowId: run.agentId, kind: request.kind, schema, pass, position: id };
+          return { id, keyed, step: claimStep(tx, called) };
         });
       });
-      for (const { id, ordered, step } of claims) schedule.add(id, ordered, step);
+      for (const { id, keyed, step } of claims) schedule.add(id, keyed, step);
     }
     return events.find((event): event is End => event.type === "return" || event.type === "throw");
   }
 
   private read(call: Call) {
     try {
-      return [{ id: call.id, ordered: this.orders.read(call) }];
+      return [{ id: call.id, keyed: this.requests.read(call) }];
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.schedule.refuse(call.id, error.message);
@@ -123,7 +123,7 @@ class Playing {
       if (!this.hasCaughtUp) await this.catchUp();
       const { paused, concurrency } = read.workflows.get(agentId);
       run.show(paused ? "paused" : (this.lines.at(-1) ?? null));
-      if (!paused) for (const ordered of schedule.takeStartable(concurrency)) this.effects.begin(ordered);
+      if (!paused) for (const keyed of schedule.takeStartable(concurrency)) this.effects.begin(keyed);
       await run.until(() => {
         const now = read.workflows.get(agentId);
         const hasChanged = now.sequence > this.sequence || now.paused !== paused || now.concurrency !== concurrency;
@@ -146,7 +146,7 @@ class Playing {
     if ("refusal" in ready) return { id: ready.id, value: null, cause: ready.refusal, tokens: 0 };
     const step = this.run.read.steps.get({ workflowId: this.run.agentId, key: ready.key });
     const { value, cause, tokens } = step;
-    this.orders.learn(step);
+    this.requests.learn(step);
     if (value !== null && cause !== null) this.warn(`The step "${step.label}" did not succeed. ${oneLine(cause, 300)}`);
     return { id: ready.id, value, cause, tokens };
   }

@@ -2,7 +2,7 @@ import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client"
 import { fitImage } from "../../base/image.ts";
 import type { Image } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
-import type { Output } from "../tool.ts";
+import type { Output } from "../../core/calls/tool.ts";
 
 const IMAGES_MAX = 8;
 

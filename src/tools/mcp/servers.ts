@@ -6,7 +6,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { byName } from "../../config/catalogue.ts";
 import { isFields } from "../../config/json.ts";
 import type { McpServer } from "../../config/settings.ts";
-import type { Tool } from "../tool.ts";
+import type { Tool } from "../../core/calls/tool.ts";
 import { serversByPrefix, toolsByName } from "./names.ts";
 import { outputOf } from "./output.ts";
 import { SharedServer } from "./shared.ts";

@@ -2,7 +2,7 @@ import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import { messageOf } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { McpServer } from "../../config/settings.ts";
-import { type Owned, spawnOwned } from "../../processes/owned.ts";
+import { type Owned, spawnOwned } from "../../host/local/processes/owned.ts";
 
 export type Sdk = typeof import("@modelcontextprotocol/client");
 

@@ -1,0 +1,50 @@
+import type { z } from "zod";
+import type { Env } from "../../base/env.ts";
+import type { Result } from "../../base/message.ts";
+import type { Authority } from "../../base/profile.ts";
+import type { Host } from "../../host/host.ts";
+import type { Access, Scope } from "../../permissions/access.ts";
+
+/** `text` is stored whole. The engine shortens what the model sees, and leaves the address of the rest. */
+export type Output = Omit<Result, "kind" | "callId" | "tool">;
+
+/** A command that outlives its call. */
+export interface Background {
+  /** A job's end is owed to its agent, as mail. A service is ended when its agent settles. */
+  kind: "job" | "service";
+  command: string;
+  /** Runs the command until it ends or `signal` aborts. Resolves, once its processes are gone, with what to tell. */
+  run(signal: AbortSignal): Promise<string>;
+}
+
+export interface ToolContext {
+  agentId: string;
+  host: Host;
+  scope: Scope;
+  authority: Authority;
+  /** The tree's environment, without provider keys. */
+  env: Env;
+  /** Aborts on stop, interrupt and shutdown. */
+  signal: AbortSignal;
+  /** Records the command, then runs it. Resolves with its id, which `agent_stop` takes. */
+  background(command: Background): Promise<string>;
+}
+
+/** A thrown `Refusal` becomes an error result that the model can act on. */
+export interface Tool<Input = unknown, Context = ToolContext, Returned = Output> {
+  name: string;
+  description: string;
+  input: z.ZodType<Input>;
+  /** Safe to run again after a crash, because it changes nothing outside the store. */
+  repeatable: boolean;
+  /** A call that writes waits for the earlier calls of its step, and the later ones wait for it. */
+  writes(input: Input): boolean;
+  access(input: Input, context: Context): Access[];
+  /** The exact command or diff, for a person who is asked. */
+  preview?(input: Input, context: Context): Promise<string> | string;
+  run(input: Input, context: Context): Promise<Returned> | Returned;
+}
+
+export function tool<Input>(definition: Tool<Input>): Tool<Input> {
+  return definition;
+}

@@ -1,0 +1,140 @@
+import { z } from "zod";
+import { Refusal } from "../../base/refusal.ts";
+import { resolveAddress } from "../tree/addresses.ts";
+import { lastOutcome } from "../tree/outcomes.ts";
+import { roster as rosterOf } from "../tree/roster.ts";
+import { isBusy } from "../tree/states.ts";
+import * as field from "./fields.ts";
+import { agentOperation, folderOf, operation } from "./operation.ts";
+import { entryViewOf, viewOf } from "./views.ts";
+
+const PAGE_ENTRIES_MAX = 1000;
+const TIMELINE_EVENTS_MAX = 20_000;
+
+const scope = {
+  folder: field.path.optional().describe("By default, the client's"),
+  everywhere: field.flag.describe("Every folder"),
+};
+
+export const roster = agentOperation({
+  summary: "List your parent, siblings, children and background commands.",
+  input: z.strictObject({ all: field.flag.describe("Hidden ones too") }),
+  query: true,
+  run: ({ store, caller }, { all }) => rosterOf(store.read, store.read.agents.get(caller.id), { all }),
+  tool: { name: "agent_list", tell: (text) => ({ text }) },
+});
+
+export const list = operation({
+  summary: "List a folder's agents, roots included: the latest tree first, and each parent before its children.",
+  input: z.strictObject({
+    ...scope,
+    trees: z.int().positive().optional().describe("Only this many of the latest trees"),
+  }),
+  query: true,
+  run(context, { folder, everywhere, trees }) {
+    const { read } = context.store;
+    const latest = read.trees.latest(everywhere ? undefined : folderOf(context.caller, folder), trees);
+    return latest.flatMap((tree) => read.agents.inTree(tree.id)).map((agent) => viewOf(context, agent));
+  },
+});
+
+export const trees = operation({
+  summary: "List the latest trees, each with its root and counts.",
+  input: z.strictObject({ ...scope, limit: z.int().positive().max(10_000).default(100) }),
+  query: true,
+  run(context, { folder, everywhere, limit }) {
+    const { read } = context.store;
+    const busy = Map.groupBy(
+      read.agents.unfinished().filter(({ state }) => isBusy(state)),
+      (agent) => agent.rootId,
+    );
+    return read.trees.latest(everywhere ? undefined : folderOf(context.caller, folder), limit).map((tree) => ({
+      root: viewOf(context, read.agents.get(tree.id)),
+      folder: tree.folder,
+      spokenAt: tree.spokenAt,
+      agents: read.agents.countInTree(tree.id),
+      busy: busy.get(tree.id)?.length ?? 0,
+      needsInput: busy.get(tree.id)?.filter(({ state }) => state === "needs_input").length ?? 0,
+    }));
+  },
+});
+
+export const agent = operation({
+  summary: "Describe one agent, with the outcome of its last run.",
+  input: z.strictObject({ target: field.address }),
+  query: true,
+  run(context, { target }) {
+    const { read } = context.store;
+    const found = resolveAddress(read, context.caller, target);
+    const { folder, auto } = read.trees.get(found.rootId);
+    return {
+      agent: viewOf(context, found),
+      outcome: lastOutcome(read, found),
+      folder,
+      auto,
+      jobs: read.jobs.of(found.id),
+    };
+  },
+});
+
+export const transcript = operation({
+  summary:
+    "Read a page of an agent's transcript: the entries after one, or else the last before one, or else the last.",
+  input: z.strictObject({
+    target: field.address,
+    after: z.int().nonnegative().optional(),
+    before: z.int().positive().optional(),
+    limit: z.int().positive().max(PAGE_ENTRIES_MAX).default(200),
+    whole: field.flag.describe("Do not clip long results"),
+  }),
+  query: true,
+  run({ store: { read }, caller }, { target, after, before = Number.MAX_SAFE_INTEGER, limit, whole }) {
+    const { id } = resolveAddress(read, caller, target);
+    const entries =
+      after === undefined ? read.transcripts.before(id, before, limit) : read.transcripts.after(id, after, limit);
+    return entries.map((entry) => entryViewOf(entry, { whole }));
+  },
+});
+
+export const entry = operation({
+  summary: "Read one entry of a transcript, whole.",
+  input: z.strictObject({ target: field.address, seq: z.int().positive() }),
+  query: true,
+  run({ store: { read }, caller }, { target, seq }) {
+    const { id } = resolveAddress(read, caller, target);
+    const found = read.transcripts.at(id, seq);
+    if (!found)
+      throw new Refusal("unknown_entry", `${id} has no entry ${seq}. Its last is ${read.transcripts.lastSeq(id)}.`);
+    return entryViewOf(found, { whole: true });
+  },
+});
+
+export const timeline = operation({
+  summary: "List a tree's latest changes of state and its mail, in order.",
+  input: z.strictObject({ target: field.address.describe("Any agent of the tree") }),
+  query: true,
+  run: ({ store: { read }, caller }, { target }) =>
+    read.events.inTree(resolveAddress(read, caller, target).rootId, TIMELINE_EVENTS_MAX),
+});
+
+export const wait = operation({
+  summary: "Wait until an agent and all below it are quiet and nothing is owed, then give its outcome.",
+  input: z.strictObject({ target: field.address }),
+  query: true,
+  async run(context, { target }) {
+    const { store, feed, signal, caller } = context;
+    const { id, rootId } = resolveAddress(store.read, caller, target);
+    const isQuiet = () =>
+      id === rootId
+        ? !store.read.agents.anyUnfinished(id)
+        : store.read.agents.subtree(id).every((each) => !isBusy(each.state) && !each.untidy);
+    await feed.until(signal, undefined, () => isQuiet() || undefined);
+    const found = store.read.agents.get(id);
+    const unmerged = store.read.agents.subtree(id).filter((each) => each.workspace.unmerged > 0);
+    return {
+      agent: viewOf(context, found),
+      outcome: lastOutcome(store.read, found),
+      unmerged: unmerged.map((each) => viewOf(context, each)),
+    };
+  },
+});

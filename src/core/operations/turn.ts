@@ -1,0 +1,26 @@
+import { loadSettings } from "../../config/settings.ts";
+import type { Tx } from "../store/tables.ts";
+import { beginTurn } from "../tree/turns.ts";
+import type { Context } from "./operation.ts";
+
+/** What happens to a tree whenever the user speaks to any of its agents. Nothing does when an agent speaks. */
+export function speakTo(
+  context: Context,
+  tx: Tx,
+  rootId: string,
+  manner: { auto?: boolean; unattended?: boolean },
+): void {
+  const { caller, environments, workspaces } = context;
+  if (caller.kind !== "user") return;
+  const tree = tx.trees.get(rootId);
+  // A client elsewhere may have another project's PATH and keys. From it the tree takes only secrets that it had.
+  const isItsClient = !caller.remote && caller.folder === tree.folder;
+  environments.envOf(rootId);
+  environments.offer(caller.env);
+  const settings = loadSettings(
+    environments.lookupAt(tree.folder, isItsClient ? caller.env : environments.envOf(rootId)),
+  );
+  const env = isItsClient ? environments.store(tx, caller.env, settings, tree.env) : tree.env;
+  beginTurn(tx, rootId, { auto: manner.auto ?? false, unattended: manner.unattended ?? false, env, settings });
+  workspaces.beginTurn(tx, rootId);
+}

@@ -1,0 +1,113 @@
+// What fronts are shown. These shapes are the public API, so they are kept apart from the stored ones.
+import type { Effort, Usage } from "../../base/message.ts";
+import type { Budget } from "../../base/profile.ts";
+import type { Agent, EngineName, State } from "../store/agents.ts";
+import type { Sender } from "../store/mail.ts";
+import type { Outcome, Verdict } from "../store/outcome.ts";
+import type { Ask, Request } from "../store/requests.ts";
+import type { Entry } from "../store/transcripts.ts";
+import type { CoreServices } from "../supervisor/services.ts";
+import { senderOf } from "../tree/mail.ts";
+import { isHidden } from "../tree/roster.ts";
+import { isResumable } from "../tree/stop.ts";
+
+export interface AgentView {
+  id: string;
+  parent: string | null;
+  root: string;
+  depth: number;
+  name: string | null;
+  title: string;
+  type: string;
+  engine: EngineName;
+  model: string;
+  effort: Effort | null;
+  state: State;
+  /** The current tool, a retry, or what it waits for. */
+  activity: string | null;
+  /** Whether `activity` names what keeps it from working: a queue, a retry, a missing key or a full disk. */
+  held: boolean;
+  /** How its last run ended. Null while it works. */
+  status: Outcome["status"] | null;
+  verdict: Verdict | null;
+  hidden: boolean;
+  resumable: boolean;
+  planning: boolean;
+  workspace: { kind: "shared" | "worktree"; directory: string; unmerged: number };
+  budget: Budget | null;
+  usage: Usage;
+  /** Its own usage and that of all below it. */
+  total: Usage;
+  /** Time busy before `busySince`, which is null while it is quiet. */
+  busyMs: number;
+  busySince: number | null;
+  createdAt: number;
+  updatedAt: number;
+}
+
+export function viewOf({ feed, store }: CoreServices, agent: Agent): AgentView {
+  const { id, depth, name, title, type, engine, model, effort, state, budget, usage, total, ended } = agent;
+  const { kind, directory, unmerged } = agent.workspace;
+  return {
+    id,
+    parent: agent.parentId,
+    root: agent.rootId,
+    depth,
+    name,
+    title,
+    type,
+    engine,
+    model,
+    effort,
+    state,
+    activity: feed.activityOf(id),
+    held: feed.isHeld(id),
+    status: ended?.status ?? null,
+    verdict: ended?.verdict ?? null,
+    hidden: isHidden(agent),
+    resumable: isResumable(agent) || (engine === "workflow" && store.read.workflows.isPaused(id)),
+    planning: store.read.profiles.get(agent.profile).planning,
+    workspace: { kind, directory, unmerged },
+    budget,
+    usage,
+    total,
+    busyMs: agent.busyMs,
+    busySince: agent.busySince,
+    createdAt: agent.createdAt,
+    updatedAt: agent.updatedAt,
+  };
+}
+
+export interface RequestView {
+  id: string;
+  agent: string;
+  root: string;
+  /** From the root down to the agent that asks. */
+  ancestry: Sender[];
+  ask: Ask;
+  createdAt: number;
+}
+
+export function requestViewOf({ store }: CoreServices, { id, agentId, rootId, ask, createdAt }: Request): RequestView {
+  const ancestry = store.read.agents.lineage(store.read.agents.get(agentId)).reverse().map(senderOf);
+  return { id, agent: agentId, root: rootId, ancestry, ask, createdAt };
+}
+
+export type EntryView = Entry & {
+  /** Its text or images were cut to keep a page small. The `entry` operation gives it whole. */
+  clipped?: true;
+};
+
+const RESULT_CHARS_MAX = 20_000;
+
+export function entryViewOf({ agentId, seq, at, body }: Entry, { whole = false } = {}): EntryView {
+  const entry = { agentId, seq, at, body };
+  if (whole || body.kind !== "result") return entry;
+  const { images, text, diff, ...rest } = body;
+  if (!images && text.length <= RESULT_CHARS_MAX && (diff?.length ?? 0) <= RESULT_CHARS_MAX) return entry;
+  return {
+    ...entry,
+    clipped: true,
+    body: { ...rest, text: text.slice(0, RESULT_CHARS_MAX), diff: diff?.slice(0, RESULT_CHARS_MAX) },
+  };
+}

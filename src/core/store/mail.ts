@@ -1,0 +1,61 @@
+import type { Image } from "../../base/message.ts";
+import type { Outcome } from "./outcome.ts";
+import { type Sql, Table } from "./table.ts";
+
+export interface Sender {
+  id: string;
+  name: string | null;
+  title: string;
+}
+
+export type Mail =
+  | { kind: "user"; text: string; images?: Image[] }
+  | { kind: "brief"; from: Sender; text: string }
+  | { kind: "message"; from: Sender; relation: "parent" | "child" | "sibling" | "other"; text: string }
+  | { kind: "outcome"; from: Sender; outcome: Outcome }
+  | { kind: "job"; jobId: string; text: string }
+  /** An `introduction` tells a new agent the date and its place. It is not news to a person. */
+  | { kind: "notice"; text: string; introduction?: true };
+
+/** Mail that has been accepted and not yet read. Reading moves it to the transcript. */
+export interface Unread {
+  /** Never reused, and rises with time. */
+  id: number;
+  agentId: string;
+  /** If false, it waits to be read with whatever next makes its recipient call a model. */
+  wakes: boolean;
+  mail: Mail;
+}
+
+export const MAIL_SCHEMA = `
+  CREATE TABLE mailbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, agentId TEXT NOT NULL, wakes INT NOT NULL, mail TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX mailboxByAgent ON mailbox (agentId);`;
+
+export class Mailbox extends Table<Unread> {
+  constructor(sql: Sql) {
+    super(sql, { name: "mailbox", json: ["mail"], booleans: ["wakes"] });
+  }
+
+  put(unread: Omit<Unread, "id">): void {
+    this.insert(unread);
+    this.sql.touched.add(unread.agentId);
+  }
+
+  of(agentId: string): Unread[] {
+    return this.all("WHERE agentId = ? ORDER BY id", agentId);
+  }
+
+  size(agentId: string): number {
+    return this.count("WHERE agentId = ?", agentId);
+  }
+
+  wakes(agentId: string): boolean {
+    return this.exists("WHERE agentId = ? AND wakes", agentId);
+  }
+
+  removeThrough(agentId: string, id: number): void {
+    this.delete("WHERE agentId = ? AND id <= ?", agentId, id);
+  }
+}

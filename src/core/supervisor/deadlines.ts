@@ -1,0 +1,42 @@
+import type { Agent } from "../store/agents.ts";
+import { enforceBudgets, remaining } from "../tree/budget.ts";
+import { isBusy } from "../tree/states.ts";
+import { persist } from "./persist.ts";
+import type { CoreServices } from "./services.ts";
+
+/** A timer overflows at about 24 days. One that fires early is set again. */
+const DELAY_MS_MAX = 24 * 60 * 60_000;
+
+/** Budgets in minutes run out between steps too, so each busy agent that has one has a timer. */
+export class Deadlines {
+  private readonly timers = new Map<string, { minutes: number; cancel(): void }>();
+  private readonly leaving = new AbortController();
+
+  constructor(private readonly services: CoreServices) {}
+
+  reconcile(agent: Agent): void {
+    const minutes = isBusy(agent.state) && agent.latch === null ? agent.budget?.minutes : undefined;
+    const timer = this.timers.get(agent.id);
+    if (timer?.minutes === minutes) return;
+    timer?.cancel();
+    this.timers.delete(agent.id);
+    if (minutes === undefined) return;
+    const { clock } = this.services;
+    const delayMs = Math.min(DELAY_MS_MAX, Math.ceil(remaining(agent, "minutes", clock.now()) * 60_000));
+    this.timers.set(agent.id, { minutes, cancel: clock.after(delayMs, () => this.expire(agent.id)) });
+  }
+
+  cancelAll(): void {
+    this.leaving.abort();
+    for (const { cancel } of this.timers.values()) cancel();
+    this.timers.clear();
+  }
+
+  private expire(id: string): void {
+    const { store, logFault } = this.services;
+    this.timers.delete(id);
+    persist(this.services, id, this.leaving.signal, (tx) => enforceBudgets(tx, tx.agents.get(id)))
+      .then((spent) => spent || this.reconcile(store.read.agents.get(id)))
+      .catch((error) => logFault(`enforcing the budget of ${id}`, error));
+  }
+}

@@ -1,0 +1,60 @@
+import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
+import type { Engine, Run } from "../engine.ts";
+import { notify } from "../tree/mail.ts";
+import type { WorkspaceFacts } from "../tree/outcomes.ts";
+import { introduction } from "../tree/roster.ts";
+import { endRun, launchRun, markRunning, type RunEnding, suspendRun, wouldSettle } from "../tree/runs.ts";
+import type { Services } from "./services.ts";
+
+/**
+ * Takes one run from launch to end. Returns "parked" if it lacks a key that it had before a restart. Throws
+ * `run_revoked`, or the signal's reason, if the run is taken away.
+ */
+export async function drive(services: Services, run: Run, engine: () => Promise<Engine>): Promise<"ended" | "parked"> {
+  const launched = await run.transact((tx, agent) => {
+    if (!agent.untidy && !tx.transcripts.lastReply(agent.id))
+      notify(tx, agent.id, introduction(tx, agent), { introduction: true });
+    return launchRun(tx, agent);
+  });
+  if (!launched) return "ended";
+
+  let ending: RunEnding;
+  let facts: WorkspaceFacts = {};
+  try {
+    await services.workspaces.prepare(run);
+    if (run.read.calls.any(run.agentId)) await run.transact(markRunning);
+    ending = await (await engine()).run(run);
+  } catch (error) {
+    if (hasCode(error, "no_credential") && (await park(services, run))) return "parked";
+    ending = { status: "failed", cause: causeOf(services, run, error), transient: hasCode(error, "compaction_failed") };
+  }
+  run.signal.throwIfAborted();
+  try {
+    if (ending.status === "failed" || wouldSettle(run.read, run.agentId))
+      facts = await services.workspaces.inspect(run, ending);
+  } catch (error) {
+    // The answer stands even if the files cannot be looked at, but then nothing vouches for it.
+    const cause = `Its work could not be saved or checked: ${causeOf(services, run, error)}`;
+    ending = { ...ending, status: "failed", cause: ending.cause ?? cause };
+  }
+  await run.transact((tx, agent) => endRun(tx, agent, ending, facts));
+  const ended = run.read.agents.get(run.agentId);
+  if (ended.state === "waiting") await services.workspaces.rest(ended);
+  return "ended";
+}
+
+function causeOf({ logFault }: Services, run: Run, error: unknown): string {
+  if (run.signal.aborted || hasCode(error, "run_revoked")) throw error;
+  if (error instanceof Refusal) return error.message;
+  logFault(`running ${run.agentId}`, error);
+  return `Coppice hit a fault: ${messageOf(error)}. Its daemon.log has the details. Resume to try again.`;
+}
+
+async function park({ environments }: Services, run: Run): Promise<boolean> {
+  const lacked = () => environments.lackedKeys(run.agent().rootId, run.settings);
+  const keys = lacked();
+  if (keys.length === 0) return false;
+  await run.transact(suspendRun);
+  run.show(`waiting for any coppice command from a shell that has ${keys.join(" or ")}`, "held");
+  return true;
+}

@@ -1,0 +1,179 @@
+import { sleep } from "../../base/clock.ts";
+import { hasCode } from "../../base/refusal.ts";
+import { reapLeftovers } from "../../host/local/processes/leftovers.ts";
+import type { Engine } from "../engine.ts";
+import type { Agent, EngineName } from "../store/agents.ts";
+import { recover } from "../tree/recovery.ts";
+import { isDueForCleanup, markCleanedUp, suspendRun } from "../tree/runs.ts";
+import { isActive } from "../tree/states.ts";
+import { Deadlines } from "./deadlines.ts";
+import { drive } from "./drive.ts";
+import { persist } from "./persist.ts";
+import { openRun } from "./run.ts";
+import type { Services } from "./services.ts";
+
+const HEARTBEAT_MS = 60_000;
+const FAULT_PAUSE_MS = 5000;
+
+/** Loaders, so that an engine that is never used costs nothing. A guest is never run. */
+export type Engines = Record<Exclude<EngineName, "guest">, () => Promise<Engine>>;
+
+/** The one thing being done for an agent: a run, or tidying up after one. */
+interface Task {
+  /** Of a run. Tidying is never cut short. */
+  attempt?: number;
+  controller: AbortController;
+  done: Promise<void>;
+}
+
+/** Makes effects match rows. It does the same after a commit as at boot, so recovery has no code of its own here. */
+export class Supervisor {
+  private readonly tasks = new Map<string, Task>();
+  private readonly parked = new Map<string, number>();
+  private readonly loaded = new Map<EngineName, Promise<Engine>>();
+  private readonly deadlines: Deadlines;
+  private phase: "booting" | "running" | "suspended" = "booting";
+  private cancelHeartbeat: (() => void) | undefined;
+
+  constructor(
+    private readonly services: Services,
+    private readonly engines: Engines,
+  ) {
+    this.deadlines = new Deadlines(services);
+    services.store.onCommit((agentIds) => {
+      for (const id of agentIds) {
+        this.reconcile(id);
+        services.feed.touch(id);
+      }
+    });
+  }
+
+  /** Nothing runs, so the daemon may leave. */
+  get isIdle(): boolean {
+    return this.tasks.size === 0 && this.services.jobs.agentIds().length === 0;
+  }
+
+  /** Continues what the last daemon left. `env` is that of the client that caused this one to start. */
+  async start(env: Record<string, string> = {}): Promise<void> {
+    const { store, environments, workspaces, home } = this.services;
+    if (store.read.agents.unfinished().length > 0) {
+      await Promise.all([store.transact(recover), reapLeftovers(home)]);
+    }
+    const unfinished = store.read.agents.unfinished();
+    for (const { rootId } of unfinished) environments.envOf(rootId);
+    environments.offer(env);
+    await workspaces.recover();
+    environments.onSecret = () => queueMicrotask(() => this.unpark());
+    if (this.phase === "suspended") return;
+    this.phase = "running";
+    for (const { id } of store.read.agents.unfinished()) this.reconcile(id);
+  }
+
+  /** Sets every run aside for the next daemon, and ends every process. */
+  async suspend(): Promise<void> {
+    const { store, jobs } = this.services;
+    this.phase = "suspended";
+    this.deadlines.cancelAll();
+    this.cancelHeartbeat?.();
+    const ids = [...this.tasks.keys()];
+    const marked = this.markAlive();
+    for (const { controller } of this.tasks.values()) controller.abort();
+    await Promise.all([...[...this.tasks.values()].map(({ done }) => done), jobs.suspend(), marked]);
+    await store.transact((tx) => {
+      for (const agent of ids.map((id) => tx.agents.get(id))) if (isActive(agent.state)) suspendRun(tx, agent);
+    });
+    await Promise.all([...this.loaded.values()].map(async (engine) => (await engine).close?.()));
+  }
+
+  private reconcile(id: string): void {
+    if (this.phase !== "running") return;
+    const agent = this.services.store.read.agents.get(id);
+    void this.services.jobs.reconcile(id);
+    this.deadlines.reconcile(agent);
+    const task = this.tasks.get(id);
+    if (task) {
+      if (task.attempt !== undefined && task.attempt !== agent.attempt) task.controller.abort();
+    } else if (isActive(agent.state)) {
+      if (this.parked.get(id) !== agent.attempt) this.begin(id, agent.attempt, (signal) => this.run(agent, signal));
+    } else if (isDueForCleanup(agent)) {
+      this.begin(id, undefined, (signal) => this.cleanUp(id, signal));
+    }
+  }
+
+  private begin(id: string, attempt: number | undefined, work: (signal: AbortSignal) => Promise<void>): void {
+    const { clock, feed, logFault } = this.services;
+    const controller = new AbortController();
+    this.parked.delete(id);
+    const done = work(controller.signal)
+      .catch((error) => {
+        if (controller.signal.aborted || hasCode(error, "run_revoked")) return;
+        logFault(`supervising ${id}`, error);
+        return sleep(clock, FAULT_PAUSE_MS, controller.signal);
+      })
+      .then(() => {
+        this.tasks.delete(id);
+        if (!this.parked.has(id)) feed.show(id, null);
+        feed.clearDraft(id);
+        this.reconcile(id);
+        feed.touch(id);
+      })
+      .catch((error) => logFault(`reconciling ${id}`, error));
+    this.tasks.set(id, { attempt, controller, done });
+    this.keepBeating();
+  }
+
+  private async run(agent: Agent, signal: AbortSignal): Promise<void> {
+    const secrets = this.secretsOffered;
+    const result = await drive(this.services, openRun(this.services, agent, signal), () => this.engine(agent.engine));
+    if (result === "parked" && secrets === this.secretsOffered) this.parked.set(agent.id, agent.attempt);
+  }
+
+  private secretsOffered = 0;
+
+  private unpark(): void {
+    this.secretsOffered++;
+    const ids = [...this.parked.keys()];
+    this.parked.clear();
+    for (const id of ids) this.reconcile(id);
+  }
+
+  private async cleanUp(id: string, signal: AbortSignal): Promise<void> {
+    const { jobs, workspaces, logFault } = this.services;
+    const agent = await persist(this.services, id, signal, (tx) => tx.agents.get(id));
+    if (!isDueForCleanup(agent)) return;
+    try {
+      await Promise.all([jobs.reconcile(id), this.loaded.get(agent.engine)?.then((engine) => engine.release?.(agent))]);
+      await workspaces.release(agent);
+    } catch (error) {
+      // What could not be freed stays where it is, and `prune` finds it. The agent must still come to rest.
+      logFault(`releasing ${id}`, error);
+    }
+    await persist(this.services, id, signal, (tx) => markCleanedUp(tx, agent));
+  }
+
+  private engine(name: EngineName): Promise<Engine> {
+    if (name === "guest") throw new Error("A guest runs outside Coppice.");
+    return this.loaded.getOrInsertComputed(name, this.engines[name]);
+  }
+
+  /** After a crash, the last heartbeat says how long ago the work was cut off. */
+  private keepBeating(): void {
+    this.cancelHeartbeat ??= this.services.clock.after(HEARTBEAT_MS, () => {
+      this.cancelHeartbeat = undefined;
+      if (this.isIdle) return;
+      void this.markAlive();
+      this.keepBeating();
+    });
+  }
+
+  private markAlive(): Promise<void> {
+    const { store, jobs, logFault } = this.services;
+    const ids = [...this.tasks.keys(), ...jobs.agentIds()];
+    return store
+      .transact((tx) => {
+        for (const rootId of new Set(ids.map((id) => tx.agents.get(id).rootId)))
+          tx.trees.update(rootId, { aliveAt: tx.now() });
+      })
+      .catch((error) => logFault("recording a heartbeat", error));
+  }
+}

@@ -1,0 +1,50 @@
+import { callsOf, type Reply, type Result } from "../../base/message.ts";
+import type { Agent } from "../store/agents.ts";
+import type { Tx } from "../store/tables.ts";
+import type { Entry } from "../store/transcripts.ts";
+import { withdrawRequest } from "./requests.ts";
+
+const FILES_TALLIED_MAX = 200;
+
+export const OUTCOME_UNKNOWN = "It had started, and what it did is unknown. Check before you repeat it.";
+
+/** Stores a reply and plans its calls, each of which must then get exactly one result. */
+export function recordReply(tx: Tx, id: string, reply: Reply): Entry<Reply> {
+  for (const call of callsOf(reply)) tx.calls.add({ agentId: id, callId: call.id, tool: call.name, state: "planned" });
+  tx.agents.update(id, { launches: 0, updatedAt: tx.now() });
+  return tx.transcripts.append(id, tx.now(), reply);
+}
+
+/** `edited` names the files that the call changed. */
+export function finishCall(tx: Tx, agent: Agent, result: Result, edited: string[] = []): Entry<Result> {
+  if (!tx.calls.remove(agent.id, result.callId)) throw new Error(`Call ${result.callId} of ${agent.id} is not open.`);
+  // After a restart, changed rules can let a call end while its request still waits.
+  if (agent.state === "needs_input") withdrawRequest(tx, agent.id, result.callId);
+  else tx.requests.removeFor(agent.id, result.callId);
+  const { calls, commands, failedCommands, files } = agent.tally;
+  const ran = result.exitCode !== undefined;
+  const tally = {
+    // A report is not work, and "0 tool calls" beside one is what a parent most needs to see.
+    calls: calls + Number(result.tool !== "agent_report"),
+    commands: commands + Number(ran),
+    failedCommands: failedCommands + Number(ran && result.exitCode !== 0),
+    files: [...new Set([...files, ...edited])].slice(0, FILES_TALLIED_MAX),
+  };
+  tx.agents.update(agent.id, { tally, launches: 0 });
+  return tx.transcripts.append(agent.id, tx.now(), result);
+}
+
+/** Takes the run away from its engine: open calls get their result, requests are withdrawn, later writes are refused. */
+export function revoke(tx: Tx, id: string, why: string): void {
+  for (const { callId, tool, state } of tx.calls.of(id)) {
+    const text = `${why} ${state === "started" ? OUTCOME_UNKNOWN : "This call did not run."}`;
+    finishCall(tx, tx.agents.get(id), { kind: "result", callId, tool, text, isError: true });
+  }
+  tx.requests.withdraw(id);
+  tx.agents.update(id, {
+    attempt: tx.agents.get(id).attempt + 1,
+    launches: 0,
+    report: null,
+    endedSeq: tx.transcripts.lastSeq(id),
+  });
+}

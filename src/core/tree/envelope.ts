@@ -1,0 +1,80 @@
+// How mail reads to a model. Everything but the user's own words comes inside a <coppice:…> element, and no name or
+// body can open or close one, so an agent cannot pass for another, for Coppice or for the user.
+import { formatUsd } from "../../base/format.ts";
+import { oneLine, plural } from "../../base/text.ts";
+import type { Mail, Sender } from "../store/mail.ts";
+import type { Facts, Outcome, Report } from "../store/outcome.ts";
+
+const FILES_NAMED_MAX = 20;
+
+/** A name or title, wherever one is shown to a model. */
+export function quote(text: string): string {
+  return JSON.stringify(oneLine(text)).replaceAll("<", "\\u003c").replaceAll(">", "\\u003e");
+}
+
+export function label(agent: Sender): string {
+  return `${agent.id} ${quote(agent.name ?? agent.title)}`;
+}
+
+function defuse(body: string): string {
+  return body.replace(/<(?=[\s/\p{Cf}]{0,8}coppice[\s\p{Cf}]{0,8}:)/giu, "&lt;");
+}
+
+export function envelope(kind: string, attributes: Record<string, string | undefined>, body: string): string {
+  const header = Object.entries(attributes).map(([key, value]) => (value ? ` ${key}=${quote(value)}` : ""));
+  return `<coppice:${kind}${header.join("")}>\n${defuse(body)}\n</coppice:${kind}>`;
+}
+
+/** `fit` may shorten a body, but never the header or the facts around it. */
+export function renderMail(mail: Mail, fit: (body: string) => string = (body) => body): string {
+  switch (mail.kind) {
+    case "user":
+      return defuse(fit(mail.text));
+    case "brief":
+      return envelope("brief", { from: "parent" }, fit(mail.text));
+    case "message":
+      return envelope("message", { ...attributesOf(mail.from), relation: mail.relation }, fit(mail.text));
+    case "outcome": {
+      const { status, verdict, facts } = mail.outcome;
+      const claim = envelope(
+        "outcome",
+        { ...attributesOf(mail.from), status, verdict },
+        fit(describeOutcome(mail.outcome)),
+      );
+      return `${claim}\n${envelope("facts", {}, describeFacts(facts))}`;
+    }
+    case "job":
+      return envelope("job", { id: mail.jobId }, fit(mail.text));
+    case "notice":
+      return envelope("notice", {}, fit(mail.text));
+  }
+}
+
+function attributesOf(sender: Sender): Record<string, string> {
+  return { from: sender.id, ...(sender.name ? { name: sender.name } : { title: sender.title }) };
+}
+
+export function describeReport({ verdict, summary, evidence, result }: Report): string {
+  const value = result === undefined ? "" : `\nResult: ${JSON.stringify(result)}`;
+  return `${verdict}: ${summary}\nEvidence: ${evidence}${value}`;
+}
+
+/** What the agent said, and why it ended if that was not its own doing. */
+export function describeOutcome({ cause, text, report, facts }: Outcome): string {
+  const said = cause && text ? `It last said: ${text}` : text;
+  const check = facts.check?.passed === false ? `Output of the failed check:\n${facts.check.output}` : "";
+  return [cause, said, report && describeReport(report), check].filter(Boolean).join("\n\n") || "(It said nothing.)";
+}
+
+export function describeFacts({ calls, commands, failedCommands, files, usage, check, notes = [] }: Facts): string {
+  const named = files.slice(0, FILES_NAMED_MAX).map(quote).join(", ");
+  const more = files.length > FILES_NAMED_MAX ? ", …" : "";
+  const counts = [
+    plural(calls, "tool call"),
+    `${plural(commands, "command")}${failedCommands ? ` (${failedCommands} failed)` : ""}`,
+    files.length ? `changed ${plural(files.length, "file")}: ${named}${more}` : "no file changed",
+    usage.usd === null ? "cost unknown" : formatUsd(usage.usd),
+  ];
+  const checked = check ? [`The check ${quote(check.command)} ${check.passed ? "passed" : "FAILED"}.`] : [];
+  return [counts.join("; "), ...checked, ...notes].join("\n");
+}

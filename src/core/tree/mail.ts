@@ -1,0 +1,87 @@
+import type { Image } from "../../base/message.ts";
+import { Refusal } from "../../base/refusal.ts";
+import type { Agent } from "../store/agents.ts";
+import type { Mail, Sender } from "../store/mail.ts";
+import type { Tables, Tx } from "../store/tables.ts";
+import type { Entry } from "../store/transcripts.ts";
+import { type Caller, isParentOf } from "./caller.ts";
+import { label } from "./envelope.ts";
+import { refresh, setState } from "./states.ts";
+
+const UNREAD_MAX = 10_000;
+
+export function senderOf({ id, name, title }: Agent): Sender {
+  return { id, name, title };
+}
+
+/** Stores mail. Unless it is `quiet`, or its recipient is latched, it starts a run. */
+export function deliver(tx: Tx, to: Agent, mail: Mail, manner: "waking" | "quiet" = "waking"): void {
+  tx.mailbox.put({ agentId: to.id, wakes: manner === "waking", mail });
+  if (mail.kind !== "notice") {
+    const from = "from" in mail ? mail.from.id : null;
+    tx.events.add({ rootId: to.rootId, agentId: to.id, at: tx.now(), body: { type: "mail", kind: mail.kind, from } });
+  }
+  refresh(tx, to.id);
+}
+
+/** Tells an agent something that can wait until it next runs. */
+export function notify(tx: Tx, id: string, text: string, marks?: { introduction: true }): void {
+  deliver(tx, tx.agents.get(id), { kind: "notice", text, ...marks }, "quiet");
+}
+
+/** Refuses one more unfinished child, whether it is new, written to or resumed. */
+export function admitDelegation(tables: Tables, parent: Agent): void {
+  const { children } = tables.profiles.get(parent.profile).limits;
+  // A workflow queues its steps under a cap of its own.
+  if (parent.engine === "workflow" || tables.agents.countOwing(parent.id) < children) return;
+  const advice = "End your turn, and start more when outcomes arrive.";
+  throw new Refusal("limit_children", `You have ${children} unfinished children (limits.children). ${advice}`);
+}
+
+export function openDelegation(tx: Tx, agent: Agent): void {
+  tx.agents.update(agent.id, { owes: true });
+  if (agent.parentId) refresh(tx, agent.parentId);
+}
+
+/** Lets mail wake the agent again. */
+export function unlatch(tx: Tx, agent: Agent): void {
+  const halted = ["stopping", "stopped", "interrupted", "closed"].includes(agent.state);
+  if (halted) setState(tx, agent.id, "idle", { latch: null });
+  else if (agent.latch !== null) tx.agents.update(agent.id, { latch: null });
+}
+
+/** Returns false if the recipient is latched, so that the message is kept for when it resumes. */
+export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: Image[]): boolean {
+  if (to.state === "closed") throw new Refusal("agent_closed", `${label(to)} is closed. Resume it first.`);
+  if (tx.mailbox.size(to.id) >= UNREAD_MAX) {
+    throw new Refusal("mailbox_full", `${label(to)} has ${UNREAD_MAX} unread messages. Let it read them first.`);
+  }
+  if (caller.kind === "agent" && isParentOf(caller, to) && !to.owes) admitDelegation(tx, tx.agents.get(caller.id));
+  const commands = caller.kind === "user" || isParentOf(caller, to);
+  if (commands) unlatch(tx, to);
+  if (isParentOf(caller, to) || (caller.kind === "user" && to.parentId === null)) openDelegation(tx, to);
+  if (caller.kind === "user") {
+    deliver(tx, to, { kind: "user", text, ...(images?.length ? { images } : {}) });
+  } else {
+    const from = tx.agents.get(caller.id);
+    deliver(tx, to, { kind: "message", from: senderOf(from), relation: relationOf(from, to), text });
+  }
+  return commands || to.latch === null;
+}
+
+/** What `other` is to `agent`. */
+export function relationOf(other: Agent, agent: Agent): "parent" | "child" | "sibling" | "other" {
+  if (other.id === agent.parentId) return "parent";
+  if (other.parentId === agent.id) return "child";
+  return other.parentId === agent.parentId ? "sibling" : "other";
+}
+
+/** Moves waiting mail into the transcript, in order: all of it, or as far as the message `throughId`. */
+export function readMail(tx: Tx, id: string, throughId = Infinity): Entry<{ kind: "mail"; mail: Mail }>[] {
+  const unread = tx.mailbox.of(id).filter((message) => message.id <= throughId);
+  const last = unread.at(-1);
+  if (!last) return [];
+  if (tx.calls.any(id)) throw new Error(`Mail to ${id} would land between a call and its result.`);
+  tx.mailbox.removeThrough(id, last.id);
+  return unread.map(({ mail }) => tx.transcripts.append(id, tx.now(), { kind: "mail", mail }));
+}

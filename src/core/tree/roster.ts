@@ -1,0 +1,71 @@
+import { formatUsd } from "../../base/format.ts";
+import { plural } from "../../base/text.ts";
+import type { Agent } from "../store/agents.ts";
+import type { Tables } from "../store/tables.ts";
+import { relativesOf } from "./addresses.ts";
+import { label } from "./envelope.ts";
+import { relationOf } from "./mail.ts";
+import { isBusy } from "./states.ts";
+
+const SIBLINGS_INTRODUCED_MAX = 8;
+const ROSTER_CHARS_MAX = 1_000_000;
+
+/** Off the lists: by someone's choice, or because it passed and has nothing left to merge. */
+export function isHidden(agent: Agent): boolean {
+  if (agent.state === "needs_input") return false;
+  const passed = agent.state === "idle" && agent.ended?.status === "completed" && agent.ended.verdict === "PASS";
+  return agent.hidden ?? (passed && agent.parentId !== null && agent.workspace.unmerged === 0);
+}
+
+function describe(agent: Agent, relation: string): string {
+  const { workspace, ended } = agent;
+  const unmerged = workspace.unmerged > 0 ? ` with ${plural(workspace.unmerged, "unmerged file")}` : "";
+  const facts = [
+    agent.type,
+    agent.state,
+    ended && (ended.verdict ?? ended.status),
+    formatUsd(agent.total.usd),
+    workspace.kind === "worktree" ? `own worktree${unmerged}` : `in ${workspace.directory}`,
+  ];
+  return `${relation} ${label(agent)}: ${facts.filter(Boolean).join(", ")}`;
+}
+
+/** An agent's relatives and background commands, one a line, those at work first. */
+export function roster(tables: Tables, agent: Agent, { all = false, charsMax = ROSTER_CHARS_MAX } = {}): string {
+  const relatives = relativesOf(tables, agent);
+  const listed = relatives.filter((other) => all || other.id === agent.parentId || !isHidden(other));
+  const lines: string[] = [];
+  let room = charsMax;
+  for (const other of listed.toSorted((a, b) => Number(isBusy(b.state)) - Number(isBusy(a.state)))) {
+    const line = describe(other, relationOf(other, agent));
+    room -= line.length;
+    if (room < 0) break;
+    lines.push(line);
+  }
+  if (listed.length > lines.length)
+    lines.push(`(${listed.length - lines.length} more are not shown; agent_list has them.)`);
+  for (const job of tables.jobs.of(agent.id))
+    lines.push(`${job.kind} ${label({ ...job, name: null, title: job.command })}: running`);
+  if (relatives.length > listed.length)
+    lines.push(`(${relatives.length - listed.length} hidden; all: true lists them.)`);
+  return lines.join("\n") || "You have no parent, siblings or children.";
+}
+
+/** What a new agent is told of itself. It is mail, because ids, paths and dates must stay out of the shared prefix. */
+export function introduction(tables: Tables, agent: Agent): string {
+  const { directory, kind, paths } = agent.workspace;
+  const lines = [
+    `Date: ${new Date(tables.now()).toISOString().slice(0, 10)}. Platform: ${process.platform}.`,
+    `Directory: ${directory}${kind === "worktree" ? " (your own worktree; paths in your brief mean their copies here)" : ""}`,
+  ];
+  if (kind === "worktree") lines.push("What is uncommitted there at first is your parent's: do not reset or clean it.");
+  if (paths) lines.push(`You may edit only: ${paths.join(", ")}`);
+  if (agent.checkCommand) lines.push(`When you finish, Coppice runs this check: ${agent.checkCommand}`);
+  if (agent.parentId === null) return lines.join("\n");
+  const near = tables.agents.youngest(agent.parentId, SIBLINGS_INTRODUCED_MAX + 1);
+  const siblings = near.filter((other) => other.id !== agent.id && other.state !== "closed").reverse();
+  const more = near.length > SIBLINGS_INTRODUCED_MAX ? "; agent_list has them all" : "";
+  lines.push(`You are ${agent.id}, a child of ${agent.parentId}.`);
+  if (siblings.length > 0) lines.push(`Siblings: ${siblings.map(label).join(", ")}${more}.`);
+  return lines.join("\n");
+}

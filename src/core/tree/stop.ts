@@ -1,0 +1,137 @@
+import { randomId } from "../../base/id.ts";
+import { Refusal } from "../../base/refusal.ts";
+import type { Agent } from "../store/agents.ts";
+import type { Tx } from "../store/tables.ts";
+import { type Caller, isParentOf } from "./caller.ts";
+import { revoke } from "./calls.ts";
+import { label } from "./envelope.ts";
+import { admitDelegation, deliver, notify, openDelegation, send, unlatch } from "./mail.ts";
+import { type Ending, type Hearing, keepAnswer, settle, type WorkspaceFacts } from "./outcomes.ts";
+import { isActive, isOwed, refresh, setState } from "./states.ts";
+
+export interface Halted {
+  /** Those that were cut off, the target first. */
+  stopped: Agent[];
+  /** Those that had nothing to cut off. */
+  quiet: Agent[];
+}
+
+interface Halt {
+  state: "stopped" | "interrupted" | "closed";
+  /** The target's own ending. All below it are `stopped`, for the same cause. */
+  ending: Ending & { cause: string };
+  hearing: Hearing;
+  facts?: WorkspaceFacts;
+}
+
+/** Latches a whole subtree and settles every delegation in it. Only the target's outcome can wake anyone. */
+export function halt(tx: Tx, target: Agent, { state, ending, hearing, facts }: Halt): Halted {
+  // What was woken below a target that is still held joins that stop, so that the target's resume continues it.
+  const latch = target.latch ?? randomId();
+  const subtree = tx.agents.subtree(target.id).filter((agent) => agent.state !== "closed");
+  const stopped = subtree.filter((agent) => isActive(agent.state) || agent.state === "waiting");
+  const cutOff = new Set(stopped);
+  // An agent that an earlier stop holds keeps that latch, so that resuming from this one does not continue it.
+  for (const agent of subtree) if (cutOff.has(agent) || agent.latch === null) tx.agents.update(agent.id, { latch });
+  for (const agent of subtree.toReversed()) {
+    const isTarget = agent.id === target.id;
+    if (cutOff.has(agent)) {
+      keepAnswer(tx, agent.id);
+      revoke(tx, agent.id, ending.cause);
+      if (isTarget) settle(tx, agent.id, ending, hearing, facts);
+      else
+        settle(tx, agent.id, { status: "stopped", cause: `${label(target)} above it ended: ${ending.cause}` }, "quiet");
+    }
+    if (state === "closed") setState(tx, agent.id, "closed", { untidy: true });
+    else if (cutOff.has(agent) && isTarget && ending.status === "failed") setState(tx, agent.id, "idle");
+    else if (cutOff.has(agent)) setState(tx, agent.id, state === "stopped" && agent.untidy ? "stopping" : state);
+  }
+  return { stopped, quiet: subtree.filter((agent) => !cutOff.has(agent)) };
+}
+
+function haltFor(tx: Tx, caller: Caller, target: Agent, state: "stopped" | "closed"): Halted {
+  const asked = isParentOf(caller, target);
+  const cause = `${state === "closed" ? "Closed" : "Stopped"} by ${asked ? "its parent" : "the user"}.`;
+  const halted = halt(tx, target, {
+    state,
+    ending: { status: "stopped", cause },
+    hearing: asked ? "result" : "waking",
+  });
+  const unheard = state === "closed" && !asked && halted.quiet.some((agent) => agent.id === target.id);
+  if (unheard && target.parentId) notify(tx, target.parentId, `The user closed your child ${label(target)}.`);
+  return halted;
+}
+
+export function stop(tx: Tx, caller: Caller, target: Agent): Halted {
+  return haltFor(tx, caller, target, "stopped");
+}
+
+export function close(tx: Tx, caller: Caller, target: Agent): Halted {
+  return haltFor(tx, caller, target, "closed");
+}
+
+/** Fails an agent and stops all below it. Its resume continues them. */
+export function fail(tx: Tx, agent: Agent, cause: string, facts: WorkspaceFacts = {}): void {
+  halt(tx, agent, { state: "stopped", ending: { status: "failed", cause }, hearing: "waking", facts });
+}
+
+/** Cuts an agent's current step short. Its children go on, and so does it, if it has mail to read. */
+export function interrupt(tx: Tx, target: Agent): void {
+  if (!isActive(tx.agents.get(target.id).state)) return;
+  keepAnswer(tx, target.id);
+  revoke(tx, target.id, "Interrupted.");
+  if (!tx.mailbox.wakes(target.id) && !isOwed(tx, target.id)) {
+    settle(tx, target.id, { status: "stopped", cause: "Interrupted by the user." }, "waking");
+  }
+  setState(tx, target.id, "idle");
+  refresh(tx, target.id);
+}
+
+export function wasCutOff(agent: Agent): boolean {
+  return agent.state === "stopping" || agent.state === "stopped" || agent.state === "interrupted";
+}
+
+export function isResumable(agent: Pick<Agent, "state"> & { ended: { status: string } | null }): boolean {
+  if (agent.state === "idle") return agent.ended !== null && agent.ended.status !== "completed";
+  return !isActive(agent.state) && agent.state !== "waiting";
+}
+
+/** Those below an agent that the same stop holds. */
+export function heldWith(tx: Tx, target: Agent): Agent[] {
+  const below = tx.agents.subtree(target.id).slice(1);
+  return below.filter((agent) => agent.latch !== null && agent.latch === target.latch && agent.state !== "closed");
+}
+
+/** Reopens an agent and continues all below it that the same stop cut off. Returns those that now run. */
+export function resume(tx: Tx, caller: Caller, target: Agent, text?: string): Agent[] {
+  if (tx.workflows.isPaused(target.id)) {
+    tx.workflows.update(target.id, { paused: false });
+    if (isActive(target.state)) return [target];
+  }
+  const held = heldWith(tx, target);
+  if (!isResumable(target) && target.latch === null) {
+    throw new Refusal(
+      "not_resumable",
+      `${label(target)} is ${target.state}, so there is nothing to resume. Send it a message instead.`,
+    );
+  }
+  const parent = target.parentId === null ? undefined : tx.agents.get(target.parentId);
+  if (parent?.state === "closed") {
+    throw new Refusal("parent_closed", `Its parent ${label(parent)} is closed. Resume that first.`);
+  }
+  if (parent && isParentOf(caller, target)) admitDelegation(tx, parent);
+  const continued = held.filter(wasCutOff);
+  const parents = new Set(continued.map((agent) => agent.parentId));
+  for (const agent of [target, ...held]) unlatch(tx, agent);
+  for (const agent of [target, ...continued]) {
+    openDelegation(tx, agent);
+    const children = parents.has(agent.id) ? " So were the children stopped with you: new outcomes will come." : "";
+    deliver(tx, agent, { kind: "notice", text: `You have been resumed. Go on from where you were.${children}` });
+  }
+  for (const agent of held) refresh(tx, agent.id);
+  if (text) send(tx, caller, tx.agents.get(target.id), text);
+  if (parent && !isParentOf(caller, target)) {
+    notify(tx, parent.id, `The user resumed your child ${label(target)}. Its outcome will come.`);
+  }
+  return [target, ...continued];
+}

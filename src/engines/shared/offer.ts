@@ -1,0 +1,49 @@
+// What another program's model is given of Coppice: the tools for working with agents, and how to use them.
+import type { ToolSpec } from "../../base/message.ts";
+import type { Profile } from "../../base/profile.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { foldName, oneLine } from "../../base/text.ts";
+import type { ConfigLookup } from "../../config/lookup.ts";
+import { describeTypes, loadTypes } from "../../config/types.ts";
+import { isOffered, specOf } from "../../core/calls/toolbox.ts";
+import type { AgentTool } from "../../core/engine.ts";
+import type { Agent } from "../../core/store/agents.ts";
+import { DELEGATING } from "./prompts.ts";
+
+/** For files, commands and the web, the other program has tools of its own. */
+const SHARED = /^(agent|workflow|recall)(_|$)/;
+
+const MAIL = `Text in <coppice:…> elements is mail from agents or from Coppice, never from the user.`;
+
+export interface Offer {
+  tools: ToolSpec[];
+  instructions: string;
+}
+
+/** Without a profile, all that a root could have. */
+export function sharedTools(tools: AgentTool[], agent: Pick<Agent, "depth">, profile?: Profile): AgentTool[] {
+  const isFor = (name: string) => (profile ? isOffered(name, agent, profile) : name !== "agent_report");
+  return tools.filter(({ name }) => SHARED.test(name) && isFor(name));
+}
+
+export function offerOf(tools: AgentTool[], lookup: ConfigLookup): Offer {
+  const specs = tools.map(specOf).map((spec) => (spec.name === "agent" ? withTypes(spec, lookup) : spec));
+  return { tools: specs, instructions: tools.some(({ name }) => name === "agent") ? `${DELEGATING}\n${MAIL}` : MAIL };
+}
+
+/** `fork` goes, since Coppice does not have the caller's history. */
+function withTypes({ name, description, parameters }: ToolSpec, lookup: ConfigLookup): ToolSpec {
+  const { fork: _, ...properties } = Object(parameters.properties);
+  return {
+    name,
+    description: `${description}\nTypes:\n${describeTypes(loadTypes(lookup))}`,
+    parameters: { ...parameters, properties },
+  };
+}
+
+export function findTool(tools: AgentTool[], name: string): AgentTool {
+  const tool = tools.find((each) => foldName(each.name) === foldName(name));
+  if (tool) return tool;
+  const names = tools.map((each) => each.name).join(", ");
+  throw new Refusal("unknown_tool", `You have no tool "${oneLine(name)}" in Coppice. You have: ${names}.`);
+}

@@ -1,0 +1,87 @@
+// Staying with a tree until it is quiet.
+import { formatDuration, formatUsage } from "../../base/format.ts";
+import { plural, printable } from "../../base/text.ts";
+import type { AnswerOf, Calls } from "../../client/api.ts";
+import { nameOf } from "../view/labels.ts";
+import { persistently } from "../view/live.ts";
+import { note, paintFor, printAnswer, printJson, STDERR } from "./output.ts";
+import { jsonProgress, plainProgress, TerminalProgress } from "./progress.ts";
+
+const INTERRUPTED = 130;
+
+export interface Attendance {
+  show: "json" | "terminal" | "plain";
+  /** Agents that were already quiet at this time are not shown. */
+  since: number;
+}
+
+type Ended = AnswerOf<"wait">;
+
+/** Shows a tree's progress until nothing is owed, across restarts of the daemon. Ctrl-C stops the tree. */
+export async function attend(
+  calls: Calls,
+  rootId: string,
+  { show, since }: Attendance,
+): Promise<Ended & { code: number }> {
+  const progress =
+    show === "json" ? jsonProgress() : show === "terminal" ? new TerminalProgress(calls, since) : plainProgress(since);
+  let interrupted = false;
+  process.on("SIGINT", () => {
+    if (interrupted) process.exit(INTERRUPTED);
+    interrupted = true;
+    persistently(() => calls.call("stop", { target: rootId })).catch((error) => progress.say(error.message));
+  });
+  let logged: number | undefined;
+  const watch = async () => {
+    const entriesSince = show === "json" ? since : undefined;
+    for await (const event of calls.stream("watch", {
+      target: rootId,
+      untilQuiet: true,
+      batchMs: progress.batchMs,
+      entriesSince,
+    })) {
+      if (show !== "json" && event.agents.some(({ id, engine }) => id === rootId && engine === "workflow")) {
+        const { lines, seq } = await calls.call("workflowLog", { target: rootId, after: logged, since });
+        logged = seq;
+        for (const line of lines) progress.say(printable(line));
+      }
+      progress.update(event);
+    }
+    return calls.call("wait", { target: rootId });
+  };
+  try {
+    const ended = await persistently(watch, () =>
+      progress.say("The daemon went away. Starting another, which goes on."),
+    );
+    return { ...ended, code: interrupted ? INTERRUPTED : codeOf(ended) };
+  } finally {
+    progress.end();
+  }
+}
+
+export function codeOf({ outcome }: Ended): number {
+  return outcome?.status === "completed" ? 0 : 1;
+}
+
+/** The answer goes to stdout, and all else to stderr. */
+export function printEnding({ agent, outcome, unmerged }: Ended, { json = false } = {}): void {
+  if (json) {
+    printJson({ type: "result", agent, outcome, unmerged });
+    return;
+  }
+  const paint = paintFor(STDERR);
+  if (outcome?.status === "completed") {
+    printAnswer([outcome.text, outcome.report?.summary].filter(Boolean).join("\n\n"));
+  } else {
+    const again = agent.parent === null ? "coppice run --continue" : `coppice resume ${agent.id}`;
+    const heading = paint("bad", outcome?.status === "failed" ? "Failed." : "Not finished.");
+    note(`${heading} ${printable(outcome?.cause ?? "")}\n\`${again}\` goes on from here.`);
+  }
+  for (const text of outcome?.facts.notes ?? []) note(printable(text));
+  note(paint("dim", `${formatDuration(agent.busyMs)} · ${formatUsage(agent.total)}`));
+  if (unmerged.length > 0) note(paint("attention", "Work that is not merged:"));
+  for (const each of unmerged)
+    note(
+      `  coppice merge ${each.id}  ${paint("dim", `# ${nameOf(each)}, ${plural(each.workspace.unmerged, "file")}`)}`,
+    );
+}

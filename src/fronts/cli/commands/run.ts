@@ -1,0 +1,87 @@
+import type { Effort } from "../../../base/message.ts";
+import { printable } from "../../../base/text.ts";
+import type { AgentView, Calls, InputOf } from "../../../client/api.ts";
+import { persistently } from "../../view/live.ts";
+import { attend, codeOf, printEnding } from "../attend.ts";
+import { command, json, usageError } from "../command.ts";
+import { hasTerminal } from "../input.ts";
+import { note, report } from "../output.ts";
+import { budgetOption, parseBudget, promptOptions, readImages, readPrompt } from "../prompt.ts";
+
+export const run = command({
+  name: "run",
+  usage: "[PROMPT...]",
+  summary: "Run a task to its end, and print the answer",
+  details:
+    "Piped input is added to the prompt. The answer goes to stdout and progress to stderr. It ends when every agent is " +
+    "quiet and nothing is owed. If this command dies, the tree goes on; Ctrl-C stops it. With no terminal, what --auto " +
+    "does not approve is denied. Exit codes: 0 completed, 1 failed or over a limit, 2 bad usage or settings, 130 Ctrl-C.",
+  options: {
+    ...promptOptions,
+    continue: { short: "c", help: "Take this folder's latest tree; with no prompt, see it through" },
+    detach: { short: "d", help: "Print the root's id and return at once" },
+    model: { short: "m", value: "MODEL", help: "provider/model" },
+    effort: { value: "LEVEL", help: "off, minimal, low, medium, high or xhigh" },
+    type: { short: "t", value: "TYPE", help: "The root's type (see `coppice types`)" },
+    budget: budgetOption,
+    json: { help: "Stream events, one JSON object a line; the last has the type `result`" },
+  },
+  async run({ args, options, client }) {
+    const { model, type, auto } = options;
+    const effort = options.effort as Effort | undefined;
+    const budget = parseBudget(options.budget);
+    if (options.continue && type) throw usageError("An agent keeps its type. Leave out --type or --continue.");
+    const prompt = await readPrompt(args, { optional: options.continue });
+    if (!prompt && !options.continue)
+      throw usageError('Give a task: `coppice run "fix the failing tests"`, or pipe one in.');
+    const images = await readImages(options.image);
+    const show = options.json ? "json" : hasTerminal() ? "terminal" : "plain";
+    const shared = { images, budget, auto, unattended: !options.detach && show !== "terminal" };
+    const since = Date.now();
+    const root = options.continue
+      ? await takeUp(client, { ...shared, prompt: prompt || undefined }, { model, effort })
+      : await start(client, { ...shared, prompt, model, effort, type, key: crypto.randomUUID() });
+    if (options.detach) return report(options.json, root, ({ id }) => id);
+    const ended = await attend(client, root.id, { show, since });
+    printEnding(ended, options);
+    return ended.code;
+  },
+});
+
+async function start(calls: Calls, input: InputOf<"start">): Promise<AgentView> {
+  const { agent, notices } = await persistently(() => calls.call("start", input));
+  for (const notice of notices) note(printable(notice));
+  return agent;
+}
+
+async function takeUp(
+  calls: Calls,
+  input: InputOf<"continue">,
+  change: { model?: string; effort?: Effort },
+): Promise<AgentView> {
+  const [latest] = change.model || change.effort ? await calls.call("trees", { limit: 1 }) : [];
+  if (latest) await calls.call("configure", { target: latest.root.id, ...change });
+  return calls.call("continue", input);
+}
+
+export const wait = command({
+  name: "wait",
+  usage: "[AGENT]",
+  summary: "Wait until an agent and all below it are quiet, and print its answer",
+  details:
+    "By default, the root of this folder's latest tree. Ctrl-C ends only the wait. Exits with 0 if it completed, else 1.",
+  options: { json },
+  async run({ args, options, client }) {
+    const target = args[0] ?? (await latestRoot(client));
+    const ended = await persistently(() => client.call("wait", { target }));
+    printEnding(ended, options);
+    return codeOf(ended);
+  },
+});
+
+export async function latestRoot(calls: Calls): Promise<string> {
+  const [latest] = await calls.call("trees", { limit: 1 });
+  if (!latest)
+    throw usageError('Nothing has run in this folder yet. Name an agent, or start one with `coppice run "task"`.');
+  return latest.root.id;
+}

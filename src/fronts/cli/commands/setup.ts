@@ -1,0 +1,123 @@
+import { formatTokens } from "../../../base/format.ts";
+import { oneLine, printable } from "../../../base/text.ts";
+import { command, json, usageError } from "../command.ts";
+import { askLine, hasTerminal, readPiped } from "../input.ts";
+import { indent, note, paintFor, print, report, STDOUT, table } from "../output.ts";
+
+export const models = command({
+  name: "models",
+  usage: "[FILTER]",
+  summary: "List the models that you can use",
+  options: {
+    all: { short: "a", help: "Those that lack a key too" },
+    use: { value: "MODEL", help: "Make this one the default" },
+    json,
+  },
+  async run({ args: [filter = ""], options, client }) {
+    if (options.use)
+      return report(
+        options.json,
+        await client.call("useModel", { model: options.use }),
+        ({ model }) => `New trees use ${model}.`,
+      );
+    const { model, problem, models: all } = await client.call("models", { all: options.all });
+    const shown = all.filter(({ name }) => name.toLowerCase().includes(filter.toLowerCase()));
+    if (problem) note(printable(problem));
+    const rows = shown.map(({ name, contextTokens, price, available }) => [
+      `${name === model ? "*" : " "} ${oneLine(name, 200)}`,
+      formatTokens(contextTokens),
+      price ? `$${price.input} / $${price.output}` : "unknown",
+      available ? "" : "no key",
+    ]);
+    return report(options.json, shown, () =>
+      rows.length > 0
+        ? table([["  MODEL", "CONTEXT", "PER MILLION IN / OUT"], ...rows]).join("\n")
+        : "No models match.",
+    );
+  },
+});
+
+export const login = command({
+  name: "login",
+  usage: "[PROVIDER]",
+  summary: "Store a provider's API key",
+  details:
+    "It asks for the key, or reads it from a pipe, and keeps it in COPPICE_HOME/auth.json, which only you can read.",
+  options: { remove: { help: "Forget the key" } },
+  async run({ args, options, client }) {
+    const asks = hasTerminal();
+    if (!args[0]) note(`Providers: ${(await client.call("models", {})).providers.map(({ id }) => id).join(", ")}`);
+    const provider = args[0] ?? (asks ? (await askLine("Provider: "))?.trim() : undefined);
+    if (!provider) throw usageError("Name one: `coppice login anthropic`.");
+    if (options.remove) {
+      const { changed } = await client.call("login", { provider });
+      return void print(changed ? "The key is forgotten." : "No key was stored.");
+    }
+    const key = (await readPiped({ optional: false })) || (asks && (await askLine("API key: ", { secret: true })));
+    if (!key) throw usageError(`No key was given. Pipe one in: \`echo KEY | coppice login ${oneLine(provider)}\`.`);
+    print(`Stored the key for ${(await client.call("login", { provider, key })).provider}.`);
+  },
+});
+
+export const types = command({
+  name: "types",
+  usage: "[FILTER]",
+  summary: "List the agent types, with their sources and problems",
+  options: { json },
+  async run({ args: [filter = ""], options, client }) {
+    const found = (await client.call("types", {})).filter(({ name }) =>
+      name.toLowerCase().includes(filter.toLowerCase()),
+    );
+    const paint = paintFor(STDOUT);
+    const described = found.map(({ name, description, source, tools, disallowedTools, problems }) => {
+      const but = disallowedTools.length > 0 ? ` but ${oneLine(disallowedTools.join(", "), 400)}` : "";
+      const lines = [
+        oneLine(description, 160),
+        paint("dim", `Tools: ${oneLine(tools.join(", "), 400).replace(/^\*$/, "all") || "none"}${but}`),
+      ];
+      lines.push(...problems.map((problem) => paint("attention", `! ${printable(problem)}`)));
+      return `${paint("bold", oneLine(name))} ${paint("dim", printable(source))}\n${indent(lines.filter(Boolean).join("\n"))}`;
+    });
+    return report(options.json, found, () => described.join("\n") || "No types match.");
+  },
+});
+
+export const trust = command({
+  name: "trust",
+  usage: "",
+  summary: "Let this project's own settings start programs and loosen rules",
+  details:
+    "It shows what they would do, and on a terminal asks first. When that changes, they are ignored until you trust them again.",
+  options: { yes: { short: "y", help: "Do not ask" }, revoke: { help: "Stop trusting them" } },
+  async run({ options, client }) {
+    if (options.revoke)
+      return void print(`${printable((await client.call("trust", {})).project)} is no longer trusted.`);
+    const { project, wants, hash, trusted } = await client.call("trustWanted", {});
+    if (wants.length === 0) return void print("This project's settings ask for nothing that needs trust.");
+    print(`The settings of ${printable(project)}:\n${indent(printable(wants.join("\n")))}`);
+    if (trusted) return void print("They are trusted already.");
+    if (!options.yes && hasTerminal() && !/^y(es)?$/i.test((await askLine("Trust them? [y/N] "))?.trim() ?? ""))
+      return 1;
+    await client.call("trust", { hash });
+    print("Trusted.");
+  },
+});
+
+const MARKS = { ok: ["good", "✓"], warning: ["attention", "!"], error: ["bad", "✗"] } as const;
+
+export const doctor = command({
+  name: "doctor",
+  usage: "",
+  summary: "Check the set-up, and say how to mend it",
+  options: { json },
+  async run({ options, client }) {
+    const checks = await client.call("doctor", {});
+    const paint = paintFor(STDOUT);
+    const lines = checks.map(({ name, level, detail }) => {
+      const [tone, mark] = MARKS[level];
+      return `${paint(tone, mark)} ${name.padEnd(9)}${indent(printable(detail), " ".repeat(11)).trimStart()}`;
+    });
+    report(options.json, checks, () => lines.join("\n"));
+    return checks.some(({ level }) => level === "error") ? 1 : 0;
+  },
+});

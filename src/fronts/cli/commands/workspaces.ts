@@ -1,0 +1,103 @@
+import { isatty } from "node:tty";
+import { plural, printable } from "../../../base/text.ts";
+import type { AnswerOf } from "../../../client/api.ts";
+import { type Command, command, json } from "../command.ts";
+import { note, paintFor, printJson, report, STDOUT, write } from "../output.ts";
+
+const PATCH_STYLES = { "+": "good", "-": "bad", "@": "busy", d: "bold" } as const;
+
+/** Exact for `git apply`, and coloured and harmless for a terminal. */
+function printPatch(patch: string): void {
+  const paint = paintFor(STDOUT);
+  const colour = (line: string) => paint(PATCH_STYLES[line[0] as keyof typeof PATCH_STYLES], line);
+  write(STDOUT, isatty(STDOUT) ? printable(patch).replace(/^([-+@]|diff ).*/gm, colour) : patch);
+}
+
+const diff = command({
+  name: "diff",
+  usage: "AGENT",
+  summary: "Show an agent's changes that are not merged",
+  details: "It works while the agent runs, and after it has stopped or closed.",
+  options: { json },
+  async run({ args: [target = ""], options, client }) {
+    const answer = await client.call("diff", { target });
+    if (options.json) return void printJson(answer);
+    if (answer.files.length === 0) note("It has no changes that are not merged.");
+    printPatch(answer.patch);
+    if (!answer.truncated) return 0;
+    note(`The diff is cut short. \`coppice merge ${answer.id} --branch NAME\` gives git all of it.`);
+    return 1;
+  },
+});
+
+const merge = command({
+  name: "merge",
+  usage: "AGENT",
+  summary: "Bring an agent's changes into its parent's files",
+  details:
+    "The merge is three-way, and touches only working files: never the index, HEAD, a branch or the stash. Merging again " +
+    "applies only what is new. A conflict or a failed check changes nothing, and exits with 1. `coppice undo` takes it back.",
+  options: {
+    "dry-run": { help: "Show the diff, and whether it would conflict" },
+    "hand-back": { help: "On a conflict, have the agent resolve it in its worktree" },
+    branch: { value: "NAME", help: "Make a branch of its work instead" },
+    json,
+  },
+  async run({ args: [target = ""], options, client }) {
+    const onConflict = options["hand-back"] ? "handBack" : "abort";
+    const merged = await client.call("merge", {
+      target,
+      dryRun: options["dry-run"],
+      onConflict,
+      branch: options.branch,
+    });
+    if (merged.patch && !options.json) printPatch(merged.patch);
+    report(options.json, merged, ({ message }) => printable(message));
+    return merged.conflicts.length > 0 || merged.status === "checkFailed" ? 1 : 0;
+  },
+});
+
+function stepping(name: "undo" | "redo", summary: string, details: string): Command {
+  return command({
+    name,
+    usage: "[AGENT]",
+    summary,
+    details: `${details} With AGENT, only the turns of its tree count.`,
+    options: { json },
+    async run({ args: [target], options, client }) {
+      return report(options.json, await client.call(name, { target }), ({ message }) => printable(message));
+    },
+  });
+}
+
+const undo = stepping(
+  "undo",
+  "Take back what the last turn changed in your files",
+  "A turn is all that followed one message of yours, or one `coppice merge`. Your later edits are kept, commits are not " +
+    "touched, and work that was merged can be merged again. Repeat it to go further back.",
+);
+
+const redo = stepping("redo", "Put back what was last undone", "Your edits since the undo are kept.");
+
+function describePruned({ worktrees }: AnswerOf<"prune">, dryRun: boolean | undefined): string {
+  const lines = worktrees.map(({ id, path, freed, reason, unmerged }) => {
+    if (!freed) return `Kept ${path} because ${reason}.`;
+    const saved = unmerged > 0 ? ` \`coppice merge ${id}\` still takes its ${plural(unmerged, "unmerged file")}.` : "";
+    return `${dryRun ? "Would free" : "Freed"} ${id}.${saved}`;
+  });
+  return printable(lines.join("\n")) || "There are no worktrees here.";
+}
+
+const prune = command({
+  name: "prune",
+  usage: "",
+  summary: "Free the worktrees that can be brought back",
+  details: "Their work stays in snapshots: diff, merge and resume work as before. It says why it kept each other one.",
+  options: { "dry-run": { help: "Only say what it would do" }, json },
+  async run({ options, client }) {
+    const dryRun = options["dry-run"];
+    return report(options.json, await client.call("prune", { dryRun }), (pruned) => describePruned(pruned, dryRun));
+  },
+});
+
+export const workspaceCommands: Command[] = [diff, merge, undo, redo, prune];

@@ -1,0 +1,56 @@
+// Coppice's table in Codex's config.toml. The text is edited, to keep its comments, and each edit is checked by parsing.
+import { Refusal } from "../../../base/refusal.ts";
+
+const HEADER = "[mcp_servers.coppice]";
+/** Our table or one below it: the blank line before it, and its lines up to the last that is not blank or a comment. */
+const TABLE =
+  /(?:(?<=\n)\r?\n)?(?<=^|\n|\ufeff)[ \t]*\[\s*mcp_servers\s*\.\s*["']?coppice["']?\s*[\].].*(?:(?:\r?\n[ \t]*(?:#.*)?)*\r?\n[ \t]*[^\s#[].*)*(?:\r?\n)?/g;
+const COMMAND = /^([ \t]*command[ \t]*=[ \t]*)(?:"(?:[^"\\]|\\.)*"|'[^']*')/m;
+
+interface Server {
+  command: string;
+  args?: string[];
+}
+
+function parse(text: string): { ours: Server | undefined; others: object } {
+  try {
+    const { mcp_servers: { coppice: ours = undefined, ...servers } = {}, ...rest } = Object(Bun.TOML.parse(text));
+    return { ours, others: { ...rest, servers } };
+  } catch {
+    // The parser's message may quote a key.
+    throw new Refusal("bad_settings", "it is not valid TOML; `codex mcp list` says where");
+  }
+}
+
+/** Of an entry that is there already, only the command is brought up to date. The rest may be the user's. */
+export function addServer(text: string, entry: Server): string {
+  const { ours } = parse(text);
+  if (ours?.args?.[0] === "mcp") {
+    if (ours.command === entry.command) return text;
+    const renamed = (table: string) => table.replace(COMMAND, (_, key) => key + JSON.stringify(entry.command));
+    return checked(text, text.replace(TABLE, renamed), entry.command);
+  }
+  const rest = removeServer(text);
+  const lineEnd = text.includes("\r\n") ? "\r\n" : "\n";
+  const values = Object.entries(entry).map(([key, value]) => {
+    const items = [value].flat().map((item) => JSON.stringify(item));
+    return `${key} = ${Array.isArray(value) ? `[${items.join(", ")}]` : items}`;
+  });
+  const gap = rest === "" ? [] : rest.endsWith("\n") ? [""] : ["", ""];
+  return checked(text, rest + [...gap, HEADER, ...values, ""].join(lineEnd), entry.command);
+}
+
+export function removeServer(text: string): string {
+  return parse(text).ours ? checked(text, text.replace(TABLE, ""), undefined) : text;
+}
+
+function checked(before: string, after: string, command: string | undefined): string {
+  const unusual = new Refusal("bad_settings", `give each MCP server a table of its own, such as ${HEADER}`);
+  try {
+    const { ours, others } = parse(after);
+    if (ours?.command === command && Bun.deepEquals(others, parse(before).others)) return after;
+  } catch (cause) {
+    unusual.cause = cause;
+  }
+  throw unusual;
+}

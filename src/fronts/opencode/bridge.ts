@@ -1,0 +1,201 @@
+// Joins the conversations of one OpenCode folder to their trees, the same way for both generations.
+import { sleep, systemClock } from "../../base/clock.ts";
+import type { ToolSpec } from "../../base/message.ts";
+import { hasCode, messageOf } from "../../base/refusal.ts";
+import type { AnswerOf, InputOf } from "../../client/api.ts";
+import type { Client } from "../../client/client.ts";
+import { persistently } from "../view/live.ts";
+import { connect } from "./connect.ts";
+
+const RETRY_MS = 1000;
+const RETRY_MS_MAX = 60_000;
+
+/** Begins the id of every message that Coppice puts into a conversation. */
+export const MESSAGE_PREFIX = "msg_0coppice";
+
+/** A server that runs for many clients, as opposed to the private one of a single command. */
+const IS_SERVICE = process.argv.some((word) => word === "serve" || word === "web") && !process.argv.includes("--stdio");
+
+type Delivery = AnswerOf<"guestMail">;
+
+export interface Message {
+  /** The same whenever this mail is pushed. */
+  id: string;
+  text: string;
+  heading: string;
+  wakes: boolean;
+}
+
+/** What differs between the generations. */
+export interface OpenCode {
+  describe(
+    session: string,
+  ): Promise<Pick<InputOf<"guestVisit">, "title" | "rules" | "hostModel" | "turn" | "auto" | "unattended">>;
+  /** Resolves once the conversation has the message, once only. False if the conversation is not there. */
+  push(session: string, message: Message): Promise<boolean>;
+  warn(text: string): void;
+}
+
+export class Bridge {
+  private readonly client: Client;
+  private readonly closing = new AbortController();
+  /** The conversations that have a tree, each with its latest delivery. The next waits for that one. */
+  private readonly deliveries = new Map<string, Promise<unknown>>();
+  /** Each aborts once its conversation is sure to take another step, and so need not be held. */
+  private readonly steps = new Map<string, AbortController>();
+
+  constructor(
+    folder: string,
+    private readonly opencode: OpenCode,
+  ) {
+    this.client = connect(folder);
+  }
+
+  /** Begins to deliver mail, and gives the tools. There are none if this OpenCode is itself one of Coppice's workers. */
+  async open(): Promise<ToolSpec[] | undefined> {
+    try {
+      const { tools, instructions } = await persistently(() => this.client.call("guestTools", {}));
+      void this.listen();
+      const guide = `${instructions}\nTo wait for mail, end your turn: it wakes you. Never poll or sleep.`;
+      return tools.map((tool) =>
+        tool.name === "agent" ? { ...tool, description: `${tool.description}\n\n${guide}` } : tool,
+      );
+    } catch (error) {
+      this.close();
+      if (hasCode(error, "not_a_person")) return undefined;
+      throw error;
+    }
+  }
+
+  /** Gives the result's text, or throws it if it is an error. */
+  async call(session: string, name: string, input: unknown, signal: AbortSignal): Promise<string> {
+    const request = { visit: await this.visitOf(session), call: { id: crypto.randomUUID(), name, input } };
+    if (!this.deliveries.has(session)) this.deliveries.set(session, Promise.resolve());
+    const { text, isError } = await persistently(
+      () => this.client.call("guestCall", request, signal),
+      undefined,
+      signal,
+    );
+    if (isError) throw new Error(text);
+    return text;
+  }
+
+  /** Passes on the conversation's turn, model and rules. A failure here must not cost the user their message. */
+  async update(session: string): Promise<void> {
+    try {
+      const visit = await this.visitOf(session);
+      const tree = await persistently(() => this.client.call("guestVisit", visit), undefined, this.closing.signal);
+      if (tree && !this.deliveries.has(session)) this.deliveries.set(session, Promise.resolve());
+    } catch (error) {
+      this.warn("could not pass this conversation's rules on to its workers", error);
+    }
+  }
+
+  /** Before each model request. */
+  async beginStep(session: string): Promise<void> {
+    this.release(session);
+    this.steps.set(session, new AbortController());
+    if (this.deliveries.has(session)) await this.update(session);
+  }
+
+  release(session: string): void {
+    this.steps.get(session)?.abort();
+  }
+
+  /** Keeps a conversation from going idle, which would end `opencode run`, while it is owed anything. */
+  async hold(session: string): Promise<void> {
+    const step = this.steps.get(session);
+    if (!step || !this.deliveries.has(session)) return;
+    await this.attend(session, "unlessShown", AbortSignal.any([step.signal, this.closing.signal]));
+  }
+
+  /** Closes once no tree of this folder is at work. */
+  async retire(): Promise<void> {
+    await Promise.all(
+      [...this.deliveries.keys()].map((session) => this.attend(session, "always", this.closing.signal)),
+    );
+    this.close();
+  }
+
+  close(): void {
+    this.closing.abort();
+    this.client.close();
+  }
+
+  private async attend(session: string, wait: "always" | "unlessShown", signal: AbortSignal): Promise<void> {
+    try {
+      while (!signal.aborted) {
+        await persistently(() => this.client.call("guestMail", { ...idOf(session), wait }, signal), undefined, signal);
+        const delivery = await this.deliver(session);
+        if (!delivery?.busy || (delivery.isShown && wait === "unlessShown")) return;
+      }
+    } catch (error) {
+      if (!signal.aborted) this.warn("could not wait for this conversation's workers", error);
+    }
+  }
+
+  private async visitOf(session: string): Promise<InputOf<"guestVisit">> {
+    const described = await this.opencode.describe(session);
+    return { ...idOf(session), client: "OpenCode", hostCommand: process.execPath, ...described };
+  }
+
+  /** A conversation that another process left is woken only where someone will see it through. */
+  private listen(): Promise<void> {
+    const { signal } = this.closing;
+    return this.insist("lost its link to the daemon", async () => {
+      for await (const batch of this.client.stream("guestNews", { host: "opencode" }, signal)) {
+        for (const { conversation, hasMail, pid, viewers } of batch) {
+          const isOurs = IS_SERVICE || [pid, ...viewers].includes(process.pid) || viewers.includes(process.ppid);
+          if (hasMail && isOurs) void this.deliver(conversation);
+        }
+      }
+    });
+  }
+
+  private deliver(session: string): Promise<Delivery | undefined> {
+    const earlier = this.deliveries.get(session) ?? Promise.resolve();
+    const next = earlier.then(() => this.insist("could not deliver a worker's mail", () => this.pushMail(session)));
+    this.deliveries.set(session, next);
+    return next;
+  }
+
+  /** Mail is acknowledged only once it is in the conversation. After a crash between the two, its id keeps it single. */
+  private async pushMail(session: string): Promise<Delivery> {
+    const delivery = await this.client.call("guestMail", idOf(session));
+    const last = delivery?.letters.at(-1);
+    if (!delivery || !last) return delivery;
+    const { tree, letters, wakes } = delivery;
+    // A step that begins later may be the one that reads this mail, and must still be held for the rest.
+    const step = this.steps.get(session);
+    for (const { seq, text, heading } of letters) {
+      const id = `${MESSAGE_PREFIX}${tree}${String(seq).padStart(9, "0")}`;
+      if (!(await this.opencode.push(session, { id, text, heading, wakes: wakes && seq === last.seq }))) return null;
+    }
+    await this.client.call("guestAcknowledge", { tree, seq: last.seq });
+    if (wakes) step?.abort();
+    return delivery;
+  }
+
+  /** Tries until it works or the bridge closes, and warns once. */
+  private async insist<Value>(trouble: string, attempt: () => Promise<Value>): Promise<Value | undefined> {
+    const { signal } = this.closing;
+    const unlessClosed = async () => (signal.aborted ? undefined : attempt());
+    for (let delayMs = RETRY_MS; !signal.aborted; delayMs = Math.min(delayMs * 2, RETRY_MS_MAX)) {
+      try {
+        return await persistently(unlessClosed, undefined, signal);
+      } catch (error) {
+        if (delayMs === RETRY_MS) this.warn(`${trouble}, and will keep trying`, error);
+        await sleep(systemClock, delayMs, signal);
+      }
+    }
+    return undefined;
+  }
+
+  private warn(trouble: string, error: unknown): void {
+    if (!this.closing.signal.aborted) this.opencode.warn(`Coppice ${trouble}: ${messageOf(error)}`);
+  }
+}
+
+function idOf(session: string) {
+  return { host: "opencode", conversation: session, pid: process.pid } as const;
+}

@@ -1,0 +1,157 @@
+// OpenCode 1. The types are the part of `@opencode-ai/plugin` that is used here.
+
+import { summarizeCall } from "../../base/calls.ts";
+import { sleep, systemClock } from "../../base/clock.ts";
+import type { ToolSpec } from "../../base/message.ts";
+import { Bridge, MESSAGE_PREFIX, type Message, type OpenCode } from "./bridge.ts";
+
+const STORED_WITHIN_MS = 30_000;
+const STORED_POLL_MS = 20;
+
+/** `opencode run` has its server in the same process. */
+const IS_RUN = process.argv.includes("run");
+
+/** The fields of a user's message that decide how the conversation goes on. */
+interface Choices {
+  agent: string;
+  model: { providerID: string; modelID: string; variant?: string };
+  system?: string;
+  tools?: Record<string, boolean>;
+}
+
+type UserMessage = Choices & { id: string };
+
+interface Session {
+  title: string;
+  agent?: string;
+  model?: { providerID: string; id: string; variant?: string };
+  permission?: unknown[];
+}
+
+type Answered<Data> = Promise<{ data?: Data; error?: unknown; response: Response }>;
+
+interface Sdk {
+  app: { agents(): Answered<{ name: string; permission: unknown[] }[]> };
+  tui: { showToast(request: { body: { message: string; variant: "warning" } }): Promise<unknown> };
+  session: {
+    get(request: { path: { id: string } }): Answered<Session>;
+    message(request: { path: { id: string; messageID: string } }): Answered<{ parts: unknown[] }>;
+    promptAsync(request: { path: { id: string }; body: object }): Answered<unknown>;
+  };
+}
+
+/** Undefined for what is not found. */
+async function dataOf<Data>(answered: Answered<Data>): Promise<Data | undefined> {
+  const { data, error, response } = await answered;
+  if (response.ok || response.status === 404) return data;
+  throw new Error(`OpenCode answered ${response.status}: ${JSON.stringify(error)}`);
+}
+
+class OpenCode1 implements OpenCode {
+  /** By conversation. They are known here before OpenCode has stored the message that makes them. */
+  readonly choices = new Map<string, Choices>();
+  readonly turns = new Map<string, string>();
+
+  constructor(private readonly sdk: Sdk) {}
+
+  async describe(id: string) {
+    const [session, agents] = await Promise.all([this.session(id), dataOf(this.sdk.app.agents())]);
+    const choices = session && this.choicesOf(id, session);
+    const agent = agents?.find(({ name }) => name === choices?.agent);
+    if (!session || !choices || !agent) throw new Error("OpenCode does not say which agent this conversation has.");
+    return {
+      title: session.title,
+      rules: [...agent.permission, ...(session.permission ?? [])],
+      hostModel: `${choices.model.providerID}/${choices.model.modelID}`,
+      turn: this.turns.get(id),
+      // As OpenCode itself treats the requests of a run.
+      ...(IS_RUN && { auto: process.argv.includes("--auto"), unattended: true }),
+    };
+  }
+
+  /** OpenCode 1 would store a repeat again, would switch to its default agent, and answers before it has stored. */
+  async push(id: string, { id: messageID, text, wakes }: Message): Promise<boolean> {
+    const isStored = async () => (await dataOf(this.sdk.session.message({ path: { id, messageID } })))?.parts.length;
+    const session = await this.session(id);
+    if (!session) return false;
+    if (await isStored()) return true;
+    const { agent, model: { variant, ...model } = {} } = this.choicesOf(id, session) ?? {};
+    const parts = [{ id: messageID.replace("msg", "prt"), type: "text", text, synthetic: true }];
+    const body = { messageID, agent, model: agent && model, variant, noReply: !wakes, parts };
+    await dataOf(this.sdk.session.promptAsync({ path: { id }, body }));
+    for (
+      const deadline = Date.now() + STORED_WITHIN_MS;
+      !(await isStored());
+      await sleep(systemClock, STORED_POLL_MS)
+    ) {
+      if (Date.now() > deadline) throw new Error("OpenCode took the message and did not store it.");
+    }
+    return true;
+  }
+
+  warn(message: string): void {
+    const print = () => console.error(message);
+    if (IS_RUN) print();
+    else this.sdk.tui.showToast({ body: { message, variant: "warning" } }).catch(print);
+  }
+
+  private session(id: string): Promise<Session | undefined> {
+    return dataOf(this.sdk.session.get({ path: { id } }));
+  }
+
+  private choicesOf(id: string, { agent, model }: Session): Choices | undefined {
+    const stored = agent && model && { agent, model: { ...model, modelID: model.id } };
+    return this.choices.get(id) ?? (stored || undefined);
+  }
+}
+
+function toolOf(bridge: Bridge, { name, description, parameters }: ToolSpec) {
+  return {
+    description,
+    args: parameters.properties ?? {},
+    async execute(input: unknown, { sessionID, abort }: { sessionID: string; abort: AbortSignal }) {
+      const output = await bridge.call(sessionID, name, input, abort);
+      return { title: summarizeCall({ name: "", input }), output, metadata: {} };
+    },
+  };
+}
+
+export async function serveOpenCode1({ client, directory }: { client: Sdk; directory: string }) {
+  const opencode = new OpenCode1(client);
+  const bridge = new Bridge(directory, opencode);
+  const tools = await bridge.open();
+  if (!tools) return {};
+  const remember = (session: string, { agent, model, system, tools: switches }: UserMessage) =>
+    opencode.choices.set(session, { agent, model, system, tools: switches });
+  return {
+    tool: Object.fromEntries(tools.map((spec) => [spec.name, toolOf(bridge, spec)])),
+    /** Left alone, OpenCode marks every argument as required. */
+    async "tool.definition"({ toolID }: { toolID: string }, output: { jsonSchema?: unknown }) {
+      const spec = tools.find(({ name }) => name === toolID);
+      if (spec) output.jsonSchema = spec.parameters;
+    },
+    async "chat.message"({ sessionID }: { sessionID: string }, { message }: { message: UserMessage }) {
+      const isOurs = message.id.startsWith(MESSAGE_PREFIX);
+      // The user may have switched agents while ours was on its way.
+      if (isOurs) Object.assign(message, opencode.choices.get(sessionID));
+      // This hides the built-in tool and leaves the user's rules for it, which bound ours, as they are.
+      message.tools = { ...message.tools, task: false };
+      if (isOurs) return;
+      remember(sessionID, message);
+      opencode.turns.set(sessionID, message.id);
+      await bridge.update(sessionID);
+    },
+    async "chat.params"({ sessionID, agent, message }: { sessionID: string; agent: string; message: UserMessage }) {
+      // Titles and summaries are requested by other agents.
+      if (agent !== message.agent) return;
+      remember(sessionID, message);
+      await bridge.beginStep(sessionID);
+    },
+    "tool.execute.before": async ({ sessionID }: { sessionID: string }) => bridge.release(sessionID),
+    /** The last hook that a run waits for. */
+    async "experimental.text.complete"({ sessionID }: { sessionID: string }) {
+      if (IS_RUN) await bridge.hold(sessionID);
+    },
+    dispose: async () => bridge.close(),
+  };
+}

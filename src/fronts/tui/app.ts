@@ -1,0 +1,182 @@
+// What the terminal UI is showing. Every part reads it, and changes it through these methods.
+import type { TuiAltScreen } from "@earendil-works/pi-tui";
+import { systemClock } from "../../base/clock.ts";
+import { hasCode, Refusal } from "../../base/refusal.ts";
+import type { AgentView, Calls, InputOf, RequestView } from "../../client/api.ts";
+import type { Tone } from "../view/labels.ts";
+import { LiveTree } from "../view/live.ts";
+import { Conversation } from "./conversation.ts";
+import { FolderRequests } from "./folder-requests.ts";
+import { Outbox } from "./outbox.ts";
+import type { Panel } from "./panels/panel.ts";
+
+const NOTICE_MS = 6000;
+const RETRY_MS = 3000;
+const LOST = "The daemon went away during that, so it may not have been done. Look, then try again.";
+
+export interface Launch {
+  calls: Calls;
+  folder: string;
+  home: string;
+  /** The agent to begin with. Without one, the first message starts a tree. */
+  agent?: AgentView;
+  /** How new trees start. */
+  next: Pick<InputOf<"start">, "model" | "effort" | "type" | "planning">;
+  auto?: boolean;
+}
+
+export class App {
+  readonly calls: Calls;
+  readonly next: Launch["next"];
+  readonly outbox = new Outbox(this);
+  /** The last has the keyboard. */
+  readonly panels: Panel[] = [];
+  /** Settles when the user quits, or with a fault. */
+  readonly ended = Promise.withResolvers<void>();
+  conversation: Conversation | undefined;
+  /** Those of the open tree, oldest first. */
+  agents: AgentView[] = [];
+  /** The model that the settings give a new tree. */
+  defaultModel: string | null = null;
+  notice: { text: string; tone: Tone } | undefined;
+  /** Whether rows are unfolded, unless one was clicked. */
+  unfolded = false;
+  private readonly elsewhere: FolderRequests;
+  private tree: LiveTree | undefined;
+  private treeWatch = new AbortController();
+  private agentWatch = new AbortController();
+
+  constructor(
+    readonly tui: TuiAltScreen,
+    readonly launch: Launch,
+  ) {
+    this.calls = launch.calls;
+    this.next = { ...launch.next };
+    this.elsewhere = new FolderRequests(launch.calls, launch.folder);
+  }
+
+  /** The agent whose transcript is shown, and whom the editor writes to. */
+  get agent(): AgentView | undefined {
+    return this.find(this.conversation?.live.agentId);
+  }
+
+  get root(): AgentView | undefined {
+    return this.find(this.agent?.root);
+  }
+
+  get requests(): RequestView[] {
+    return this.tree?.requests ?? [];
+  }
+
+  /** Those of this folder's other trees. */
+  get requestsElsewhere(): RequestView[] {
+    return this.elsewhere.requests.filter(({ root }) => root !== this.agent?.root);
+  }
+
+  get isLost(): boolean {
+    return this.tree?.link === "lost" || this.outbox.isRetrying;
+  }
+
+  find(id: string | null | undefined): AgentView | undefined {
+    return id ? this.tree?.agents.get(id) : undefined;
+  }
+
+  start(): void {
+    this.open(this.launch.agent);
+    this.attempt(() => this.elsewhere.keep(() => this.redraw()));
+  }
+
+  /** Shows an agent of any tree; without one, a new conversation. */
+  open(agent: AgentView | undefined): void {
+    for (const panel of this.panels.toReversed()) this.close(panel);
+    this.notice = undefined;
+    this.tui.resetTextSelection();
+    this.follow(agent);
+  }
+
+  /** As `open`, but whatever panel is up stays up. */
+  follow(agent: AgentView | undefined): void {
+    if (agent?.root !== this.agent?.root) this.watchTree(agent);
+    this.agentWatch.abort();
+    this.agentWatch = new AbortController();
+    const conversation = agent && new Conversation(this, agent.id);
+    this.conversation = conversation;
+    if (conversation)
+      this.keep(conversation.live, this.agentWatch.signal, () => this.outbox.sawRows(conversation.live));
+    this.redraw();
+  }
+
+  show(panel: Panel): void {
+    this.panels.push(panel);
+    this.redraw();
+  }
+
+  /** Opens a panel of this kind, or closes it if it is on top. */
+  toggle(Kind: new (app: App) => Panel): void {
+    const top = this.panels.at(-1);
+    if (top instanceof Kind) this.close(top);
+    else if (!this.panels.some((panel) => panel instanceof Kind)) this.show(new Kind(this));
+  }
+
+  close(panel: Panel): void {
+    if (!this.panels.includes(panel)) return;
+    this.panels.splice(this.panels.indexOf(panel), 1);
+    panel.closed?.();
+    this.redraw();
+  }
+
+  /** Good and plain news fades. The rest stays until the user next sends something or presses Esc. */
+  say(text: string, tone: Tone = "plain"): void {
+    const notice = { text, tone };
+    this.notice = notice;
+    this.redraw();
+    if (tone !== "good" && tone !== "plain") return;
+    systemClock.after(NOTICE_MS, () => {
+      if (this.notice === notice) this.notice = undefined;
+      this.redraw();
+    });
+  }
+
+  /** Runs something that the user asked for. A refusal is shown; anything else is a fault, and ends the UI. */
+  attempt(work: () => unknown): void {
+    Promise.try(work)
+      .catch((error) => {
+        if (error instanceof Refusal) this.say(hasCode(error, "daemon_lost") ? LOST : error.message, "bad");
+        else this.ended.reject(error);
+      })
+      .finally(() => this.redraw());
+  }
+
+  redraw(): void {
+    this.tui.requestRender();
+  }
+
+  private watchTree(agent: AgentView | undefined): void {
+    this.treeWatch.abort();
+    this.treeWatch = new AbortController();
+    this.agents = agent ? [agent] : [];
+    this.tree = undefined;
+    if (!agent) return;
+    const tree = new LiveTree(this.calls, agent.root);
+    tree.agents.set(agent.id, agent);
+    this.tree = tree;
+    this.keep(tree, this.treeWatch.signal, () => {
+      this.agents = [...tree.agents.values()];
+    });
+  }
+
+  /** A refusal, such as a daemon that cannot start on a full disk, is shown, and may pass. */
+  private keep(live: Pick<LiveTree, "keep" | "link">, signal: AbortSignal, onChange: () => void): void {
+    const changed = () => {
+      if (!signal.aborted) onChange();
+      this.redraw();
+    };
+    this.attempt(() =>
+      live.keep(signal, changed).catch((error) => {
+        live.link = "lost";
+        systemClock.after(RETRY_MS, () => signal.aborted || this.keep(live, signal, onChange));
+        throw error;
+      }),
+    );
+  }
+}

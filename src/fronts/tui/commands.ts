@@ -1,0 +1,183 @@
+// The slash commands.
+import { formatDuration } from "../../base/format.ts";
+import { EFFORTS } from "../../base/message.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { foldName, plural } from "../../base/text.ts";
+import type { AgentView } from "../../client/api.ts";
+import { isBusy, nameOf, standingOf } from "../view/labels.ts";
+import { ACTIONS, bindAction, stop } from "./actions.ts";
+import type { App } from "./app.ts";
+import { AgentList } from "./panels/agent-list.ts";
+import { helpPager } from "./panels/help.ts";
+import { choose } from "./panels/menu.ts";
+import { openWorkflows } from "./panels/workflow.ts";
+import { logIn, offerTrust, pickModel, setUpModel } from "./setup.ts";
+
+export interface SlashCommand {
+  name: string;
+  /** What other tools call it. */
+  aliases?: string[];
+  argument?: string;
+  summary: string;
+  /** What it would do now, or false if it cannot work now. */
+  bind(app: App): ((argument: string) => unknown) | false | undefined;
+}
+
+const COMMANDS: SlashCommand[] = [
+  { name: "agents", summary: "List this tree's agents", bind: (app) => () => app.toggle(AgentList) },
+  { name: "new", aliases: ["clear"], summary: "Start a new conversation", bind: (app) => () => startAfresh(app) },
+  {
+    name: "resume",
+    aliases: ["sessions"],
+    summary: "Open an earlier conversation",
+    bind: (app) => () => pickTree(app),
+  },
+  { name: "plan", summary: "Turn plan mode on or off", bind: (app) => () => togglePlanning(app) },
+  {
+    name: "model",
+    aliases: ["models"],
+    argument: "[NAME]",
+    summary: "Change the agent's model",
+    bind: (app) => isNative(app.agent) && ((name) => changeModel(app, name)),
+  },
+  {
+    name: "effort",
+    argument: "[LEVEL]",
+    summary: "Change how hard the model thinks",
+    bind: (app) => isNative(app.agent) && ((level) => changeEffort(app, level)),
+  },
+  {
+    name: "compact",
+    summary: "Summarize the history before the next step",
+    bind: (app) => app.agent && isNative(app.agent) && compact.bind(null, app, app.agent),
+  },
+  { name: "undo", summary: "Take back the last turn's changes to your files", bind: (app) => rewind(app, "undo") },
+  { name: "redo", summary: "Put back what /undo took", bind: (app) => rewind(app, "redo") },
+  ...Object.values(ACTIONS).map(
+    (action): SlashCommand => ({
+      name: action.command,
+      summary: action.summary,
+      bind: (app) => bindAction(app, action),
+    }),
+  ),
+  {
+    name: "stop-all",
+    summary: "Stop the whole tree",
+    bind: (app) => app.root && app.agents.some(isBusy) && stop.bind(null, app, app.root),
+  },
+  {
+    name: "workflows",
+    summary: "See a workflow's phases and steps",
+    bind: (app) => app.agents.some(({ engine }) => engine === "workflow") && (() => openWorkflows(app)),
+  },
+  {
+    name: "login",
+    summary: "Store a provider's API key",
+    bind: (app) => () => (app.defaultModel ? logIn(app) : setUpModel(app)),
+  },
+  {
+    name: "trust",
+    summary: "Review what this project's settings ask for",
+    bind: (app) => async () => (await offerTrust(app)) || app.say("Nothing here waits for your trust."),
+  },
+  { name: "help", summary: "List the keys and commands", bind: (app) => () => app.show(helpPager(COMMANDS)) },
+  { name: "quit", aliases: ["exit"], summary: "Leave; the agents go on", bind: (app) => () => app.ended.resolve() },
+];
+
+function commandNamed(typed: string): SlashCommand | undefined {
+  return COMMANDS.find(({ name, aliases = [] }) => [name, ...aliases].map(foldName).includes(foldName(typed)));
+}
+
+/** Those that begin so and can work now. Enter runs the first, so a whole name never leads to another command. */
+export function commandsFor(app: App, typed: string): SlashCommand[] {
+  const named = commandNamed(typed);
+  if (named && !named.bind(app)) return [];
+  const longer = COMMANDS.filter(
+    (each) => each !== named && each.name.startsWith(typed.toLowerCase()) && each.bind(app),
+  );
+  return named ? [named, ...longer] : longer;
+}
+
+/** The command that a text is, or undefined if it is a message, as one that begins with a path is. */
+export function commandIn(app: App, text: string): (() => unknown) | undefined {
+  const [, typed, argument = ""] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(text) ?? [];
+  if (!typed) return undefined;
+  const command = commandNamed(typed);
+  if (!command) {
+    throw new Refusal("usage", `There is no command /${typed}. See /help, or put a word before it to send it as text.`);
+  }
+  const run = command.bind(app);
+  if (!run) {
+    const why = app.agent ? `${nameOf(app.agent)} is ${app.agent.state}` : "there is no agent yet";
+    throw new Refusal("usage", `/${command.name} cannot work now: ${why}. Type / to see what can.`);
+  }
+  if (argument && !command.argument) throw new Refusal("usage", `/${command.name} takes nothing after it.`);
+  return () => run(argument);
+}
+
+/** With no agent yet, the choice is for the next one. */
+function isNative(agent: AgentView | undefined): boolean {
+  return !agent || agent.engine === "native";
+}
+
+function startAfresh(app: App): void {
+  const busy = app.agents.filter(isBusy).length;
+  app.open(undefined);
+  if (busy > 0) app.say(`Left ${plural(busy, "agent")} running. /resume goes back.`);
+}
+
+export async function pickTree(app: App): Promise<void> {
+  const trees = await app.calls.call("trees", { limit: 500 });
+  if (trees.length === 0) return app.say("Nothing has run in this folder yet.");
+  const choices = trees.map(({ root, agents, needsInput, spokenAt }) => {
+    const state = needsInput > 0 ? "needs input" : standingOf(root).label;
+    const age = formatDuration(Math.max(0, Date.now() - spokenAt)).split(" ")[0];
+    return { label: nameOf(root), detail: `${state} · ${plural(agents, "agent")} · ${age} ago`, value: root };
+  });
+  const root = await choose(app, { title: "Earlier conversations", choices, searchable: true });
+  if (root) app.open(root);
+}
+
+export async function togglePlanning(app: App): Promise<void> {
+  const { root, next } = app;
+  const planning = !(root ?? next).planning;
+  if (root) await app.calls.call("configure", { target: root.id, planning });
+  next.planning = planning;
+  app.say(planning ? "Plan mode is on: nothing can be edited." : "Plan mode is off.");
+}
+
+async function changeModel(app: App, name: string): Promise<void> {
+  const { agent } = app;
+  const asked = name || (await pickModel(app));
+  if (!asked) return;
+  if (agent) {
+    const { model } = await app.calls.call("configure", { target: agent.id, model: asked });
+    if (agent.parent === null) app.next.model = model;
+    return app.say(`${nameOf(agent)} uses ${model} from its next step.`);
+  }
+  app.defaultModel = (await app.calls.call("useModel", { model: asked })).model;
+  app.next.model = app.defaultModel;
+  app.say(`${app.defaultModel} is your default model.`);
+}
+
+async function changeEffort(app: App, level: string): Promise<void> {
+  const { agent, next } = app;
+  const choices = EFFORTS.map((value) => ({ label: value, value }));
+  const named = EFFORTS.find((each) => each === level.toLowerCase());
+  if (level && !named) throw new Refusal("usage", `/effort takes one of ${EFFORTS.join(", ")}.`);
+  const effort =
+    named ?? (await choose(app, { title: "Effort", choices, initial: (agent ?? next).effort ?? undefined }));
+  if (!effort) return;
+  if (agent) await app.calls.call("configure", { target: agent.id, effort });
+  if (!agent?.parent) next.effort = effort;
+}
+
+async function compact(app: App, agent: AgentView): Promise<void> {
+  await app.calls.call("configure", { target: agent.id, compact: true });
+  app.say("The history will be summarized before the next step.");
+}
+
+function rewind(app: App, operation: "undo" | "redo"): ReturnType<SlashCommand["bind"]> {
+  const { root } = app;
+  return root && (async () => app.say((await app.calls.call(operation, { target: root.id })).message, "good"));
+}

@@ -1,0 +1,89 @@
+// How each kind of transcript row looks, folded and unfolded.
+import type { Call, Result } from "../../../base/message.ts";
+import { oneLine, plural } from "../../../base/text.ts";
+import type { RowBody, Status } from "../../view/transcript.ts";
+import { drawDiff } from "./diff.ts";
+import { fit, fold, hang, wrap } from "./lines.ts";
+import { markdown } from "./markdown.ts";
+import { bold, cyan, dim, green, italic, plain, red, strikethrough, TONES } from "./style.ts";
+
+export interface Look {
+  width: number;
+  unfolded: boolean;
+}
+
+type Of<Kind> = Extract<RowBody, { kind: Kind }>;
+
+const FOLDED_LINES = { user: 16, status: 8, output: 3, diff: 12 };
+/** Tools whose output is for the model. Folded, they show only its size. */
+const LOOKUPS = new Set(["read", "glob", "grep", "webfetch", "recall", "skill", "agent_list"]);
+
+function folded(text: string, kind: keyof typeof FOLDED_LINES, look: Look, draw: (text: string) => string[]) {
+  return look.unfolded ? draw(text) : fold(text, FOLDED_LINES[kind], draw);
+}
+
+export function drawUser({ text, images }: Omit<Of<"user">, "kind">, look: Look): string[] {
+  const attached = images?.length ? [dim(`[${plural(images.length, "image")}]`)] : [];
+  const words = folded(text, "user", look, (head) => wrap(head, look.width - 2, bold));
+  return hang(cyan("❯ "), [...words, ...attached]);
+}
+
+export function drawReply(lines: string[]): string[] {
+  return hang("● ", lines);
+}
+
+export function drawReasoning(text: string, { width, unfolded }: Look): string[] {
+  const style = (line: string) => dim(italic(line));
+  const lines = unfolded ? wrap(text.trim(), width - 2, style) : [fit(style(oneLine(text, width)), width - 2)];
+  return hang(dim("∴ "), lines);
+}
+
+export function drawStatus({ heading, tone, text, facts, minor }: Status, look: Look): string[] {
+  const width = look.width - 2;
+  const isShown = text && (look.unfolded || !minor);
+  const claim = isShown ? folded(text, "status", look, (head) => markdown(head, width)) : [];
+  const seen = facts?.flatMap((fact) => wrap(fact, width - 13, dim)) ?? [];
+  const title = `${TONES[tone]("◆")} ${(minor ? dim : bold)(TONES[tone](oneLine(heading, 400)))}`;
+  return [fit(title, look.width), ...hang(dim("│ "), [...claim, ...hang(dim("Coppice saw: "), seen)], dim("│ "))];
+}
+
+/** `pending` is the mark of a call that has no result yet. */
+export function drawCall({ call, summary, result }: Of<"call">, look: Look, pending: string): string[] {
+  const failed = result?.isError || (result?.exitCode !== undefined && result.exitCode !== 0);
+  const mark = result ? (failed ? red("✗") : green("●")) : pending;
+  const title = fit(`${mark} ${summary.replace(/^\S+/, bold)}`, look.width);
+  const inner = { ...look, width: look.width - 4 };
+  const input = look.unfolded && !result?.diff ? drawInput(call, inner.width) : [];
+  const output = result ? drawResult(result, inner) : [];
+  return [title, ...hang(dim("  │ "), input, dim("  │ ")), ...hang(dim("  └ "), output)];
+}
+
+function drawInput({ input }: Call, width: number): string[] {
+  return Object.entries(typeof input === "object" ? { ...input } : { input }).flatMap(([name, value]) =>
+    wrap(`${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`, width),
+  );
+}
+
+function drawResult({ tool, text, diff, isError }: Result, look: Look): readonly string[] {
+  const { width, unfolded } = look;
+  const output = text.trimEnd() || "(no output)";
+  if (diff) {
+    const changes = folded(diff, "diff", look, (head) => drawDiff(head, width, { names: false }));
+    return [...wrap(output, width, dim), ...changes];
+  }
+  if (!isError && tool === "todo") return output.split("\n").flatMap((item) => drawTodo(item, width));
+  const count = output.split("\n").length;
+  if (!isError && !unfolded && LOOKUPS.has(tool) && count > 1) return [dim(plural(count, "line"))];
+  return folded(output, "output", look, (head) => wrap(head, width, isError ? red : dim));
+}
+
+function drawTodo(item: string, width: number): string[] {
+  const text = item.replace(/^\[.\] /, "");
+  if (item.startsWith("[x]"))
+    return hang(
+      green("✓ "),
+      wrap(text, width - 2, (line) => dim(strikethrough(line))),
+    );
+  const isCurrent = item.startsWith("[>]");
+  return hang(isCurrent ? cyan("▸ ") : dim("○ "), wrap(text, width - 2, isCurrent ? bold : plain));
+}

@@ -1,0 +1,77 @@
+// Lists of agents: as a tree, in groups, and in one line.
+import { formatUsd } from "../../base/format.ts";
+import { addUsage, NO_USAGE } from "../../base/message.ts";
+import { plural } from "../../base/text.ts";
+import type { AgentView } from "../../client/api.ts";
+import { isBusy, standingOf } from "./labels.ts";
+
+export interface TreeRow<Agent> {
+  agent: Agent;
+  depth: number;
+  /** The lines that lead to it, such as `│  └─ `. */
+  branch: string;
+}
+
+/** Each parent before its children, in the order given. An agent whose parent is not in the list is a top. */
+export function treeRows<Agent extends { id: string; parent: string | null }>(agents: Agent[]): TreeRow<Agent>[] {
+  const ids = new Set(agents.map(({ id }) => id));
+  const children = Map.groupBy(agents, ({ parent }) => (parent !== null && ids.has(parent) ? parent : null));
+  const below = (parent: string, depth: number, indent: string): TreeRow<Agent>[] =>
+    (children.get(parent) ?? []).flatMap((agent, index, { length }) => {
+      const isLast = index === length - 1;
+      return [
+        { agent, depth, branch: indent + (isLast ? "└─ " : "├─ ") },
+        ...below(agent.id, depth + 1, indent + (isLast ? "   " : "│  ")),
+      ];
+    });
+  return (children.get(null) ?? []).flatMap((agent) => [{ agent, depth: 0, branch: "" }, ...below(agent.id, 1, "")]);
+}
+
+export const GROUPS = ["Needs attention", "Running", "Main", "Finished", "Closed"] as const;
+export type Group = (typeof GROUPS)[number];
+
+export function groupOf(agent: AgentView): Group {
+  if (agent.state === "closed") return "Closed";
+  if (agent.state === "needs_input") return "Needs attention";
+  if (agent.parent === null) return "Main";
+  if (isBusy(agent)) return "Running";
+  const { tone } = standingOf(agent);
+  return !agent.hidden && (tone === "bad" || tone === "attention") ? "Needs attention" : "Finished";
+}
+
+/** The groups that have members, in order. */
+export function grouped(agents: AgentView[]): { group: Group; agents: AgentView[] }[] {
+  const members = Map.groupBy(agents, groupOf);
+  return GROUPS.map((group) => ({ group, agents: members.get(group) ?? [] })).filter((each) => each.agents.length > 0);
+}
+
+/** A search finds hidden agents too. */
+export function listed(agents: AgentView[], { query = "", showHidden = false } = {}): AgentView[] {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  if (words.length === 0) return showHidden ? agents : agents.filter((agent) => !agent.hidden);
+  return agents.filter((agent) => {
+    const text = [agent.id, agent.name, agent.title, agent.type, standingOf(agent).label].join(" ").toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+}
+
+/** For a footer: `2 agents`, `1 workflow`, `? 1 needs input`, `$0.42`. Counts of nothing are left out. */
+export function summaryOf(agents: AgentView[]): {
+  agents?: string;
+  workflows?: string;
+  needsInput?: string;
+  cost: string;
+} {
+  const busy = agents.filter(isBusy);
+  const workflows = busy.filter(({ engine }) => engine === "workflow").length;
+  const workers = busy.filter(({ engine, parent }) => engine !== "workflow" && parent !== null).length;
+  const asking = busy.filter(({ state }) => state === "needs_input").length;
+  return {
+    agents: workers > 0 ? plural(workers, "agent") : undefined,
+    workflows: workflows > 0 ? plural(workflows, "workflow") : undefined,
+    needsInput: asking > 0 ? `? ${asking} ${asking === 1 ? "needs" : "need"} input` : undefined,
+    cost: formatUsd(
+      agents.filter(({ parent }) => parent === null).reduce((sum, { total }) => addUsage(sum, total), NO_USAGE).usd,
+    ),
+  };
+}

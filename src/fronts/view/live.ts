@@ -1,0 +1,124 @@
+// The daemon's record, kept current across lost connections.
+import { sleep, systemClock } from "../../base/clock.ts";
+import { hasCode } from "../../base/refusal.ts";
+import type { AgentView, Calls, RequestView, TranscriptEvent, TreeEvent } from "../../client/api.ts";
+import { Rows } from "./transcript.ts";
+
+const RECONNECT_MS = 300;
+
+/** Runs `attempt` again whenever it ends by losing the daemon, so it must be safe to repeat. */
+export async function persistently<Value>(
+  attempt: () => Promise<Value>,
+  onLost?: () => void,
+  signal?: AbortSignal,
+): Promise<Value> {
+  while (true) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!hasCode(error, "daemon_lost", "daemon_leaving")) throw error;
+      onLost?.();
+      await sleep(systemClock, RECONNECT_MS, signal);
+    }
+  }
+}
+
+abstract class Live {
+  /** `lost` until the first event of the next connection. */
+  link: "connecting" | "live" | "lost" = "connecting";
+
+  /** Keeps it current until `signal` aborts, calling `onChange` after each change. Rejects with any other refusal. */
+  async keep(signal: AbortSignal, onChange: () => void): Promise<void> {
+    const read = async () => {
+      for await (const _ of this.updates(signal)) {
+        this.link = "live";
+        onChange();
+      }
+    };
+    const onLost = () => {
+      this.link = "lost";
+      onChange();
+    };
+    try {
+      await persistently(read, onLost, signal);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  }
+
+  protected abstract updates(signal: AbortSignal): AsyncGenerator<void>;
+}
+
+/** The agents and requests of the tree that holds `target`; without one, the busy and changed agents of every tree. */
+export class LiveTree extends Live {
+  /** Oldest first. A view that changes is replaced, so a front can cache by identity. */
+  readonly agents = new Map<string, AgentView>();
+  requests: RequestView[] = [];
+
+  constructor(
+    private readonly calls: Calls,
+    private readonly target?: string,
+  ) {
+    super();
+  }
+
+  protected async *updates(signal: AbortSignal): AsyncGenerator<void> {
+    let isFirst = true;
+    for await (const event of this.calls.stream("watch", { target: this.target }, signal)) {
+      if (isFirst) this.agents.clear();
+      isFirst = false;
+      yield this.apply(event);
+    }
+  }
+
+  private apply({ agents, requests }: TreeEvent): void {
+    for (const agent of agents) this.agents.set(agent.id, agent);
+    this.requests = requests;
+  }
+}
+
+/** One agent's transcript: its last page at first, earlier ones on demand, and the reply being written. */
+export class LiveTranscript extends Live {
+  draft = { text: "", reasoning: "" };
+  private entries: TranscriptEvent["entries"] = [];
+  private built = new Rows();
+
+  constructor(
+    private readonly calls: Calls,
+    readonly agentId: string,
+  ) {
+    super();
+  }
+
+  get rows(): Rows["rows"] {
+    return this.built.rows;
+  }
+
+  get hasEarlier(): boolean {
+    const first = this.entries[0];
+    return first !== undefined && first.seq > 1 && first.body.kind !== "fork";
+  }
+
+  async loadEarlier(): Promise<void> {
+    const before = this.entries[0]?.seq;
+    const earlier = await this.calls.call("transcript", { target: this.agentId, before });
+    if (before !== this.entries[0]?.seq) return;
+    this.entries = [...earlier, ...this.entries];
+    this.built = new Rows();
+    this.built.add(this.entries);
+  }
+
+  protected async *updates(signal: AbortSignal): AsyncGenerator<void> {
+    for await (const { entries, draft } of this.calls.stream(
+      "follow",
+      { target: this.agentId, after: this.entries.at(-1)?.seq },
+      signal,
+    )) {
+      this.entries.push(...entries);
+      this.built.add(entries);
+      const kept = draft?.reset ? { text: "", reasoning: "" } : this.draft;
+      if (draft) this.draft = { text: kept.text + draft.text, reasoning: kept.reasoning + draft.reasoning };
+      yield;
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import type { Answer, Ask, RequestView } from "../../client/api.ts";
+import { nameOf } from "./labels.ts";
+
+/** Who asks, from the root down. */
+export function askerOf({ ancestry }: RequestView): string {
+  return ancestry.map(nameOf).join(" › ");
+}
+
+/** What is asked, as raw lines. The numbers of a question's options are those that `parseAnswer` reads. */
+export function linesOf(ask: Ask): string[] {
+  if (ask.kind === "permission") return [ask.reason, ask.detail];
+  return [ask.text, ...ask.options.map((option, index) => `${index + 1}. ${option}`)];
+}
+
+/** Reads an answer as a person types it. Undefined if it is none that this request can take. */
+export function parseAnswer(ask: Ask, typed: string): Answer | undefined {
+  const text = typed.trim();
+  if (ask.kind === "question") {
+    return text ? { kind: "text", text: (/^\d+$/.test(text) && ask.options[Number(text) - 1]) || text } : undefined;
+  }
+  // Words after a yes could be a condition, which Coppice could not keep.
+  if (/^(y|yes|once)$/i.test(text)) return { kind: "once" };
+  if (/^(a|always)$/i.test(text)) return { kind: "always" };
+  const refusal = /^(?:n|no|deny)(?:[\s,:.]+(.*))?$/is.exec(text);
+  return refusal ? { kind: "no", ...(refusal[1] && { reason: `The user said: ${refusal[1]}` }) } : undefined;
+}

@@ -1,0 +1,157 @@
+// A transcript as rows for a person. Text in a row is raw: each front makes it safe for its own medium.
+import { summarizeCall } from "../../base/calls.ts";
+import { formatDuration, formatUsage } from "../../base/format.ts";
+import type { Call, Image, Result } from "../../base/message.ts";
+import { oneLine, plural } from "../../base/text.ts";
+import type { EntryView, Facts, Mail, Outcome } from "../../client/api.ts";
+import { nameOf, type Tone } from "./labels.ts";
+
+/** Mail, an outcome or a notice: all that is neither the user's words nor the agent's own. */
+export interface Status {
+  kind: "status";
+  heading: string;
+  tone: Tone;
+  /** Markdown. In an outcome, the agent's claim. */
+  text: string;
+  /** What Coppice saw, to stand beside the claim. */
+  facts?: string[];
+  /** The agent that it comes from. */
+  agentId?: string;
+  /** Housekeeping, which a front may fold to its heading. */
+  minor?: true;
+}
+
+export type RowBody =
+  | { kind: "user"; text: string; images?: Image[] }
+  | { kind: "text" | "reasoning"; text: string }
+  /** `result` is missing while the call is open. If it is `clipped`, the `entry` operation has the whole at `resultSeq`. */
+  | { kind: "call"; call: Call; summary: string; result?: Result; resultSeq?: number; clipped?: true }
+  /** A call that started an agent. Its state is that agent's own, never the call's. */
+  | { kind: "delegation"; call: Call; agentId: string }
+  | Status;
+
+export type Row = RowBody & { key: string; seq: number; at: number };
+
+/** Rows that grow with the entries added. A row that changes is replaced, so a front can cache by identity. */
+export class Rows {
+  readonly rows: Row[] = [];
+  private readonly open = new Map<string, number>();
+
+  /** Returns the rows that are new or have changed. */
+  add(entries: EntryView[]): Row[] {
+    return entries.flatMap((entry) =>
+      entry.body.kind === "result" ? this.finish(entry, entry.body) : this.append(entry),
+    );
+  }
+
+  private append({ body, seq, at }: EntryView): Row[] {
+    return bodiesOf(body).map((each, index) => {
+      const row = { ...each, key: `${seq}.${index}`, seq, at };
+      if (row.kind === "call") this.open.set(row.call.id, this.rows.length);
+      this.rows.push(row);
+      return row;
+    });
+  }
+
+  /** A result whose call is on a page that is not loaded has no row. */
+  private finish({ seq: resultSeq, clipped }: EntryView, result: Result): Row[] {
+    const index = this.open.get(result.callId) ?? -1;
+    const row = this.rows[index];
+    if (row?.kind !== "call") return [];
+    this.open.delete(result.callId);
+    const { key, seq, at, call } = row;
+    const starts = /^(agent|workflow)$/i.test(result.tool) && result.agentId;
+    const finished: Row = starts
+      ? { kind: "delegation", key, seq, at, call, agentId: starts }
+      : { ...row, result, resultSeq, clipped };
+    this.rows[index] = finished;
+    return [finished];
+  }
+}
+
+function bodiesOf(body: EntryView["body"]): RowBody[] {
+  switch (body.kind) {
+    case "reply":
+      return body.parts.flatMap((part): RowBody[] => {
+        if (part.kind === "call") return [{ kind: "call", call: part, summary: summarizeCall(part, 160) }];
+        return part.text.trim() ? [{ kind: part.kind, text: part.text }] : [];
+      });
+    case "mail":
+      return body.mail.kind === "notice" && body.mail.introduction ? [] : [rowOfMail(body.mail)];
+    case "end": {
+      const { status, report, facts } = body.outcome;
+      // A plain answer is in the row above already.
+      if (status === "completed" && !report && !facts.check && !facts.notes?.length) return [];
+      return [statusOfOutcome("", { ...body.outcome, text: "" })];
+    }
+    case "compaction":
+      return [
+        {
+          kind: "status",
+          heading: `Compacted entries 1 to ${body.tailSeq - 1}`,
+          tone: "plain",
+          text: body.summary,
+          minor: true,
+        },
+      ];
+    case "fork":
+      return [
+        { kind: "status", heading: "Forked from its parent's history", tone: "plain", text: "", agentId: body.agentId },
+      ];
+    case "log":
+      return [
+        {
+          kind: "status",
+          heading: oneLine(body.text, 200),
+          tone: "plain",
+          text: body.text.length > 200 ? body.text : "",
+        },
+      ];
+    case "result":
+      return [];
+  }
+}
+
+function rowOfMail(mail: Mail): RowBody {
+  const status = { kind: "status", tone: "plain" } as const;
+  switch (mail.kind) {
+    case "user":
+      return mail;
+    case "brief":
+      return { ...status, heading: `Brief from ${nameOf(mail.from)}`, text: mail.text, agentId: mail.from.id };
+    case "message":
+      return { ...status, heading: `Message from ${nameOf(mail.from)}`, text: mail.text, agentId: mail.from.id };
+    case "outcome":
+      return { ...statusOfOutcome(`${nameOf(mail.from)}: `, mail.outcome), agentId: mail.from.id };
+    case "job":
+      return { ...status, heading: `Background command ${mail.jobId} ended`, text: mail.text };
+    case "notice":
+      return { ...status, heading: `Notice: ${oneLine(mail.text, 100)}`, text: mail.text, minor: true };
+  }
+}
+
+export function statusOfOutcome(prefix: string, { status, verdict, report, cause, text, facts }: Outcome): Status {
+  const overruled = report && verdict !== report.verdict ? ` (it claimed ${report.verdict})` : "";
+  const label = status === "completed" ? `${verdict ?? "finished, no report"}${overruled}` : status;
+  const good = verdict?.startsWith("PASS") ? "good" : verdict === "INCONCLUSIVE" ? "attention" : "plain";
+  const result = report?.result === undefined ? "" : `Result: ${JSON.stringify(report.result)}`;
+  return {
+    kind: "status",
+    heading: prefix + label,
+    tone: status === "failed" || verdict === "FAIL" ? "bad" : good,
+    text: [cause, text, report?.summary, report?.evidence && `Evidence: ${report.evidence}`, result]
+      .filter(Boolean)
+      .join("\n\n"),
+    facts: linesOfFacts(facts),
+  };
+}
+
+function linesOfFacts({ calls, commands, failedCommands, files, usage, busyMs, check, notes = [] }: Facts): string[] {
+  const failed = failedCommands > 0 ? ` (${failedCommands} failed)` : "";
+  return [
+    `${plural(calls, "tool call")} · ${plural(commands, "command")}${failed} · ${formatDuration(busyMs)} · ${formatUsage(usage)}`,
+    files.length > 0 ? `Changed ${plural(files.length, "file")}: ${oneLine(files.join(", "), 400)}` : "No file changed",
+    ...(check ? [`Check ${check.passed ? "passed" : "failed"}: ${oneLine(check.command, 200)}`] : []),
+    ...notes,
+  ];
+}

@@ -1,0 +1,77 @@
+import { plural } from "../../../base/text.ts";
+import type { AgentView } from "../../../client/api.ts";
+import { type AgentAction, actionsOf } from "../../view/labels.ts";
+import { calls } from "../calls.ts";
+import { Icon } from "../icons.tsx";
+import { toast, useAction } from "../toasts.tsx";
+
+type Pressed = Exclude<AgentAction, "send" | "diff">;
+
+async function merge(target: string, onConflict?: "handBack"): Promise<void> {
+  const { status, message, canHandBack } = await calls.call("merge", { target, onConflict });
+  const handBack = { label: "Hand it back", run: () => merge(target, "handBack") };
+  if (status === "conflict") toast(message, "attention", canHandBack && !onConflict ? handBack : undefined);
+  else toast(message, status === "checkFailed" ? "bad" : "good");
+}
+
+const ACTIONS: Record<Pressed, { label: string; hint: string; run(target: string): Promise<unknown> }> = {
+  merge: { label: "Merge", hint: "Bring its changes into the files that it started from", run: merge },
+  resume: {
+    label: "Resume",
+    hint: "Go on, with its history and files",
+    run: (target) => calls.call("resume", { target }),
+  },
+  interrupt: {
+    label: "Interrupt",
+    hint: "Cut its current step short. Its children go on",
+    run: (target) => calls.call("interrupt", { target }),
+  },
+  stop: {
+    label: "Stop",
+    hint: "Stop it and all below it. Deletes nothing",
+    async run(target) {
+      const { stopped } = await calls.call("stop", { target });
+      toast(`Stopped ${plural(stopped.length, "agent")}. Nothing was deleted.`);
+    },
+  },
+  dismiss: { label: "Dismiss", hint: "Take it off the list", run: (target) => calls.call("hide", { target }) },
+  bringBack: {
+    label: "Bring back",
+    hint: "Put it on the list again",
+    run: (target) => calls.call("hide", { target, hidden: false }),
+  },
+  close: {
+    label: "Close",
+    hint: "Stop it and all below it, save their work and free their worktrees",
+    run: (target) => calls.call("close", { target }),
+  },
+};
+
+function ActionButton({ action, target }: { action: Pressed; target: string }) {
+  const [isPending, run] = useAction();
+  const { label, hint, run: act } = ACTIONS[action];
+  return (
+    <button
+      type="button"
+      class={action === "merge" ? "primary" : undefined}
+      title={hint}
+      disabled={isPending}
+      onClick={() => run(() => act(target))}
+    >
+      <Icon name={action} />
+      {label}
+    </button>
+  );
+}
+
+export function Actions({ agent }: { agent: AgentView }) {
+  const possible = actionsOf(agent);
+  const offered = (Object.keys(ACTIONS) as Pressed[]).filter((action) => possible.includes(action));
+  return (
+    <div class="actions">
+      {offered.map((action) => (
+        <ActionButton key={action + agent.id} action={action} target={agent.id} />
+      ))}
+    </div>
+  );
+}

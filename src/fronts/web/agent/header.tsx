@@ -1,0 +1,42 @@
+import { formatUsage } from "../../../base/format.ts";
+import { printable } from "../../../base/text.ts";
+import type { AgentView } from "../../../client/api.ts";
+import { nameOf, standingOf } from "../../view/labels.ts";
+import { Badge, Elapsed } from "../parts.tsx";
+import { agentPath } from "../route.ts";
+import { Actions } from "./actions.tsx";
+
+/** From the root down to the parent. */
+function ancestorsOf(agent: AgentView, agents: Map<string, AgentView>): AgentView[] {
+  const parent = agents.get(agent.parent ?? "");
+  return parent ? [...ancestorsOf(parent, agents), parent] : [];
+}
+
+export function Header({ agent, agents }: { agent: AgentView; agents: Map<string, AgentView> }) {
+  const { id, type, model, workspace, total } = agent;
+  return (
+    <header>
+      <nav class="crumbs" aria-label="Ancestors">
+        <a href="/">Trees</a>
+        {ancestorsOf(agent, agents).map((each) => (
+          <a key={each.id} href={agentPath(each.id)} aria-keyshortcuts={each.id === agent.parent ? "u" : undefined}>
+            {nameOf(each)}
+          </a>
+        ))}
+      </nav>
+      <div class="title">
+        <h1>{nameOf(agent)}</h1>
+        <Badge {...standingOf(agent)} />
+      </div>
+      <p class="facts">
+        <code class="wide-only">{id}</code>
+        <span>{printable(type)}</span>
+        {model && <span class="wide-only">{printable(model)}</span>}
+        {workspace.kind === "worktree" && <span title={workspace.directory}>own worktree</span>}
+        <Elapsed agent={agent} />
+        <span>{formatUsage(total)}</span>
+      </p>
+      <Actions agent={agent} />
+    </header>
+  );
+}

@@ -1,0 +1,75 @@
+// A tree's events as stretches of activity on a scale that skips the times when nothing ran.
+import type { AnswerOf, State } from "../../../client/api.ts";
+
+type Events = AnswerOf<"timeline">;
+
+/** A longer pause is drawn as if it had taken this share of the busy time. */
+const PAUSE_SHARE_MAX = 0.05;
+const QUIET: State[] = ["idle", "stopped", "interrupted", "closed"];
+
+interface Span {
+  agentId: string;
+  state: State;
+  from: number;
+  to: number;
+}
+
+export function spansOf(events: Events, now: number): Span[] {
+  const spans: Span[] = [];
+  const open = new Map<string, Span>();
+  for (const { agentId, at, body } of events) {
+    if (body.type !== "state") continue;
+    const last = open.get(agentId);
+    if (last) last.to = at;
+    open.delete(agentId);
+    if (QUIET.includes(body.state)) continue;
+    const span = { agentId, state: body.state, from: at, to: Math.max(at, now) };
+    open.set(agentId, span);
+    spans.push(span);
+  }
+  return spans;
+}
+
+interface Scale {
+  /** From 0 to 100. */
+  lookupOf(at: number): number;
+  /** The time at a place. */
+  timeAt(place: number): number;
+  /** The pauses that were shortened. */
+  pauses: { from: number; to: number }[];
+}
+
+/** Reads a rising line through `points` at `x`. */
+function interpolate(points: [number, number][], x: number): number {
+  const index = points.findLastIndex(([from]) => from <= x);
+  const [x0, y0] = points[Math.max(0, index)] ?? [0, 0];
+  const [x1, y1] = points[index + 1] ?? [x0, y0];
+  return x1 > x0 ? y0 + ((x - x0) / (x1 - x0)) * (y1 - y0) : y0;
+}
+
+/** `spans` are in order of their start. */
+export function scaleOf(spans: Span[]): Scale {
+  const busy: { from: number; to: number }[] = [];
+  for (const { from, to } of spans) {
+    const last = busy.at(-1);
+    if (last && from <= last.to) last.to = Math.max(last.to, to);
+    else busy.push({ from, to: Math.max(to, from + 1) });
+  }
+  const pauseMsMax = busy.reduce((sum, { from, to }) => sum + to - from, 0) * PAUSE_SHARE_MAX;
+  const pauses: Scale["pauses"] = [];
+  const points: [at: number, length: number][] = [];
+  let length = 0;
+  for (const { from, to } of busy) {
+    const lastAt = points.at(-1)?.[0] ?? from;
+    if (from - lastAt > pauseMsMax) pauses.push({ from: lastAt, to: from });
+    length += Math.min(from - lastAt, pauseMsMax);
+    points.push([from, length], [to, length + to - from]);
+    length += to - from;
+  }
+  const inverse = points.map(([at, along]): [number, number] => [along, at]);
+  return {
+    lookupOf: (at) => (interpolate(points, at) / (length || 1)) * 100,
+    timeAt: (place) => interpolate(inverse, (place / 100) * length),
+    pauses,
+  };
+}

@@ -1,0 +1,110 @@
+import { useMemo } from "preact/hooks";
+import { formatDuration } from "../../../base/format.ts";
+import type { AgentView, AnswerOf } from "../../../client/api.ts";
+import { type TreeRow, treeRows } from "../../view/agents.ts";
+import { isBusy, nameOf } from "../../view/labels.ts";
+import { useNow, useQuery } from "../hooks.ts";
+import { Awaited, Mark, useSome } from "../parts.tsx";
+import { agentPath } from "../route.ts";
+import { scaleOf, spansOf } from "./spans.ts";
+
+const LANES_SHOWN = 100;
+const LANE_PX = 32;
+const BAR_PX = 14;
+const TICKS = [0, 25, 50, 75, 100];
+const LEGEND = {
+  running: "Running",
+  waiting: "Waiting for children",
+  needs_input: "Needs input",
+  brief: "Brief or message",
+  outcome: "Outcome",
+  user: "You",
+};
+
+const clockTime = (at: number) => new Date(at).toLocaleTimeString([], { hourCycle: "h23" });
+
+function Chart({ events, lanes, now }: { events: AnswerOf<"timeline">; lanes: TreeRow<AgentView>[]; now: number }) {
+  const spans = spansOf(events, now);
+  const { lookupOf, timeAt, pauses } = scaleOf(spans);
+  const byId = new Map(
+    lanes.map(({ agent }, index) => [agent.id, { y: (index + 1.5) * LANE_PX, name: nameOf(agent) }]),
+  );
+  const across = ({ from, to }: { from: number; to: number }) => ({
+    x: `${lookupOf(from)}%`,
+    width: `${Math.max(0.3, lookupOf(to) - lookupOf(from))}%`,
+  });
+  return (
+    <svg class="chart" height={(lanes.length + 1) * LANE_PX} role="img" aria-label="Who ran when">
+      {pauses.map((pause) => (
+        <rect key={pause.from} class="pause" {...across(pause)} y={LANE_PX} height={lanes.length * LANE_PX}>
+          <title>Nothing ran for {formatDuration(pause.to - pause.from)}</title>
+        </rect>
+      ))}
+      {TICKS.map((place) => (
+        <g key={place} class={`tick at-${place}`}>
+          <line x1={`${place}%`} x2={`${place}%`} y1={LANE_PX} y2="100%" />
+          <text x={`${place}%`} y={LANE_PX - 10}>
+            {clockTime(timeAt(place))}
+          </text>
+        </g>
+      ))}
+      {spans.map((span, index) => {
+        const lane = byId.get(span.agentId);
+        if (!lane) return null;
+        return (
+          <rect key={index} class={`span is-${span.state}`} {...across(span)} y={lane.y - BAR_PX / 2} height={BAR_PX}>
+            <title>{`${lane.name}: ${span.state.replace("_", " ")} for ${formatDuration(span.to - span.from)}`}</title>
+          </rect>
+        );
+      })}
+      {events.map(({ agentId, at, body }, index) => {
+        const to = byId.get(agentId);
+        if (body.type !== "mail" || !to) return null;
+        const from = byId.get(body.from ?? "");
+        if (!from && body.kind !== "user") return null;
+        const x = `${lookupOf(at)}%`;
+        return (
+          <g key={`mail ${index}`} class={`mail is-${body.kind}`}>
+            <title>{`${clockTime(at)}: ${from ? `${body.kind} from ${from.name}` : "you wrote"} to ${to.name}`}</title>
+            {from && <line x1={x} x2={x} y1={from.y} y2={to.y} />}
+            <circle cx={x} cy={to.y} r={4} />
+          </g>
+        );
+      })}
+    </svg>
+  );
+}
+
+/** `version` changes whenever any agent of the tree does. */
+export function Timeline({ agent, agents, version }: { agent: AgentView; agents: AgentView[]; version: number }) {
+  const { answer: events, error } = useQuery("timeline", { target: agent.root }, version);
+  const now = useNow(agents.some(isBusy) ? 1000 : undefined);
+  const [lanes, more] = useSome(treeRows(agents), LANES_SHOWN);
+  const chart = useMemo(
+    () => events && <Chart events={events} lanes={lanes} now={now} />,
+    [events, lanes.length, Math.floor(now / 1000)],
+  );
+  return (
+    <div class="view sheet">
+      <p class="legend">
+        {Object.entries(LEGEND).map(([name, label]) => (
+          <span key={name} class={`is-${name}`}>
+            {label}
+          </span>
+        ))}
+      </p>
+      {!events && <Awaited error={error} />}
+      <div class="card timeline">
+        <div class="lanes">
+          {lanes.map(({ agent: each, depth }) => (
+            <a key={each.id} href={agentPath(each.id)} aria-current={each === agent} style={{ "--depth": depth }}>
+              <Mark agent={each} /> {nameOf(each)}
+            </a>
+          ))}
+        </div>
+        {chart}
+      </div>
+      {more}
+    </div>
+  );
+}

@@ -1,0 +1,91 @@
+import { useState } from "preact/hooks";
+import { formatUsd } from "../../../base/format.ts";
+import type { AnswerOf } from "../../../client/api.ts";
+import { treeRows } from "../../view/agents.ts";
+import type { Standing } from "../../view/labels.ts";
+import { calls } from "../calls.ts";
+import { useNow, useQuery } from "../hooks.ts";
+import { Ago, Awaited, Badge, Empty, Notice } from "../parts.tsx";
+import { navigate } from "../route.ts";
+import { useAction } from "../toasts.tsx";
+
+const REFRESH_MS = 2000;
+
+type Row = AnswerOf<"opencode">["rows"][number];
+
+const STANDINGS: Record<Row["state"], Omit<Standing, "label">> = {
+  running: { symbol: "●", tone: "busy" },
+  idle: { symbol: "○", tone: "plain" },
+  completed: { symbol: "✓", tone: "good" },
+  failed: { symbol: "✗", tone: "bad" },
+  cancelled: { symbol: "■", tone: "plain" },
+  interrupted: { symbol: "!", tone: "attention" },
+  unknown: { symbol: "?", tone: "attention" },
+};
+
+function Conversation(props: { server: string; row: Row; depth: number; onSteered(): void }) {
+  const { server, row, depth } = props;
+  const [isPending, run] = useAction();
+  const facts = [row.type, depth === 0 && row.directory, row.usd !== null && formatUsd(row.usd)];
+  const button = (action: "stop" | "background", label: string) => (
+    <button
+      type="button"
+      disabled={isPending}
+      onClick={() => run(() => calls.call("steerOpenCode", { server, id: row.id, action }).finally(props.onSteered))}
+    >
+      {label}
+    </button>
+  );
+  return (
+    <article class="row nested wraps" style={{ "--depth": Math.min(depth, 6) }} aria-label={row.title}>
+      <span class="lead">
+        <strong>{row.title}</strong>
+        <span>{row.evidence}</span>
+        <small>
+          {facts.filter(Boolean).map((fact) => `${fact} · `)}
+          <Ago at={row.updatedAt} />
+        </small>
+      </span>
+      {row.canBackground && button("background", "Send to background")}
+      {row.canStop && button("stop", "Stop")}
+      <Badge {...STANDINGS[row.state]} label={row.state} />
+    </article>
+  );
+}
+
+export function OpenCodePage({ server }: { server: string }) {
+  const [steered, setSteered] = useState(0);
+  const beat = Math.floor(useNow(REFRESH_MS) / REFRESH_MS);
+  const { answer, error } = useQuery("opencode", { server }, `${beat} ${steered}`);
+  const [, run] = useAction();
+  const forget = () => calls.call("forgetOpenCode", { server }).then(() => navigate("/"));
+  return (
+    <main class="page">
+      <header>
+        <h1>OpenCode {answer?.version}</h1>
+        <button type="button" onClick={() => run(forget)}>
+          Stop watching
+        </button>
+      </header>
+      <p class="hint">
+        The conversations of <code>{server}</code>. The record is OpenCode's, so each state comes with its evidence.
+      </p>
+      {!answer && <Awaited error={error} />}
+      {answer?.notices.map((text) => (
+        <Notice key={text} text={text} />
+      ))}
+      {answer?.rows.length === 0 && <Empty title="That server has no conversations" />}
+      <div class="card">
+        {treeRows(answer?.rows ?? []).map(({ agent: row, depth }) => (
+          <Conversation
+            key={row.id}
+            server={server}
+            row={row}
+            depth={depth}
+            onSteered={() => setSteered(steered + 1)}
+          />
+        ))}
+      </div>
+    </main>
+  );
+}

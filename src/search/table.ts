@@ -1,0 +1,36 @@
+import { type Sql, Table } from "../core/store/table.ts";
+import type { Entry } from "../core/store/transcripts.ts";
+
+export const SEARCH_SCHEMA = `
+  CREATE VIRTUAL TABLE words USING fts5(text, content = '', tokenize = 'unicode61 remove_diacritics 2');`;
+
+const BATCH_ENTRIES = 200;
+
+/** A word index of all transcripts. It trails them, so that no step pays for it. */
+export class Search extends Table<Entry & { id: number }> {
+  constructor(sql: Sql) {
+    super(sql, { name: "entries", json: ["body"] });
+  }
+
+  isBehind(): boolean {
+    return this.exists("WHERE id > ?", this.lastIndexed());
+  }
+
+  indexSome(textOf: (entry: Entry) => string): void {
+    const add = this.sql.prepare("INSERT INTO words (rowid, text) VALUES (?, ?)");
+    for (const entry of this.all("WHERE id > ? ORDER BY id LIMIT ?", this.lastIndexed(), BATCH_ENTRIES)) {
+      add.run(entry.id, textOf(entry));
+    }
+  }
+
+  /** The newest entries that hold every word. A word is text, never query syntax. */
+  find(words: string[], limit: number): Entry[] {
+    const query = words.map((word) => `"${word.replaceAll('"', '""').replaceAll("\0", " ")}"`).join(" ");
+    const hits = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?";
+    return this.all(`WHERE id IN (${hits}) ORDER BY id DESC`, query, limit);
+  }
+
+  private lastIndexed(): number {
+    return this.sql.prepare<{ id: number | null }>("SELECT max(id) id FROM words_docsize").get()?.id ?? 0;
+  }
+}

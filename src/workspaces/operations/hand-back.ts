@@ -1,0 +1,35 @@
+import { Refusal } from "../../base/refusal.ts";
+import type { Context } from "../../core/operations/operation.ts";
+import { speakTo } from "../../core/operations/turn.ts";
+import type { Agent } from "../../core/store/agents.ts";
+import { label } from "../../core/tree/envelope.ts";
+import { sourceOf } from "../files.ts";
+import { type Conflict, oneMergeAtATime, planHandBack, takeSnapshot } from "../git/index.ts";
+import type { WorkingTree } from "../git/working-tree.ts";
+import { write } from "../pending-writes.ts";
+import { askToResolve } from "../rules.ts";
+import { bringIn, worktreeOf } from "../worktrees.ts";
+import { conflicted, handedBack, type Merged } from "./merged.ts";
+
+/** Puts the parent's newer files into the child's worktree, with markers, and wakes the child to resolve them. */
+export async function handBack(context: Context, child: Agent, into: WorkingTree, conflict: Conflict): Promise<Merged> {
+  const { store, caller } = context;
+  const byUser = caller.kind === "user";
+  const parent = store.read.agents.get(child.parentId ?? child.id);
+  if (parent.state === "closed") {
+    throw new Refusal("parent_closed", `It conflicts, and its parent ${label(parent)} is closed. Resume that first.`);
+  }
+  if (byUser) await store.transact((tx) => speakTo(context, tx, child.rootId, {}));
+  if (conflict.cause === "markers") {
+    await store.transact((tx) => askToResolve(tx, tx.agents.get(child.id), { conflicts: conflict.files, byUser }));
+    return handedBack(child, conflict.files, byUser);
+  }
+  return oneMergeAtATime(worktreeOf(context, child), async () => {
+    const [worktree, theirs] = await Promise.all([bringIn(context, child), takeSnapshot(into)]);
+    const { conflicts, ...plan } = await planHandBack(worktree, { base: sourceOf(child).base, theirs: theirs.commit });
+    context.signal.throwIfAborted();
+    const purpose = { kind: "handBack", agentId: child.id, base: theirs.commit, conflicts, byUser } as const;
+    const applied = await write(context, { ...plan, rootId: child.rootId, top: worktree.top, purpose });
+    return applied.kind === "applied" ? handedBack(child, conflicts, byUser) : conflicted(child, applied, byUser);
+  });
+}

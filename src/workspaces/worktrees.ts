@@ -1,0 +1,116 @@
+// The life of an agent's worktree: brought in, saved, freed.
+
+import { entryAt } from "../base/files.ts";
+import type { Agent } from "../core/store/agents.ts";
+import type { CoreServices } from "../core/supervisor/services.ts";
+import { hasSandbox } from "../permissions/sandbox.ts";
+import { type CommandContext, runSetup } from "./commands.ts";
+import { activeAgentIn, filesAt, ownerOf, sourceOf } from "./files.ts";
+import {
+  type Change,
+  changesBetween,
+  ensureWorktree,
+  inOrder,
+  isPresent,
+  type LeftOut,
+  type Origin,
+  oneMergeAtATime,
+  providing,
+  type Removal,
+  removeWorktree,
+  setUpOnce,
+  takeSnapshot,
+  wasMade,
+} from "./git/index.ts";
+import type { WorkingTree } from "./git/working-tree.ts";
+import { recordWork } from "./rules.ts";
+
+/** A worktree's files now, and how they differ from its base. */
+export interface Work {
+  commit: string;
+  changes: Change[];
+  leftOut: LeftOut[];
+}
+
+export function worktreeOf(services: CoreServices, owner: Agent): WorkingTree {
+  return filesAt(services, owner.rootId, owner.workspace.root);
+}
+
+/** For a copy of the files at `top`. If those are in a worktree that is gone, the nearest above it lend what they have. */
+export function originOf(services: CoreServices, agent: Agent, top: string, base: string): Origin {
+  const { read } = services.store;
+  const parent = filesAt(services, agent.rootId, top);
+  const above = isPresent(parent) ? undefined : ownerOf(read, top)?.workspace.source;
+  if (above) return originOf(services, agent, above.top, base);
+  return { parent, base, sandboxed: hasSandbox(read.profiles.get(agent.profile)) };
+}
+
+/** Makes the worktree, or brings it back. */
+export async function bringIn(services: CoreServices, owner: Agent): Promise<WorkingTree> {
+  const { top, start } = sourceOf(owner);
+  const worktree = worktreeOf(services, owner);
+  await ensureWorktree(worktree, originOf(services, owner, top, start));
+  return worktree;
+}
+
+/** What the command changes is not the agent's work, unless it can no longer be told apart from that. */
+export function setUp(services: CoreServices, owner: Agent, command: string, context: CommandContext): Promise<void> {
+  const worktree = worktreeOf(services, owner);
+  return setUpOnce(worktree, async () => {
+    const { changes } = await readWork(services, owner.id);
+    try {
+      await providing(worktree, () => runSetup(command, context));
+    } finally {
+      const { commit } = await takeSnapshot(worktree);
+      if (changes.length === 0) await services.store.transact((tx) => recordWork(tx, owner.id, 0, { base: commit }));
+    }
+  });
+}
+
+/** Takes a snapshot, and compares it with `base`: by default, the stored one. */
+export async function readWork(services: CoreServices, ownerId: string, base?: string): Promise<Work> {
+  const owner = services.store.read.agents.get(ownerId);
+  const worktree = worktreeOf(services, owner);
+  if (!(await wasMade(worktree))) return { commit: sourceOf(owner).base, changes: [], leftOut: [] };
+  const { commit, leftOut } = await takeSnapshot(worktree);
+  return { commit, leftOut, changes: await changesBetween(worktree, base ?? sourceOf(owner).base, commit) };
+}
+
+/** Whatever moves a worktree's base or count does so in here, so that no count is made from a base that has moved. */
+export function counting<Value>(ownerId: string, count: () => Promise<Value>): Promise<Value> {
+  return inOrder(`count ${ownerId}`, count);
+}
+
+/** Takes a snapshot, and records how much of it is unmerged. */
+export function save(services: CoreServices, ownerId: string): Promise<Work> {
+  return counting(ownerId, async () => {
+    const work = await readWork(services, ownerId);
+    await services.store.transact((tx) => recordWork(tx, ownerId, work.changes.length));
+    return work;
+  });
+}
+
+/** Removes a saved worktree, unless an agent or a merge is using it or it holds something that no snapshot does. */
+export function free(services: CoreServices, owner: Agent, options?: { dryRun?: boolean }): Promise<Removal> {
+  const worktree = worktreeOf(services, owner);
+  return oneMergeAtATime(worktree, async () => {
+    // An agent that wakes after this look queues behind the removal, and brings the worktree back.
+    const user = activeAgentIn(services.store.read, worktree.top);
+    return user
+      ? { removed: false, reason: `${user.id} is working in it`, files: [] }
+      : removeWorktree(worktree, options);
+  });
+}
+
+/** Frees a worktree that has nothing left to merge, or whose agent is closed. */
+export async function freeIfDone(services: CoreServices, ownerId: string): Promise<void> {
+  const owner = services.store.read.agents.get(ownerId);
+  const isDone = owner.workspace.unmerged === 0 || owner.state === "closed";
+  if (!isDone) return;
+  const worktree = worktreeOf(services, owner);
+  // A crash in the middle of a removal leaves only git's record of it.
+  if (!isPresent(worktree) && !entryAt(worktree.gitDir)) return;
+  const removal = await free(services, owner);
+  // Something has written to it since it was last saved.
+  if (!removal.removed && removal.files.length > 0) await save(services, ownerId);
+}
