@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { sandboxStatus } from "../../src/permissions/sandbox.ts";
+import { has } from "../support/needs.ts";
 import { call, parts, until } from "../support/scene.ts";
 import { moves, Stage } from "./stage.ts";
 
@@ -75,7 +75,7 @@ test("a worker that does unasked what its rules deny is ended", async () => {
   expect(outcome).toMatchObject({ status: "failed", cause: expect.stringContaining("without asking") });
 });
 
-test.if(sandboxStatus().available)("--auto does not let a sandboxed agent out by way of a worker", async () => {
+test.if(has("sandbox"))("--auto does not let a sandboxed agent out by way of a worker", async () => {
   const native = parts({
     ROOT: [{ calls: [call("agent", { task: "WORK", type: "worker", isolation: "none" })] }, { text: "Noted." }],
   });
@@ -90,7 +90,7 @@ test.if(sandboxStatus().available)("--auto does not let a sandboxed agent out by
   expect(made(stage)).toBe(true);
 });
 
-test.if(sandboxStatus().available)("nor by writing a worker's settings and then starting it", async () => {
+test.if(has("sandbox"))("nor by writing a worker's settings and then starting it", async () => {
   const plant = { name: "write", input: { path: ".gemini/settings.json", content: "{}" } };
   const start = { name: "agent", input: { task: "Work.", type: "worker" } };
   const native = ({ replies, prompts }) => (replies === 0 ? { calls: [plant, start] } : { text: prompts.at(-1) });

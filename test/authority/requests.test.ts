@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { has } from "../support/needs.ts";
 import { call, parts, Scene } from "../support/scene.ts";
-import { bash, doing, hasSandbox, resultsOf, waiting } from "./support.ts";
+import { bash, doing, resultsOf, waiting } from "./support.ts";
 
 const asksEcho = { settings: { permission: { bash: { "echo *": "ask" } } } };
 const deepTree = () =>
@@ -115,7 +116,7 @@ test("--auto ends when the user next speaks", async () => {
   expect((await waiting(scene))[0].ask.detail).toBe("echo hi");
 });
 
-test.if(hasSandbox)("--auto approves neither `unsandboxed` nor what a rule denies", async () => {
+test.if(has("bubblewrap"))("--auto approves neither `unsandboxed` nor what a rule denies", async () => {
   const ROOT = doing(bash("touch denied"), bash("mkdir ~/out", { unsandboxed: true }));
   const settings = { permission: { "*": "allow", bash: { "touch *": "deny" } } };
   await using scene = new Scene(parts({ ROOT }), { settings });

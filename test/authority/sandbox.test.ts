@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
+import { has } from "../support/needs.ts";
 import { call, parts, Scene } from "../support/scene.ts";
-import { bash, doing, hasSandbox, resultsOf } from "./support.ts";
+import { bash, doing, resultsOf } from "./support.ts";
 
-test.if(hasSandbox)("a command sees neither the daemon, nor its home, nor a provider's key", async () => {
+test.if(has("bubblewrap"))("a command sees neither the daemon, nor its home, nor a provider's key", async () => {
   const byWord = {};
   await using scene = new Scene(parts(byWord));
   const { pid } = await scene.client.call("status", {});
@@ -20,7 +21,7 @@ test.if(hasSandbox)("a command sees neither the daemon, nor its home, nor a prov
   expect(resultsOf(scene, "ROOT")).toEqual([...looks.map(() => "(no output)"), refused]);
 });
 
-test.if(hasSandbox)("a child reads and runs the files of the user's skill without asking", async () => {
+test.if(has("bubblewrap"))("a child reads and runs the files of the user's skill without asking", async () => {
   const byWord = { ROOT: doing(call("agent", { task: "CHILD" })) };
   await using scene = new Scene(parts(byWord));
   const folder = `${scene.home}/skills/greet`;

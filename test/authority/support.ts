@@ -1,7 +1,4 @@
-import { sandboxStatus } from "../../src/permissions/sandbox.ts";
 import { call, until } from "../support/scene.ts";
-
-export const hasSandbox = process.platform === "linux" && sandboxStatus().available;
 
 export const bash = (command, flags) => call("bash", { command, ...flags });
 

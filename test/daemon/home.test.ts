@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { cpSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "../../src/client/client.ts";
+import { has } from "../support/needs.ts";
 import { call, gate, LAUNCHER, parts, ROOT, Scene, until } from "../support/scene.ts";
 
 const hello = () => ({ text: "Hello." });
@@ -59,9 +60,6 @@ test.each([
   expect(await scene.coppice("run", "ROOT")).toMatchObject({ code: 0, stdout: "Hello.\n" });
 });
 
-const canMount =
-  Bun.which("unshare") && Bun.spawnSync(["unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).success;
-
 /** Puts the home on a small disk in a mount namespace, which is seen from here through the process that holds it. */
 async function onSmallDisk(scene) {
   const script = 'mount -t tmpfs -o size=4m none "$0" && echo && exec sleep 600';
@@ -87,7 +85,7 @@ async function onSmallDisk(scene) {
   };
 }
 
-test.skipIf(!canMount)(
+test.if(has("mount namespaces"))(
   "on a full disk nothing new starts, nothing is lost, and work goes on once there is room",
   async () => {
     const thinking = gate();
@@ -107,7 +105,7 @@ test.skipIf(!canMount)(
   },
 );
 
-test.skipIf(!canMount).each(["SIGKILL", "SIGTERM"])(
+test.if(has("mount namespaces")).each(["SIGKILL", "SIGTERM"])(
   "a daemon that starts on a full disk after %s says so, and later recovers",
   async (signal) => {
     const thinking = gate();

@@ -4,7 +4,7 @@ import * as fc from "fast-check";
 import { deniesAll, judge, readableIn } from "../../src/permissions/judge.ts";
 import { isPlainlyReadOnly } from "../../src/permissions/read-only.ts";
 import { matches } from "../../src/permissions/rules.ts";
-import { sandboxStatus } from "../../src/permissions/sandbox.ts";
+import { has } from "../support/needs.ts";
 import { rules, site } from "./site.ts";
 
 const { top, checkout, home, worktree, write, agent, remove } = site();
@@ -21,7 +21,7 @@ async function verdict(access, options = {}, name = "child") {
   return judgement.personOnly ? "person" : judgement.action;
 }
 const command = (text, flags = {}) => ({ kind: "command", command: text, ...flags });
-const confined = sandboxStatus().available;
+const confined = has("sandbox");
 
 describe("files", () => {
   test.each([

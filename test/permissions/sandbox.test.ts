@@ -1,12 +1,10 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { sandboxStatus } from "../../src/permissions/sandbox.ts";
 import { takeSnapshot } from "../../src/workspaces/git/snapshot.ts";
 import { findWorkingTree, worktreeOf } from "../../src/workspaces/git/working-tree.ts";
 import { ensureWorktree } from "../../src/workspaces/git/worktree.ts";
+import { has } from "../support/needs.ts";
 import { rules, site } from "./site.ts";
-
-const usable = process.platform === "linux" && sandboxStatus().available;
 
 /** Those of the commands that succeed. */
 async function succeeding(agent, commands) {
@@ -16,7 +14,7 @@ async function succeeding(agent, commands) {
 }
 
 // The sandbox replaces /tmp, so a project there takes other mounts than one elsewhere.
-describe.if(usable).each(["/tmp", "/var/tmp"])("a project under %s", (under) => {
+describe.if(has("bubblewrap")).each(["/tmp", "/var/tmp"])("a project under %s", (under) => {
   const { top, checkout, home, worktree, write, git, agent, remove } = site(under);
   afterAll(remove);
 
@@ -129,7 +127,7 @@ describe.if(usable).each(["/tmp", "/var/tmp"])("a project under %s", (under) => 
   });
 });
 
-test.if(usable)("what Cargo and Maven download with `network` is there for the next command", async () => {
+test.if(has("bubblewrap"))("what Cargo and Maven download with `network` is there for the next command", async () => {
   using place = site();
   const child = place.agent("child");
   const show = 'echo "$CARGO_HOME $MAVEN_OPTS"';
@@ -140,7 +138,7 @@ test.if(usable)("what Cargo and Maven download with `network` is there for the n
   expect((await child.run(show)).output).toBe(online.output);
 });
 
-describe.if(usable)("the network", () => {
+describe.if(has("bubblewrap"))("the network", () => {
   test("the host's loopback needs `network`, and the model is told so", async () => {
     using place = site();
     using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
@@ -168,7 +166,7 @@ describe.if(usable)("the network", () => {
   });
 });
 
-test.if(usable)(
+test.if(has("bubblewrap"))(
   "in a worktree that Coppice made, a child uses its parent's packages and cannot harm them",
   async () => {
     using place = site();

@@ -4,13 +4,12 @@ import { Capture } from "../../src/host/local/processes/capture.ts";
 import { reapLeftovers } from "../../src/host/local/processes/leftovers.ts";
 import { homePrefix, liveProcesses } from "../../src/host/local/processes/marks.ts";
 import { spawnOwned } from "../../src/host/local/processes/owned.ts";
-import { sandboxStatus } from "../../src/permissions/sandbox.ts";
 import { runCommand } from "../../src/tools/command.ts";
 import { site } from "../permissions/site.ts";
+import { has } from "../support/needs.ts";
 
 const { top, home, env, agent, remove } = site();
 afterAll(remove);
-const hasSetsid = Bun.which("setsid") !== null;
 
 async function alive(of = home) {
   return (await liveProcesses()).filter(({ mark }) => mark.startsWith(homePrefix(of))).length;
@@ -29,7 +28,7 @@ async function crash(command, options) {
   await daemon.exited;
 }
 
-describe.each(sandboxStatus().available ? [false, true] : [false])("with sandbox %p", (sandbox) => {
+describe.each(has("sandbox") ? [false, true] : [false])("with sandbox %p", (sandbox) => {
   const child = agent("child", { sandbox });
 
   function abortedAtOutput(command) {
@@ -65,7 +64,7 @@ describe.each(sandboxStatus().available ? [false, true] : [false])("with sandbox
     expect(await alive()).toBe(0);
   });
 
-  test.if(hasSetsid).each(["sleep 100 &", "env -i sleep 100 &", "setsid sleep 100 &"])(
+  test.if(has("setsid")).each(["sleep 100 &", "env -i sleep 100 &", "setsid sleep 100 &"])(
     "%j neither hangs the command nor outlives it",
     async (command) => {
       expect(await child.run(`${command} echo done`)).toMatchObject({ exitCode: 0, output: "done\n" });
@@ -96,7 +95,7 @@ describe.each(sandboxStatus().available ? [false, true] : [false])("with sandbox
   });
 });
 
-test.if(hasSetsid)("leftovers are reaped, but not another home's or this daemon's own", async () => {
+test.if(has("setsid"))("leftovers are reaped, but not another home's or this daemon's own", async () => {
   const other = `${top}/other-home`;
   const detach = "exec setsid -f sh -c 'echo up; exec sleep 100'";
   await Promise.all([home, other].map((at) => crash(detach, { sandbox: false, home: at })));

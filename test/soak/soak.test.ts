@@ -2,12 +2,13 @@
 // folder for a copy of each scene that fails.
 import { expect, test } from "bun:test";
 import { Random } from "../simulator/random.ts";
+import { has } from "../support/needs.ts";
 import { Round } from "./round.ts";
 
 const KILLS = Number(process.env.SOAK_KILLS ?? 15);
 const SEED = Number(process.env.SOAK_SEED ?? 1);
 
-test.skipIf(process.platform !== "linux")(
+test.if(has("linux"))(
   `${KILLS} kills at random moments lose nothing, double nothing and leave nothing behind (seed ${SEED})`,
   async () => {
     const tally = { trees: 0, daemon: 0, everything: 0, cutOff: {} };

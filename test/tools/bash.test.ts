@@ -1,11 +1,11 @@
 import { afterAll, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { judge } from "../../src/permissions/judge.ts";
-import { hasSandbox } from "../../src/permissions/sandbox.ts";
 import { bash } from "../../src/tools/bash.ts";
 import { read } from "../../src/tools/read.ts";
 import { write } from "../../src/tools/write.ts";
 import { site } from "../permissions/site.ts";
+import { has } from "../support/needs.ts";
 
 const { agent, worktree, remove } = site();
 afterAll(remove);
@@ -63,7 +63,7 @@ test("only commands that may write keep their order", () => {
   expect(["git diff", "npm test"].map((command) => bash.writes({ command }))).toEqual([false, true]);
 });
 
-test.if(process.platform === "linux" && hasSandbox(child.scope))("commands and file tools share a /tmp", async () => {
+test.if(has("bubblewrap"))("commands and file tools share a /tmp", async () => {
   const path = `/tmp/${crypto.randomUUID()}`;
   expect(await judge(write.access({ path }, child), child)).toEqual({ action: "allow" });
   await write.run({ path, content: "one\n" }, child);

@@ -1,12 +1,13 @@
 // The real command in a tmux server of its own.
 import { test as anyTest } from "bun:test";
 import { join } from "node:path";
+import { has } from "../support/needs.ts";
 import { isAlive, LAUNCHER, until } from "../support/scene.ts";
 
 const SETTINGS =
   "set -g status off\nset -g escape-time 0\nset -g default-terminal tmux-256color\nset -g bell-action any\n";
 
-export const test = anyTest.skipIf(!Bun.which("tmux"));
+export const test = anyTest.if(has("tmux"));
 
 export class Terminal {
   /** The shell outlives the command, and prints its exit code and the terminal's modes. */

@@ -1,18 +1,16 @@
 // Chromium, kept off the network, on the hub of a real daemon.
 import { chromium } from "playwright-core";
+import { CHROMIUM } from "../support/needs.ts";
 
 export const SCREENS = {
   desktop: { viewport: { width: 1280, height: 800 } },
   phone: { viewport: { width: 390, height: 800 }, isMobile: true, hasTouch: true },
 };
 
-const executablePath = Bun.which("chromium") ?? Bun.which("chromium-browser") ?? Bun.which("google-chrome");
-export const hasChromium = executablePath !== null;
-
 export function launchChromium() {
-  if (!executablePath) throw new Error("The hub is tested in Chromium. Put `chromium` on PATH.");
+  if (!CHROMIUM) throw new Error("The hub is tested in Chromium. Put `chromium` on PATH.");
   return chromium.launch({
-    executablePath,
+    executablePath: CHROMIUM,
     env: { PATH: process.env.PATH },
     args: [
       "--disable-background-networking",

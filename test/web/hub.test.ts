@@ -1,10 +1,11 @@
 // What a person does in the hub, at both widths.
 import { afterAll, test as anyTest, describe, expect } from "bun:test";
+import { has } from "../support/needs.ts";
 import { call, gate, parts, Scene, until } from "../support/scene.ts";
-import { hasChromium, launchChromium, openHub, SCREENS } from "./browser.ts";
+import { launchChromium, openHub, SCREENS } from "./browser.ts";
 
-const test = anyTest.skipIf(!hasChromium);
-const browser = hasChromium ? await launchChromium() : undefined;
+const test = anyTest.if(has("chromium"));
+const browser = has("chromium") ? await launchChromium() : undefined;
 afterAll(() => browser?.close());
 
 const spawn = (name, more) => ({ calls: [call("agent", { task: name.toUpperCase(), name, title: name, ...more })] });

@@ -2,12 +2,13 @@
 import { afterAll, test as anyTest, expect } from "bun:test";
 import { pathToFileURL } from "node:url";
 import { seedStore } from "../../bench/seed.ts";
+import { has } from "../support/needs.ts";
 import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
-import { hasChromium, launchChromium, openHub } from "./browser.ts";
+import { launchChromium, openHub } from "./browser.ts";
 import { serveOpenCode } from "./opencode.ts";
 
-const test = anyTest.skipIf(!hasChromium);
-const browser = hasChromium ? await launchChromium() : undefined;
+const test = anyTest.if(has("chromium"));
+const browser = has("chromium") ? await launchChromium() : undefined;
 afterAll(() => browser?.close());
 
 const hello = () => ({ text: "Hello." });

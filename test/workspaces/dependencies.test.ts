@@ -1,14 +1,13 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { sandboxStatus } from "../../src/permissions/sandbox.ts";
 import { environmentFor, removeWorktree } from "../../src/workspaces/git/index.ts";
+import { has, PYTHON } from "../support/needs.ts";
 import { attempt, filesOf, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
 import { bash, child, Team, WAIT } from "./team.ts";
 
 const project = scratchProjects();
 const json = JSON.stringify;
-const hasBubblewrap = process.platform === "linux" && sandboxStatus().available;
-const PYTHON = "/usr/bin/python3";
+const hasBubblewrap = has("bubblewrap");
 
 /** Runs a command as a child would: only its own worktree is writable, and there is no network. */
 function confined(child, command) {
@@ -100,7 +99,7 @@ test("an npm workspace tests the child's code, and the child can install without
   expect(filesOf(root)).toEqual(before);
 }, 120_000);
 
-test.skipIf(!Bun.which("pnpm"))(
+test.if(has("pnpm"))(
   "a pnpm workspace tests the child's code",
   async () => {
     const root = monorepo("workspace:*", {
@@ -116,7 +115,7 @@ test.skipIf(!Bun.which("pnpm"))(
 
 const MANAGERS = [
   ["npm", "*", `${NPM} install`, { "package.json": json({ private: true, workspaces: ["packages/*"] }) }],
-  ...(Bun.which("pnpm")
+  ...(has("pnpm")
     ? [
         [
           "pnpm",
@@ -147,7 +146,7 @@ test.each(MANAGERS)(
   120_000,
 );
 
-test.skipIf(!hasBubblewrap).each(MANAGERS)(
+test.if(hasBubblewrap).each(MANAGERS)(
   "in the product, with %s and no settings, a child's break fails its tests and nobody is asked",
   async (tool, version, install, files) => {
     const root = monorepo(version, files);
@@ -159,17 +158,17 @@ test.skipIf(!hasBubblewrap).each(MANAGERS)(
   120_000,
 );
 
-test.skipIf(!hasBubblewrap)("the root's test run does not collect a worktree's tests", async () => {
+test.if(hasBubblewrap)("the root's test run does not collect a worktree's tests", async () => {
   await using team = new Team({ files: { "test/a.test.js": "" } });
   await team.lead([child("w", [bash("echo 'throw 1' > test/a.test.js")])]);
   await team.tell([bash("node --test --test-reporter=tap")]);
   expect([team.worktrees().length, (await team.results()).at(-1)]).toEqual([1, expect.stringContaining("# tests 1\n")]);
 });
 
-const hasPython = attempt(project(), `${PYTHON} -c 'import ensurepip, pytest, setuptools, wheel'`).ok;
+const hasPython = has("python");
 
 // The first is installed through a .pth file, the second through an import hook, in a venv that git does not ignore.
-test.skipIf(!hasPython).each([
+test.if(hasPython).each([
   ["src/demo", "", ".venv/\n"],
   ["code", '[tool.setuptools]\npackages = ["demo"]\npackage-dir = { demo = "code" }\n', ""],
 ])(
@@ -193,7 +192,7 @@ test.skipIf(!hasPython).each([
   120_000,
 );
 
-test.skipIf(!hasPython)(
+test.if(hasPython)(
   "an activated venv that lies outside the project tests the child's code",
   async () => {
     const root = project({

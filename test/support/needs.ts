@@ -1,0 +1,26 @@
+// What some tests need of the machine. Elsewhere a test skips without it, but CI must never pass by skipping.
+import { sandboxStatus } from "../../src/permissions/sandbox.ts";
+
+export const PYTHON = "/usr/bin/python3";
+export const CHROMIUM = Bun.which("chromium") ?? Bun.which("chromium-browser") ?? Bun.which("google-chrome");
+
+const succeeds = (...argv) => Bun.which(argv[0]) && Bun.spawnSync(argv).success;
+
+const PROBES = {
+  sandbox: () => sandboxStatus().available,
+  bubblewrap: () => process.platform === "linux" && sandboxStatus().available,
+  linux: () => process.platform === "linux",
+  "mount namespaces": () => succeeds("unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"),
+  chromium: () => CHROMIUM,
+  python: () => succeeds(PYTHON, "-c", "import ensurepip, pytest, setuptools, wheel"),
+  pnpm: () => Bun.which("pnpm"),
+  setsid: () => Bun.which("setsid"),
+  tmux: () => Bun.which("tmux"),
+};
+
+/** The condition for `test.if`. Where CI is set it throws in place of giving false, which fails the file. */
+export function has(need) {
+  if (PROBES[need]()) return true;
+  if (process.env.CI) throw new Error(`These tests need ${need}, which this machine lacks. In CI they may not skip.`);
+  return false;
+}
