@@ -16,18 +16,6 @@ const slimOpenAI: Bun.BunPlugin = {
   setup: (build) => void build.onResolve({ filter: /^openai$/ }, () => ({ path: join(root, "src/models/openai.ts") })),
 };
 
-/** pi-ai scans the whole history for lone surrogates at every request. Asking the engine first is all but free. */
-const quickSurrogates: Bun.BunPlugin = {
-  name: "surrogates",
-  setup: (build) =>
-    void build.onLoad({ filter: /pi-ai\/dist\/utils\/sanitize-unicode\.js$/ }, async ({ path }) => ({
-      contents: (await Bun.file(path).text()).replace(
-        "return text.replace(",
-        "return text.isWellFormed() ? text : text.replace(",
-      ),
-    })),
-};
-
 const common = {
   outdir,
   target: "bun",
@@ -55,7 +43,7 @@ for (const [name, source] of libraries.entries()) {
     entrypoints: [entry],
     files: { [entry]: source },
     naming: `lib/${name}.cjs`,
-    plugins: [slimOpenAI, quickSurrogates],
+    plugins: [slimOpenAI],
   });
 }
 for (const [name, file] of await buildAssets(root)) await Bun.write(join(outdir, "web", name), file);

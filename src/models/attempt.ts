@@ -6,12 +6,12 @@ import { estimateContextTokens } from "@earendil-works/pi-ai/utils/estimate";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import type { Clock } from "../base/clock.ts";
 import { loadApi } from "./apis.ts";
-import { failureOf, strayAnswerOf } from "./failure.ts";
+import { failureOf, nonStreamFailureOf } from "./failure.ts";
 import { historyOf } from "./history.ts";
 import { replyOf, usageOf } from "./reply.ts";
 import type { Attempt, ModelRequest } from "./request.ts";
+import { StreamGuard } from "./stream-guard.ts";
 import { STAND_IN_KEY, send } from "./transport.ts";
-import { Watch } from "./watch.ts";
 
 /** Long, because some models reason in silence, and a local one reads a long prompt slowly. */
 export const STALL_MS = 5 * 60_000;
@@ -21,43 +21,40 @@ export async function attempt(request: ModelRequest, clock: Clock): Promise<Atte
   const { model, cacheKey } = request;
   const api = await loadApi(model.spec.api);
   const { spec, context, options, inputTokens } = prepare(request);
-  using watch = new Watch(clock, request.signal, STALL_MS);
+  using guard = new StreamGuard(clock, request.signal, STALL_MS);
   let response: Response | undefined;
   const fetch = async (url: string | URL | Request, init: RequestInit = {}) => {
     response = await send(model, cacheKey, url, init);
-    return watch.bound(response, spec.api);
+    return guard.limitBody(response, spec.api);
   };
   const events = api.streamSimple(spec, context, {
     ...options,
-    signal: watch.signal,
+    signal: guard.signal,
     fetch: fetch as Pi.FetchFunction,
   });
 
   const sent: string[] = [];
-  const finish = events.push.bind(events);
-  // Taking events as they are pushed saves the queue and the promises that iterating spends on each.
-  events.push = (event) => {
-    watch.see(event);
+  for await (const event of events) {
+    guard.observe(event);
     if (event.type === "text_delta") request.onDelta("text", event.delta);
     else if (event.type === "thinking_delta") request.onDelta("reasoning", event.delta);
     else if (event.type === "toolcall_delta") sent[event.contentIndex] = (sent[event.contentIndex] ?? "") + event.delta;
-    else if (event.type === "done" || event.type === "error") finish(event);
-  };
+  }
   const message = await events.result();
 
-  if (!watch.signal.aborted && message.stopReason !== "error") {
+  if (!guard.signal.aborted && message.stopReason !== "error") {
     const reply = replyOf(message, sent, model, inputTokens);
     return { usage: reply.usage, reply };
   }
   // The caller knows whether its own signal ended the stream.
   const failure =
-    watch.failure ??
-    strayAnswerOf(message, response, watch.opening, model) ??
+    guard.failure ??
+    nonStreamFailureOf(message, response, guard.firstBytes, model) ??
     (await failureOf(message, response, model, clock.now()));
   return { usage: usageOf(message, model), failure };
 }
 
-function prepare({ model, effort = "medium", system, tools, messages, outputTokens, cacheKey }: ModelRequest) {
+function prepare({ model, effort = "medium", system, tools, messages, cacheKey }: ModelRequest) {
   const level = clampThinkingLevel(model.spec, effort);
   const reasoning = level === "off" ? undefined : level;
   const history = historyOf(messages, model.name, reasoning && (model.spec.thinkingLevelMap?.[reasoning] ?? reasoning));
@@ -70,7 +67,7 @@ function prepare({ model, effort = "medium", system, tools, messages, outputToke
   const options: Pi.SimpleStreamOptions = {
     apiKey: STAND_IN_KEY,
     reasoning,
-    maxTokens: Math.min(outputTokens ?? maxTokens, maxTokens),
+    maxTokens,
     sessionId: cacheKey,
     cacheRetention: "short",
   };

@@ -7,15 +7,15 @@ import type { Failure } from "./request.ts";
 const RETRY_AFTER_MS_MAX = 10 * 60_000;
 const CAUSE_CHARS_MAX = 600;
 /** Some of pi-ai's patterns take quadratic time. */
-const JUDGED_CHARS_MAX = 10_000;
+const MATCHED_CHARS_MAX = 10_000;
 /** Shorter values are placeholders, and would match inside ordinary words. */
 const SECRET_CHARS_MIN = 6;
 /** How each client reports a stream that was cut inside an event. */
 const CUT_EVENT = /malformed server-sent event|could not parse .* event|incomplete json|json parse error/i;
 /** Some rate limits mention billing, which pi-ai takes for a spent quota. */
-const COMES_BACK = /(retry|try again) in \d/i;
+const RETRY_HINT = /(retry|try again) in \d/i;
 const ERROR_BODY = /^([^{]*)\{.*?"message":\s*("(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})+")/su;
-const SPENT = /exceeded your current quota|insufficient[ _](quota|balance|credits)/i;
+const QUOTA_SPENT = /exceeded your current quota|insufficient[ _](quota|balance|credits)/i;
 
 export function redact(text: string, model: Model): string {
   const { key = "", headers = {} } = model.secrets();
@@ -29,20 +29,20 @@ function quoted(text: string, model: Model): string {
 }
 
 /** Puts the sentence for people in place of a JSON body. A gateway keeps the real cause in `metadata`, so that stays. */
-function unwrapped(words: string): string {
-  const [, before, sentence] = ERROR_BODY.exec(words.slice(0, JUDGED_CHARS_MAX)) ?? [];
+function withoutJsonBody(words: string): string {
+  const [, before, sentence] = ERROR_BODY.exec(words.slice(0, MATCHED_CHARS_MAX)) ?? [];
   return sentence && !words.includes('"metadata"') ? before + JSON.parse(sentence) : words;
 }
 
 /** A success that is no stream, such as a sign-in page or a site that the URL names by mistake. */
-export function strayAnswerOf(
+export function nonStreamFailureOf(
   { content }: AssistantMessage,
   response: Response | undefined,
-  opening: Uint8Array | undefined,
+  firstBytes: Uint8Array | undefined,
   model: Model,
 ): Failure | undefined {
   if (!response?.ok || content.length > 0 || !/html|json/i.test(response.headers.get("content-type") ?? "")) return;
-  const text = quoted(new TextDecoder().decode(opening), model) || "(no body)";
+  const text = quoted(new TextDecoder().decode(firstBytes), model) || "(no body)";
   const cause = `${hostOf(model)} answered with a page, not a model's stream. Check the provider's baseUrl and api. It sent: ${text}`;
   return { kind: "fatal", cause };
 }
@@ -63,8 +63,8 @@ export async function failureOf(
     import("@earendil-works/pi-ai/utils/retry"),
   ]);
   const words = whole.errorMessage ?? "The provider gave no reason";
-  const cause = quoted(unwrapped(words), model);
-  const message = { ...whole, errorMessage: words.slice(0, JUDGED_CHARS_MAX) };
+  const cause = quoted(withoutJsonBody(words), model);
+  const message = { ...whole, errorMessage: words.slice(0, MATCHED_CHARS_MAX) };
   const retryable = isRetryableAssistantError(message);
   if (!response)
     return { kind: retryable ? "transient" : "fatal", cause: `${cause} (no answer from ${hostOf(model)})` };
@@ -81,8 +81,8 @@ export async function failureOf(
     return { kind: "fatal", cause: `${cause} (try again in ${Math.ceil(retryAfterMs / 60_000)} minutes)` };
   }
   if (status !== 429) return { kind: "transient", cause, retryAfterMs };
-  const spent = SPENT.test(message.errorMessage) || (!retryable && retryAfterMs === undefined);
-  return spent && !COMES_BACK.test(message.errorMessage)
+  const spent = QUOTA_SPENT.test(message.errorMessage) || (!retryable && retryAfterMs === undefined);
+  return spent && !RETRY_HINT.test(message.errorMessage)
     ? { kind: "fatal", cause }
     : { kind: "throttled", cause, retryAfterMs };
 }

@@ -8,7 +8,7 @@ export interface Ticket {
 }
 
 /** How long after a 429 the gate starts to widen again. */
-const CALM_MS = 5000;
+const COOLDOWN_MS = 5000;
 
 /** Decides who may call one provider, and when. Whoever is let in must `leave`. */
 export class Gate {
@@ -59,7 +59,7 @@ export class Gate {
       // The calls still in flight are the most that the provider may have accepted.
       this.ceiling = Math.max(1, Math.min(this.ceiling, this.active));
       this.throttledAt = now;
-    } else if (outcome === "served" && now - this.throttledAt >= CALM_MS) {
+    } else if (outcome === "served" && now - this.throttledAt >= COOLDOWN_MS) {
       this.ceiling++;
     }
     this.advance();

@@ -4,7 +4,7 @@ import type * as Pi from "@earendil-works/pi-ai";
 import { type Message, NO_USAGE, type Part, type Prompt, type Reply, type Result } from "../base/message.ts";
 
 /** With no counts, pi-ai measures the history itself. Stored counts may date from before a compaction. */
-export const UNCOUNTED: Pi.Usage = {
+export const ZERO_USAGE: Pi.Usage = {
   input: 0,
   output: 0,
   cacheRead: 0,
@@ -15,7 +15,7 @@ export const UNCOUNTED: Pi.Usage = {
 
 /** Mistral's API, and its models wherever they are served, refuse a user's message straight after a tool's result. */
 const MISTRAL = /mistral|(code|dev|magi|mini)stral|pixtral/i;
-const BRIDGE: Part[] = [{ kind: "text", text: "I have the results." }];
+const FILLER_REPLY: Part[] = [{ kind: "text", text: "I have the results." }];
 
 /**
  * A message converts the same way whatever follows it, so each request extends the last. Some vendors put the effort
@@ -33,7 +33,7 @@ export function historyOf(messages: Message[], model: string, level: string | un
   for (const message of messages) {
     if (message.kind === "prompt") {
       if (history.at(-1)?.role === "toolResult" && MISTRAL.test(model)) {
-        history.push(assistantOf({ kind: "reply", model, parts: BRIDGE, usage: NO_USAGE }, level, sendId));
+        history.push(assistantOf({ kind: "reply", model, parts: FILLER_REPLY, usage: NO_USAGE }, level, sendId));
       }
       const content = message.images?.length || isBlank(message.text) ? contentOf(message, "(empty)") : message.text;
       history.push({ role: "user", content, timestamp: 0 });
@@ -46,7 +46,7 @@ export function historyOf(messages: Message[], model: string, level: string | un
         isError: message.isError === true,
         timestamp: 0,
       });
-    } else if (message.parts.some((part) => part.kind !== "reasoning" && isSaid(part))) {
+    } else if (message.parts.some((part) => part.kind !== "reasoning" && hasContent(part))) {
       history.push(assistantOf(message, level, sendId));
     }
   }
@@ -57,7 +57,7 @@ function isBlank(text: string): boolean {
   return !/\S/.test(text);
 }
 
-function isSaid(part: Part): boolean {
+function hasContent(part: Part): boolean {
   return part.kind !== "text" || !isBlank(part.text);
 }
 
@@ -78,9 +78,9 @@ function assistantOf(reply: Reply, level: string | undefined, sendId: (id: strin
     provider: reply.model.slice(0, slash),
     model: reply.model.slice(slash + 1),
     api: reply.api ?? "",
-    content: reply.parts.filter(isSaid).map((part) => blockOf(part, sendId)),
+    content: reply.parts.filter(hasContent).map((part) => blockOf(part, sendId)),
     providerThinkingLevel: level,
-    usage: UNCOUNTED,
+    usage: ZERO_USAGE,
     stopReason: "stop",
     timestamp: 0,
   };

@@ -44,7 +44,7 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
   const local = LOCAL_URLS.has(provider.id);
   if (!id || (!known && !settings && !local && (listed || provider.settings.models))) return undefined;
 
-  const base = known ?? plainSpec(provider, id, listed?.values().next().value);
+  const base = known ?? unlistedSpec(provider, id, listed?.values().next().value);
   const { context = base.contextWindow, reasoning = base.reasoning, images, price } = settings ?? {};
   const output = settings?.output ?? Math.min(base.maxTokens, Math.floor(context / 4));
   const url = provider.baseUrl ?? base.baseUrl;
@@ -54,7 +54,7 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
     // These two clients add the version themselves.
     baseUrl: url.replace(isAnthropic || base.api === "mistral-conversations" ? /(\/v1)?\/*$/ : /\/*$/, ""),
     reasoning,
-    input: images === undefined ? base.input : images ? ["text", "image"] : ["text"],
+    input: (images ?? base.input.includes("image")) ? ["text", "image"] : ["text"],
     cost: price ? { cacheRead: price.input, cacheWrite: price.input, ...price } : base.cost,
     // Threads keep the history at the vendor and in pi-ai. Ours is in the store.
     compat: isAnthropic ? { ...base.compat, supportsMessageThreads: false } : base.compat,
@@ -72,7 +72,7 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
 }
 
 /** A model that the catalogue lacks. It is reached as its `sibling` in the catalogue is, if it has one. */
-function plainSpec(provider: Provider, id: string, sibling: Spec | undefined): Spec {
+function unlistedSpec(provider: Provider, id: string, sibling: Spec | undefined): Spec {
   const baseUrl = provider.baseUrl ?? sibling?.baseUrl;
   if (!baseUrl || !/^https?:\/\/./i.test(baseUrl)) {
     throw new Refusal(

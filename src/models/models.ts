@@ -73,8 +73,8 @@ export class Models {
       result = await attempt(request, this.clock);
       return result;
     } finally {
-      const throttled = result?.failure?.kind === "throttled";
-      gate.leave(result?.reply ? "served" : throttled ? "throttled" : "failed", result?.failure?.retryAfterMs);
+      const unserved = result?.failure?.kind === "throttled" ? "throttled" : "failed";
+      gate.leave(result?.reply ? "served" : unserved, result?.failure?.retryAfterMs);
     }
   }
 }

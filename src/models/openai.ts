@@ -1,5 +1,6 @@
 // Stands in for the `openai` package, with only the two streaming calls that pi-ai makes. Loading that package and
-// decoding events in it cost more than all the rest of a request. apis.ts and the bundler put this in its place.
+// decoding events in it cost more than all the rest of a request. apis.ts and the bundler put this in its place,
+// and test/models/openai.test.ts holds it to the real one.
 
 import { SseDecoder } from "@earendil-works/pi-ai/utils/sse";
 
@@ -30,11 +31,21 @@ export default class OpenAI {
       throw new Error("Connection error", { cause });
     });
     if (!response.ok || !response.body) throw new Error(`${response.status} ${(await response.text()) || "(no body)"}`);
-    return { response, data: eventsOf(response.body) };
+    return { response, data: eventsOf(response.body, signal) };
   }
 }
 
-async function* eventsOf(body: ReadableStream<Uint8Array>): AsyncGenerator<unknown> {
+function parseEvent(data: string): { error?: unknown } | null {
+  try {
+    return JSON.parse(data);
+  } catch {
+    // The SDK's words, with no cause: failure.ts knows a cut stream by them.
+    throw new SyntaxError("Error reading response: malformed server-sent event JSON.");
+  }
+}
+
+/** An abort ends the events quietly. pi-ai then looks at the signal. */
+async function* eventsOf(body: ReadableStream<Uint8Array>, signal: RequestInit["signal"]): AsyncGenerator<unknown> {
   const decoder = new SseDecoder();
   const reader = body.getReader();
   let ended = false;
@@ -45,11 +56,13 @@ async function* eventsOf(body: ReadableStream<Uint8Array>): AsyncGenerator<unkno
       for (const { event, data } of value ? decoder.push(value) : decoder.end()) {
         if (data === "[DONE]") return;
         if (!data) continue;
-        const parsed = JSON.parse(data);
+        const parsed = parseEvent(data);
         if (event === "error" || parsed?.error) throw new Error(data);
         yield parsed;
       }
     }
+  } catch (error) {
+    if (!signal?.aborted) throw error;
   } finally {
     // A stream that broke has already said why.
     if (!ended) reader.cancel().catch(() => undefined);

@@ -6,7 +6,7 @@ import { estimateTextTokens } from "@earendil-works/pi-ai/utils/estimate";
 import { type Call, NO_USAGE, type Part, type Reply, tokensOf, type Usage } from "../base/message.ts";
 import { messageOf } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
-import { UNCOUNTED } from "./history.ts";
+import { ZERO_USAGE } from "./history.ts";
 import type { Model } from "./model.ts";
 
 const CUT_OFF = "The reply reached its output limit inside this call, so it was not run. Send it in smaller pieces.";
@@ -24,18 +24,18 @@ export function usageOf({ usage, content }: Pi.AssistantMessage, model: Model): 
     cacheWrite: count(cacheWrite),
   };
   if (content.length === 0 && !Object.values(counts).some(Boolean)) return NO_USAGE;
-  const isSound = Object.entries(counts).every(([name, value]) => value === usage[name as keyof typeof counts]);
-  if (!isSound || !(cost.total >= 0)) return priced(counts, model);
+  const isValid = Object.entries(counts).every(([name, value]) => value === usage[name as keyof typeof counts]);
+  if (!isValid || !(cost.total >= 0)) return priced(counts, model);
   return { ...counts, usd: model.priced || cost.totalFromProvider ? cost.total : null };
 }
 
 function priced(counts: Omit<Usage, "usd">, model: Model): Usage {
-  const { total } = calculateCost(model.spec, { ...counts, totalTokens: 0, cost: { ...UNCOUNTED.cost } });
+  const { total } = calculateCost(model.spec, { ...counts, totalTokens: 0, cost: { ...ZERO_USAGE.cost } });
   return { ...counts, usd: model.priced ? total : null };
 }
 
 /** A reply that comes with no counts is estimated, or else no budget would hold. */
-function billOf(message: Pi.AssistantMessage, parts: Part[], model: Model, inputTokens: number): Usage {
+function usageOrEstimate(message: Pi.AssistantMessage, parts: Part[], model: Model, inputTokens: number): Usage {
   const usage = usageOf(message, model);
   if (tokensOf(usage) > 0) return usage;
   return priced({ ...usage, input: inputTokens, output: estimateTextTokens(JSON.stringify(parts)) }, model);
@@ -52,24 +52,25 @@ export function replyOf(message: Pi.AssistantMessage, sent: string[], model: Mod
       return { kind: "reasoning", text: thinking, ...signed(thinkingSignature), ...(redacted && { redacted }) };
     }
     // Some servers give no id, or the same one twice.
-    const id = isPlain(block.id) && !ids.has(block.id) ? block.id : `call_${index}_${message.timestamp}`;
+    const id = isPrintableAscii(block.id) && !ids.has(block.id) ? block.id : `call_${index}_${message.timestamp}`;
     ids.add(id);
     const call: Call = {
       kind: "call",
       id,
-      name: isPlain(block.name) ? block.name.slice(0, NAME_CHARS_MAX) : "unnamed",
+      name: isPrintableAscii(block.name) ? block.name.slice(0, NAME_CHARS_MAX) : "unnamed",
       input: {},
       ...signed(block.thoughtSignature),
     };
-    const malformed = truncated && index === message.content.length - 1 ? CUT_OFF : flawOf(block, sent[index]);
+    const malformed =
+      truncated && index === message.content.length - 1 ? CUT_OFF : argumentsErrorOf(block, sent[index]);
     return malformed ? { ...call, malformed } : { ...call, input: block.arguments };
   });
-  const usage = billOf(message, parts, model, inputTokens);
+  const usage = usageOrEstimate(message, parts, model, inputTokens);
   return { kind: "reply", model: model.name, api: message.api, parts, usage, ...(truncated && { truncated }) };
 }
 
 /** Whether the store and every format can hold it as it is. */
-function isPlain(word: unknown): boolean {
+function isPrintableAscii(word: unknown): boolean {
   return typeof word === "string" && /^[ -~]+$/.test(word);
 }
 
@@ -83,7 +84,7 @@ function signed(signature: string | undefined): { signature?: string } {
 }
 
 /** pi-ai mends some invalid JSON by guessing, and a guess must not reach a file or a shell. */
-function flawOf(block: Pi.ToolCall, json = ""): string | undefined {
+function argumentsErrorOf(block: Pi.ToolCall, json = ""): string | undefined {
   if (isDeeperThan(NESTING_MAX, block.arguments)) {
     return `The arguments were nested more than ${NESTING_MAX} deep, so the call was not run.`;
   }

@@ -15,7 +15,6 @@ export interface ModelRequest {
   system: string;
   tools: ToolSpec[];
   messages: Message[];
-  outputTokens?: number;
   /** Requests that share a prefix should share this, so that they reach the same cache. */
   cacheKey: string;
   /** The user's own conversation, which is served first. */

@@ -6,7 +6,7 @@ import type { Model } from "./model.ts";
 export const STAND_IN_KEY = "sk-withheld";
 
 /** The vendors' clients add headers from the daemon's own environment, so only those of the protocol pass. */
-const PASSED =
+const ALLOWED_HEADERS =
   /^(accept|content-type|anthropic-(version|beta)|session[-_]id|x-(session-.+|client-request-id|affinity))$/;
 
 const KEY_HEADERS: Record<string, string> = {
@@ -22,7 +22,7 @@ export function send(
 ): Promise<Response> {
   const { key, headers: configured } = model.secrets();
   const headers: Record<string, string> = { "user-agent": "coppice" };
-  for (const [name, value] of new Headers(init.headers)) if (PASSED.test(name)) headers[name] = value;
+  for (const [name, value] of new Headers(init.headers)) if (ALLOWED_HEADERS.test(name)) headers[name] = value;
   if (model.provider === "opencode") headers["x-opencode-session"] = cacheKey;
   const keyHeader = KEY_HEADERS[model.spec.api];
   if (key) headers[keyHeader ?? "authorization"] = keyHeader ? key : `Bearer ${key}`;

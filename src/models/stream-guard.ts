@@ -15,13 +15,13 @@ const GOOGLE_UNUSED_MB_MAX = 4;
 const ERROR_BYTES_MAX = 64_000;
 
 /** Its signal aborts with `outer`, or with a `failure` of its own. */
-export class Watch implements Disposable {
+export class StreamGuard implements Disposable {
   private readonly controller = new AbortController();
   private readonly abort = () => this.controller.abort();
   readonly signal = this.controller.signal;
   failure?: Failure;
   /** The first bytes of the body. */
-  opening?: Uint8Array;
+  firstBytes?: Uint8Array;
   private chars = 0;
   private events = 0;
   private bytesSinceEvent = 0;
@@ -40,10 +40,10 @@ export class Watch implements Disposable {
   }
 
   /** The same response, with a body that ends early if it is too long. */
-  bound(response: Response, api: string): Response {
+  limitBody(response: Response, api: string): Response {
     const unusedMbMax = api === "google-generative-ai" ? GOOGLE_UNUSED_MB_MAX : UNUSED_MB_MAX;
     const transform = (bytes: Uint8Array, body: TransformStreamDefaultController<Uint8Array>) => {
-      this.opening ??= bytes;
+      this.firstBytes ??= bytes;
       const room = (response.ok ? unusedMbMax * 1e6 : ERROR_BYTES_MAX) - this.bytesSinceEvent;
       this.bytesSinceEvent += bytes.length;
       if (bytes.length <= room) return body.enqueue(bytes);
@@ -55,7 +55,7 @@ export class Watch implements Disposable {
   }
 
   /** Keep-alives make no event. */
-  see(event: AssistantMessageEvent): void {
+  observe(event: AssistantMessageEvent): void {
     this.lastEventAt = this.clock.now();
     this.bytesSinceEvent = 0;
     if ("delta" in event) this.chars += event.delta.length;
