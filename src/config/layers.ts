@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import type { Rule } from "../base/profile.ts";
-import { badSettings } from "./files.ts";
+import { badSettings, cachedByStat } from "./files.ts";
 import { type JsonFile, loadJson } from "./json.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { suggest } from "./near.ts";
@@ -19,28 +19,26 @@ export function userSettingsPath(home: string): string {
   return join(home, "config.json");
 }
 
+export function projectSettingsPath(folder: string): string {
+  return join(projectOf(folder), ".coppice", "config.json");
+}
+
 export function userLayer(lookup: ConfigLookup): Layer {
-  return loadLayer(userSettingsPath(lookup.home));
+  const source = userSettingsPath(lookup.home);
+  return loadLayer(source) ?? emptyLayer(source);
 }
 
 export function projectLayer(lookup: ConfigLookup): Layer {
-  const source = join(projectOf(lookup.folder), ".coppice", "config.json");
-  return source === userSettingsPath(lookup.home) ? emptyLayer(source) : loadLayer(source);
+  const source = projectSettingsPath(lookup.folder);
+  const layer = source === userSettingsPath(lookup.home) ? undefined : loadLayer(source);
+  return layer ?? emptyLayer(source);
 }
 
 export function emptyLayer(source: string): Layer {
   return { source, rules: [], notices: [] };
 }
 
-const checked = new WeakMap<JsonFile, Layer>();
-
-function loadLayer(source: string): Layer {
-  const file = loadJson(source);
-  if (!file) return emptyLayer(source);
-  const layer = checked.get(file) ?? checkLayer(source, file);
-  checked.set(file, layer);
-  return layer;
-}
+const loadLayer = cachedByStat((source) => checkLayer(source, loadJson(source) ?? { fields: {} }));
 
 export function checkLayer(source: string, file: JsonFile): Layer {
   if (file.problem) throw badSettings(source, file.problem);

@@ -6,7 +6,7 @@ import { isFields } from "./json.ts";
 import { emptyLayer, type Layer, projectLayer, userLayer } from "./layers.ts";
 import { loadLogins, loginsPath } from "./logins.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
-import { MASK, maskUrl } from "./mask.ts";
+import { MASK, maskArguments, maskRulePattern, maskShell, maskUrl, maskVariableName } from "./mask.ts";
 import { type McpServer, mcpJsonLayer, resolveServers } from "./mcp-servers.ts";
 import { expandRules, firmDenies } from "./rules.ts";
 import { DEFAULT_LIMITS, type ProviderSettings } from "./schema.ts";
@@ -44,7 +44,7 @@ type AppliedLayer = Layer & { bound?: Rule[] };
 function layersOf(lookup: ConfigLookup): { layers: AppliedLayer[]; trusted: boolean } {
   const user = userLayer(lookup);
   const project = [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)];
-  const { trusted, wants } = trustIn(lookup, user, project);
+  const { trusted, wants } = trustIn(lookup, user, project, "outline");
   const defaults = { ...emptyLayer("default"), limits: DEFAULT_LIMITS, sandbox: true };
   if (!trusted) {
     const more = wants.length > 3 ? `; and ${wants.length - 3} more` : "";
@@ -120,15 +120,42 @@ export function explainSettings(lookup: ConfigLookup): Explanation[] {
     }
     visit([], fields, source);
     for (const { tool, pattern, action } of bound ?? own) {
-      rules.push({ key: `permission.${tool}.${JSON.stringify(pattern)}`, value: action, source });
+      rules.push({
+        key: `permission.${tool}.${JSON.stringify(maskRulePattern(tool, pattern))}`,
+        value: action,
+        source,
+      });
     }
   }
   visit(["logins"], loadLogins(lookup.home), loginsPath(lookup.home));
   return [...settings.values(), ...rules];
 }
 
-function masked([section, , key]: string[], value: unknown): unknown {
-  // A server's arguments often hold a token or a connection string.
-  if (section === "logins" || ["apiKey", "headers", "env", "args"].includes(key ?? "")) return MASK;
-  return key === "url" || key === "baseUrl" ? maskUrl(String(value)) : value;
+/** A setting that is not named here is hidden, so a new one cannot leak by being forgotten. */
+function masked([section = "", , key = ""]: string[], value: unknown): unknown {
+  const isEntry = section === "providers" || section === "mcpServers";
+  switch (isEntry ? key : section) {
+    case "model":
+    case "effort":
+    case "limits":
+    case "sandbox":
+    case "api":
+    case "models":
+    case "type":
+    case "cwd":
+    case "disabled":
+      return value;
+    case "url":
+    case "baseUrl":
+      return maskUrl(String(value));
+    case "apiKeyEnv":
+      return maskVariableName(String(value));
+    case "setup":
+    case "command":
+      return maskShell(String(value), "outline");
+    case "args":
+      return maskArguments(["program", ...[value].flat().map(String)], "outline").slice(1);
+    default:
+      return MASK;
+  }
 }

@@ -1,41 +1,94 @@
 // What a project's own files may do only with the user's consent.
 
+import { relative } from "node:path";
 import { printable } from "../base/text.ts";
 import { type Layer, projectLayer, userLayer } from "./layers.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
-import { maskUrl } from "./mask.ts";
+import {
+  type Detail,
+  MASK,
+  maskArguments,
+  maskRulePattern,
+  maskShell,
+  maskUrl,
+  maskVariableName,
+  quoted,
+} from "./mask.ts";
 import { mcpJsonLayer } from "./mcp-servers.ts";
-import { DEFAULT_LIMITS } from "./schema.ts";
+import { DEFAULT_LIMITS, type ServerEntry } from "./schema.ts";
 import { projectAcpCommands } from "./type-sources.ts";
 
 export interface Trust {
   hash: string;
-  /** One line for each thing that needs trust. */
+  /** One line for each thing that needs trust, with what may be a secret masked. */
   wants: string[];
   /** Also true where nothing needs trust. */
   trusted: boolean;
 }
 
-/** What the user is shown, and all that the consent covers. */
-type Want = [line: string, covers: unknown];
-
-export function trustOf(lookup: ConfigLookup): Trust {
-  return trustIn(lookup, userLayer(lookup), [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)]);
+/** One thing that needs trust: how it is described, and all that the consent covers. */
+interface Want {
+  line: string;
+  covers: unknown;
+  source: string;
 }
 
-export function trustIn(lookup: ConfigLookup, user: Layer, project: Layer[]): Trust {
-  const wants = [
-    ...project.flatMap((layer) => [...programWants(layer), ...providerWants(layer), ...looseningWants(layer, user)]),
-    ...projectAcpCommands(lookup).map(
-      ({ name, acp }): Want => [`run for the agent type ${name}: ${commandLine(acp)}`, acp],
-    ),
-  ];
-  const hash = Bun.SHA256.hash(JSON.stringify(wants), "hex");
+/** How the parts that may hold secrets are written in a line. */
+interface Wording {
+  shell(line: string): string;
+  words(words: string[]): string[];
+  url(url: string): string;
+  variable(name: string): string;
+  pattern(tool: string, pattern: string): string;
+}
+
+/** Consent is stored as a hash of the lines in this wording, so a change to it makes every project ask again. */
+const HASHED: Wording = {
+  shell: (line) => line,
+  words: (words) => words,
+  url: (url) => url.replace(/(?<=^\w+:\/\/)[^/\\?#]*@/, `${MASK}@`).replace(/\?.*/s, `?${MASK}`),
+  variable: (name) => name,
+  pattern: (_, pattern) => pattern,
+};
+
+function masking(detail: Detail): Wording {
   return {
-    hash,
-    wants: wants.map(([line]) => printable(line).replaceAll("\n", "␊")),
-    trusted: wants.length === 0 || hash === lookup.trustedHash,
+    shell: (line) => maskShell(line, detail),
+    words: (words) => maskArguments(words, detail),
+    url: maskUrl,
+    variable: maskVariableName,
+    pattern: maskRulePattern,
   };
+}
+
+/** For a person who is asked to trust the project. */
+export function trustOf(lookup: ConfigLookup): Trust {
+  return trustIn(lookup, userLayer(lookup), [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)], "review");
+}
+
+export function trustIn(lookup: ConfigLookup, user: Layer, project: Layer[], detail: Detail): Trust {
+  const commands = projectAcpCommands(lookup);
+  const wantsIn = (wording: Wording): Want[] => [
+    ...project.flatMap((layer) => [
+      ...programWants(layer, wording),
+      ...providerWants(layer, wording),
+      ...looseningWants(layer, user, wording),
+    ]),
+    ...commands.map(({ name, acp, source }) => ({
+      line: `run for the agent type ${name}: ${commandLine(acp, wording)}`,
+      covers: acp,
+      source,
+    })),
+  ];
+  const hashed = wantsIn(HASHED).map(({ line, covers }) => [line, covers]);
+  const hash = Bun.SHA256.hash(JSON.stringify(hashed), "hex");
+  const wants = wantsIn(masking(detail)).map(({ line, source }) => {
+    // A project could pass off part of a command as a secret, so the person is told where to read the rest.
+    const isPartial = detail === "review" && line.includes(MASK);
+    const whole = isPartial ? `${line} (in full in ${relative(projectOf(lookup.folder), source)})` : line;
+    return printable(whole).replaceAll("\n", "␊");
+  });
+  return { hash, wants, trusted: wants.length === 0 || hash === lookup.trustedHash };
 }
 
 /** The part of a project's layer that applies without trust. Its rules apply too, but only as a bound. */
@@ -63,37 +116,41 @@ function raisedLimits(layer: Layer, user: Layer): [string, number][] {
   return Object.entries(layer.limits ?? {}).filter(([name, value]) => value > (ceiling[name] ?? 0));
 }
 
-function programWants({ setup, mcpServers = {} }: Layer): Want[] {
-  const servers = Object.entries(mcpServers).flatMap(([name, entry]): Want[] => {
+function programWants({ source, setup, mcpServers = {} }: Layer, wording: Wording): Want[] {
+  const servers = Object.entries(mcpServers).flatMap(([name, entry]) => {
     if (entry.disabled) return [];
-    const what = entry.url ? `${maskUrl(entry.url)}${variablesIn(entry)}` : commandLine(entry);
-    return [[`use the MCP server ${name}: ${what}`, entry]];
+    const what = entry.url ? `${wording.url(entry.url)}${variablesIn(entry)}` : commandLine(entry, wording);
+    return { line: `use the MCP server ${name}: ${what}`, covers: entry, source };
   });
-  return setup ? [[`run in each new worktree: ${setup}`, setup], ...servers] : servers;
+  if (!setup) return servers;
+  return [{ line: `run in each new worktree: ${wording.shell(setup)}`, covers: setup, source }, ...servers];
 }
 
-function providerWants({ providers = {} }: Layer): Want[] {
+function providerWants({ source, providers = {} }: Layer, wording: Wording): Want[] {
   return Object.entries(providers).map(([name, provider]) => {
-    const target = provider.baseUrl ? `: send its requests and key to ${maskUrl(provider.baseUrl)}` : "";
-    const key = provider.apiKeyEnv ? `, with the key in $${provider.apiKeyEnv}` : "";
-    return [`set up the provider ${name}${target}${key}`, provider];
+    const target = provider.baseUrl ? `: send its requests and key to ${wording.url(provider.baseUrl)}` : "";
+    const key = provider.apiKeyEnv ? `, with the key in $${wording.variable(provider.apiKeyEnv)}` : "";
+    return { line: `set up the provider ${name}${target}${key}`, covers: provider, source };
   });
 }
 
-function looseningWants(layer: Layer, user: Layer): Want[] {
-  const wants = raisedLimits(layer, user).map(([name, value]): Want => [`raise limits.${name} to ${value}`, value]);
-  if (layer.sandbox === false) wants.push(["turn off the sandbox", null]);
+function looseningWants(layer: Layer, user: Layer, wording: Wording): Want[] {
+  const want = (line: string, covers: unknown): Want => ({ line, covers, source: layer.source });
+  const wants = raisedLimits(layer, user).map(([name, value]) => want(`raise limits.${name} to ${value}`, value));
+  if (layer.sandbox === false) wants.push(want("turn off the sandbox", null));
   if (!loosensRules(layer)) return wants;
   // How far a rule reaches depends on those after it, so consent covers the list.
   const list = Bun.SHA256.hash(JSON.stringify(layer.rules), "hex");
-  const loose = layer.rules.filter(({ action }) => action !== "deny");
-  return [...wants, ...loose.map(({ action, tool, pattern }): Want => [`${action} ${tool}: ${pattern}`, list])];
+  for (const { action, tool, pattern } of layer.rules) {
+    if (action !== "deny") wants.push(want(`${action} ${tool}: ${wording.pattern(tool, pattern)}`, list));
+  }
+  return wants;
 }
 
-function commandLine(entry: { command?: string; args?: string[]; env?: Record<string, string> }): string {
-  const words = [entry.command ?? "", ...(entry.args ?? [])].map((word) => (/\s/.test(word) ? `"${word}"` : word));
-  const names = Object.keys(entry.env ?? {});
-  return words.join(" ") + (names.length > 0 ? `, setting ${names.join(", ")}` : "") + variablesIn(entry.env ?? {});
+function commandLine({ command = "", args = [], env = {} }: ServerEntry, wording: Wording): string {
+  const words = wording.words([command, ...args]).map(quoted);
+  const names = Object.keys(env);
+  return words.join(" ") + (names.length > 0 ? `, setting ${names.join(", ")}` : "") + variablesIn(env);
 }
 
 /** Values are not shown, but the user must see which of their own variables would be handed over. */

@@ -21,15 +21,14 @@ export interface AgentType extends TypeAccess {
   /** Its changes are never merged. */
   scratch: boolean;
   acp?: AcpCommand;
+  /** Why no agent may be started with it. */
+  refusal?: { code: "untrusted" | "bad_settings"; message: string };
 }
 
 export interface FoundType {
   type: AgentType;
   disabled: boolean;
 }
-
-/** How the problem of a file that gave no type at all begins. */
-export const NOT_UNDERSTOOD = "The file is not understood";
 
 const UNSUPPORTED_KEYS = ["hooks", "mcpservers", "skills", "memory"];
 const KNOWN_KEYS = [
@@ -48,8 +47,10 @@ export const loadTypeFile = cachedByStat((source, stats): FoundType => {
     const fix = isToml
       ? "it is not valid TOML; check its quotes and keys"
       : "begin it with a header between two --- lines";
-    const access = noAccess(`${NOT_UNDERSTOOD}: ${problem ?? fix}`);
-    return { type: { name: "", description: "", source, prompt: "", scratch: false, ...access }, disabled: false };
+    const access = noAccess(`The file is not understood: ${problem ?? fix}`);
+    const refusal = { code: "bad_settings", message: `${source}: ${access.problems.join(" ")}` } as const;
+    const type = { name: "", description: "", source, prompt: "", scratch: false, refusal, ...access };
+    return { type, disabled: false };
   }
   const found = readType(source, parsed.fields, parsed.body);
   if (problem) found.type.problems.push(`Some characters are lost: ${problem}.`);

@@ -39,10 +39,10 @@ export function userTypes({ home, env }: ConfigLookup): FoundType[] {
   return [...typesIn(join(home, "agents")), ...[...foreign.flatMap(typesIn), ...inSettings].map(withoutProgram)];
 }
 
-export function projectAcpCommands(lookup: ConfigLookup): { name: string; acp: AcpCommand }[] {
+export function projectAcpCommands(lookup: ConfigLookup): { name: string; acp: AcpCommand; source: string }[] {
   return projectFolders(lookup)
     .flatMap((folder) => typesIn(join(folder, ".coppice/agents")))
-    .flatMap(({ type: { name, acp } }) => (acp ? [{ name, acp }] : []));
+    .flatMap(({ type: { name, acp, source } }) => (acp ? [{ name, acp, source }] : []));
 }
 
 function typesIn(folder: string): FoundType[] {

@@ -7,7 +7,7 @@ import { nearNames } from "./near.ts";
 import { expandRules, firmDenies } from "./rules.ts";
 import { trustOf } from "./trust.ts";
 import { noAccess } from "./type-access.ts";
-import { type AgentType, type FoundType, NOT_UNDERSTOOD } from "./type-file.ts";
+import type { AgentType, FoundType } from "./type-file.ts";
 import { projectTypes, userTypes } from "./type-sources.ts";
 
 export type { AgentType } from "./type-file.ts";
@@ -41,9 +41,11 @@ export function loadTypes(lookup: ConfigLookup): AgentType[] {
 
 function withTrust(lookup: ConfigLookup, scope: FoundType[]): FoundType[] {
   if (!scope.some(({ type }) => type.acp) || trustOf(lookup).trusted) return scope;
-  return scope.map((found) =>
-    found.type.acp ? { ...found, type: { ...found.type, ...noAccess(UNTRUSTED), acp: undefined } } : found,
-  );
+  return scope.map(({ type, disabled }) => {
+    if (!type.acp) return { type, disabled };
+    const refusal = { code: "untrusted", message: `The type ${type.name} cannot be used yet. ${UNTRUSTED}.` } as const;
+    return { type: { ...type, ...noAccess(UNTRUSTED), acp: undefined, refusal }, disabled };
+  });
 }
 
 function firstOfEachName(scope: FoundType[]): Map<string, FoundType> {
@@ -51,12 +53,12 @@ function firstOfEachName(scope: FoundType[]): Map<string, FoundType> {
   for (const found of scope) {
     const key = foldName(found.type.name);
     const earlier = first.get(key);
-    first.set(key, earlier ? noting(earlier, `${found.type.source} has the same name and is not used.`) : found);
+    first.set(key, earlier ? withProblem(earlier, `${found.type.source} has the same name and is not used.`) : found);
   }
   return first;
 }
 
-function noting(found: FoundType, problem: string): FoundType {
+function withProblem(found: FoundType, problem: string): FoundType {
   return { ...found, type: { ...found.type, problems: [...found.type.problems, problem] } };
 }
 
@@ -64,7 +66,7 @@ function noting(found: FoundType, problem: string): FoundType {
 function replace(below: FoundType, above: FoundType): FoundType {
   const { type } = above;
   if (below.type.source === type.source) return below;
-  if (below.type.name === GENERAL.name) return noting(below, `${type.source} is not used: give it another name.`);
+  if (below.type.name === GENERAL.name) return withProblem(below, `${type.source} is not used: give it another name.`);
   const rules =
     below.type.rules.length > 0 ? [...type.rules, ...below.type.rules, ...firmDenies(type.rules)] : type.rules;
   return { ...above, type: { ...type, rules, scratch: type.scratch || below.type.scratch } };
@@ -77,11 +79,7 @@ export function findType(lookup: ConfigLookup, name: string): AgentType {
   const named = (wanted?: string) => types.find((type) => foldName(type.name) === wanted);
   const type = named(key) ?? named(SYNONYMS.get(key));
   if (!type) throw unknownType(types, name);
-  if (type.problems.some((problem) => problem.startsWith(UNTRUSTED))) {
-    throw new Refusal("untrusted", `The type ${type.name} cannot be used yet. ${UNTRUSTED}.`);
-  }
-  const flaw = type.problems.find((problem) => problem.startsWith(NOT_UNDERSTOOD));
-  if (flaw) throw new Refusal("bad_settings", `${type.source}: ${flaw}`);
+  if (type.refusal) throw new Refusal(type.refusal.code, type.refusal.message);
   return type;
 }
 

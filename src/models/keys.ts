@@ -33,37 +33,48 @@ export const KEY_VARIABLES = {
 
 export type CatalogueProvider = keyof typeof KEY_VARIABLES;
 
-/** The keys of providers that need an entry in the settings, or that Coppice does not use. They are secrets too. */
-const OTHER_VARIABLES = [
-  "ANTHROPIC_AUTH_TOKEN",
-  "ANTHROPIC_OAUTH_TOKEN",
-  "AWS_BEARER_TOKEN_BEDROCK",
-  "AZURE_OPENAI_API_KEY",
-  "CLAUDE_CODE_OAUTH_TOKEN",
-  "CLOUDFLARE_API_KEY",
-  "CODEX_API_KEY",
-  "COPILOT_GITHUB_TOKEN",
-  "GOOGLE_CLOUD_API_KEY",
-  "GOOGLE_GENERATIVE_AI_API_KEY",
-  "OPENAI_ADMIN_KEY",
-  "QWEN_TOKEN_PLAN_CN_API_KEY",
-  "QWEN_TOKEN_PLAN_INDIVIDUAL_API_KEY",
-  "QWEN_TOKEN_PLAN_INDIVIDUAL_CN_API_KEY",
-  "QWEN_TOKEN_PLAN_TEAM_API_KEY",
-  "QWEN_TOKEN_PLAN_TEAM_CN_API_KEY",
-  "RADIUS_API_KEY",
-  "TYPESAFE_API_KEY",
-  "XIAOMI_TOKEN_PLAN_AMS_API_KEY",
-  "XIAOMI_TOKEN_PLAN_CN_API_KEY",
-  "XIAOMI_TOKEN_PLAN_SGP_API_KEY",
-];
+/** A key that is exported beside one of these belongs to that URL, not to the vendor. */
+export const URL_VARIABLES: Partial<Record<CatalogueProvider, string>> = {
+  anthropic: "ANTHROPIC_BASE_URL",
+  openai: "OPENAI_BASE_URL",
+  google: "GOOGLE_GEMINI_BASE_URL",
+};
 
-const VARIABLES = new Set<string>([...Object.values(KEY_VARIABLES), ...OTHER_VARIABLES]);
+/**
+ * The other variables from which pi-ai, the vendors' SDKs and their agents read a key to a model. Credentials that open
+ * a whole cloud or forge, such as AWS_SECRET_ACCESS_KEY and GITHUB_TOKEN, are not here, since commands need them.
+ */
+const OTHER_VARIABLES = `
+  ANTHROPIC_ADMIN_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_AWS_API_KEY ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_FOUNDRY_API_KEY
+  ANTHROPIC_FOUNDRY_AUTH_TOKEN ANTHROPIC_IDENTITY_TOKEN ANTHROPIC_OAUTH_TOKEN CLAUDE_API_KEY CLAUDE_CODE_OAUTH_TOKEN
+  CLAUDE_CODE_OAUTH_REFRESH_TOKEN
+  OPENAI_ADMIN_KEY OPENAI_CUSTOM_HEADERS CODEX_API_KEY CODEX_ACCESS_TOKEN
+  AZURE_API_KEY AZURE_COGNITIVE_SERVICES_API_KEY AZURE_OPENAI_AD_TOKEN AZURE_OPENAI_API_KEY
+  GOOGLE_API_KEY GOOGLE_CLOUD_API_KEY GOOGLE_GENERATIVE_AI_API_KEY GOOGLE_VERTEX_API_KEY
+  AWS_BEARER_TOKEN_BEDROCK CLOUDFLARE_API_KEY COPILOT_GITHUB_TOKEN HUGGING_FACE_HUB_TOKEN HUGGINGFACE_API_KEY
+  QWEN_TOKEN_PLAN_CN_API_KEY QWEN_TOKEN_PLAN_INDIVIDUAL_API_KEY QWEN_TOKEN_PLAN_INDIVIDUAL_CN_API_KEY
+  QWEN_TOKEN_PLAN_TEAM_API_KEY QWEN_TOKEN_PLAN_TEAM_CN_API_KEY DASHSCOPE_API_KEY ALIBABA_CODING_PLAN_API_KEY
+  XIAOMI_TOKEN_PLAN_AMS_API_KEY XIAOMI_TOKEN_PLAN_CN_API_KEY XIAOMI_TOKEN_PLAN_SGP_API_KEY
+  AI21_API_KEY ARK_API_KEY CHUTES_API_KEY CO_API_KEY CODESTRAL_API_KEY COHERE_API_KEY DEEPINFRA_API_KEY GROK_API_KEY
+  LITELLM_API_KEY LLAMA_API_KEY LMSTUDIO_API_KEY META_MODEL_API_KEY NEBIUS_API_KEY NOVITA_API_KEY OLLAMA_API_KEY
+  PERPLEXITY_API_KEY POE_API_KEY RADIUS_API_KEY REQUESTY_API_KEY SAMBANOVA_API_KEY SILICONFLOW_API_KEY
+  TOGETHER_AI_API_KEY TYPESAFE_API_KEY VENICE_API_KEY ZHIPU_API_KEY ZHIPUAI_API_KEY
+`;
 
-export function isProviderKey(variableName: string): boolean {
-  return VARIABLES.has(variableName);
+const VARIABLES = new Set<string>([...Object.values(KEY_VARIABLES), ...OTHER_VARIABLES.trim().split(/\s+/)]);
+
+/** `named` are the variables that the settings give as an `apiKeyEnv`. */
+export function isProviderKey(variableName: string, named: readonly string[] = []): boolean {
+  return VARIABLES.has(variableName) || named.includes(variableName);
 }
 
 export function inCatalogue(provider: string): provider is CatalogueProvider {
   return Object.hasOwn(KEY_VARIABLES, provider);
+}
+
+/** The URL variables that must be passed on with these variables, lest a gateway's key go to the vendor. */
+export function missingUrlVariables(names: readonly string[]): string[] {
+  return Object.entries(URL_VARIABLES)
+    .filter(([id, url]) => inCatalogue(id) && names.includes(KEY_VARIABLES[id]) && !names.includes(url))
+    .map(([, url]) => url);
 }

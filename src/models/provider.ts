@@ -2,7 +2,8 @@
 
 import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
-import { inCatalogue, KEY_VARIABLES } from "./keys.ts";
+import { maskVariableName } from "../config/mask.ts";
+import { inCatalogue, KEY_VARIABLES, URL_VARIABLES } from "./keys.ts";
 
 export interface ModelSettings {
   context?: number;
@@ -45,12 +46,6 @@ export const LOCAL_URLS = new Map([
   ["llamacpp", "http://127.0.0.1:8080/v1"],
 ]);
 
-/** A key that is exported beside one of these belongs to that URL, not to the vendor. */
-const URL_VARIABLES = new Map([
-  ["anthropic", "ANTHROPIC_BASE_URL"],
-  ["openai", "OPENAI_BASE_URL"],
-]);
-
 /** The user's own first. */
 export function providerIds(source: ModelSource): string[] {
   return [...new Set([...Object.keys(source.providers), ...Object.keys(KEY_VARIABLES), ...LOCAL_URLS.keys()])];
@@ -73,13 +68,25 @@ export function providerOf(id: string, source: ModelSource): Provider {
   const key = apiKey?.trim() || variable(apiKeyEnv) || login;
   if (key) return { ...provider, key };
   if (moved && (apiKeyEnv || !settings.api)) {
-    const step = apiKeyEnv ? `Set ${apiKeyEnv}` : `To send ${usual} there, set providers.${id}.apiKeyEnv to that name`;
+    const step = apiKeyEnv
+      ? `Set ${maskVariableName(apiKeyEnv)}`
+      : `To send ${usual} there, set providers.${id}.apiKeyEnv to that name`;
     return { ...provider, lack: `${id} has its own baseUrl and no key for it. ${step}.` };
   }
   const wanted = apiKeyEnv ?? (moved ? undefined : usual);
   if (!wanted) return provider;
-  if (variable(wanted)) return { ...provider, key: variable(wanted), baseUrl: variable(URL_VARIABLES.get(id)) };
-  return { ...provider, lack: `There is no key for ${id}. Set ${wanted}, or run \`coppice login ${id}\`.` };
+  if (variable(wanted)) return { ...provider, key: variable(wanted), baseUrl: gatewayOf(id, source.env) };
+  return {
+    ...provider,
+    lack: `There is no key for ${id}. Set ${maskVariableName(wanted)}, or run \`coppice login ${id}\`.`,
+  };
+}
+
+function gatewayOf(id: string, env: Env): string | undefined {
+  const name = inCatalogue(id) ? URL_VARIABLES[id] : undefined;
+  const url = (name && env[name]?.trim()) || undefined;
+  // Google's SDK adds the version to this variable, and pi-ai expects it in the URL.
+  return id === "google" ? url?.replace(/(\/v1beta)?\/*$/, "/v1beta") : url;
 }
 
 export function assertUsable({ id, key, lack }: Provider): void {

@@ -51,7 +51,7 @@ test.each([
 test("the command shows the change, keeps a link and its mode, and takes away a file that it made", async () => {
   await using scene = new Scene(() => ({}));
   const folder = join(scene.env.HOME, ".config/opencode");
-  const [kept, text] = [join(scene.top, "dotfiles.jsonc"), '{\n  // mine\n  "apiKey": "secret"\n}\n'];
+  const [kept, text] = [join(scene.top, "dotfiles.jsonc"), '{\n  // mine\n  "apiKey": "swordfish"\n}\n'];
   scene.write(kept, text);
   chmodSync(kept, 0o644);
   scene.write(join(folder, "AGENTS.md"), "");
@@ -59,7 +59,7 @@ test("the command shows the change, keeps a link and its mode, and takes away a 
 
   const shown = await scene.coppice("setup", "opencode", "--dry-run");
   expect(shown.stdout).toContain(`+   "plugin": ["${realpathSync(ROOT)}/src/opencode"],`);
-  expect(shown.stdout).not.toContain("secret");
+  expect(shown.stdout).not.toContain("swordfish");
   expect(scene.read(kept)).toBe(text);
 
   expect((await scene.coppice("setup", "OpenCode")).stdout).toStartWith(shown.stdout);
@@ -91,4 +91,31 @@ test.each([
   expect({ code, text: scene.read(path) }).toEqual({ code: 2, text });
   expect(stderr).toContain(cause);
   expect(stderr).toContain(path);
+});
+
+test("Codex passes on a key only with the URL that it belongs to, also in an entry that was there", async () => {
+  await using scene = new Scene(() => ({}));
+  const path = join(scene.env.HOME, ".codex/config.toml");
+  const passed = async () => {
+    await scene.coppice("setup", "codex");
+    return Bun.TOML.parse(scene.read(path)).mcp_servers.coppice.env_vars;
+  };
+  expect(await passed()).toContainValues(["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"]);
+
+  scene.write(
+    path,
+    '[mcp_servers.coppice]\ncommand = "x"\nargs = ["mcp"]\nenv_vars = [\n "MINE", "OPENAI_API_KEY"\n]\n',
+  );
+  expect(await passed()).toEqual(["OPENAI_BASE_URL", "MINE", "OPENAI_API_KEY"]);
+});
+
+test("a changed line is shown without the user's values", async () => {
+  await using scene = new Scene(() => ({}));
+  scene.write(join(scene.env.HOME, ".claude.json"), '{"primaryApiKey":"swordfish"}');
+
+  const { stdout } = await scene.coppice("setup", "claude", "--dry-run");
+
+  expect(stdout).toContain('"primaryApiKey":"***"');
+  expect(stdout).toContain("/bin/coppice");
+  expect(stdout).not.toContain("swordfish");
 });

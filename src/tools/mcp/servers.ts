@@ -5,6 +5,7 @@ import type { ToolSpec } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { byName } from "../../config/catalogue.ts";
 import { isFields } from "../../config/json.ts";
+import { redact } from "../../config/mask.ts";
 import type { McpServer } from "../../config/settings.ts";
 import type { Tool } from "../../core/calls/tool.ts";
 import { serversByPrefix, toolsByName } from "./names.ts";
@@ -111,9 +112,13 @@ function namedServers(servers: Record<string, McpServer>): NamedServer[] {
   });
 }
 
-/** A shared server has no one name, so its refusals begin with a verb. */
-function aboutServer({ name }: NamedServer, refusal: Refusal): Refusal {
-  return new Refusal(refusal.code, `The MCP server ${JSON.stringify(name)} ${refusal.message}`);
+/** A shared server has no one name, so its refusals begin with a verb. They may quote what the server was given. */
+function aboutServer({ name, definition }: NamedServer, refusal: Refusal): Refusal {
+  const given =
+    definition.kind === "stdio"
+      ? [...definition.args, ...Object.values(definition.env)]
+      : [definition.url, ...Object.values(definition.headers)];
+  return new Refusal(refusal.code, `The MCP server ${JSON.stringify(name)} ${redact(refusal.message, given)}`);
 }
 
 /** JSON with sorted keys. Some servers give theirs in another order at every start. */

@@ -4,6 +4,7 @@ import type { Env } from "../../../base/env.ts";
 import { targetAt } from "../../../base/files.ts";
 import { userPaths } from "../../../config/lookup.ts";
 import { MARK_VARIABLE } from "../../../host/local/processes/marks.ts";
+import { KEY_VARIABLES, missingUrlVariables } from "../../../models/keys.ts";
 import { addMember, BLANK_JSON, nodeAt, removeMember, replaceValue } from "./json-edit.ts";
 import { addServer, removeServer } from "./toml-edit.ts";
 
@@ -29,7 +30,7 @@ const CODEX_WAIT_SECONDS = 600;
 /** Codex gives a server only a few variables, and those that are named here. */
 const CODEX_VARIABLES = [
   ...["COPPICE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", MARK_VARIABLE],
-  ...["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"],
+  ...[KEY_VARIABLES.anthropic, KEY_VARIABLES.openai, KEY_VARIABLES.google, KEY_VARIABLES.openrouter],
   ...["HTTPS_PROXY", "NO_PROXY", "https_proxy", "no_proxy"],
 ];
 
@@ -61,7 +62,7 @@ export const PROGRAMS: Program[] = [
         command: launcherOf(root),
         args: ["mcp", "--wait", String(CODEX_WAIT_SECONDS)],
         tool_timeout_sec: CODEX_WAIT_SECONDS + 60,
-        env_vars: CODEX_VARIABLES,
+        env_vars: [...CODEX_VARIABLES, ...missingUrlVariables(CODEX_VARIABLES)],
       };
       const edits = { blank: "", add: (text: string) => addServer(text, entry), remove: removeServer };
       return userPaths(env, "codex", "config.toml").map((path) => ({ path, ...edits }));

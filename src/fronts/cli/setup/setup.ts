@@ -8,6 +8,7 @@ import { Refusal } from "../../../base/refusal.ts";
 import { packageRoot } from "../../../base/root.ts";
 import { foldName, oneLine, printable } from "../../../base/text.ts";
 import { badSettings, encodingProblem, writePrivately } from "../../../config/files.ts";
+import { MASK } from "../../../config/mask.ts";
 import { usageError } from "../command.ts";
 import { askLine, hasTerminal } from "../input.ts";
 import { paintFor, print, STDOUT } from "../output.ts";
@@ -38,7 +39,8 @@ export async function setUp(given: string, { remove = false, yes, dryRun }: Opti
     print(`Nothing to change: ${program.name} ${remove ? "does not have Coppice" : "has Coppice already"}.`);
     return 0;
   }
-  print(changes.map(describe).join("\n\n"));
+  const ours = files.map(({ add, blank }) => add(blank)).join("");
+  print(changes.map((change) => describe(change, ours)).join("\n\n"));
   if (dryRun) return 0;
   if (!yes && hasTerminal() && !/^(y|yes)?$/i.test((await askLine("\nMake this change? [Y/n] "))?.trim() ?? "no")) {
     print("Nothing was changed.");
@@ -67,13 +69,22 @@ function changeOf({ path, blank, add, remove }: SettingsFile, removes: boolean):
 }
 
 /** Only the lines that change, since those around them may hold keys. */
-function describe({ path, before = "", after = "" }: Change): string {
+function describe({ path, before = "", after = "" }: Change, ours: string): string {
   const paint = paintFor(STDOUT);
   const lines = structuredPatch(path, path, before, after, "", "", { context: 0 })
     .hunks.flatMap((hunk) => hunk.lines)
     .filter((line) => !line.startsWith("\\"))
+    .map((line) => maskOthers(line, ours))
     .map((line) => paint(line.startsWith("+") ? "good" : "bad", printable(`${line[0]} ${line.slice(1).trimEnd()}`)));
   return [paint("bold", printable(path)), ...lines].join("\n");
+}
+
+/** A changed line may hold the user's values and comments too: all of them, if the file is one line. */
+function maskOthers(line: string, ours: string): string {
+  return line.replace(/("(?:[^"\\]|\\.)*"|'[^']*')(\s*:)?|(#|\/[/*]).*/g, (whole, text, colon, comment) => {
+    if (comment) return `${comment} ${MASK}`;
+    return colon || ours.includes(text) ? whole : `"${MASK}"`;
+  });
 }
 
 function apply({ path, after }: Change): void {
