@@ -109,7 +109,7 @@ const CLAUDE: Vendor = {
 
 const CODEX: Vendor = {
   projectFiles: [".codex/config.toml", ".codex/hooks.json"],
-  needs: (key) => key === "OPENAI_API_KEY" || key === "CODEX_API_KEY",
+  needs: (key) => ["OPENAI_API_KEY", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN"].includes(key),
   env({ env, keys }) {
     const ours = { "features.multi_agent": false, "shell_environment_policy.exclude": keys };
     return { CODEX_CONFIG: JSON.stringify({ ...parseJson(env.CODEX_CONFIG ?? "").fields, ...ours }) };
@@ -120,7 +120,7 @@ const CODEX: Vendor = {
 
 const GEMINI: Vendor = {
   projectFiles: [".gemini"],
-  needs: (key) => key === "GEMINI_API_KEY" || key === "GOOGLE_CLOUD_API_KEY",
+  needs: (key) => ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_CLOUD_API_KEY"].includes(key),
   env: ({ keys, shell }) => ({ BASH_ENV: join(shell, "gemini.sh"), ...concealing(keys) }),
   mode: "default",
 };
