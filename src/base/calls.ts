@@ -1,4 +1,5 @@
 import type { Call } from "./message.ts";
+import { isRecord } from "./record.ts";
 import { oneLine } from "./text.ts";
 
 /** The input that says most about a call, for each tool that has one. */
@@ -20,7 +21,7 @@ const SUBJECTS = [
 
 /** A call in one line, such as `bash npm test`. */
 export function summarizeCall({ name, input }: Pick<Call, "name" | "input">, charsMax = 80): string {
-  const fields: Record<string, unknown> = Object(input);
+  const fields = isRecord(input) ? input : {};
   const subject = SUBJECTS.map((key) => fields[key]).find((value) => typeof value === "string");
   return oneLine(`${name} ${subject ?? ""}`, charsMax);
 }

@@ -1,12 +1,12 @@
 import type { z } from "zod";
+import { isRecord } from "./record.ts";
 import { Refusal } from "./refusal.ts";
 
 const ISSUES_SHOWN_MAX = 8;
 
 /** Checks the input of a tool or an operation. A null counts as left out, since models send it for that. */
 export function parseInput<Input>(name: string, schema: z.ZodType<Input>, raw: unknown): Input {
-  const isObject = typeof raw === "object" && raw !== null && !Array.isArray(raw);
-  const given = isObject ? Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)) : raw;
+  const given = isRecord(raw) ? Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)) : raw;
   // Compiling a schema would cost more than the few inputs that it ever checks.
   const parsed = schema.safeParse(given ?? {}, { jitless: true });
   if (parsed.success) return parsed.data;

@@ -28,13 +28,13 @@ export interface WatchRow {
   canBackground: boolean;
 }
 
-type Finding = Pick<WatchRow, "state" | "evidence">;
+type DerivedState = Pick<WatchRow, "state" | "evidence">;
 
 const ENDINGS = { completed: "completed", failed: "failed", cancelled: "was cancelled" };
 
 export function rowOf(session: Session, evidence: Evidence): WatchRow {
   const parent = parentOf(session, evidence);
-  const finding = findingOf(session, parent, evidence);
+  const finding = deriveState(session, parent, evidence);
   const canStop = finding.state === "running" && parent !== null;
   const isAdrift = session.parent !== undefined && parent === null;
   return {
@@ -75,7 +75,7 @@ function parentOf({ id, parent }: Session, { sessions }: Evidence): string | nul
   return parent;
 }
 
-function findingOf(session: Session, parent: string | null, evidence: Evidence): Finding {
+function deriveState(session: Session, parent: string | null, evidence: Evidence): DerivedState {
   const isBusy = evidence.busy.get(session.id);
   if (isBusy) return { state: "running", evidence: "The server says that it is busy." };
   if (isBusy === undefined) return { state: "unknown", evidence: "The server gave no status for its folder." };

@@ -40,6 +40,6 @@ export function outcomeOfError(message: string): Outcome | undefined {
 }
 
 /** For `catch`, where the caller can go on without one answer, but not without the server. */
-export function unanswered(error: unknown): undefined {
+export function ignoreBadAnswer(error: unknown): undefined {
   if (!hasCode(error, "opencode_bad_answer")) throw error;
 }

@@ -6,8 +6,8 @@ import type { Evidence, Session } from "./evidence.ts";
 import { type Address, baseOf, Http } from "./http.ts";
 import { openCode1 } from "./opencode1.ts";
 import { openCode2 } from "./opencode2.ts";
-import { type Server, unanswered } from "./server.ts";
-import { Survey } from "./survey.ts";
+import { ignoreBadAnswer, type Server } from "./server.ts";
+import { ServerEvidence } from "./server-evidence.ts";
 
 interface WatchOptions extends Address {
   /** Shows only the conversations of this folder, given by its absolute path on the server. */
@@ -43,18 +43,18 @@ export function watchOpenCode(options: WatchOptions): Watcher {
 
   async function look() {
     const { version, server } = await identify(new Http(address, options.timeoutMs ?? 30_000));
-    const survey = new Survey(server, directory);
-    await survey.list();
-    return { version, survey };
+    const evidence = new ServerEvidence(server, directory);
+    await evidence.list();
+    return { version, evidence };
   }
 
   async function read(): Promise<Watch> {
-    const { version, survey } = await look();
-    if (earlier) survey.recall(earlier);
-    const sessions = [...survey.sessions.values()];
-    await survey.probe(sessions);
-    earlier = survey;
-    return { version, rows: sessions.map((session) => rowOf(session, survey)), notices: [...survey.notices] };
+    const { version, evidence } = await look();
+    if (earlier) evidence.recall(earlier);
+    const sessions = [...evidence.sessions.values()];
+    await evidence.probe(sessions);
+    earlier = evidence;
+    return { version, rows: sessions.map((session) => rowOf(session, evidence)), notices: [...evidence.notices] };
   }
 
   return {
@@ -65,21 +65,21 @@ export function watchOpenCode(options: WatchOptions): Watcher {
       return reading;
     },
     async stop(id) {
-      const { survey } = await look();
-      await survey.server.stop(busyChild(id, survey).child);
+      const { evidence } = await look();
+      await evidence.server.stop(busyChild(id, evidence).child);
     },
     async background(id) {
-      const { survey } = await look();
-      const { child, parent } = busyChild(id, survey);
-      if (!survey.offersBackground) {
+      const { evidence } = await look();
+      const { child, parent } = busyChild(id, evidence);
+      if (!evidence.offersBackground) {
         const next = "Start OpenCode 1 with OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS=1.";
         throw new Refusal("opencode_no_background", `This server does not offer background sub-agents. ${next}`);
       }
-      await survey.probe([child]);
-      if (!rowOf(child, survey).canBackground) {
+      await evidence.probe([child]);
+      if (!rowOf(child, evidence).canBackground) {
         throw new Refusal("opencode_not_blocking", `The parent of ${id} is not waiting for it. Refresh the list.`);
       }
-      await survey.server.background(parent);
+      await evidence.server.background(parent);
     },
   };
 }
@@ -87,9 +87,9 @@ export function watchOpenCode(options: WatchOptions): Watcher {
 /** Each generation answers the other's path with a web page, so only JSON of the right shape counts. */
 async function identify(http: Http): Promise<{ version: string; server: Server }> {
   const version = z.string().transform((text) => oneLine(text, 40));
-  const second = await http.get(z.object({ version, pid: z.number() }), "/api/info").catch(unanswered);
+  const second = await http.get(z.object({ version, pid: z.number() }), "/api/info").catch(ignoreBadAnswer);
   if (second) return { version: second.version, server: openCode2(http) };
-  const first = await http.get(z.object({ version, healthy: z.boolean() }), "/global/health").catch(unanswered);
+  const first = await http.get(z.object({ version, healthy: z.boolean() }), "/global/health").catch(ignoreBadAnswer);
   if (first) return { version: first.version, server: openCode1(http) };
   throw new Refusal(
     "not_opencode",

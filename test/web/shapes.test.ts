@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { parsePatch } from "../../src/fronts/view/patch.ts";
-import { scaleOf, spansOf } from "../../src/fronts/web/agent/spans.ts";
+import { intervalsOf, scaleOf } from "../../src/fronts/web/agent/intervals.ts";
 import { Scene } from "../support/scene.ts";
 
 test("git's patches are read whatever the files are named or hold", async () => {
@@ -31,7 +31,7 @@ test("the timeline shortens a night in which nothing ran", () => {
     [1000, "idle"],
     [50_000_000, "running"],
   ];
-  const spans = spansOf(
+  const spans = intervalsOf(
     changes.map(([at, state]) => ({ agentId: "a", at, body: { type: "state", state } })),
     50_001_000,
   );

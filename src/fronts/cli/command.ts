@@ -11,9 +11,9 @@ export interface Option {
 
 type Options = Record<string, Option>;
 
-type ValueOf<Given extends Option> = Given extends { multiple: true }
+type ValueOf<WorkflowInvocation extends Option> = WorkflowInvocation extends { multiple: true }
   ? string[]
-  : Given extends { value: string }
+  : WorkflowInvocation extends { value: string }
     ? string
     : boolean;
 

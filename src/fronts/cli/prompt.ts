@@ -1,4 +1,5 @@
 import type { Image } from "../../base/message.ts";
+import { EFFORTS, type Effort } from "../../base/message.ts";
 import type { Budget } from "../../base/profile.ts";
 import { usageError } from "./command.ts";
 import { readPiped } from "./input.ts";
@@ -60,4 +61,10 @@ export function parseBudget(text: string | undefined): Budget | undefined {
     budget[measure] = Number(figure) * scale;
   }
   return budget;
+}
+
+export function parseEffort(text: string | undefined): Effort | undefined {
+  const effort = EFFORTS.find((level) => level === text?.toLowerCase());
+  if (text && !effort) throw usageError(`--effort takes one of ${EFFORTS.join(", ")}.`);
+  return effort;
 }

@@ -1,6 +1,6 @@
 // What the demo's agents say. Their tools are real, and each verdict comes from what those returned.
 import type { Script } from "../../scripted/script.ts";
-import { type Acting, call, cast, outcomes, step, use } from "./actors.ts";
+import { type AgentScript, call, combineScripts, outcomes, step, use } from "./actors.ts";
 
 export const TASK = "Make the tests pass.";
 
@@ -29,37 +29,37 @@ export function scoreOf(output: string): { passed: boolean; text: string } {
 
 const start = (name: Name, rest?: object) => call("agent", { name, title: TITLES[name], task: BRIEFS[name], ...rest });
 
-function* runTests(...names: string[]): Acting<ReturnType<typeof scoreOf>> {
+function* runTests(...names: string[]): AgentScript<ReturnType<typeof scoreOf>> {
   return scoreOf(yield* use("I will run the tests.", "bash", { command: testCommand(...names) }));
 }
 
-function* testAndReport(summary: string, ...names: string[]): Acting {
+function* testAndReport(summary: string, ...names: string[]): AgentScript {
   const { passed, text } = yield* runTests(...names);
   yield { calls: [call("agent_report", { verdict: passed ? "PASS" : "FAIL", summary, evidence: text })] };
 }
 
-function* replace(path: string, old: string, replacement: string): Acting {
+function* replace(path: string, old: string, replacement: string): AgentScript {
   yield* use("First, the code.", "read", { path });
   yield* use("Here is the fix.", "edit", { path, old, new: replacement });
 }
 
-function* money(): Acting {
+function* money(): AgentScript {
   yield* replace("src/money.js", "cents / 100", "(cents / 100).toFixed(2)");
   yield* testAndReport("Amounts have two decimals.", "money");
 }
 
-function* coupon(): Acting {
+function* coupon(): AgentScript {
   yield* replace("src/cart.js", RETURN, `  cents = Math.max(0, cents - coupon);\n${RETURN}`);
   yield* testAndReport("The coupon is taken off.", "coupon");
 }
 
-function* rate(): Acting {
+function* rate(): AgentScript {
   const evidence = yield* use("I will search the docs.", "grep", { pattern: "\\d+%", path: "docs" });
   const found = /\d+%/.exec(evidence)?.[0];
   yield { calls: [call("agent_report", { verdict: found ? "PASS" : "FAIL", summary: found ?? "None.", evidence })] };
 }
 
-function* tax(): Acting {
+function* tax(): AgentScript {
   const [found] = yield* outcomes(yield* step("An explorer can find the rate.", start("rate", { type: "explore" })), 1);
   const percent = /(\d+)%/.exec(found ?? "")?.[1];
   yield* replace("src/cart.js", RETURN, `  if (taxed) cents += (cents * ${percent}) / 100;\n${RETURN}`);
@@ -83,7 +83,7 @@ export function demoScript(paceMs: number, tell: (by: string, answer: string) =>
     return { request, handedBack: answer.includes("resolving conflicts") };
   }
 
-  function* cart(): Acting {
+  function* cart(): AgentScript {
     const workers = (["coupon", "tax"] as const).map((name) => start(name, { check: testCommand(name) }));
     yield* outcomes(yield* step("Coupons and tax can be written side by side.", ...workers), 2);
     yield* merge("cart", "coupon");
@@ -95,7 +95,7 @@ export function demoScript(paceMs: number, tell: (by: string, answer: string) =>
     yield* testAndReport("Totals have coupons and tax.", "coupon", "tax", "cart");
   }
 
-  function* root(): Acting {
+  function* root(): AgentScript {
     yield* runTests();
     yield* outcomes(yield* step("The faults lie in two files. Each gets an agent.", start("money"), start("cart")), 2);
     yield* merge("root", "money");
@@ -105,5 +105,5 @@ export function demoScript(paceMs: number, tell: (by: string, answer: string) =>
   }
 
   const parts = { [BRIEFS.money]: money, [BRIEFS.cart]: cart, [BRIEFS.coupon]: coupon, [BRIEFS.tax]: tax };
-  return cast({ ...parts, [BRIEFS.rate]: rate, [TASK]: root }, paceMs);
+  return combineScripts({ ...parts, [BRIEFS.rate]: rate, [TASK]: root }, paceMs);
 }

@@ -2,14 +2,14 @@ import type { CallToolRequestParams, ServerContext } from "@modelcontextprotocol
 import { Refusal } from "../../base/refusal.ts";
 import type { AnswerOf, Client } from "../../client/client.ts";
 
-export type Offer = AnswerOf<"guestTools">;
-export type Told = Pick<AnswerOf<"guestCall">, "text" | "isError">;
+export type ToolListing = AnswerOf<"guestTools">;
+export type ToolAnswer = Pick<AnswerOf<"guestCall">, "text" | "isError">;
 export type McpRequest = ServerContext["mcpReq"];
 
 /** Who an MCP client is to Coppice: a worker that Coppice started, or a guest. */
 export interface McpCaller {
-  offer(): Promise<Offer>;
-  call(params: CallToolRequestParams, request: McpRequest): Promise<Told>;
+  listTools(): Promise<ToolListing>;
+  call(params: CallToolRequestParams, request: McpRequest): Promise<ToolAnswer>;
   /** Resolves once nothing is left to tell the daemon. */
   leave?(): Promise<void>;
 }
@@ -21,7 +21,7 @@ export function workerCaller(client: Client, token: string): McpCaller {
     throw new Refusal("daemon_lost", "The daemon that started this worker is gone. End your turn.");
   };
   return {
-    offer: async () => (await running()).call("workerTools", { token }),
+    listTools: async () => (await running()).call("workerTools", { token }),
     call: async ({ name, arguments: input = {} }, { signal }) =>
       (await running()).call("workerCall", { token, call: { name, input } }, signal),
   };

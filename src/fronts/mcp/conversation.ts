@@ -1,12 +1,12 @@
-// One conversation of an MCP client. No call of it outlasts the client's time limit, and none loses mail.
+// One conversation of an MCP client. No call of it exceeds the client's time limit, and none loses mail.
 import type { Server } from "@modelcontextprotocol/server";
 import { sleep, systemClock } from "../../base/clock.ts";
 import { messageOf } from "../../base/refusal.ts";
 import type { AnswerOf, Calls } from "../../client/api.ts";
-import { persistently } from "../view/live.ts";
-import type { Told } from "./caller.ts";
+import { retryOnDaemonLoss } from "../view/live.ts";
+import type { ToolAnswer } from "./caller.ts";
 import { Requests } from "./requests.ts";
-import type { Receipt } from "./wire.ts";
+import type { Receipt } from "./transport.ts";
 
 /** Under what clients keep of a tool's result. */
 const BATCH_CHARS_MAX = 30_000;
@@ -24,7 +24,7 @@ interface Identity {
   isLasting: boolean;
 }
 
-interface Manner {
+interface CallOptions {
   turn: string;
   waitMs: number;
 }
@@ -38,7 +38,7 @@ export class Conversation {
   private waiting: AbortController | undefined;
   /** One for each open call. They run out early if a call needs a person, whom the model must then tell. */
   private readonly timers = new Set<AbortController>();
-  /** Calls that outlasted the time limit: how many go on, and the results of the others, which come with the mail. */
+  /** Calls that exceeded the time limit: how many go on, and the results of the others, which come with the mail. */
   private overdue = 0;
   private readonly late: string[] = [];
 
@@ -54,17 +54,21 @@ export class Conversation {
     });
   }
 
-  async call(call: { name: string; input: unknown }, { turn, waitMs }: Manner, signal: AbortSignal): Promise<Told> {
+  async call(
+    call: { name: string; input: unknown },
+    { turn, waitMs }: CallOptions,
+    signal: AbortSignal,
+  ): Promise<ToolAnswer> {
     await this.findTree(STARTS_AGENTS.includes(call.name));
-    const input = { visit: this.visit(turn), call: { ...call, id: crypto.randomUUID() } };
-    const result = persistently(() => this.calls.call("guestCall", input, signal), undefined, signal);
+    const input = { visit: this.hostSession(turn), call: { ...call, id: crypto.randomUUID() } };
+    const result = retryOnDaemonLoss(() => this.calls.call("guestCall", input, signal), undefined, signal);
     const timer = new AbortController();
     this.timers.add(timer);
-    const told = await Promise.race([result, sleep(systemClock, waitMs, timer.signal)]).finally(() => {
+    const toolAnswer = await Promise.race([result, sleep(systemClock, waitMs, timer.signal)]).finally(() => {
       timer.abort();
       this.timers.delete(timer);
     });
-    if (told) return told;
+    if (toolAnswer) return toolAnswer;
     this.overdue++;
     void result
       .then(({ text }) => text, messageOf)
@@ -80,19 +84,19 @@ export class Conversation {
 
   /** Mail counts as delivered only through the `receipt`. A newer wait ends an older one, which then gets no mail. */
   async wait(
-    { turn, waitMs, tree }: Manner & { tree?: string },
+    { turn, waitMs, tree }: CallOptions & { tree?: string },
     signal: AbortSignal,
   ): Promise<{ text: string; receipt?: Receipt }> {
     this.waiting?.abort();
     const waiting = new AbortController();
     this.waiting = waiting;
     const over = AbortSignal.any([signal, waiting.signal, AbortSignal.timeout(Math.ceil(waitMs))]);
-    if (tree) await persistently(() => this.calls.call("guestAdopt", { ...this.who, tree }));
+    if (tree) await retryOnDaemonLoss(() => this.calls.call("guestAdopt", { ...this.who, tree }));
     await this.findTree(false);
-    await persistently(() => this.calls.call("guestVisit", this.visit(turn)));
+    await retryOnDaemonLoss(() => this.calls.call("guestVisit", this.hostSession(turn)));
     if (this.late.length === 0 && !this.requests.hasUntold) await this.untilNews(over);
     await this.acknowledged;
-    const delivery = await persistently(() => this.calls.call("guestMail", this.who), undefined, signal);
+    const delivery = await retryOnDaemonLoss(() => this.calls.call("guestMail", this.who), undefined, signal);
     signal.throwIfAborted();
     if (this.waiting !== waiting) return { text: "A later call to agent_wait has taken over." };
     return delivery ? this.tell(delivery) : { text: await this.describeOthers("You have started no agent.") };
@@ -103,7 +107,7 @@ export class Conversation {
     await this.acknowledged;
   }
 
-  private visit(turn: string) {
+  private hostSession(turn: string) {
     return { ...this.who, client: this.identity.client, turn };
   }
 
@@ -111,7 +115,7 @@ export class Conversation {
     await this.acknowledged;
     try {
       const fetch = () => this.calls.call("guestMail", { ...this.who, wait: "always" }, over);
-      const delivery = await persistently(fetch, undefined, over);
+      const delivery = await retryOnDaemonLoss(fetch, undefined, over);
       if (this.overdue > 0 && !delivery?.wakes) await sleep(systemClock, 2 ** 31 - 1, over);
     } catch (error) {
       if (!over.aborted) throw error;
@@ -133,7 +137,7 @@ export class Conversation {
     else texts.push(await this.describeOthers("No agent is at work, and no more mail waits."));
     const acknowledge = (seq: number | undefined) => {
       if (seq === undefined) return;
-      const send = () => persistently(() => this.calls.call("guestAcknowledge", { tree, seq }));
+      const send = () => retryOnDaemonLoss(() => this.calls.call("guestAcknowledge", { tree, seq }));
       // Should it fail, the mail is only given again.
       this.acknowledged = this.acknowledged.then(send).catch((error) => console.error(messageOf(error)));
     };
@@ -154,7 +158,7 @@ export class Conversation {
       const trees = await this.trees();
       if (trees.some(({ conversation }) => conversation === this.who.conversation)) return;
       const last = trees.find(({ client, isHeld }) => client === this.identity.client && !isHeld);
-      if (last) await persistently(() => this.calls.call("guestAdopt", { ...this.who, tree: last.tree }));
+      if (last) await retryOnDaemonLoss(() => this.calls.call("guestAdopt", { ...this.who, tree: last.tree }));
     };
     // Only the first call looks, so only that one is told if it fails.
     const found = this.found ?? (this.identity.isLasting || startsAgents ? Promise.resolve() : adopt());
@@ -163,7 +167,7 @@ export class Conversation {
   }
 
   private trees() {
-    return persistently(() => this.calls.call("guests", { host: "mcp", pid: process.pid }));
+    return retryOnDaemonLoss(() => this.calls.call("guests", { host: "mcp", pid: process.pid }));
   }
 
   private async describeOthers(lead: string): Promise<string> {

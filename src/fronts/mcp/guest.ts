@@ -4,10 +4,10 @@ import { z } from "zod";
 import { parseInput } from "../../base/input.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Calls } from "../../client/api.ts";
-import { persistently } from "../view/live.ts";
-import type { McpCaller, McpRequest, Offer, Told } from "./caller.ts";
+import { retryOnDaemonLoss } from "../view/live.ts";
+import type { McpCaller, McpRequest, ToolAnswer, ToolListing } from "./caller.ts";
 import { Conversation } from "./conversation.ts";
-import type { Wire } from "./wire.ts";
+import type { ReceiptTransport } from "./transport.ts";
 
 const WAITING = "Coppice cannot wake you. Wherever it says to end your turn and wait, call agent_wait instead.";
 
@@ -18,20 +18,20 @@ const waitInput = z.strictObject({
 
 const codexTurn = z.object({ thread_id: z.string().min(1), turn_id: z.string().min(1) });
 
-export class GuestSeat implements McpCaller {
+export class GuestCaller implements McpCaller {
   private readonly conversations = new Map<string, Conversation>();
   /** Stands in for the conversation and the turn where the client names neither. */
   private readonly sitting = crypto.randomUUID();
 
   constructor(
     private readonly calls: Calls,
-    private readonly wire: Wire,
+    private readonly transport: ReceiptTransport,
     private readonly server: () => Server,
     private readonly waitMs: number,
   ) {}
 
-  async offer(): Promise<Offer> {
-    const { tools, instructions } = await persistently(() => this.calls.call("guestTools", {}));
+  async listTools(): Promise<ToolListing> {
+    const { tools, instructions } = await retryOnDaemonLoss(() => this.calls.call("guestTools", {}));
     const { $schema: _, ...parameters } = z.toJSONSchema(waitInput);
     const description = "Wait for your agents' outcomes and messages. Returns as soon as there are any.";
     return {
@@ -40,7 +40,7 @@ export class GuestSeat implements McpCaller {
     };
   }
 
-  async call({ name, arguments: input = {} }: CallToolRequestParams, request: McpRequest): Promise<Told> {
+  async call({ name, arguments: input = {} }: CallToolRequestParams, request: McpRequest): Promise<ToolAnswer> {
     const { id, turn = this.sitting, isLasting = false } = this.identify(request);
     const conversation = this.conversations.getOrInsertComputed(id ?? this.sitting, (key) => {
       const { title, name: program = "MCP client" } = this.server().getClientVersion() ?? {};
@@ -51,7 +51,7 @@ export class GuestSeat implements McpCaller {
     const { seconds = Infinity, tree } = parseInput(name, waitInput, input);
     const waitMs = Math.min(this.waitMs, seconds * 1000);
     const { text, receipt } = await conversation.wait({ turn, waitMs, tree }, request.signal);
-    if (receipt) this.wire.track(request.id, receipt);
+    if (receipt) this.transport.track(request.id, receipt);
     return { text };
   }
 

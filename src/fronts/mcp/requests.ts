@@ -3,7 +3,7 @@ import type { ElicitRequestFormParams, ElicitResult, Server } from "@modelcontex
 import { messageOf } from "../../base/refusal.ts";
 import { printable } from "../../base/text.ts";
 import type { Answer, Calls, RequestView } from "../../client/api.ts";
-import { LiveTree, persistently } from "../view/live.ts";
+import { LiveTree, retryOnDaemonLoss } from "../view/live.ts";
 import { askerOf, linesOf, parseAnswer } from "../view/requests.ts";
 
 /** A request waits for as long as it takes. */
@@ -30,7 +30,7 @@ export class Requests {
         if (own && own.tree !== this.tree?.id) this.watch(own.tree);
       }
     };
-    persistently(follow, undefined, signal).catch((error) => this.log(error));
+    retryOnDaemonLoss(follow, undefined, signal).catch((error) => this.log(error));
   }
 
   get hasUntold(): boolean {
@@ -73,7 +73,8 @@ export class Requests {
       const canAsk = this.server.getClientCapabilities()?.elicitation?.form;
       const result = canAsk && (await this.server.elicitInput(formOf(request), { ...UNTIMED, signal }));
       const answer = result && answerOf(request, result);
-      if (answer) return void (await persistently(() => this.calls.call("answer", { request: request.id, answer })));
+      if (answer)
+        return void (await retryOnDaemonLoss(() => this.calls.call("answer", { request: request.id, answer })));
     } catch (error) {
       if (!signal.aborted) this.log(error);
     }

@@ -4,9 +4,9 @@ import { BUILD } from "../../base/build.ts";
 import type { ToolSpec } from "../../base/message.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import type { Client } from "../../client/client.ts";
-import { type McpCaller, type McpRequest, type Offer, type Told, workerCaller } from "./caller.ts";
-import { GuestSeat } from "./guest.ts";
-import { Wire } from "./wire.ts";
+import { type McpCaller, type McpRequest, type ToolAnswer, type ToolListing, workerCaller } from "./caller.ts";
+import { GuestCaller } from "./guest.ts";
+import { ReceiptTransport } from "./transport.ts";
 
 const PROGRESS_MS = 10_000;
 /** Clients run these without asking. */
@@ -21,9 +21,11 @@ interface McpOptions {
 
 /** Resolves when the client has left. */
 export async function serveMcp(client: Client, { token, waitMs }: McpOptions): Promise<void> {
-  const wire = new Wire();
-  const caller: McpCaller = token ? workerCaller(client, token) : new GuestSeat(client, wire, () => server, waitMs);
-  const { tools, instructions } = await offerTo(caller);
+  const transport = new ReceiptTransport();
+  const caller: McpCaller = token
+    ? workerCaller(client, token)
+    : new GuestCaller(client, transport, () => server, waitMs);
+  const { tools, instructions } = await listToolsFor(caller);
   const server: Server = new Server(
     { name: "coppice", version: BUILD.version },
     { capabilities: { tools: {} }, instructions },
@@ -33,15 +35,15 @@ export async function serveMcp(client: Client, { token, waitMs }: McpOptions): P
   const closed = new Promise<void>((resolve) => {
     server.onclose = resolve;
   });
-  await server.connect(wire);
+  await server.connect(transport);
   await closed;
   await caller.leave?.();
 }
 
 /** A worker may load the user's own entry for Coppice as well. Through that one it gets nothing. */
-async function offerTo(caller: McpCaller): Promise<Offer> {
+async function listToolsFor(caller: McpCaller): Promise<ToolListing> {
   try {
-    return await caller.offer();
+    return await caller.listTools();
   } catch (error) {
     if (hasCode(error, "not_a_person")) return { tools: [], instructions: "" };
     throw error;
@@ -60,7 +62,7 @@ function toolOf({ name, description, parameters }: ToolSpec): Tool {
 }
 
 /** Reports progress meanwhile, which some clients take as a reason to wait longer. */
-async function answer(request: McpRequest, call: () => Promise<Told>): Promise<CallToolResult> {
+async function answer(request: McpRequest, call: () => Promise<ToolAnswer>): Promise<CallToolResult> {
   const progressToken = request._meta?.progressToken;
   let progress = 0;
   const timer = setInterval(() => {

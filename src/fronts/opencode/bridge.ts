@@ -4,7 +4,7 @@ import type { ToolSpec } from "../../base/message.ts";
 import { hasCode, messageOf } from "../../base/refusal.ts";
 import type { AnswerOf, InputOf } from "../../client/api.ts";
 import type { Client } from "../../client/client.ts";
-import { persistently } from "../view/live.ts";
+import { retryOnDaemonLoss } from "../view/live.ts";
 import { connect } from "./connect.ts";
 
 const RETRY_MS = 1000;
@@ -54,7 +54,7 @@ export class Bridge {
   /** Begins to deliver mail, and gives the tools. There are none if this OpenCode is itself one of Coppice's workers. */
   async open(): Promise<ToolSpec[] | undefined> {
     try {
-      const { tools, instructions } = await persistently(() => this.client.call("guestTools", {}));
+      const { tools, instructions } = await retryOnDaemonLoss(() => this.client.call("guestTools", {}));
       void this.listen();
       const guide = `${instructions}\nTo wait for mail, end your turn: it wakes you. Never poll or sleep.`;
       return tools.map((tool) =>
@@ -69,9 +69,9 @@ export class Bridge {
 
   /** Gives the result's text, or throws it if it is an error. */
   async call(session: string, name: string, input: unknown, signal: AbortSignal): Promise<string> {
-    const request = { visit: await this.visitOf(session), call: { id: crypto.randomUUID(), name, input } };
+    const request = { visit: await this.hostSessionOf(session), call: { id: crypto.randomUUID(), name, input } };
     if (!this.deliveries.has(session)) this.deliveries.set(session, Promise.resolve());
-    const { text, isError } = await persistently(
+    const { text, isError } = await retryOnDaemonLoss(
       () => this.client.call("guestCall", request, signal),
       undefined,
       signal,
@@ -83,8 +83,12 @@ export class Bridge {
   /** Passes on the conversation's turn, model and rules. A failure here must not cost the user their message. */
   async update(session: string): Promise<void> {
     try {
-      const visit = await this.visitOf(session);
-      const tree = await persistently(() => this.client.call("guestVisit", visit), undefined, this.closing.signal);
+      const hostSession = await this.hostSessionOf(session);
+      const tree = await retryOnDaemonLoss(
+        () => this.client.call("guestVisit", hostSession),
+        undefined,
+        this.closing.signal,
+      );
       if (tree && !this.deliveries.has(session)) this.deliveries.set(session, Promise.resolve());
     } catch (error) {
       this.warn("could not pass this conversation's rules on to its workers", error);
@@ -106,13 +110,13 @@ export class Bridge {
   async hold(session: string): Promise<void> {
     const step = this.steps.get(session);
     if (!step || !this.deliveries.has(session)) return;
-    await this.attend(session, "unlessShown", AbortSignal.any([step.signal, this.closing.signal]));
+    await this.followTree(session, "unlessShown", AbortSignal.any([step.signal, this.closing.signal]));
   }
 
   /** Closes once no tree of this folder is at work. */
   async retire(): Promise<void> {
     await Promise.all(
-      [...this.deliveries.keys()].map((session) => this.attend(session, "always", this.closing.signal)),
+      [...this.deliveries.keys()].map((session) => this.followTree(session, "always", this.closing.signal)),
     );
     this.close();
   }
@@ -122,10 +126,14 @@ export class Bridge {
     this.client.close();
   }
 
-  private async attend(session: string, wait: "always" | "unlessShown", signal: AbortSignal): Promise<void> {
+  private async followTree(session: string, wait: "always" | "unlessShown", signal: AbortSignal): Promise<void> {
     try {
       while (!signal.aborted) {
-        await persistently(() => this.client.call("guestMail", { ...idOf(session), wait }, signal), undefined, signal);
+        await retryOnDaemonLoss(
+          () => this.client.call("guestMail", { ...idOf(session), wait }, signal),
+          undefined,
+          signal,
+        );
         const delivery = await this.deliver(session);
         if (!delivery?.busy || (delivery.isShown && wait === "unlessShown")) return;
       }
@@ -134,7 +142,7 @@ export class Bridge {
     }
   }
 
-  private async visitOf(session: string): Promise<InputOf<"guestVisit">> {
+  private async hostSessionOf(session: string): Promise<InputOf<"guestVisit">> {
     const described = await this.opencode.describe(session);
     return { ...idOf(session), client: "OpenCode", hostCommand: process.execPath, ...described };
   }
@@ -182,7 +190,7 @@ export class Bridge {
     const unlessClosed = async () => (signal.aborted ? undefined : attempt());
     for (let delayMs = RETRY_MS; !signal.aborted; delayMs = Math.min(delayMs * 2, RETRY_MS_MAX)) {
       try {
-        return await persistently(unlessClosed, undefined, signal);
+        return await retryOnDaemonLoss(unlessClosed, undefined, signal);
       } catch (error) {
         if (delayMs === RETRY_MS) this.warn(`${trouble}, and will keep trying`, error);
         await sleep(systemClock, delayMs, signal);

@@ -6,7 +6,7 @@ import { oneLine, plural } from "../../base/text.ts";
 import type { AgentView, Calls, RequestView } from "../../client/api.ts";
 import { grouped, summaryOf } from "../view/agents.ts";
 import { detailOf, elapsedMs, nameOf, standingOf } from "../view/labels.ts";
-import { LiveTree, persistently } from "../view/live.ts";
+import { LiveTree, retryOnDaemonLoss } from "../view/live.ts";
 import { askerOf, linesOf } from "../view/requests.ts";
 import { answerRequest, openWorker } from "./dialogs.ts";
 import { type Choice, element, type Screen } from "./screen.ts";
@@ -16,12 +16,12 @@ export const COMMAND = { id: "coppice.list", title: "Coppice: list workers", sla
 /** The footer shares its line with OpenCode's own. On a narrower screen it says only what matters most. */
 const ROOMY_COLUMNS = 110;
 
-interface Shown {
+interface PanelContent {
   agents: AgentView[];
   requests: RequestView[];
 }
 
-const NOTHING: Shown = { agents: [], requests: [] };
+const NOTHING: PanelContent = { agents: [], requests: [] };
 
 export class Panel {
   private readonly signal = createSignal(NOTHING);
@@ -118,7 +118,7 @@ export class Panel {
         live.keep(signal, () => signal.aborted || this.apply(live)).catch(fail);
       }
     };
-    persistently(listen, undefined, signal).catch(fail);
+    retryOnDaemonLoss(listen, undefined, signal).catch(fail);
   }
 
   private apply({ agents, requests }: LiveTree): void {

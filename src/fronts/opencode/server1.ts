@@ -28,20 +28,20 @@ interface Session {
   permission?: unknown[];
 }
 
-type Answered<Data> = Promise<{ data?: Data; error?: unknown; response: Response }>;
+type SdkResponse<Data> = Promise<{ data?: Data; error?: unknown; response: Response }>;
 
 interface Sdk {
-  app: { agents(): Answered<{ name: string; permission: unknown[] }[]> };
+  app: { agents(): SdkResponse<{ name: string; permission: unknown[] }[]> };
   tui: { showToast(request: { body: { message: string; variant: "warning" } }): Promise<unknown> };
   session: {
-    get(request: { path: { id: string } }): Answered<Session>;
-    message(request: { path: { id: string; messageID: string } }): Answered<{ parts: unknown[] }>;
-    promptAsync(request: { path: { id: string }; body: object }): Answered<unknown>;
+    get(request: { path: { id: string } }): SdkResponse<Session>;
+    message(request: { path: { id: string; messageID: string } }): SdkResponse<{ parts: unknown[] }>;
+    promptAsync(request: { path: { id: string }; body: object }): SdkResponse<unknown>;
   };
 }
 
 /** Undefined for what is not found. */
-async function dataOf<Data>(answered: Answered<Data>): Promise<Data | undefined> {
+async function dataOf<Data>(answered: SdkResponse<Data>): Promise<Data | undefined> {
   const { data, error, response } = await answered;
   if (response.ok || response.status === 404) return data;
   throw new Error(`OpenCode answered ${response.status}: ${JSON.stringify(error)}`);

@@ -1,4 +1,6 @@
 // OpenCode 2. The types are the part of `@opencode/plugin` that is used here.
+
+import { isRecord } from "../../base/record.ts";
 import { Bridge, type Message, type OpenCode } from "./bridge.ts";
 
 interface Choices {
@@ -67,7 +69,7 @@ class OpenCode2 implements OpenCode {
       await this.context.session.synthetic({ sessionID, id, text, description: `Coppice: ${heading}`, resume: wakes });
       return true;
     } catch (error) {
-      if (Object(error)._tag === "Session.NotFoundError") return false;
+      if (isRecord(error) && error._tag === "Session.NotFoundError") return false;
       throw error;
     }
   }

@@ -49,6 +49,7 @@ export class App {
   constructor(
     readonly tui: TuiAltScreen,
     readonly launch: Launch,
+    private readonly openWorkflow: (app: App, workflow: AgentView) => Promise<void>,
   ) {
     this.calls = launch.calls;
     this.next = { ...launch.next };
@@ -92,6 +93,13 @@ export class App {
     this.notice = undefined;
     this.tui.resetTextSelection();
     this.follow(agent);
+  }
+
+  /** Opens an agent of this tree, or its panel if it is a workflow. */
+  enter(id: string): void {
+    const agent = this.find(id);
+    if (agent?.engine === "workflow") this.attempt(() => this.openWorkflow(this, agent));
+    else if (agent) this.open(agent);
   }
 
   /** As `open`, but whatever panel is up stays up. */

@@ -83,7 +83,7 @@ function stateLine(app: App, agent: AgentView, width: number): Line[] {
 }
 
 /** The other agents that need the user or are at work, as far as there is room. */
-export function drawGlance(app: App, width: number, height: number): Line[] {
+export function drawActiveAgents(app: App, width: number, height: number): Line[] {
   if (height <= 0) return [];
   const others = grouped(listed(app.agents))
     .flatMap(({ group, agents }) => (group === "Needs attention" || group === "Running" ? agents : []))

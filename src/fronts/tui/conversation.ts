@@ -1,28 +1,40 @@
+import type { AgentView, Calls } from "../../client/api.ts";
 import { isBusy } from "../view/labels.ts";
-import { LiveTranscript, persistently } from "../view/live.ts";
+import { LiveTranscript, retryOnDaemonLoss } from "../view/live.ts";
 import type { Row } from "../view/transcript.ts";
-import type { App } from "./app.ts";
 import { agentCard } from "./draw/agents.ts";
 import { BLANK, hints, type Line, linesOf, rule } from "./draw/lines.ts";
 import { markdown, Prose } from "./draw/markdown.ts";
-import { drawCall, drawReasoning, drawReply, drawStatus, drawUser, type Look } from "./draw/rows.ts";
+import { drawCall, drawReasoning, drawReply, drawStatus, drawUser, type RowLayout } from "./draw/rows.ts";
 import { cyan, dim, spinner } from "./draw/style.ts";
 import { DiffPager, textPager } from "./panels/pager.ts";
-import { openWorkflow } from "./panels/workflow.ts";
+import type { Panel } from "./panels/panel.ts";
 import { Scroller } from "./scroller.ts";
+
+/** What a conversation needs of the app that shows it. */
+interface ConversationOwner {
+  readonly calls: Calls;
+  readonly agent: AgentView | undefined;
+  readonly unfolded: boolean;
+  find(id: string): AgentView | undefined;
+  /** Goes to an agent whose row was clicked. */
+  enter(id: string): void;
+  show(panel: Panel): void;
+  attempt(work: () => unknown): void;
+}
 
 /** One agent's transcript on the screen. */
 export class Conversation {
   readonly live: LiveTranscript;
   readonly scroller = new Scroller(true);
-  private readonly drawn = new WeakMap<Row, Look & { lines: Line[] }>();
+  private readonly drawn = new WeakMap<Row, RowLayout & { lines: Line[] }>();
   /** The keys of rows that were clicked, and so are folded the other way from the rest. */
   private readonly flipped = new Set<string>();
   private readonly draft = new Prose();
   private isLoading = false;
 
   constructor(
-    private readonly app: App,
+    private readonly app: ConversationOwner,
     agentId: string,
   ) {
     this.live = new LiveTranscript(app.calls, agentId);
@@ -48,7 +60,7 @@ export class Conversation {
     this.isLoading = true;
     const first = live.rows[0]?.key;
     this.app.attempt(async () => {
-      await persistently(() => live.loadEarlier());
+      await retryOnDaemonLoss(() => live.loadEarlier());
       this.scroller.prepended(
         Math.max(
           0,
@@ -71,43 +83,39 @@ export class Conversation {
   }
 
   private drawRow(row: Row, width: number): Line[] {
-    const look = { width, unfolded: this.app.unfolded !== this.flipped.has(row.key) };
+    const layout = { width, unfolded: this.app.unfolded !== this.flipped.has(row.key) };
     const drawn = this.drawn.get(row);
-    if (drawn?.width === width && drawn.unfolded === look.unfolded) return drawn.lines;
-    const lines = [BLANK, ...this.drawAfresh(row, look)];
+    if (drawn?.width === width && drawn.unfolded === layout.unfolded) return drawn.lines;
+    const lines = [BLANK, ...this.drawAfresh(row, layout)];
     const isLive = row.kind === "delegation" || (row.kind === "call" && !row.result);
-    if (!isLive) this.drawn.set(row, { ...look, lines });
+    if (!isLive) this.drawn.set(row, { ...layout, lines });
     return lines;
   }
 
-  private drawAfresh(row: Row, look: Look): Line[] {
+  private drawAfresh(row: Row, layout: RowLayout): Line[] {
     const { app } = this;
     const flip = () => this.flipped.delete(row.key) || this.flipped.add(row.key);
-    const visit = (id: string) => () => {
-      const agent = app.find(id);
-      if (agent?.engine === "workflow") app.attempt(() => openWorkflow(app, agent));
-      else if (agent) app.open(agent);
-    };
+    const opening = (id: string) => () => app.enter(id);
     switch (row.kind) {
       case "user":
-        return linesOf(drawUser(row, look), flip);
+        return linesOf(drawUser(row, layout), flip);
       case "text":
-        return linesOf(drawReply(markdown(row.text, look.width - 2)));
+        return linesOf(drawReply(markdown(row.text, layout.width - 2)));
       case "reasoning":
-        return linesOf(drawReasoning(row.text, look), flip);
+        return linesOf(drawReasoning(row.text, layout), flip);
       case "delegation": {
         const child = app.find(row.agentId);
-        return linesOf(child ? agentCard(child, look.width) : [dim(`┃ ${row.agentId}`)], visit(row.agentId));
+        return linesOf(child ? agentCard(child, layout.width) : [dim(`┃ ${row.agentId}`)], opening(row.agentId));
       }
       case "status":
-        return drawStatus(row, look).map((text, index) => ({
+        return drawStatus(row, layout).map((text, index) => ({
           text,
-          click: index === 0 && row.agentId ? visit(row.agentId) : flip,
+          click: index === 0 && row.agentId ? opening(row.agentId) : flip,
         }));
       case "call": {
-        const lines = linesOf(drawCall(row, look, app.agent && isBusy(app.agent) ? spinner() : dim("○")), flip);
+        const lines = linesOf(drawCall(row, layout, app.agent && isBusy(app.agent) ? spinner() : dim("○")), flip);
         const { resultSeq, summary } = row;
-        if (!row.clipped || !look.unfolded || !resultSeq) return lines;
+        if (!row.clipped || !layout.unfolded || !resultSeq) return lines;
         const click = () => app.attempt(() => this.openWhole(resultSeq, summary));
         return [...lines, { text: `    ${cyan("Click for the whole output")}`, click }];
       }

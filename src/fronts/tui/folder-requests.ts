@@ -1,5 +1,5 @@
 import type { Calls, RequestView } from "../../client/api.ts";
-import { persistently } from "../view/live.ts";
+import { retryOnDaemonLoss } from "../view/live.ts";
 
 const BATCH_MS = 1000;
 
@@ -14,7 +14,7 @@ export class FolderRequests {
   ) {}
 
   keep(onChange: () => void): Promise<void> {
-    return persistently(async () => {
+    return retryOnDaemonLoss(async () => {
       for await (const { requests } of this.calls.stream("watch", { batchMs: BATCH_MS })) {
         for (const { root } of requests) {
           if (this.isHere.has(root)) continue;

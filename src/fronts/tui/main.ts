@@ -4,8 +4,9 @@ import { isBusy } from "../view/labels.ts";
 import { Alerts } from "./alerts.ts";
 import { App, type Launch } from "./app.ts";
 import { SPIN_MS } from "./draw/style.ts";
+import { openWorkflow } from "./panels/workflow.ts";
 import { Screen } from "./screen.ts";
-import { greet } from "./setup.ts";
+import { askForSetup } from "./setup.ts";
 
 const HISTORY_TREES = 10;
 const [SAVE_TITLE, RESTORE_TITLE] = ["\x1b[22;0t", "\x1b[23;0t"];
@@ -14,7 +15,7 @@ const [SAVE_TITLE, RESTORE_TITLE] = ["\x1b[22;0t", "\x1b[23;0t"];
 export async function runTui(launch: Launch, print: (text: string) => void): Promise<void> {
   const terminal = new ProcessTerminal();
   const tui = new TuiAltScreen(terminal, false, undefined, { wheelScrollLines: 3 });
-  const app = new App(tui, launch);
+  const app = new App(tui, launch, openWorkflow);
   const screen = new Screen(app);
   const alerts = new Alerts(app, terminal);
   const start = () => {
@@ -46,7 +47,7 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
     app.attempt(async () => {
       for (const text of await earlierMessages(launch)) screen.composer.remember(text);
     });
-    app.attempt(() => greet(app));
+    app.attempt(() => askForSetup(app));
     await app.ended.promise;
   } finally {
     process.off("uncaughtException", app.ended.reject).off("unhandledRejection", app.ended.reject);
@@ -57,7 +58,7 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
       if (!stored) print(`This may not have been sent:\n${printable(text)}\n`);
     }
     if (draft.trim()) print(`This was not sent:\n${printable(draft)}\n`);
-    if (app.agent) print(farewell(app, app.agent.root));
+    if (app.agent) print(exitMessage(app, app.agent.root));
   }
 }
 
@@ -73,7 +74,7 @@ async function earlierMessages({ calls, agent }: Launch): Promise<string[]> {
     .flatMap(({ body }) => (body.kind === "mail" && body.mail.kind === "user" ? [body.mail.text] : []));
 }
 
-function farewell({ agents }: App, rootId: string): string {
+function exitMessage({ agents }: App, rootId: string): string {
   const busy = agents.filter(isBusy).length;
   const back = `  coppice --agent ${rootId}`;
   if (busy === 0) return `To go on with this conversation:\n${back}`;

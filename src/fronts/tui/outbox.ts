@@ -1,9 +1,9 @@
 // The user's messages, from Enter until they show in a transcript.
 import type { Image } from "../../base/message.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
-import { actionsOf, nameOf } from "../view/labels.ts";
-import { type LiveTranscript, persistently } from "../view/live.ts";
-import type { App } from "./app.ts";
+import type { AgentView, Calls, InputOf } from "../../client/api.ts";
+import { actionsOf, nameOf, type Tone } from "../view/labels.ts";
+import { type LiveTranscript, retryOnDaemonLoss } from "../view/live.ts";
 import { imagesIn } from "./mentions.ts";
 
 interface Message {
@@ -16,6 +16,17 @@ interface Message {
   key: string;
 }
 
+/** What the outbox needs of the app that owns it. */
+interface OutboxOwner {
+  readonly calls: Calls;
+  readonly launch: { folder: string; auto?: boolean };
+  readonly next: Partial<InputOf<"start">>;
+  readonly agent: AgentView | undefined;
+  follow(agent: AgentView): void;
+  say(text: string, tone: Tone): void;
+  redraw(): void;
+}
+
 export class Outbox {
   /** Oldest first. */
   messages: Message[] = [];
@@ -26,7 +37,7 @@ export class Outbox {
   /** Each row stands for one message, even if the same words were sent twice. */
   private readonly matched = new Set<string>();
 
-  constructor(private readonly app: App) {}
+  constructor(private readonly app: OutboxOwner) {}
 
   /** Sends to the open agent, or starts a tree. Messages arrive in order and once, across restarts of the daemon. */
   async send(text: string): Promise<void> {
@@ -82,9 +93,9 @@ export class Outbox {
       this.isRetrying = true;
       app.redraw();
     };
-    if (to) return void (await persistently(() => app.calls.call("send", { ...shared, to, text }), onLost));
+    if (to) return void (await retryOnDaemonLoss(() => app.calls.call("send", { ...shared, to, text }), onLost));
     const input = { ...shared, ...app.next, prompt: text };
-    const { agent, notices } = await persistently(() => app.calls.call("start", input), onLost);
+    const { agent, notices } = await retryOnDaemonLoss(() => app.calls.call("start", input), onLost);
     for (const each of this.messages) each.to ??= agent.id;
     if (!app.agent) app.follow(agent);
     if (notices.length > 0) app.say(notices.join("\n"), "attention");

@@ -19,7 +19,7 @@ const CHOICES_SHOWN_MAX = 6;
 
 type Reply = Answer | "write";
 
-interface Shown {
+interface PromptState {
   request: RequestView;
   choices: Choice<Reply>[];
   selection: Selection<Choice<Reply>>;
@@ -30,7 +30,7 @@ interface Shown {
 export class RequestPrompt {
   /** Set while the editor holds an answer rather than a message. */
   writing: { request: RequestView; label: string } | undefined;
-  private shown: Shown | undefined;
+  private shown: PromptState | undefined;
   private isArmed = false;
   private cancelArming: (() => void) | undefined;
 
@@ -110,7 +110,7 @@ export class RequestPrompt {
     this.writing = { request, label: request.ask.kind === "permission" ? "No, because…" : "Your answer" };
   }
 
-  private turnTo(request: RequestView | undefined): Shown | undefined {
+  private turnTo(request: RequestView | undefined): PromptState | undefined {
     if (request?.id === this.shown?.request.id) return this.shown;
     this.disarm();
     this.writing = undefined;
@@ -146,7 +146,7 @@ function choicesFor(ask: Ask): Choice<Reply>[] {
   ];
 }
 
-function drawWhole({ request, choices }: Shown, width: number): string[] {
+function drawWhole({ request, choices }: PromptState, width: number): string[] {
   const offered = choices.map(({ label, detail }) => wrap(detail ? `${label}: ${detail}` : label, width - 2));
   return [...drawAsk(request, width), "", ...offered.flatMap((lines) => hang(dim("- "), lines))];
 }

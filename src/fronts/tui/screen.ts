@@ -2,7 +2,7 @@
 import type { Component, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
 import { actionsOf } from "../view/labels.ts";
 import type { App } from "./app.ts";
-import { drawActivity, drawFooter, drawGlance, drawHeader, drawNotice, drawWelcome } from "./chrome.ts";
+import { drawActiveAgents, drawActivity, drawFooter, drawHeader, drawNotice, drawWelcome } from "./chrome.ts";
 import { togglePlanning } from "./commands.ts";
 import { Composer } from "./composer.ts";
 import { filled, fit, type Line } from "./draw/lines.ts";
@@ -80,7 +80,7 @@ export class Screen implements Component {
     const { app, composer, prompt } = this;
     const editor = composer.draw(width);
     const request = prompt.draw(width, Math.max(8, Math.floor((height - editor.length) * 0.7)), !composer.isEmpty);
-    const glance = drawGlance(app, width, Math.min(GLANCE_LINES_MAX, height - GLANCE_ROWS_MIN));
+    const glance = drawActiveAgents(app, width, Math.min(GLANCE_LINES_MAX, height - GLANCE_ROWS_MIN));
     return [...drawActivity(app, width), ...request, ...editor, ...glance];
   }
 

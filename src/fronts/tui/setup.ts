@@ -10,7 +10,7 @@ const OWN_SERVER = Symbol();
 const OLLAMA_URL = "http://127.0.0.1:11434/v1";
 
 /** Asks at start for whatever stands between the user and a first message. */
-export async function greet(app: App): Promise<void> {
+export async function askForSetup(app: App): Promise<void> {
   await offerTrust(app);
   const { model, problem } = await app.calls.call("models", {});
   app.defaultModel = model;

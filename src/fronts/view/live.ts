@@ -7,7 +7,7 @@ import { Rows } from "./transcript.ts";
 const RECONNECT_MS = 300;
 
 /** Runs `attempt` again whenever it ends by losing the daemon, so it must be safe to repeat. */
-export async function persistently<Value>(
+export async function retryOnDaemonLoss<Value>(
   attempt: () => Promise<Value>,
   onLost?: () => void,
   signal?: AbortSignal,
@@ -40,7 +40,7 @@ abstract class Live {
       onChange();
     };
     try {
-      await persistently(read, onLost, signal);
+      await retryOnDaemonLoss(read, onLost, signal);
     } catch (error) {
       if (!signal.aborted) throw error;
     }

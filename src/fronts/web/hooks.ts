@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { sleep, systemClock } from "../../base/clock.ts";
 import type { AnswerOf, CallName, InputOf } from "../../client/api.ts";
-import { type LiveTranscript, type LiveTree, persistently } from "../view/live.ts";
+import { type LiveTranscript, type LiveTree, retryOnDaemonLoss } from "../view/live.ts";
 import { calls } from "./calls.ts";
 
 const REFRESH_MS = 1000;
@@ -48,7 +48,7 @@ export function useQuery<Name extends CallName>(
         const stale = new Promise<void>((resolve) => {
           markStale.current = resolve;
         });
-        const next = await persistently(() => calls.call(name, input, signal), undefined, signal).then(
+        const next = await retryOnDaemonLoss(() => calls.call(name, input, signal), undefined, signal).then(
           (answer) => ({ answer }),
           (error) => ({ error }),
         );

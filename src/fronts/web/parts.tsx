@@ -85,7 +85,7 @@ export function SearchBox(props: { label: string; value: string; onChange(value:
 }
 
 /** The start of a list that may be too long to draw at once, and a button for more of it if there is any. */
-export function useSome<Item>(items: Item[], step: number): [Item[], ComponentChildren] {
+export function useShowMore<Item>(items: Item[], step: number): [Item[], ComponentChildren] {
   const [count, setCount] = useState(step);
   const more = items.length > count && (
     <button type="button" class="quiet more" onClick={() => setCount(count * 2)}>

@@ -3,19 +3,19 @@ import { printable } from "../../base/text.ts";
 import type { Answer, Ask, RequestView } from "../../client/api.ts";
 import { askerOf, parseAnswer } from "../view/requests.ts";
 import { calls } from "./calls.ts";
-import { Ago, onSubmit, Sentence, useSome } from "./parts.tsx";
+import { Ago, onSubmit, Sentence, useShowMore } from "./parts.tsx";
 import { agentPath } from "./route.ts";
 import { Diff } from "./text/diff.tsx";
 import { useAction } from "./toasts.tsx";
 
 const REQUESTS_SHOWN = 20;
 
-interface Asking<Kind> {
+interface AskProps<Kind> {
   ask: Extract<Ask, { kind: Kind }>;
   give(answer: Answer | undefined): void;
 }
 
-function Permission({ ask, give }: Asking<"permission">) {
+function Permission({ ask, give }: AskProps<"permission">) {
   const [reason, setReason] = useState("");
   const grants = ask.grants.map(({ tool, pattern }) => `${tool} ${pattern}`);
   return (
@@ -50,7 +50,7 @@ function Permission({ ask, give }: Asking<"permission">) {
   );
 }
 
-function Question({ ask, give }: Asking<"question">) {
+function Question({ ask, give }: AskProps<"question">) {
   const [text, setText] = useState("");
   return (
     <>
@@ -104,7 +104,7 @@ function ignoreRepeat(event: MouseEvent): void {
 }
 
 export function Requests({ requests }: { requests: RequestView[] }) {
-  const [shown, more] = useSome(requests, REQUESTS_SHOWN);
+  const [shown, more] = useShowMore(requests, REQUESTS_SHOWN);
   if (requests.length === 0) return null;
   return (
     <section class="requests" aria-label="Waiting for you" onClickCapture={ignoreRepeat}>

@@ -3,8 +3,8 @@ import type { Env } from "../../../base/env.ts";
 import { printable } from "../../../base/text.ts";
 import { Client } from "../../../client/client.ts";
 import type { Stage } from "../../demo/stage.ts";
-import { attend, printEnding } from "../attend.ts";
 import { command } from "../command.ts";
+import { followTree, printResult } from "../follow.ts";
 import { hasTerminal } from "../input.ts";
 import { indent, paintFor, print, STDOUT, table } from "../output.ts";
 import { stopDaemon } from "./daemon.ts";
@@ -58,13 +58,13 @@ async function perform(stage: Stage, client: Client, prompt: string, options: { 
   const since = Date.now();
   const { agent } = await client.call("start", { prompt, auto: true, unattended: true });
   if (options.web) await openHub(client);
-  const ended = await attend(client, agent.id, { show: hasTerminal() ? "terminal" : "plain", since });
+  const ended = await followTree(client, agent.id, { show: hasTerminal() ? "terminal" : "plain", since });
   if (ended.code !== 0) {
     // The usual advice on how to go on would act on the user's own folder.
     print(`The demo did not finish. ${printable(ended.outcome?.cause ?? "")} \`coppice demo\` starts it afresh.`);
     return ended.code;
   }
-  printEnding(ended);
+  printResult(ended);
 
   print(`\n${paint("bold", "Each writer had its own worktree. What agent_merge answered:")}`);
   for (const { by, answer } of stage.merges) say(`${paint("dim", `to ${by}:`)} ${printable(answer)}`, "  ");

@@ -1,12 +1,12 @@
 import type { Effort } from "../../../base/message.ts";
 import { printable } from "../../../base/text.ts";
 import type { AgentView, Calls, InputOf } from "../../../client/api.ts";
-import { persistently } from "../../view/live.ts";
-import { attend, codeOf, printEnding } from "../attend.ts";
+import { retryOnDaemonLoss } from "../../view/live.ts";
 import { command, json, usageError } from "../command.ts";
+import { exitCodeOf, followTree, printResult } from "../follow.ts";
 import { hasTerminal } from "../input.ts";
 import { note, report } from "../output.ts";
-import { budgetOption, parseBudget, promptOptions, readImages, readPrompt } from "../prompt.ts";
+import { budgetOption, parseBudget, parseEffort, promptOptions, readImages, readPrompt } from "../prompt.ts";
 
 export const run = command({
   name: "run",
@@ -28,7 +28,7 @@ export const run = command({
   },
   async run({ args, options, client }) {
     const { model, type, auto } = options;
-    const effort = options.effort as Effort | undefined;
+    const effort = parseEffort(options.effort);
     const budget = parseBudget(options.budget);
     if (options.continue && type) throw usageError("An agent keeps its type. Leave out --type or --continue.");
     const prompt = await readPrompt(args, { optional: options.continue });
@@ -39,22 +39,22 @@ export const run = command({
     const shared = { images, budget, auto, unattended: !options.detach && show !== "terminal" };
     const since = Date.now();
     const root = options.continue
-      ? await takeUp(client, { ...shared, prompt: prompt || undefined }, { model, effort })
+      ? await continueLatest(client, { ...shared, prompt: prompt || undefined }, { model, effort })
       : await start(client, { ...shared, prompt, model, effort, type, key: crypto.randomUUID() });
     if (options.detach) return report(options.json, root, ({ id }) => id);
-    const ended = await attend(client, root.id, { show, since });
-    printEnding(ended, options);
+    const ended = await followTree(client, root.id, { show, since });
+    printResult(ended, options);
     return ended.code;
   },
 });
 
 async function start(calls: Calls, input: InputOf<"start">): Promise<AgentView> {
-  const { agent, notices } = await persistently(() => calls.call("start", input));
+  const { agent, notices } = await retryOnDaemonLoss(() => calls.call("start", input));
   for (const notice of notices) note(printable(notice));
   return agent;
 }
 
-async function takeUp(
+async function continueLatest(
   calls: Calls,
   input: InputOf<"continue">,
   change: { model?: string; effort?: Effort },
@@ -73,9 +73,9 @@ export const wait = command({
   options: { json },
   async run({ args, options, client }) {
     const target = args[0] ?? (await latestRoot(client));
-    const ended = await persistently(() => client.call("wait", { target }));
-    printEnding(ended, options);
-    return codeOf(ended);
+    const ended = await retryOnDaemonLoss(() => client.call("wait", { target }));
+    printResult(ended, options);
+    return exitCodeOf(ended);
   },
 });
 

@@ -1,7 +1,7 @@
 import { summarizeCall } from "../../../base/calls.ts";
 import { printable } from "../../../base/text.ts";
 import type { Calls, EntryView } from "../../../client/api.ts";
-import { persistently } from "../../view/live.ts";
+import { retryOnDaemonLoss } from "../../view/live.ts";
 import { type Row, Rows } from "../../view/transcript.ts";
 import { command, json } from "../command.ts";
 import { indent, type Paint, paintFor, print, printJson, report, STDOUT } from "../output.ts";
@@ -86,7 +86,7 @@ export const show = command({
     for await (const page of pagesOf(client, target, whole)) emit(page);
     if (!options.follow) return;
     const { id } = (await client.call("agent", { target })).agent;
-    await persistently(async () => {
+    await retryOnDaemonLoss(async () => {
       for await (const { agents } of client.stream("watch", { target: id, untilQuiet: true })) {
         if (!agents.some((agent) => agent.id === id)) continue;
         for await (const page of pagesOf(client, id, whole, after)) emit(page);

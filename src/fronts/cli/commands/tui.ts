@@ -2,6 +2,7 @@ import { isatty } from "node:tty";
 import { EFFORTS } from "../../../base/message.ts";
 import { command, usageError } from "../command.ts";
 import { print, STDOUT } from "../output.ts";
+import { parseEffort } from "../prompt.ts";
 import { latestRoot } from "./run.ts";
 
 const STDIN = 0;
@@ -25,8 +26,7 @@ export const tui = command({
       throw usageError('The terminal UI needs a terminal. In a script or a pipe, use `coppice run "task"`.');
     }
     if (options.continue && options.agent) throw usageError("Give --continue or --agent, not both.");
-    const effort = EFFORTS.find((level) => level === options.effort?.toLowerCase());
-    if (options.effort && !effort) throw usageError(`--effort takes one of ${EFFORTS.join(", ")}.`);
+    const effort = parseEffort(options.effort);
     const change = { model: options.model, effort, planning: options.plan };
     const target = options.continue ? await latestRoot(client) : options.agent;
     const [agent, { runTui }] = await Promise.all([

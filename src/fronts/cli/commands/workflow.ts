@@ -4,10 +4,10 @@ import { messageOf } from "../../../base/refusal.ts";
 import { packageRoot } from "../../../base/root.ts";
 import { oneLine, plural, printable } from "../../../base/text.ts";
 import type { Calls } from "../../../client/api.ts";
-import { persistently } from "../../view/live.ts";
+import { retryOnDaemonLoss } from "../../view/live.ts";
 import { type WorkflowPanel, workflowPanel } from "../../view/workflow.ts";
-import { attend, codeOf, printEnding } from "../attend.ts";
 import { command, type Invocation, json, usageError } from "../command.ts";
+import { exitCodeOf, followTree, printResult } from "../follow.ts";
 import { hasTerminal } from "../input.ts";
 import { indent, note, type Paint, paintFor, print, report, STDERR, STDOUT, table } from "../output.ts";
 import { budgetOption, parseBudget, promptOptions } from "../prompt.ts";
@@ -24,12 +24,12 @@ const options = {
   json,
 } as const;
 
-type Given = Invocation<typeof options>;
+type WorkflowInvocation = Invocation<typeof options>;
 
 interface Verb {
   usage: string;
   summary: string;
-  run(given: Given): Promise<number | undefined>;
+  run(given: WorkflowInvocation): Promise<number | undefined>;
 }
 
 function parseArgsOption(text: string | undefined): unknown {
@@ -43,7 +43,10 @@ function parseArgsOption(text: string | undefined): unknown {
 const isFile = (word: string) => /\/|\.m?js$/i.test(word) || statSync(word, { throwIfNoEntry: false })?.isFile();
 
 /** What `run` and `resume` both send. */
-function planOf(source: string | undefined, { args, concurrency, budget, auto, detach, json }: Given["options"]) {
+function planOf(
+  source: string | undefined,
+  { args, concurrency, budget, auto, detach, json }: WorkflowInvocation["options"],
+) {
   return {
     ...(source && (isFile(source) ? { file: source } : { name: source })),
     args: parseArgsOption(args),
@@ -61,20 +64,24 @@ async function panelOf(calls: Calls, target: string | undefined): Promise<Workfl
 }
 
 /** Stays with a workflow and prints its value. For one that a model started, it only waits. */
-async function seeThrough({ client, options }: Given, { id, root }: { id: string; root: string }, since: number) {
+async function followWorkflow(
+  { client, options }: WorkflowInvocation,
+  { id, root }: { id: string; root: string },
+  since: number,
+) {
   if (options.detach) return report(options.json, { id, root }, () => id);
   const show = options.json ? "json" : hasTerminal() ? "terminal" : "plain";
   const ended =
     id === root
-      ? await attend(client, id, { show, since })
-      : await persistently(() => client.call("wait", { target: id }));
-  printEnding(ended, options);
+      ? await followTree(client, id, { show, since })
+      : await retryOnDaemonLoss(() => client.call("wait", { target: id }));
+  printResult(ended, options);
   if (!options.json) {
     const { summary, counts } = workflowPanel(await client.call("workflowProgress", { target: id }), []);
     if (counts.total > 0) note(paintFor(STDERR)("dim", `Steps: ${summary}`));
     if (counts.failed > 0) note(`\`coppice workflow resume ${id}\` runs only the steps that failed or have changed.`);
   }
-  return "code" in ended ? Number(ended.code) : codeOf(ended);
+  return "code" in ended ? Number(ended.code) : exitCodeOf(ended);
 }
 
 function describe({ id, name, description, standing, summary, usage, phases }: WorkflowPanel, paint: Paint): string {
@@ -103,9 +110,9 @@ const VERBS: Record<string, Verb> = {
       const { client, args, options } = given;
       const since = Date.now();
       const input = { ...planOf(args[0], options), model: options.model, key: crypto.randomUUID() };
-      const { agent, notices } = await persistently(() => client.call("startWorkflow", input));
+      const { agent, notices } = await retryOnDaemonLoss(() => client.call("startWorkflow", input));
       for (const notice of notices) note(printable(notice));
-      return seeThrough(given, agent, since);
+      return followWorkflow(given, agent, since);
     },
   },
   resume: {
@@ -115,7 +122,7 @@ const VERBS: Record<string, Verb> = {
       const [target, source] = given.args[0] && isFile(given.args[0]) ? [undefined, ...given.args] : given.args;
       const since = Date.now();
       const resumed = await given.client.call("resumeWorkflow", { target, ...planOf(source, given.options) });
-      return seeThrough(given, resumed, since);
+      return followWorkflow(given, resumed, since);
     },
   },
   pause: {

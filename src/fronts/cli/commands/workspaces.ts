@@ -57,7 +57,7 @@ const merge = command({
   },
 });
 
-function stepping(name: "undo" | "redo", summary: string, details: string): Command {
+function undoCommand(name: "undo" | "redo", summary: string, details: string): Command {
   return command({
     name,
     usage: "[AGENT]",
@@ -70,14 +70,14 @@ function stepping(name: "undo" | "redo", summary: string, details: string): Comm
   });
 }
 
-const undo = stepping(
+const undo = undoCommand(
   "undo",
   "Take back what the last turn changed in your files",
   "A turn is all that followed one message of yours, or one `coppice merge`. Your later edits are kept, commits are not " +
     "touched, and work that was merged can be merged again. Repeat it to go further back.",
 );
 
-const redo = stepping("redo", "Put back what was last undone", "Your edits since the undo are kept.");
+const redo = undoCommand("redo", "Put back what was last undone", "Your edits since the undo are kept.");
 
 function describePruned({ worktrees }: AnswerOf<"prune">, dryRun: boolean | undefined): string {
   const lines = worktrees.map(({ id, path, freed, reason, unmerged }) => {

@@ -67,7 +67,7 @@ const THEME: MarkdownTheme = {
 /** Code, which is left alone, or the start of an HTML comment, which pi-tui would hide. */
 const CODE_OR_COMMENT = /^ *(```|~~~)[\s\S]*?(?:^ *\1|(?![\s\S]))|`[^`\n]*`|<!--/gm;
 
-function isTangled(text: string): boolean {
+function isTooComplex(text: string): boolean {
   return text.split("\n\n").some((block) => block.replace(/[^*_~[]+/g, "").length > BLOCK_MARKS_MAX);
 }
 
@@ -81,7 +81,7 @@ export class Prose {
     const start = performance.now();
     const isResting = last && start < last.restsUntil && text.startsWith(last.text);
     if (last?.width === width && (text === last.text || isResting)) return last.lines;
-    const lines = isTangled(text) ? wrap(text.trim(), width) : this.render(text, width);
+    const lines = isTooComplex(text) ? wrap(text.trim(), width) : this.render(text, width);
     const end = performance.now();
     this.last = { text, width, lines, restsUntil: end + (end - start) * REST_RATIO };
     return lines;

@@ -7,24 +7,24 @@ import { fit, fold, hang, wrap } from "./lines.ts";
 import { markdown } from "./markdown.ts";
 import { bold, cyan, dim, green, italic, plain, red, strikethrough, TONES } from "./style.ts";
 
-export interface Look {
+export interface RowLayout {
   width: number;
   unfolded: boolean;
 }
 
-type Of<Kind> = Extract<RowBody, { kind: Kind }>;
+type RowOf<Kind> = Extract<RowBody, { kind: Kind }>;
 
 const FOLDED_LINES = { user: 16, status: 8, output: 3, diff: 12 };
 /** Tools whose output is for the model. Folded, they show only its size. */
 const LOOKUPS = new Set(["read", "glob", "grep", "webfetch", "recall", "skill", "agent_list"]);
 
-function folded(text: string, kind: keyof typeof FOLDED_LINES, look: Look, draw: (text: string) => string[]) {
-  return look.unfolded ? draw(text) : fold(text, FOLDED_LINES[kind], draw);
+function folded(text: string, kind: keyof typeof FOLDED_LINES, layout: RowLayout, draw: (text: string) => string[]) {
+  return layout.unfolded ? draw(text) : fold(text, FOLDED_LINES[kind], draw);
 }
 
-export function drawUser({ text, images }: Omit<Of<"user">, "kind">, look: Look): string[] {
+export function drawUser({ text, images }: Omit<RowOf<"user">, "kind">, layout: RowLayout): string[] {
   const attached = images?.length ? [dim(`[${plural(images.length, "image")}]`)] : [];
-  const words = folded(text, "user", look, (head) => wrap(head, look.width - 2, bold));
+  const words = folded(text, "user", layout, (head) => wrap(head, layout.width - 2, bold));
   return hang(cyan("❯ "), [...words, ...attached]);
 }
 
@@ -32,28 +32,28 @@ export function drawReply(lines: string[]): string[] {
   return hang("● ", lines);
 }
 
-export function drawReasoning(text: string, { width, unfolded }: Look): string[] {
+export function drawReasoning(text: string, { width, unfolded }: RowLayout): string[] {
   const style = (line: string) => dim(italic(line));
   const lines = unfolded ? wrap(text.trim(), width - 2, style) : [fit(style(oneLine(text, width)), width - 2)];
   return hang(dim("∴ "), lines);
 }
 
-export function drawStatus({ heading, tone, text, facts, minor }: Status, look: Look): string[] {
-  const width = look.width - 2;
-  const isShown = text && (look.unfolded || !minor);
-  const claim = isShown ? folded(text, "status", look, (head) => markdown(head, width)) : [];
+export function drawStatus({ heading, tone, text, facts, minor }: Status, layout: RowLayout): string[] {
+  const width = layout.width - 2;
+  const isShown = text && (layout.unfolded || !minor);
+  const claim = isShown ? folded(text, "status", layout, (head) => markdown(head, width)) : [];
   const seen = facts?.flatMap((fact) => wrap(fact, width - 13, dim)) ?? [];
   const title = `${TONES[tone]("◆")} ${(minor ? dim : bold)(TONES[tone](oneLine(heading, 400)))}`;
-  return [fit(title, look.width), ...hang(dim("│ "), [...claim, ...hang(dim("Coppice saw: "), seen)], dim("│ "))];
+  return [fit(title, layout.width), ...hang(dim("│ "), [...claim, ...hang(dim("Coppice saw: "), seen)], dim("│ "))];
 }
 
 /** `pending` is the mark of a call that has no result yet. */
-export function drawCall({ call, summary, result }: Of<"call">, look: Look, pending: string): string[] {
+export function drawCall({ call, summary, result }: RowOf<"call">, layout: RowLayout, pending: string): string[] {
   const failed = result?.isError || (result?.exitCode !== undefined && result.exitCode !== 0);
   const mark = result ? (failed ? red("✗") : green("●")) : pending;
-  const title = fit(`${mark} ${summary.replace(/^\S+/, bold)}`, look.width);
-  const inner = { ...look, width: look.width - 4 };
-  const input = look.unfolded && !result?.diff ? drawInput(call, inner.width) : [];
+  const title = fit(`${mark} ${summary.replace(/^\S+/, bold)}`, layout.width);
+  const inner = { ...layout, width: layout.width - 4 };
+  const input = layout.unfolded && !result?.diff ? drawInput(call, inner.width) : [];
   const output = result ? drawResult(result, inner) : [];
   return [title, ...hang(dim("  │ "), input, dim("  │ ")), ...hang(dim("  └ "), output)];
 }
@@ -64,17 +64,17 @@ function drawInput({ input }: Call, width: number): string[] {
   );
 }
 
-function drawResult({ tool, text, diff, isError }: Result, look: Look): readonly string[] {
-  const { width, unfolded } = look;
+function drawResult({ tool, text, diff, isError }: Result, layout: RowLayout): readonly string[] {
+  const { width, unfolded } = layout;
   const output = text.trimEnd() || "(no output)";
   if (diff) {
-    const changes = folded(diff, "diff", look, (head) => drawDiff(head, width, { names: false }));
+    const changes = folded(diff, "diff", layout, (head) => drawDiff(head, width, { names: false }));
     return [...wrap(output, width, dim), ...changes];
   }
   if (!isError && tool === "todo") return output.split("\n").flatMap((item) => drawTodo(item, width));
   const count = output.split("\n").length;
   if (!isError && !unfolded && LOOKUPS.has(tool) && count > 1) return [dim(plural(count, "line"))];
-  return folded(output, "output", look, (head) => wrap(head, width, isError ? red : dim));
+  return folded(output, "output", layout, (head) => wrap(head, width, isError ? red : dim));
 }
 
 function drawTodo(item: string, width: number): string[] {

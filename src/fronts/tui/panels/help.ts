@@ -1,4 +1,3 @@
-import type { SlashCommand } from "../commands.ts";
 import { hang, wrap } from "../draw/lines.ts";
 import { bold, cyan } from "../draw/style.ts";
 import { Pager } from "./pager.ts";
@@ -19,7 +18,7 @@ const KEYS = {
   "ctrl+c": "Clear the editor; twice to quit",
 };
 
-export function helpPager(commands: SlashCommand[]): Panel {
+export function helpPager(commands: { name: string; argument?: string; summary: string }[]): Panel {
   const slashes = commands.map(({ name, argument = "", summary }) => [`/${name} ${argument}`, summary]);
   const rows: string[][] = [["Keys"], ...Object.entries(KEYS), [""], ["Commands"], ...slashes];
   return new Pager("Help", rows, ([name = "", does], width) =>

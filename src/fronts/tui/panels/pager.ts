@@ -6,7 +6,7 @@ import { Scroller } from "../scroller.ts";
 import { dispatch, type Keys, type Panel, page } from "./panel.ts";
 
 /** Keys beyond those that scroll, and how they are described. */
-interface Extras {
+interface ExtraKeys {
   keys?: Keys;
   hints?: Parameters<typeof hints>[0];
 }
@@ -21,7 +21,7 @@ export class Pager<Block> implements Panel {
     private readonly title: string,
     protected readonly blocks: Block[],
     private readonly drawBlock: (block: Block, width: number) => string[],
-    private readonly extras: Extras = {},
+    private readonly extras: ExtraKeys = {},
   ) {}
 
   draw(width: number, height: number): Line[] {
@@ -58,7 +58,7 @@ export function textPager(title: string, text: string): Panel {
 }
 
 export class DiffPager extends Pager<DiffLine> {
-  constructor(title: string, patch: string, extras: Extras = {}) {
+  constructor(title: string, patch: string, extras: ExtraKeys = {}) {
     const lines = readDiff(patch);
     const draw = (line: DiffLine, width: number) =>
       line.kind === "file" ? ["", rule(bold(oneLine(line.text, 400)), width)] : drawDiffLine(line, width);

@@ -2,7 +2,7 @@ import { formatDuration, formatUsage } from "../../../base/format.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { elapsedMs, isBusy, nameOf, standingOf } from "../../view/labels.ts";
-import { persistently } from "../../view/live.ts";
+import { retryOnDaemonLoss } from "../../view/live.ts";
 import { type PhaseRow, type StepRow, type Totals, type WorkflowProgress, workflowPanel } from "../../view/workflow.ts";
 import { offerActions } from "../actions.ts";
 import type { App } from "../app.ts";
@@ -110,7 +110,7 @@ class WorkflowView implements Panel {
     this.workflow = now;
     this.isAsking = true;
     app.attempt(async () => {
-      this.progress = await persistently(() => app.calls.call("workflowProgress", { target: now.id }));
+      this.progress = await retryOnDaemonLoss(() => app.calls.call("workflowProgress", { target: now.id }));
       this.isAsking = false;
     });
   }

@@ -5,7 +5,7 @@ import { calls } from "../calls.ts";
 import { Icon } from "../icons.tsx";
 import { toast, useAction } from "../toasts.tsx";
 
-type Pressed = Exclude<AgentAction, "send" | "diff">;
+type ButtonAction = Exclude<AgentAction, "send" | "diff">;
 
 async function merge(target: string, onConflict?: "handBack"): Promise<void> {
   const { status, message, canHandBack } = await calls.call("merge", { target, onConflict });
@@ -14,7 +14,7 @@ async function merge(target: string, onConflict?: "handBack"): Promise<void> {
   else toast(message, status === "checkFailed" ? "bad" : "good");
 }
 
-const ACTIONS: Record<Pressed, { label: string; hint: string; run(target: string): Promise<unknown> }> = {
+const ACTIONS: Record<ButtonAction, { label: string; hint: string; run(target: string): Promise<unknown> }> = {
   merge: { label: "Merge", hint: "Bring its changes into the files that it started from", run: merge },
   resume: {
     label: "Resume",
@@ -47,7 +47,7 @@ const ACTIONS: Record<Pressed, { label: string; hint: string; run(target: string
   },
 };
 
-function ActionButton({ action, target }: { action: Pressed; target: string }) {
+function ActionButton({ action, target }: { action: ButtonAction; target: string }) {
   const [isPending, run] = useAction();
   const { label, hint, run: act } = ACTIONS[action];
   return (
@@ -66,7 +66,7 @@ function ActionButton({ action, target }: { action: Pressed; target: string }) {
 
 export function Actions({ agent }: { agent: AgentView }) {
   const possible = actionsOf(agent);
-  const offered = (Object.keys(ACTIONS) as Pressed[]).filter((action) => possible.includes(action));
+  const offered = (Object.keys(ACTIONS) as ButtonAction[]).filter((action) => possible.includes(action));
   return (
     <div class="actions">
       {offered.map((action) => (

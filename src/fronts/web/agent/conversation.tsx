@@ -12,13 +12,21 @@ import { Reasoning, RowView } from "./rows.tsx";
 import { useScrolling } from "./scrolling.ts";
 
 /** A message that is stored, and that the agent had yet to read at this entry. */
-interface Sent {
+interface PendingMessage {
   text: string;
   afterSeq: number;
 }
 
 /** What is not in the transcript yet: the reply being written, and the user's messages that wait for the next step. */
-function Pending({ agent, draft, unread }: { agent: AgentView; draft: LiveTranscript["draft"]; unread: Sent[] }) {
+function Pending({
+  agent,
+  draft,
+  unread,
+}: {
+  agent: AgentView;
+  draft: LiveTranscript["draft"];
+  unread: PendingMessage[];
+}) {
   return (
     <>
       {draft.reasoning && <Reasoning text={draft.reasoning} />}
@@ -51,7 +59,7 @@ function DockedRequests({ requests, agent }: { requests: RequestView[]; agent: A
   );
 }
 
-export interface Shown {
+export interface ConversationProps {
   agent: AgentView;
   tree: LiveTree;
   transcript: LiveTranscript;
@@ -59,10 +67,10 @@ export interface Shown {
   seq?: number;
 }
 
-export function Conversation({ agent, tree, transcript, seq }: Shown) {
+export function Conversation({ agent, tree, transcript, seq }: ConversationProps) {
   const view = useScrolling(transcript);
   const [isLoading, run] = useAction();
-  const [sent, setSent] = useState<Sent[]>([]);
+  const [sent, setSent] = useState<PendingMessage[]>([]);
   const isReady = transcript.link !== "connecting";
   useLayoutEffect(() => {
     if (seq && isReady) run(() => view.showEntry(seq));

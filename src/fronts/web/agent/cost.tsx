@@ -2,7 +2,7 @@ import { cacheHitRate, formatTokens, formatUsd } from "../../../base/format.ts";
 import { tokensOf, type Usage } from "../../../base/message.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { nameOf } from "../../view/labels.ts";
-import { Mark, useSome } from "../parts.tsx";
+import { Mark, useShowMore } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 
 const AGENTS_SHOWN = 100;
@@ -57,7 +57,7 @@ export function Cost({ agent, agents }: { agent: AgentView; agents: AgentView[] 
   const weightOf = ({ usage }: AgentView) => (total.usd ? (usage.usd ?? 0) : tokensOf(usage));
   const ranked = agents.toSorted((a, b) => weightOf(b) - weightOf(a));
   const most = weightOf(ranked[0] ?? agent) || 1;
-  const [shown, more] = useSome(ranked, AGENTS_SHOWN);
+  const [shown, more] = useShowMore(ranked, AGENTS_SHOWN);
   return (
     <div class="view sheet">
       <Totals usage={total} agents={agents.length} />

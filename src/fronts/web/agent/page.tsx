@@ -7,7 +7,7 @@ import { useLive, useQuery } from "../hooks.ts";
 import { Awaited } from "../parts.tsx";
 import { agentPath, navigate, type Tab } from "../route.ts";
 import { Changes } from "./changes.tsx";
-import { Conversation, type Shown } from "./conversation.tsx";
+import { Conversation, type ConversationProps } from "./conversation.tsx";
 import { Cost } from "./cost.tsx";
 import { Header } from "./header.tsx";
 import { Panel } from "./panel.tsx";
@@ -52,7 +52,7 @@ function Tabs({ agent, tab, agents }: { agent: AgentView; tab: string; agents: n
   );
 }
 
-function View(props: Shown & { version: number; tab: string }) {
+function View(props: ConversationProps & { version: number; tab: string }) {
   const { agent, tree, transcript, version, seq } = props;
   switch (props.tab) {
     case "changes":

@@ -4,17 +4,17 @@ import { formatUsd } from "../../../base/format.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { grouped, listed, summaryOf, treeRows } from "../../view/agents.ts";
 import { detailOf, nameOf, standingOf } from "../../view/labels.ts";
-import { Mark, SearchBox, useSome } from "../parts.tsx";
+import { Mark, SearchBox, useShowMore } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 
 const AGENTS_SHOWN = 30;
 
-interface Placed {
+interface ItemProps {
   agent: AgentView;
   depth?: number;
 }
 
-const Item = memo(({ agent, depth = 0, isCurrent }: Placed & { isCurrent: boolean }) => {
+const Item = memo(({ agent, depth = 0, isCurrent }: ItemProps & { isCurrent: boolean }) => {
   const { label, tone } = standingOf(agent);
   const detail = [agent.hidden && "hidden", detailOf(agent)].filter(Boolean);
   return (
@@ -38,8 +38,8 @@ const Item = memo(({ agent, depth = 0, isCurrent }: Placed & { isCurrent: boolea
   );
 });
 
-function Section({ name, members, current }: { name: string; members: Placed[]; current: string }) {
-  const [shown, more] = useSome(members, AGENTS_SHOWN);
+function Section({ name, members, current }: { name: string; members: ItemProps[]; current: string }) {
+  const [shown, more] = useShowMore(members, AGENTS_SHOWN);
   return (
     <section aria-label={name}>
       <h2 class="section">

@@ -1,6 +1,7 @@
 import { memo } from "preact/compat";
 import { formatUsd } from "../../../base/format.ts";
 import type { Call, Result } from "../../../base/message.ts";
+import { isRecord } from "../../../base/record.ts";
 import { oneLine, printable } from "../../../base/text.ts";
 import type { AgentView, Image } from "../../../client/api.ts";
 import { detailOf, nameOf, standingOf } from "../../view/labels.ts";
@@ -25,7 +26,7 @@ function Images({ images = [] }: { images?: Image[] }) {
 }
 
 function Input({ call: { input } }: { call: Call }) {
-  const { command, ...rest } = Object(input);
+  const { command, ...rest } = isRecord(input) ? input : {};
   const isCommand = typeof command === "string" && Object.keys(rest).length === 0;
   return (
     <pre class="input">

@@ -4,9 +4,9 @@ import type { AgentView, AnswerOf } from "../../../client/api.ts";
 import { type TreeRow, treeRows } from "../../view/agents.ts";
 import { isBusy, nameOf } from "../../view/labels.ts";
 import { useNow, useQuery } from "../hooks.ts";
-import { Awaited, Mark, useSome } from "../parts.tsx";
+import { Awaited, Mark, useShowMore } from "../parts.tsx";
 import { agentPath } from "../route.ts";
-import { scaleOf, spansOf } from "./spans.ts";
+import { intervalsOf, scaleOf } from "./intervals.ts";
 
 const LANES_SHOWN = 100;
 const LANE_PX = 32;
@@ -24,8 +24,8 @@ const LEGEND = {
 const clockTime = (at: number) => new Date(at).toLocaleTimeString([], { hourCycle: "h23" });
 
 function Chart({ events, lanes, now }: { events: AnswerOf<"timeline">; lanes: TreeRow<AgentView>[]; now: number }) {
-  const spans = spansOf(events, now);
-  const { lookupOf, timeAt, pauses } = scaleOf(spans);
+  const intervals = intervalsOf(events, now);
+  const { lookupOf, timeAt, pauses } = scaleOf(intervals);
   const byId = new Map(
     lanes.map(({ agent }, index) => [agent.id, { y: (index + 1.5) * LANE_PX, name: nameOf(agent) }]),
   );
@@ -48,12 +48,18 @@ function Chart({ events, lanes, now }: { events: AnswerOf<"timeline">; lanes: Tr
           </text>
         </g>
       ))}
-      {spans.map((span, index) => {
-        const lane = byId.get(span.agentId);
+      {intervals.map((interval, index) => {
+        const lane = byId.get(interval.agentId);
         if (!lane) return null;
         return (
-          <rect key={index} class={`span is-${span.state}`} {...across(span)} y={lane.y - BAR_PX / 2} height={BAR_PX}>
-            <title>{`${lane.name}: ${span.state.replace("_", " ")} for ${formatDuration(span.to - span.from)}`}</title>
+          <rect
+            key={index}
+            class={`span is-${interval.state}`}
+            {...across(interval)}
+            y={lane.y - BAR_PX / 2}
+            height={BAR_PX}
+          >
+            <title>{`${lane.name}: ${interval.state.replace("_", " ")} for ${formatDuration(interval.to - interval.from)}`}</title>
           </rect>
         );
       })}
@@ -79,7 +85,7 @@ function Chart({ events, lanes, now }: { events: AnswerOf<"timeline">; lanes: Tr
 export function Timeline({ agent, agents, version }: { agent: AgentView; agents: AgentView[]; version: number }) {
   const { answer: events, error } = useQuery("timeline", { target: agent.root }, version);
   const now = useNow(agents.some(isBusy) ? 1000 : undefined);
-  const [lanes, more] = useSome(treeRows(agents), LANES_SHOWN);
+  const [lanes, more] = useShowMore(treeRows(agents), LANES_SHOWN);
   const chart = useMemo(
     () => events && <Chart events={events} lanes={lanes} now={now} />,
     [events, lanes.length, Math.floor(now / 1000)],

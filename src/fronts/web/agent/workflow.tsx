@@ -6,7 +6,7 @@ import type { LiveTree } from "../../view/live.ts";
 import { type PhaseRow, type StepRow, type Totals, workflowPanel } from "../../view/workflow.ts";
 import { calls } from "../calls.ts";
 import { useQuery } from "../hooks.ts";
-import { Awaited, Badge, Elapsed, Fold, Notice, useSome } from "../parts.tsx";
+import { Awaited, Badge, Elapsed, Fold, Notice, useShowMore } from "../parts.tsx";
 import { Requests } from "../request.tsx";
 import { agentPath } from "../route.ts";
 import { Code } from "../text/code.tsx";
@@ -46,7 +46,7 @@ function Phase({ phase }: { phase: PhaseRow }) {
   const { steps } = phase;
   const rank = ({ status }: StepRow) => ["failed", "running", "stopped", "queued", "done"].indexOf(status);
   const ordered = steps.length > STEPS_SHOWN ? steps.toSorted((a, b) => rank(a) - rank(b)) : steps;
-  const [shown, more] = useSome(ordered, STEPS_SHOWN);
+  const [shown, more] = useShowMore(ordered, STEPS_SHOWN);
   const summary = (
     <>
       <strong>{oneLine(phase.title)}</strong>

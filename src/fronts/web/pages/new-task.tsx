@@ -48,7 +48,7 @@ export function NewTaskPage(props: { folder: string }) {
   const [isPending, run] = useAction();
   const retry = useRetryKey();
   const box = useRef<HTMLTextAreaElement>(null);
-  const returns = useReturns();
+  const returns = useFocusCount();
   const { answer: hub } = useQuery("hub", {}, returns);
   useLayoutEffect(() => box.current?.focus(), []);
 
@@ -96,7 +96,7 @@ export function NewTaskPage(props: { folder: string }) {
 }
 
 /** How often the user has come back to the window, perhaps from mending something in a terminal. */
-function useReturns(): number {
+function useFocusCount(): number {
   const [count, setCount] = useState(0);
   useLayoutEffect(() => {
     const onFocus = () => setCount((before) => before + 1);

@@ -1,7 +1,7 @@
 import { memo } from "preact/compat";
 import { printable } from "../../../base/text.ts";
 import { type FilePatch, type PatchLine, parsePatch } from "../../view/patch.ts";
-import { Fold, useSome } from "../parts.tsx";
+import { Fold, useShowMore } from "../parts.tsx";
 import { Code } from "./code.tsx";
 
 const LINES_SHOWN = 400;
@@ -21,7 +21,7 @@ function Line({ line: { kind, text, before, after }, language }: { line: PatchLi
 }
 
 function File({ file: { path, lines }, isOpenAtFirst }: { file: FilePatch; isOpenAtFirst: boolean }) {
-  const [shown, more] = useSome(lines, LINES_SHOWN);
+  const [shown, more] = useShowMore(lines, LINES_SHOWN);
   const count = (kind: PatchLine["kind"]) => lines.filter((line) => line.kind === kind).length;
   const summary = (
     <>
@@ -41,7 +41,7 @@ function File({ file: { path, lines }, isOpenAtFirst }: { file: FilePatch; isOpe
 }
 
 function Files({ files }: { files: FilePatch[] }) {
-  const [shown, more] = useSome(files, FILES_SHOWN);
+  const [shown, more] = useShowMore(files, FILES_SHOWN);
   return (
     <div class="diff">
       {shown.map((file, index) => (

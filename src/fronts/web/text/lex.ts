@@ -7,13 +7,13 @@ const PIECES_MAX = 10_000;
 /** In one paragraph. Matching them up takes time by their square. */
 const MARKS_MAX = 1000;
 
-class TooTangled extends Error {}
+class TooComplex extends Error {}
 
 class BoundedLexer extends Lexer {
   private depth = 0;
 
   override inline(source: string, tokens?: Token[]): Token[] {
-    if (this.inlineQueue.length > PIECES_MAX) throw new TooTangled();
+    if (this.inlineQueue.length > PIECES_MAX) throw new TooComplex();
     return super.inline(source, tokens);
   }
 
@@ -22,12 +22,12 @@ class BoundedLexer extends Lexer {
   }
 
   override inlineTokens(source: string, tokens?: Token[]): Token[] {
-    if ((source.match(/[*_~[<`]/g)?.length ?? 0) > MARKS_MAX) throw new TooTangled();
+    if ((source.match(/[*_~[<`]/g)?.length ?? 0) > MARKS_MAX) throw new TooComplex();
     return this.nested(() => super.inlineTokens(source, tokens));
   }
 
   private nested<Tokens>(read: () => Tokens): Tokens {
-    if (++this.depth > DEPTH_MAX) throw new TooTangled();
+    if (++this.depth > DEPTH_MAX) throw new TooComplex();
     const tokens = read();
     this.depth--;
     return tokens;
@@ -40,7 +40,7 @@ export function lex(markdown: string): Token[] | undefined {
   try {
     return new BoundedLexer({ gfm: true, breaks: true }).lex(markdown);
   } catch (error) {
-    if (error instanceof TooTangled) return undefined;
+    if (error instanceof TooComplex) return undefined;
     throw error;
   }
 }

@@ -7,27 +7,27 @@ type Events = AnswerOf<"timeline">;
 const PAUSE_SHARE_MAX = 0.05;
 const QUIET: State[] = ["idle", "stopped", "interrupted", "closed"];
 
-interface Span {
+interface StateInterval {
   agentId: string;
   state: State;
   from: number;
   to: number;
 }
 
-export function spansOf(events: Events, now: number): Span[] {
-  const spans: Span[] = [];
-  const open = new Map<string, Span>();
+export function intervalsOf(events: Events, now: number): StateInterval[] {
+  const intervals: StateInterval[] = [];
+  const open = new Map<string, StateInterval>();
   for (const { agentId, at, body } of events) {
     if (body.type !== "state") continue;
     const last = open.get(agentId);
     if (last) last.to = at;
     open.delete(agentId);
     if (QUIET.includes(body.state)) continue;
-    const span = { agentId, state: body.state, from: at, to: Math.max(at, now) };
-    open.set(agentId, span);
-    spans.push(span);
+    const interval = { agentId, state: body.state, from: at, to: Math.max(at, now) };
+    open.set(agentId, interval);
+    intervals.push(interval);
   }
-  return spans;
+  return intervals;
 }
 
 interface Scale {
@@ -47,10 +47,10 @@ function interpolate(points: [number, number][], x: number): number {
   return x1 > x0 ? y0 + ((x - x0) / (x1 - x0)) * (y1 - y0) : y0;
 }
 
-/** `spans` are in order of their start. */
-export function scaleOf(spans: Span[]): Scale {
+/** `intervals` are in order of their start. */
+export function scaleOf(intervals: StateInterval[]): Scale {
   const busy: { from: number; to: number }[] = [];
-  for (const { from, to } of spans) {
+  for (const { from, to } of intervals) {
     const last = busy.at(-1);
     if (last && from <= last.to) last.to = Math.max(last.to, to);
     else busy.push({ from, to: Math.max(to, from + 1) });

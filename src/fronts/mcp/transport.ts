@@ -12,7 +12,7 @@ export interface Receipt {
 }
 
 /** Standard input and output, telling what became of an answer. The library drops a cancellation that comes late. */
-export class Wire extends StdioServerTransport {
+export class ReceiptTransport extends StdioServerTransport {
   private readonly awaited = new Map<unknown, Receipt>();
   private readonly answered = new Map<unknown, Receipt>();
 

@@ -2,14 +2,14 @@
 import { plural } from "../base/text.ts";
 import { nextProbe } from "./derive.ts";
 import { type Evidence, isOutcome, type Session, type Transcript } from "./evidence.ts";
-import { Id, type Server, unanswered } from "./server.ts";
+import { Id, ignoreBadAnswer, type Server } from "./server.ts";
 
 const SESSIONS_MAX = 200;
 const LOOKUPS_MAX = 50;
 const FOLDERS_MAX = 8;
 const PROBES_MAX = 12;
 
-export class Survey implements Evidence {
+export class ServerEvidence implements Evidence {
   sessions = new Map<string, Session>();
   readonly busy = new Map<string, boolean>();
   readonly transcripts = new Map<string, Transcript | "unreadable">();
@@ -36,11 +36,11 @@ export class Survey implements Evidence {
     // An old conversation that is still at work matters more than most that made the cut.
     if (isCut && (await this.lookUp(busy, this.directory)) > 0) await this.askBusy();
     if ([...this.sessions.values()].some(({ id, parent }) => parent !== undefined && this.busy.get(id))) {
-      this.offersBackground = (await this.server.offersBackground().catch(unanswered)) ?? false;
+      this.offersBackground = (await this.server.offersBackground().catch(ignoreBadAnswer)) ?? false;
     }
   }
 
-  /** Keeps the endings that an earlier survey read, so that a long list fills in over a few refreshes. */
+  /** Keeps the endings that an earlier refresh read, so that a long list fills in over a few refreshes. */
   recall(earlier: Evidence): void {
     for (const session of this.sessions.values()) {
       const before = earlier.sessions.get(session.id);
@@ -58,7 +58,7 @@ export class Survey implements Evidence {
       while (this.transcripts.size < PROBES_MAX) {
         const target = this.sessions.get(nextProbe(session, this) ?? "");
         if (!target) break;
-        this.transcripts.set(target.id, (await this.server.transcript(target).catch(unanswered)) ?? "unreadable");
+        this.transcripts.set(target.id, (await this.server.transcript(target).catch(ignoreBadAnswer)) ?? "unreadable");
       }
     }
     // A turn that began while we read would otherwise pass for one that was cut off.
@@ -88,7 +88,7 @@ export class Survey implements Evidence {
         );
         break;
       }
-      const session = await this.server.session(id).catch(unanswered);
+      const session = await this.server.session(id).catch(ignoreBadAnswer);
       if (session?.id !== id || (directory && session.directory !== directory)) continue;
       found.push(session);
       if (session.parent) wanted.add(session.parent);
@@ -97,7 +97,7 @@ export class Survey implements Evidence {
     return found.length;
   }
 
-  /** Returns the busy ids, listed or not. What was once seen busy stays so for the rest of the survey. */
+  /** Returns the busy ids, listed or not. What was once seen busy stays so for the rest of this refresh. */
   private async askBusy(): Promise<string[]> {
     const { server } = this;
     const groups = Map.groupBy(this.sessions.values(), ({ directory }) => (server.isBusyByFolder ? directory : ""));
@@ -105,7 +105,7 @@ export class Survey implements Evidence {
       this.notices.add(`OpenCode 1 gives status folder by folder. Only the ${FOLDERS_MAX} last used were checked.`);
     }
     const answers = [...groups].slice(0, FOLDERS_MAX).map(async ([directory, sessions]) => {
-      const answer = await server.busy(directory).catch(unanswered);
+      const answer = await server.busy(directory).catch(ignoreBadAnswer);
       if (!answer) return [];
       const ids = new Set(answer);
       for (const { id } of sessions) this.busy.set(id, this.busy.get(id) || ids.has(id));

@@ -1,35 +1,39 @@
-// Staying with a tree until it is quiet.
+// Following a tree until it is quiet, and printing how it ended.
 import { formatDuration, formatUsage } from "../../base/format.ts";
 import { plural, printable } from "../../base/text.ts";
 import type { AnswerOf, Calls } from "../../client/api.ts";
 import { nameOf } from "../view/labels.ts";
-import { persistently } from "../view/live.ts";
+import { retryOnDaemonLoss } from "../view/live.ts";
 import { note, paintFor, printAnswer, printJson, STDERR } from "./output.ts";
 import { jsonProgress, plainProgress, TerminalProgress } from "./progress.ts";
 
 const INTERRUPTED = 130;
 
-export interface Attendance {
+export interface FollowOptions {
   show: "json" | "terminal" | "plain";
   /** Agents that were already quiet at this time are not shown. */
   since: number;
 }
 
-type Ended = AnswerOf<"wait">;
+type WaitResult = AnswerOf<"wait">;
 
 /** Shows a tree's progress until nothing is owed, across restarts of the daemon. Ctrl-C stops the tree. */
-export async function attend(
+export async function followTree(
   calls: Calls,
   rootId: string,
-  { show, since }: Attendance,
-): Promise<Ended & { code: number }> {
-  const progress =
-    show === "json" ? jsonProgress() : show === "terminal" ? new TerminalProgress(calls, since) : plainProgress(since);
+  { show, since }: FollowOptions,
+): Promise<WaitResult & { code: number }> {
+  const displays = {
+    json: jsonProgress,
+    terminal: () => new TerminalProgress(calls, since),
+    plain: () => plainProgress(since),
+  };
+  const progress = displays[show]();
   let interrupted = false;
   process.on("SIGINT", () => {
     if (interrupted) process.exit(INTERRUPTED);
     interrupted = true;
-    persistently(() => calls.call("stop", { target: rootId })).catch((error) => progress.say(error.message));
+    retryOnDaemonLoss(() => calls.call("stop", { target: rootId })).catch((error) => progress.say(error.message));
   });
   let logged: number | undefined;
   const watch = async () => {
@@ -50,21 +54,21 @@ export async function attend(
     return calls.call("wait", { target: rootId });
   };
   try {
-    const ended = await persistently(watch, () =>
+    const ended = await retryOnDaemonLoss(watch, () =>
       progress.say("The daemon went away. Starting another, which goes on."),
     );
-    return { ...ended, code: interrupted ? INTERRUPTED : codeOf(ended) };
+    return { ...ended, code: interrupted ? INTERRUPTED : exitCodeOf(ended) };
   } finally {
     progress.end();
   }
 }
 
-export function codeOf({ outcome }: Ended): number {
+export function exitCodeOf({ outcome }: WaitResult): number {
   return outcome?.status === "completed" ? 0 : 1;
 }
 
 /** The answer goes to stdout, and all else to stderr. */
-export function printEnding({ agent, outcome, unmerged }: Ended, { json = false } = {}): void {
+export function printResult({ agent, outcome, unmerged }: WaitResult, { json = false } = {}): void {
   if (json) {
     printJson({ type: "result", agent, outcome, unmerged });
     return;
