@@ -37,7 +37,7 @@ export interface Provider {
   baseUrl?: string;
   key?: string;
   /** Why it cannot be used until the user gives it a key. */
-  lack?: string;
+  keyProblem?: string;
 }
 
 export const LOCAL_URLS = new Map([
@@ -71,14 +71,14 @@ export function providerOf(id: string, source: ModelSource): Provider {
     const step = apiKeyEnv
       ? `Set ${maskVariableName(apiKeyEnv)}`
       : `To send ${usual} there, set providers.${id}.apiKeyEnv to that name`;
-    return { ...provider, lack: `${id} has its own baseUrl and no key for it. ${step}.` };
+    return { ...provider, keyProblem: `${id} has its own baseUrl and no key for it. ${step}.` };
   }
   const wanted = apiKeyEnv ?? (moved ? undefined : usual);
   if (!wanted) return provider;
   if (variable(wanted)) return { ...provider, key: variable(wanted), baseUrl: gatewayOf(id, source.env) };
   return {
     ...provider,
-    lack: `There is no key for ${id}. Set ${maskVariableName(wanted)}, or run \`coppice login ${id}\`.`,
+    keyProblem: `There is no key for ${id}. Set ${maskVariableName(wanted)}, or run \`coppice login ${id}\`.`,
   };
 }
 
@@ -89,8 +89,8 @@ function gatewayOf(id: string, env: Env): string | undefined {
   return id === "google" ? url?.replace(/(\/v1beta)?\/*$/, "/v1beta") : url;
 }
 
-export function assertUsable({ id, key, lack }: Provider): void {
-  if (lack) throw new Refusal("no_credential", lack);
+export function assertUsable({ id, key, keyProblem }: Provider): void {
+  if (keyProblem) throw new Refusal("no_credential", keyProblem);
   if (key?.includes("sk-ant-oat")) {
     throw new Refusal(
       "no_credential",

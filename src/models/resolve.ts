@@ -41,7 +41,7 @@ export async function findModel(wanted: string, near: string, source: ModelSourc
   const exact = await lookUp(pin, source).catch(unlessRefused);
   if (exact) return exact;
   const home = near.split("/")[0];
-  const providers = providersOf(source).filter((provider) => !provider.lack);
+  const providers = providersOf(source).filter((provider) => !provider.keyProblem);
   for (const provider of providers.sort((a, b) => Number(b.id === home) - Number(a.id === home))) {
     const id = match(pin, await modelIdsOf(provider));
     const model = id && (await lookUp(`${provider.id}/${id}`, source).catch(unlessRefused));
@@ -52,7 +52,7 @@ export async function findModel(wanted: string, near: string, source: ModelSourc
 
 export async function defaultModel(source: ModelSource): Promise<string> {
   for (const provider of providersOf(source)) {
-    const id = provider.lack ? undefined : await defaultIdOf(provider);
+    const id = provider.keyProblem ? undefined : await defaultIdOf(provider);
     if (id) return `${provider.id}/${id}`;
   }
   throw new Refusal(
@@ -69,7 +69,7 @@ export async function defaultModel(source: ModelSource): Promise<string> {
 
 export async function listModels(source: ModelSource, { all = false } = {}): Promise<ModelRow[]> {
   const rows: ModelRow[] = [];
-  for (const provider of providersOf(source).filter((provider) => all || !provider.lack)) {
+  for (const provider of providersOf(source).filter((provider) => all || !provider.keyProblem)) {
     for (const id of await modelIdsOf(provider)) {
       const model = await modelOf(provider, id);
       if (!model) continue;
@@ -83,7 +83,7 @@ export async function listModels(source: ModelSource, { all = false } = {}): Pro
         reasoning: spec.reasoning,
         images,
         price,
-        available: !provider.lack,
+        available: !provider.keyProblem,
       });
     }
   }
@@ -143,7 +143,7 @@ async function nearMatches(name: string, source: ModelSource): Promise<string[]>
     for (const id of await modelIdsOf(provider)) {
       const pairs = pairsOf(`${provider.id}/${id}`);
       const shared = wanted.intersection(pairs).size;
-      const score = shared / wanted.size + shared / pairs.size / 4 + (provider.lack ? 0 : 0.1);
+      const score = shared / wanted.size + shared / pairs.size / 4 + (provider.keyProblem ? 0 : 0.1);
       if (shared > wanted.size / 2) scored.push({ name: `${provider.id}/${id}`, score });
     }
   }

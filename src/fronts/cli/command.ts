@@ -11,9 +11,9 @@ export interface Option {
 
 type Options = Record<string, Option>;
 
-type ValueOf<WorkflowInvocation extends Option> = WorkflowInvocation extends { multiple: true }
+type ValueOf<Declared extends Option> = Declared extends { multiple: true }
   ? string[]
-  : WorkflowInvocation extends { value: string }
+  : Declared extends { value: string }
     ? string
     : boolean;
 

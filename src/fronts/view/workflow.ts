@@ -45,15 +45,15 @@ const STANDINGS: Record<Step["status"], Standing> = {
   stopped: { symbol: "■", label: "stopped", tone: "plain" },
 };
 
-function rowOf({ key, kind, label, status, reused, cause }: Step, agent: AgentView | undefined): StepRow {
-  const standing =
-    status !== "running"
-      ? STANDINGS[status]
-      : kind === "checkpoint"
-        ? ({ symbol: "?", label: "needs input", tone: "attention" } as const)
-        : agent && isBusy(agent)
-          ? standingOf(agent)
-          : STANDINGS.running;
+function standingOfStep({ kind, status }: Step, agent: AgentView | undefined): Standing {
+  if (status !== "running") return STANDINGS[status];
+  if (kind === "checkpoint") return { symbol: "?", label: "needs input", tone: "attention" };
+  return agent && isBusy(agent) ? standingOf(agent) : STANDINGS.running;
+}
+
+function rowOf(step: Step, agent: AgentView | undefined): StepRow {
+  const { key, label, status, reused, cause } = step;
+  const standing = standingOfStep(step, agent);
   const detail = cause ? oneLine(cause, 200) : (agent && detailOf(agent)) || (reused ? "reused" : "");
   return { key, label, status, reused, agent, standing, detail, usage: agent?.total ?? NO_USAGE };
 }
