@@ -8,6 +8,7 @@ import type { Clock } from "../base/clock.ts";
 import { loadApi } from "./apis.ts";
 import { failureOf, nonStreamFailureOf } from "./failure.ts";
 import { historyOf } from "./history.ts";
+import { setAsideLongResults } from "./long-results.ts";
 import { replyOf, usageOf } from "./reply.ts";
 import type { Attempt, ModelRequest } from "./request.ts";
 import { StreamGuard } from "./stream-guard.ts";
@@ -70,6 +71,8 @@ function prepare({ model, effort = "medium", system, tools, messages, cacheKey }
     maxTokens,
     sessionId: cacheKey,
     cacheRetention: "short",
+    // Only now, since the estimate needs the whole text.
+    onPayload: setAsideLongResults(context.messages),
   };
   return { spec: { ...model.spec, contextWindow: 0, maxTokens }, context, options, inputTokens };
 }
