@@ -1,14 +1,12 @@
-// Fills a store with finished history, through the real transitions but with no model.
-import { join } from "node:path";
 import { systemClock } from "../src/base/clock.ts";
 import { loadSettings } from "../src/config/settings.ts";
 import { findType } from "../src/config/types.ts";
 import { inheritedFrom, profileOf } from "../src/core/agents/profile.ts";
-import { Store } from "../src/core/store/store.ts";
 import { recordReply } from "../src/core/tree/calls.ts";
 import { readMail, send } from "../src/core/tree/mail.ts";
 import { endRun } from "../src/core/tree/runs.ts";
 import { createTree, spawn } from "../src/core/tree/spawn.ts";
+import { openStore } from "../src/daemon/coppice.ts";
 
 const USAGE = { input: 900, output: 120, cacheRead: 8000, cacheWrite: 0, usd: 0.004 };
 const OUTPUT = "src/parser.ts:12: export function parse(text: string): Node {\n".repeat(5);
@@ -37,7 +35,7 @@ export async function seedStore(
   scene,
   { trees = 1, children = 0, entries = 4, rootEntries = entries, folder = scene.project },
 ) {
-  const store = new Store(join(scene.home, "coppice.db"), systemClock);
+  const store = openStore(scene.home, systemClock);
   const lookup = { home: scene.home, folder, env: scene.env };
   const profile = profileOf(findType(lookup, "general"), inheritedFrom(loadSettings(lookup)));
   const workspace = { kind: "shared", directory: folder, root: folder, checkout: folder, unmerged: 0 };

@@ -1,10 +1,8 @@
 // Makes the fast build in dist/, which the launcher prefers to the source.
 import { renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { specOf } from "../src/core/calls/spec.ts";
-import type { Services } from "../src/core/supervisor/services.ts";
 import { buildAssets } from "../src/daemon/http/assets.ts";
-import { agentTools } from "../src/daemon/tools.ts";
+import { toolSpecs } from "../src/daemon/tools.ts";
 import { Libraries } from "./libraries.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -26,8 +24,7 @@ const common = {
   minify: { whitespace: true, syntax: true },
 } satisfies Partial<Bun.BuildConfig>;
 
-// A tool's description and schema do not depend on the services that it runs with.
-const specs = agentTools({ store: {} } as Services).map(specOf);
+const specs = toolSpecs();
 const define = { BUILT_AT: String(Date.now()), BUILT_SPECS: JSON.stringify(JSON.stringify(specs)) };
 const libraries = new Libraries(root);
 

@@ -2,10 +2,8 @@
 import type { z } from "zod";
 import { toJSONSchema } from "zod";
 import { settingsJsonSchema } from "../src/config/settings.ts";
-import { specOf } from "../src/core/calls/spec.ts";
-import type { Services } from "../src/core/supervisor/services.ts";
 import { operations } from "../src/daemon/operations.ts";
-import { agentTools } from "../src/daemon/tools.ts";
+import { toolSpecs } from "../src/daemon/tools.ts";
 import { SECTIONS } from "../src/fronts/cli/commands/index.ts";
 import { optionRows, synopsisOf } from "../src/fronts/cli/help.ts";
 
@@ -70,7 +68,7 @@ export function referencePages(): Record<string, string> {
       ),
     ]),
   ]);
-  const tools = agentTools({ store: {} } as Services).map(specOf);
+  const tools = toolSpecs();
   return {
     "docs/reference/commands.md": page(
       "# Commands",

@@ -39,7 +39,6 @@ export interface Budget {
 export interface AcpCommand {
   command: string;
   args: string[];
-  env?: Record<string, string>;
 }
 
 export interface Profile {

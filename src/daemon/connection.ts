@@ -2,12 +2,12 @@ import { BUILD, type Build } from "../base/build.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Reader, Wire } from "../base/socket.ts";
 import { type ClientLine, type DaemonLine, type Hello, LINE_CHARS_MAX, lineSplitter } from "../base/wire.ts";
+import type { Provided } from "../core/operations/operation.ts";
 import { realFolder, type User } from "../core/operations/operation.ts";
-import type { Services } from "../core/supervisor/services.ts";
 import { type Api, dispatch, wireErrorOf } from "./dispatch.ts";
 
 export interface ConnectionOwner {
-  services: Services;
+  services: Provided;
   /** A table that has the operation, if there is one of that name. */
   apiFor(name: string): Api;
   /** Resolves once the client's calls may run. */
@@ -58,8 +58,8 @@ export function serveConnection(owner: ConnectionOwner, wire: Wire): Reader {
     } else {
       void answer(line.id, line.operation, async (signal) => {
         if (!user) throw new Refusal("no_hello", "A client must begin with hello. Use the package's client.");
-        const context = { ...owner.services, caller: await user, signal };
-        return dispatch(owner.apiFor(line.operation), context, line.operation, line.input, (event) =>
+        const from = { caller: await user, signal };
+        return dispatch(owner.apiFor(line.operation), owner.services, from, line.operation, line.input, (event) =>
           write({ id: line.id, event }),
         );
       });

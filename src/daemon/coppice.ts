@@ -1,24 +1,42 @@
 import { join } from "node:path";
 import type { Clock } from "../base/clock.ts";
 import { lazy } from "../base/lazy.ts";
+import { Engines } from "../core/agents/engines.ts";
 import { specOf } from "../core/calls/spec.ts";
+import type { Provided } from "../core/operations/operation.ts";
 import { Store } from "../core/store/store.ts";
+import { callContextOf } from "../core/supervisor/call-context.ts";
+import type { CoreServices } from "../core/supervisor/core-services.ts";
 import { Environments } from "../core/supervisor/environments.ts";
 import { Feed } from "../core/supervisor/feed.ts";
 import { Jobs } from "../core/supervisor/jobs.ts";
-import type { CoreServices, Services } from "../core/supervisor/services.ts";
-import { type Engines, Supervisor } from "../core/supervisor/supervisor.ts";
+import { Leases } from "../core/supervisor/leases.ts";
+import type { EngineLoaders } from "../core/supervisor/supervisor.ts";
+import { Supervisor } from "../core/supervisor/supervisor.ts";
+import { ACP } from "../engines/acp/definition.ts";
+import { WorkerTokens } from "../engines/acp/tokens.ts";
+import { GUEST } from "../engines/guest/definition.ts";
+import { Screens } from "../engines/guest/screens.ts";
+import { NATIVE } from "../engines/native/definition.ts";
 import { nativeEngine } from "../engines/native/native.ts";
+import { WORKFLOW } from "../engines/workflow/definition.ts";
 import { LocalHost } from "../host/local/host.ts";
 import { Models } from "../models/models.ts";
 import { McpServers } from "../tools/mcp/servers.ts";
-import { Workspaces } from "../workspaces/workspaces.ts";
+import { WorkspaceManager } from "../workspaces/manager.ts";
+import { FORMAT } from "./format.ts";
 
 /** Set by the bundler: the JSON of every built-in tool's spec. */
 declare const BUILT_SPECS: string | undefined;
 
+const engines = new Engines([ACP, NATIVE, WORKFLOW, GUEST]);
+
+export function openStore(home: string, clock: Clock): Store {
+  return new Store(join(home, "coppice.db"), { clock, format: FORMAT, traitsOf: engines.traitsOf });
+}
+
 export interface Coppice {
-  services: Services;
+  services: Provided;
   supervisor: Supervisor;
 }
 
@@ -29,25 +47,29 @@ export function openCoppice(
   logFault: CoreServices["logFault"],
   models: Pick<Models, "complete"> = new Models(clock),
 ): Coppice {
-  const store = new Store(join(home, "coppice.db"), clock);
-  const core: CoreServices = {
-    home,
-    host: new LocalHost(),
-    clock,
-    store,
-    logFault,
-    feed: new Feed(),
-    environments: new Environments(home, store.read),
+  const store = openStore(home, clock);
+  const environments = new Environments(home, store.read);
+  const core: CoreServices = { home, host: new LocalHost(), clock, store, logFault, feed: new Feed(), environments };
+  const workspaceManager = new WorkspaceManager(core);
+  const forCalls = { ...core, jobs: new Jobs(core), workspaces: workspaceManager };
+  // Building the tools' schemas takes milliseconds, which a first request need not wait for.
+  const toolModule = (): typeof import("./tools.ts") => require("./tools.ts");
+  const tools = lazy(() => toolModule().agentTools(() => services));
+  const specs = lazy(() => (typeof BUILT_SPECS === "string" ? JSON.parse(BUILT_SPECS) : tools().map(specOf)));
+  const services: Provided = {
+    ...forCalls,
+    engines,
+    tools,
+    leases: new Leases(core),
+    callContext: (lease, settings, callId) => callContextOf(forCalls, lease, settings, callId),
+    workspaceManager,
+    workerTokens: new WorkerTokens(),
+    screens: new Screens(),
   };
-  const services: Services = { ...core, jobs: new Jobs(core), workspaces: new Workspaces(core) };
-  const tools = lazy(async () => (await import("./tools.ts")).agentTools(services));
-  const specs = lazy(async () =>
-    typeof BUILT_SPECS === "string" ? JSON.parse(BUILT_SPECS) : (await tools()).map(specOf),
-  );
-  const engines: Engines = {
+  const loaders: EngineLoaders = {
     native: async () => nativeEngine({ models, specs, tools, mcp: new McpServers(home, clock) }),
-    acp: async () => (await import("../engines/acp/index.ts")).loadAcpEngine(services),
-    workflow: async () => (await import("../engines/workflow/operations/index.ts")).loadWorkflowEngine(services),
+    acp: async () => (await import("../engines/acp/acp.ts")).acpEngine(services),
+    workflow: async () => (await import("../engines/workflow/workflow.ts")).workflowEngine(services),
   };
-  return { services, supervisor: new Supervisor(services, engines) };
+  return { services, supervisor: new Supervisor(services, loaders) };
 }

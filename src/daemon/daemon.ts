@@ -134,12 +134,13 @@ export class Daemon implements ConnectionOwner {
         summary: "Describe the daemon.",
         input: z.strictObject({}),
         query: true,
-        run: ({ home, store }) => ({
+        needs: ["home"],
+        run: ({ home, read }) => ({
           pid: process.pid,
           version: BUILD.version,
           home,
           startedAt: this.startedAt,
-          busy: store.read.agents.unfinished().length,
+          busy: read.agents.unfinished().length,
         }),
       }),
       shutdown: operation({

@@ -2,9 +2,11 @@ import { parseInput } from "../base/input.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import type { WireError } from "../base/wire.ts";
-import { type Context, type Operation, perform, type Stream, type User } from "../core/operations/operation.ts";
+import type { Context, Need, Operation, Provided, Stream, User } from "../core/operations/operation.ts";
+import { contextFor } from "../core/operations/operation.ts";
 import { explainStoreError } from "../core/store/open.ts";
-import type { CoreServices } from "../core/supervisor/services.ts";
+import { isCommit } from "../core/store/store.ts";
+import type { CoreServices } from "../core/supervisor/core-services.ts";
 import { homePrefix, MARK_VARIABLE } from "../host/local/processes/marks.ts";
 
 export type Api = Record<string, Operation | Stream>;
@@ -12,7 +14,8 @@ export type Api = Record<string, Operation | Stream>;
 /** Checks the input and runs what `name` names. A stream's events go to `emit`, which holds it back by not resolving. */
 export async function dispatch(
   api: Api,
-  context: Context<User>,
+  provided: Provided,
+  { caller, signal }: { caller: User; signal: AbortSignal },
   name: string,
   raw: unknown,
   emit: (event: unknown) => Promise<void>,
@@ -24,7 +27,7 @@ export async function dispatch(
       `There is no operation "${oneLine(name)}". There are: ${Object.keys(api).join(", ")}.`,
     );
   // This keeps a model from doing by accident what only a person may. It is the sandbox that hides the socket.
-  const isAgentsProgram = context.caller.env[MARK_VARIABLE]?.startsWith(homePrefix(context.home));
+  const isAgentsProgram = caller.env[MARK_VARIABLE]?.startsWith(homePrefix(provided.home));
   if (isAgentsProgram && "run" in definition && !definition.query && !definition.openToPrograms) {
     throw new Refusal(
       "not_a_person",
@@ -32,9 +35,18 @@ export async function dispatch(
     );
   }
   const input = parseInput(name, definition.input, raw);
+  const context = contextFor(provided, definition, caller, signal);
   if ("run" in definition) return perform(definition, context, input);
   for await (const event of definition.stream(context, input)) await emit(event);
   return null;
+}
+
+/** An answer is given only once all that it rests on is on disk. */
+async function perform(definition: Operation, context: Context<User, Need>, input: unknown): Promise<unknown> {
+  const returned = await definition.run(context, input);
+  if (isCommit(returned)) return context.transact(returned);
+  await context.durable();
+  return returned;
 }
 
 /** What a client is told of an error. A fault is logged, since no client can mend it. */

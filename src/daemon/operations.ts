@@ -1,9 +1,11 @@
 import { agent, entry, list, timeline, transcript, trees, wait } from "../core/operations/queries.ts";
 import { answer, requests } from "../core/operations/requests.ts";
+import { continueLatest, resume } from "../core/operations/resume.ts";
 import { start } from "../core/operations/start.ts";
 import { configure, hide, interrupt, send } from "../core/operations/steer.ts";
-import { close, continueTree, resume, stop } from "../core/operations/stop.ts";
+import { close, stop } from "../core/operations/stop.ts";
 import { follow, watch } from "../core/operations/streams.ts";
+import { workerOperations } from "../engines/acp/operations.ts";
 import { guestOperations } from "../engines/guest/operations.ts";
 import { workflowOperations } from "../engines/workflow/operations/index.ts";
 import { search } from "../search/search.ts";
@@ -13,11 +15,12 @@ import { workspaceOperations } from "../workspaces/operations/index.ts";
 
 /** All that a user can do, by the name that clients call it. */
 export const operations = {
-  ...{ start, continue: continueTree, send, interrupt, stop, close, resume, hide, configure, wait },
+  ...{ start, continue: continueLatest, send, interrupt, stop, close, resume, hide, configure, wait },
   ...{ list, trees, agent, transcript, entry, timeline, search, watch, follow },
   ...{ requests, answer },
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, doctor },
   ...workspaceOperations,
   ...workflowOperations,
   ...guestOperations,
+  ...workerOperations,
 };

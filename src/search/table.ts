@@ -1,4 +1,5 @@
 import { type Sql, Table } from "../core/store/table.ts";
+import { featureTable } from "../core/store/tables.ts";
 import type { Entry } from "../core/store/transcripts.ts";
 
 export const SEARCH_SCHEMA = `
@@ -16,10 +17,9 @@ export class Search extends Table<Entry & { id: number }> {
     return this.exists("WHERE id > ?", this.lastIndexed());
   }
 
-  indexSome(textOf: (entry: Entry) => string): void {
-    const add = this.sql.prepare("INSERT INTO words (rowid, text) VALUES (?, ?)");
+  addBatch(textOf: (entry: Entry) => string): void {
     for (const entry of this.all("WHERE id > ? ORDER BY id LIMIT ?", this.lastIndexed(), BATCH_ENTRIES)) {
-      add.run(entry.id, textOf(entry));
+      this.sql.write("INSERT INTO words (rowid, text) VALUES (?, ?)", entry.id, textOf(entry));
     }
   }
 
@@ -34,3 +34,5 @@ export class Search extends Table<Entry & { id: number }> {
     return this.sql.prepare<{ id: number | null }>("SELECT max(id) id FROM words_docsize").get()?.id ?? 0;
   }
 }
+
+export const searchIndexIn = featureTable((sql) => new Search(sql));

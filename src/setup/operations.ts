@@ -14,14 +14,14 @@ import { defaultModel, findModel, listModels, listProviders, resolveModel } from
 
 const folder = field.path.optional().describe("By default, the client's");
 
-function sourceOf(context: Context<User>, at?: string) {
+function sourceOf(context: Context<User, "environments">, at?: string) {
   const lookup = lookupOf(context, at);
   return { ...loadSettings(lookup), env: lookup.env };
 }
 
 /** The model that a new tree would get, or why there is none. */
 export async function currentModel(
-  context: Context<User>,
+  context: Context<User, "environments">,
   at?: string,
 ): Promise<{ model: string | null; problem?: string }> {
   const source = sourceOf(context, at);
@@ -37,6 +37,7 @@ export const models = operation({
   summary: "List the models that can be called, the one that a new tree would get, and the providers that take a key.",
   input: z.strictObject({ folder, all: field.flag.describe("Those that lack a key too") }),
   query: true,
+  needs: ["environments"],
   run: async (context, input) => ({
     ...(await currentModel(context, input.folder)),
     models: await listModels(sourceOf(context, input.folder), input),
@@ -47,6 +48,7 @@ export const models = operation({
 export const useModel = operation({
   summary: "Make a model the default, in the user's settings.",
   input: z.strictObject({ model: field.word }),
+  needs: ["environments", "home"],
   async run(context, input) {
     const { name } = await resolveModel(input.model, sourceOf(context));
     await saveSetting(context.home, "model", name);
@@ -57,6 +59,7 @@ export const useModel = operation({
 export const addServer = operation({
   summary: "Add a model of an OpenAI-compatible server to the user's settings. The provider is named after the host.",
   input: z.strictObject({ baseUrl: field.word.describe("Such as http://127.0.0.1:8080/v1"), model: field.word }),
+  needs: ["environments", "home"],
   async run(context, { baseUrl, model }) {
     const url = URL.parse(baseUrl);
     if (!url || !/^https?:$/.test(url.protocol))
@@ -72,6 +75,7 @@ export const addServer = operation({
 export const login = operation({
   summary: "Store a provider's API key in a file that only the user can read. Without a key, remove it.",
   input: z.strictObject({ provider: field.word, key: z.string().max(10_000).optional() }),
+  needs: ["environments", "home"],
   run(context, { provider: asked, key }) {
     const known = [...Object.keys(sourceOf(context).providers), ...listProviders().map(({ id }) => id)];
     const provider = known.find((id) => id.toLowerCase() === asked.toLowerCase());
@@ -88,6 +92,7 @@ export const types = operation({
   summary: "List the agent types, each with its source and its problems.",
   input: z.strictObject({ folder }),
   query: true,
+  needs: ["environments"],
   async run(context, input) {
     const source = sourceOf(context, input.folder);
     const found = loadTypes(lookupOf(context, input.folder));
@@ -115,6 +120,7 @@ export const settings = operation({
   summary: "List the settings in force, each with where it comes from. Secrets are masked.",
   input: z.strictObject({ folder }),
   query: true,
+  needs: ["environments"],
   run(context, input) {
     const lookup = lookupOf(context, input.folder);
     return { settings: explainSettings(lookup), notices: loadSettings(lookup).notices };
@@ -125,6 +131,7 @@ export const trustWanted = operation({
   summary: "List what a project's own settings would do if they were trusted.",
   input: z.strictObject({ folder }),
   query: true,
+  needs: ["environments"],
   run(context, input) {
     const lookup = lookupOf(context, input.folder);
     return { project: projectOf(lookup.folder), ...trustOf(lookup) };
@@ -135,13 +142,14 @@ export const trust = operation({
   summary:
     "Trust a project's own settings, as they were when `trustWanted` gave this hash. Without a hash, stop trusting them.",
   input: z.strictObject({ folder, hash: field.word.optional() }),
+  needs: ["environments"],
   run:
     (context, { folder: at, hash }) =>
     (tx: Tx) => {
       const lookup = lookupOf(context, at);
       const project = projectOf(lookup.folder);
-      if (hash === undefined) tx.trust.revoke(project);
-      else if (hash === trustOf(lookup).hash) tx.trust.grant(project, hash);
+      if (hash === undefined) tx.trust.remove(project);
+      else if (hash === trustOf(lookup).hash) tx.trust.put(project, hash);
       else throw new Refusal("settings_changed", "The project's settings have changed since you saw them. Look again.");
       return { project, trusted: hash !== undefined };
     },

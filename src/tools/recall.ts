@@ -24,7 +24,7 @@ export const recall = agentOperation({
     query: z.string().min(1).max(1000).optional().describe("Text to find"),
   }),
   query: true,
-  run({ store: { read }, caller }, { address = "", offset = 0, query }) {
+  run({ read, caller }, { address = "", offset = 0, query }) {
     const [, who = "", from, through] = /^(.*?)(?:#(\d+)(?:-(\d+))?)?$/s.exec(address) ?? [];
     const self = read.agents.get(caller.id);
     const owner = who ? resolveAddress(read, caller, who) : self;

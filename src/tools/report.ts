@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
-import type { AgentTool } from "../core/engine.ts";
+import type { AgentTool } from "../core/calls/tool.ts";
 import { type Report, VERDICTS } from "../core/store/outcome.ts";
 import type { Tables } from "../core/store/tables.ts";
 import { hasUnheard } from "../core/tree/outcomes.ts";

@@ -9,8 +9,9 @@ export const skill = agentOperation({
   summary: "Load a skill's instructions.",
   input: z.strictObject({ name: field.word }),
   query: true,
-  run({ store, caller, environments }, { name }) {
-    const skills = loadSkills(environments.lookupOf(store.read.agents.get(caller.id).rootId));
+  needs: ["environments"],
+  run({ read, caller, environments }, { name }) {
+    const skills = loadSkills(environments.lookupOf(read.agents.get(caller.id).rootId));
     const found = skills.find((each) => foldName(each.name) === foldName(name));
     if (found) return readSkill(found);
     const near = skills.filter((each) => foldName(each.name + each.description).includes(foldName(name)));

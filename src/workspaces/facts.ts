@@ -3,8 +3,8 @@
 import { join } from "node:path";
 import { isInside } from "../base/files.ts";
 import type { Agent } from "../core/store/agents.ts";
-import type { CoreServices } from "../core/supervisor/services.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
+import type { WorkspaceDeps } from "./deps.ts";
 import { describeLeftOut, sourceOf } from "./files.ts";
 import { besidesSnapshot, type Change, changesBetween, readCommit, refOf } from "./git/index.ts";
 import type { WorkingTree } from "./git/working-tree.ts";
@@ -12,21 +12,21 @@ import { named } from "./rules.ts";
 import { type Work, worktreeOf } from "./worktrees.ts";
 
 /** The notes are short, since a parent may read dozens of outcomes together. */
-export async function workspaceFactsOf(services: CoreServices, owner: Agent, work: Work): Promise<WorkspaceFacts> {
+export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: Work): Promise<WorkspaceFacts> {
   const { root, paths } = owner.workspace;
   const files = work.changes.map(({ path }) => path);
-  const { head } = await readCommit(worktreeOf(services, owner), sourceOf(owner).start);
-  const { scratch } = services.store.read.profiles.get(owner.profile);
+  const { head } = await readCommit(worktreeOf(deps, owner), sourceOf(owner).start);
+  const { scratch } = deps.store.read.profiles.get(owner.profile);
   const next = files.length === 0 ? "" : scratch ? " Its changes are never merged." : " Only a merge takes its work.";
   const notes = [`Based on its parent's files${head ? ` at ${head.slice(0, 7)}` : ""}.${next}`];
   const strayed = paths ? files.filter((file) => !paths.some((path) => isInside(join(root, file), path))) : [];
   if (strayed.length > 0) notes.push(`Changed outside its paths: ${named(strayed, 5)}.`);
-  return { files, notes: scratch ? notes : [...notes, ...(await caveatsOf(services, owner, work))] };
+  return { files, notes: scratch ? notes : [...notes, ...(await caveatsOf(deps, owner, work))] };
 }
 
 /** What a merge of `work` leaves behind, and what it takes from the parent. `owner` is as it was before the merge. */
-export async function caveatsOf(services: CoreServices, owner: Agent, { changes, leftOut }: Work): Promise<string[]> {
-  const worktree = worktreeOf(services, owner);
+export async function caveatsOf(deps: WorkspaceDeps, owner: Agent, { changes, leftOut }: Work): Promise<string[]> {
+  const worktree = worktreeOf(deps, owner);
   const [{ unsaved, output }, dropped] = await Promise.all([
     besidesSnapshot(worktree),
     droppedBy(worktree, sourceOf(owner).base, changes),

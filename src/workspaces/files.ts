@@ -1,17 +1,18 @@
 // From what is stored about a workspace to its files in git.
+
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tables } from "../core/store/tables.ts";
-import type { CoreServices } from "../core/supervisor/services.ts";
+import type { Source } from "../core/store/workspace.ts";
 import { label } from "../core/tree/envelope.ts";
 import { isDueForCleanup } from "../core/tree/runs.ts";
 import { isProviderKey } from "../models/keys.ts";
+import type { WorkspaceDeps } from "./deps.ts";
 import { findWorkingTree, WORKTREES, type WorkingTree } from "./git/index.ts";
 import { named } from "./rules.ts";
-import type { Source } from "./tables.ts";
 
 const gitEnvs = new WeakMap<Env, Env>();
 
@@ -24,7 +25,7 @@ export function gitEnvOf(env: Env): Env {
 
 /** The checkout or worktree that holds `folder`, as the tree `rootId` sees it. Undefined outside git. */
 export function findFiles(
-  { environments }: CoreServices,
+  { environments }: WorkspaceDeps,
   rootId: string,
   folder: string,
 ): ReturnType<typeof findWorkingTree> {
@@ -32,8 +33,8 @@ export function findFiles(
 }
 
 /** The checkout or worktree whose top was stored. */
-export function filesAt(services: CoreServices, rootId: string, top: string): WorkingTree {
-  const found = findFiles(services, rootId, top)?.workspace;
+export function filesAt(deps: WorkspaceDeps, rootId: string, top: string): WorkingTree {
+  const found = findFiles(deps, rootId, top)?.workspace;
   if (found?.top === top) return found;
   throw new Refusal("repository_gone", `The git repository of ${top} has been moved or deleted. Put it back first.`);
 }
@@ -67,24 +68,22 @@ export function describeNoWorktree(agent: Agent): string {
   return `${label(agent)} has no worktree. Its edits are in ${agent.workspace.directory} already.`;
 }
 
-/** For each store, the attempt after which each agent's release began. From then on it has no process. */
-const releases = new WeakMap<Tables, Map<string, number>>();
-
-export function markReleased(tables: Tables, { id, attempt }: Agent): void {
-  const begun = releases.getOrInsertComputed(tables, () => new Map());
-  for (const other of begun.keys()) if (!tables.agents.get(other).untidy) begun.delete(other);
-  begun.set(id, attempt);
+export function markReleased({ store, releases }: WorkspaceDeps, { id, attempt }: Agent): void {
+  for (const other of releases.keys()) if (!store.read.agents.get(other).needsCleanup) releases.delete(other);
+  releases.set(id, attempt);
 }
 
 /** An agent that works or has processes in the files at `top`, among those that `counts`. */
-export function activeAgentIn(tables: Tables, top: string, counts = (_agent: Agent) => true): Agent | undefined {
-  for (const { id } of tables.unfinishedIn(top)) {
-    const agent = tables.agents.get(id);
-    const isReleased = releases.get(tables)?.get(id) === agent.attempt && isDueForCleanup(agent);
-    // A guest is never seen to finish.
-    if (!isReleased && agent.engine !== "guest" && counts(agent)) return agent;
-  }
-  return undefined;
+export function activeAgentIn(
+  { store: { read }, releases }: WorkspaceDeps,
+  top: string,
+  counts = (_agent: Agent) => true,
+): Agent | undefined {
+  return read.agents.unfinishedIn(top).find((agent) => {
+    const isReleased = releases.get(agent.id) === agent.attempt && isDueForCleanup(agent);
+    // One that Coppice does not drive is never seen to finish.
+    return !isReleased && read.traitsOf(agent).supervised && counts(agent);
+  });
 }
 
 /** The copy in `to` of a path in `from`. */

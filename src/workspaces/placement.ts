@@ -1,34 +1,22 @@
-// Where a new child works, and what it may edit there.
+// Where a new agent works, and what it may edit there.
 
+import type { Env } from "../base/env.ts";
 import { entryAt, isInside, targetAt } from "../base/files.ts";
 import type { Profile } from "../base/profile.ts";
 import { Refusal } from "../base/refusal.ts";
 import { isOffered } from "../core/calls/toolbox.ts";
 import type { Agent } from "../core/store/agents.ts";
-import type { CoreServices } from "../core/supervisor/services.ts";
+import type { Workspace } from "../core/store/workspace.ts";
+import type { Placed, Placement } from "../core/supervisor/workspace-provider.ts";
 import { quote } from "../core/tree/envelope.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
 import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
 import { fromFolder, resolveLinks } from "../permissions/paths.ts";
-import { describeLeftOut, findFiles, isWorktree, twinOf } from "./files.ts";
+import type { WorkspaceDeps } from "./deps.ts";
+import { describeLeftOut, findFiles, gitEnvOf, isWorktree, twinOf } from "./files.ts";
 import { isIgnored, takeSnapshot, WORKTREES, worktreeOf } from "./git/index.ts";
-import type { Workspace } from "./tables.ts";
-
-export interface Placement {
-  /** The id that the child will have. */
-  id: string;
-  profile: Profile;
-  isolation?: "worktree" | "none";
-  directory?: string;
-  paths?: string[];
-}
-
-export interface Placed {
-  workspace: Workspace;
-  /** For the spawn's result. */
-  note?: string;
-}
+import { findWorkingTree } from "./git/working-tree.ts";
 
 const WRITING_TOOLS = ["write", "edit", "bash", "agent_merge"];
 
@@ -54,14 +42,30 @@ export function accessTo(directory: string, parent: Agent, profile: Profile): Ac
   return { kind: !isOwn(parent.workspace, path) && canWrite(parent, profile) ? "edit" : "read", path };
 }
 
-export async function place(services: CoreServices, parent: Agent, placement: Placement): Promise<Placed> {
-  const { id, profile, isolation, directory } = placement;
+export async function placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {
+  const found = findWorkingTree(folder, gitEnvOf(env));
+  const { top: root = folder, checkout = folder } = found?.workspace ?? {};
+  const shared: Workspace = { kind: "shared", directory: folder, root, checkout, unmerged: 0 };
+  if (placement.isolation !== "worktree" && !placement.profile.scratch) return { workspace: shared };
+  return isolate(found, shared, shared, placement);
+}
+
+export async function placeChild(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
+  const { profile, isolation, directory } = placement;
   const writes = canWrite(parent, profile);
   const shared = share(parent, placement, writes);
   const isolates = isolation ? isolation === "worktree" : writes && directory === undefined;
   if (!isolates && !profile.scratch) return { workspace: shared };
+  return isolate(findFiles(deps, parent.rootId, shared.directory), shared, parent.workspace, placement);
+}
 
-  const found = findFiles(services, parent.rootId, shared.directory);
+/** Gives a worktree of the files that were `found` in place of `shared`, if they can have one. `above` is where it is started from. */
+async function isolate(
+  found: ReturnType<typeof findWorkingTree>,
+  shared: Workspace,
+  above: Workspace,
+  { id, profile }: Placement,
+): Promise<Placed> {
   // Of another repository, a scratch child has been judged only for reading.
   const isBarred = profile.scratch && found?.workspace.checkout !== shared.checkout;
   if (!found || isBarred || (await isIgnored(found.workspace, found.subfolder))) {
@@ -73,7 +77,7 @@ export async function place(services: CoreServices, parent: Agent, placement: Pl
   const { top, checkout } = found.workspace;
   const { commit, leftOut } = await takeSnapshot(found.workspace);
   const root = worktreeOf(found.workspace, id).top;
-  const isThrownAway = profile.scratch && shared.root !== parent.workspace.root;
+  const isThrownAway = profile.scratch && shared.root !== above.root;
   const paths = isThrownAway ? undefined : (shared.paths ?? (isInside(top, shared.root) ? undefined : [shared.root]));
   const { rulesFrom } = shared;
   const workspace: Workspace = {

@@ -2,20 +2,30 @@
 
 import type { Agent } from "../core/store/agents.ts";
 import type { Tables, Tx } from "../core/store/tables.ts";
+import type { Source } from "../core/store/workspace.ts";
 import type { Caller } from "../core/tree/caller.ts";
 import { label, quote } from "../core/tree/envelope.ts";
 import { notify, send } from "../core/tree/mail.ts";
-import { resume } from "../core/tree/stop.ts";
-import type { PendingWrite, Source, Taken, UndoInterval } from "./tables.ts";
+import { resume } from "../core/tree/resume.ts";
+import type { PendingWrite, Taken, UndoInterval } from "./tables.ts";
+import { undoIntervalsIn } from "./tables.ts";
 
 const FILES_NAMED_MAX = 50;
+
+/** The top of the user's own files, which a root that has a worktree does not work in. */
+export function userFilesOf(tables: Tables, rootId: string): string {
+  const { source, root } = tables.agents.get(rootId).workspace;
+  return source?.top ?? root;
+}
 
 /** The base that each child has once `pending` is written. */
 export function basesAfter(tables: Tables, { purpose, top }: PendingWrite): Map<string, string> {
   if (purpose.kind === "merge") return new Map([[purpose.taken.agentId, purpose.taken.to]]);
   if (purpose.kind === "handBack") return new Map([[purpose.agentId, purpose.base]]);
-  const spans = tables.spans.in(top).filter(({ id }) => purpose.spanIds.includes(id));
-  const taken = spans.flatMap((interval) => interval.taken);
+  const intervals = undoIntervalsIn(tables)
+    .in(top)
+    .filter(({ id }) => purpose.spanIds.includes(id));
+  const taken = intervals.flatMap((interval) => interval.taken);
   if (purpose.kind === "undo") return new Map(taken.toReversed().map(({ agentId, from }) => [agentId, from]));
   return new Map(taken.map(({ agentId, to }) => [agentId, to]));
 }
@@ -33,29 +43,33 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
   if (purpose.kind === "merge") {
     const child = tx.agents.get(purpose.taken.agentId);
     if (purpose.byUser && child.parentId) notify(tx, child.parentId, `The user merged your child ${label(child)}.`);
-    if (pending.top === tx.agents.get(rootId).workspace.root) makeUndoable(tx, pending, purpose.taken, purpose.byUser);
+    if (pending.top === userFilesOf(tx, rootId)) makeUndoable(tx, pending, purpose.taken, purpose.byUser);
   } else if (purpose.kind === "handBack") {
     askToResolve(tx, tx.agents.get(purpose.agentId), purpose);
   } else {
-    const highest = tx.spans.in(pending.top).reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
-    for (const id of purpose.spanIds) tx.spans.update(id, { undone: purpose.kind === "undo" ? highest + 1 : null });
+    const highest = undoIntervalsIn(tx)
+      .in(pending.top)
+      .reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
+    for (const id of purpose.spanIds)
+      undoIntervalsIn(tx).update(id, { undone: purpose.kind === "undo" ? highest + 1 : null });
     const what = purpose.kind === "undo" ? "undid the changes of a turn" : "put back the changes that they had undone";
     if (purpose.files.length === 0) return;
     notify(tx, rootId, `The user ${what}. Read these files again before you edit them: ${named(purpose.files)}`);
   }
 }
 
-/** A merge belongs to its tree's open span. With none, it is a span by itself, and holds no edit of the user's. */
+/** A merge belongs to its tree's open interval. With none, it is an interval by itself, and holds no edit of the user's. */
 function makeUndoable(tx: Tx, { rootId, top, ours, result }: PendingWrite, taken: Taken, byUser: boolean): void {
-  const open = tx.spans.open(rootId);
+  const open = undoIntervalsIn(tx).open(rootId);
   const turn = byUser ? tx.now() : tx.trees.get(rootId).spokenAt;
-  if (open) tx.spans.update(open.id, { taken: [...open.taken, taken] });
-  else if (ours !== result) tx.spans.add({ rootId, turn, top, before: ours, after: result, huge: [], taken: [taken] });
-  // The open spans of other trees are cut around it, so that undoing one of those leaves it alone.
-  for (const { id, undone: _, ...other } of ours === result ? [] : tx.spans.in(top)) {
+  if (open) undoIntervalsIn(tx).update(open.id, { taken: [...open.taken, taken] });
+  else if (ours !== result)
+    undoIntervalsIn(tx).add({ rootId, turn, top, before: ours, after: result, huge: [], taken: [taken] });
+  // The open intervals of other trees are cut around it, so that undoing one of those leaves it alone.
+  for (const { id, undone: _, ...other } of ours === result ? [] : undoIntervalsIn(tx).in(top)) {
     if (other.after !== null || other.rootId === rootId) continue;
-    tx.spans.update(id, { after: ours });
-    tx.spans.add({ ...other, before: result, taken: [] });
+    undoIntervalsIn(tx).update(id, { after: ours });
+    undoIntervalsIn(tx).add({ ...other, before: result, taken: [] });
   }
 }
 
@@ -69,17 +83,19 @@ export function askToResolve(tx: Tx, child: Agent, { conflicts, byUser }: { conf
     "Resolve each so that both intents hold, remove the markers, test, and report again.",
   ].join(" ");
   recordWork(tx, child.id, child.workspace.unmerged, { handedBack: { conflicts, attempt: child.attempt } });
-  if (child.state === "closed") resume(tx, caller, child, text);
-  else send(tx, caller, child, text);
+  const isByStoppedParent = caller.kind === "agent" && tx.agents.get(caller.id).latch !== null;
+  if (child.state !== "closed") send(tx, caller, child, text);
+  else if (isByStoppedParent) notify(tx, child.id, text);
+  else resume(tx, caller, child, { text });
 }
 
-/** The spans of the turn that undo or redo would take next, in the order in which to take them. */
-export function nextTurn(spans: UndoInterval[], direction: "undo" | "redo"): UndoInterval[] {
+/** The intervals of the turn that undo or redo would take next, in the order in which to take them. */
+export function nextTurn(intervals: UndoInterval[], direction: "undo" | "redo"): UndoInterval[] {
   if (direction === "redo") {
-    const highest = spans.reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
-    return spans.filter(({ undone }) => undone === highest);
+    const highest = intervals.reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
+    return intervals.filter(({ undone }) => undone === highest);
   }
-  const done = spans.filter(({ undone }) => undone === null).reverse();
+  const done = intervals.filter(({ undone }) => undone === null).reverse();
   return done.filter(({ rootId, turn }) => rootId === done[0]?.rootId && turn === done[0].turn);
 }
 

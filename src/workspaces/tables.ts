@@ -1,36 +1,5 @@
 import { type Sql, Table } from "../core/store/table.ts";
-
-/** Where an agent works. Paths are absolute, with symlinks resolved. */
-export interface Workspace {
-  /** `worktree` is one of the agent's own. An agent that shares its parent's worktree is `shared`. */
-  kind: "shared" | "worktree";
-  /** Where its commands start. */
-  directory: string;
-  /** The top of the checkout or worktree that holds `directory`. Outside its parent's, `directory` itself. */
-  root: string;
-  /** The main checkout; outside git, the tree's folder. */
-  checkout: string;
-  /** If set, the only files and folders that it may edit. */
-  paths?: string[];
-  /** Where its rules' relative patterns begin, if not in `directory`: a child cannot be moved out from under a rule. */
-  rulesFrom?: string;
-  /** How many files differ from what its parent has taken. */
-  unmerged: number;
-  /** Of a worktree. */
-  source?: Source;
-}
-
-/** What a worktree is a copy of, and so where its work is merged. */
-export interface Source {
-  /** The top of those files. */
-  top: string;
-  /** Their snapshot when the agent was started. */
-  start: string;
-  /** The snapshot that the next merge counts from. */
-  base: string;
-  /** The last conflicts that were handed back, and the agent's `attempt` that is to resolve them. */
-  handedBack?: { conflicts: string[]; attempt: number };
-}
+import { featureTable } from "../core/store/tables.ts";
 
 /** A merge moved a child's base. */
 export interface Taken {
@@ -49,7 +18,7 @@ export interface UndoInterval {
   before: string;
   /** Null while the stretch lasts. */
   after: string | null;
-  /** The files that were too large for `before`. They are not the span's work, even if `after` has them. */
+  /** The files that were too large for `before`. They are not the interval's work, even if `after` has them. */
   huge: string[];
   taken: Taken[];
   /** Null unless it is undone. The highest was undone last. */
@@ -74,20 +43,20 @@ export interface PendingWrite {
 }
 
 export const WORKSPACES_SCHEMA = `
-  CREATE TABLE spans (
+  CREATE TABLE undoIntervals (
     id INTEGER PRIMARY KEY, rootId TEXT NOT NULL, turn INT NOT NULL, top TEXT NOT NULL,
     before TEXT NOT NULL, after TEXT, huge TEXT NOT NULL, taken TEXT NOT NULL, undone INT
   ) STRICT;
-  CREATE INDEX spansByRoot ON spans (rootId);
-  CREATE INDEX spansByTop ON spans (top);
-  CREATE TABLE intents (
+  CREATE INDEX undoIntervalsByRoot ON undoIntervals (rootId);
+  CREATE INDEX undoIntervalsByTop ON undoIntervals (top);
+  CREATE TABLE pendingWrites (
     id TEXT PRIMARY KEY, rootId TEXT NOT NULL, top TEXT NOT NULL, ours TEXT NOT NULL, result TEXT NOT NULL,
     purpose TEXT NOT NULL
   ) STRICT;`;
 
-export class Spans extends Table<UndoInterval> {
+export class UndoIntervals extends Table<UndoInterval> {
   constructor(sql: Sql) {
-    super(sql, { name: "spans", json: ["huge", "taken"] });
+    super(sql, { name: "undoIntervals", json: ["huge", "taken"] });
   }
 
   add(interval: Omit<UndoInterval, "id" | "undone">): void {
@@ -112,9 +81,9 @@ export class Spans extends Table<UndoInterval> {
   }
 }
 
-export class Intents extends Table<PendingWrite> {
+export class PendingWrites extends Table<PendingWrite> {
   constructor(sql: Sql) {
-    super(sql, { name: "intents", json: ["purpose"] });
+    super(sql, { name: "pendingWrites", json: ["purpose"] });
   }
 
   add(pending: PendingWrite): void {
@@ -130,12 +99,5 @@ export class Intents extends Table<PendingWrite> {
   }
 }
 
-export function workspaceTables(sql: Sql) {
-  const inRoot = "SELECT id FROM agents WHERE (busySince IS NOT NULL OR untidy) AND workspace ->> 'root' = ?";
-  return {
-    spans: new Spans(sql),
-    intents: new Intents(sql),
-    /** The unfinished agents, of any tree, whose workspace has this top. */
-    unfinishedIn: (top: string) => sql.prepare<{ id: string }>(inRoot).all(top),
-  };
-}
+export const undoIntervalsIn = featureTable((sql) => new UndoIntervals(sql));
+export const pendingWritesIn = featureTable((sql) => new PendingWrites(sql));

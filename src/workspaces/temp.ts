@@ -1,11 +1,12 @@
 // Each agent's temporary folder.
+
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { entryAt } from "../base/files.ts";
 import type { Agent } from "../core/store/agents.ts";
-import type { CoreServices } from "../core/supervisor/services.ts";
+import type { WorkspaceDeps } from "./deps.ts";
 
 const UNUSED_MS_MAX = 24 * 60 * 60_000;
 const SWEEP_EVERY_MS = 60 * 60_000;
@@ -19,7 +20,7 @@ export class TempFolders {
   private top: string | undefined;
   private sweptAt = -Infinity;
 
-  constructor(private readonly services: CoreServices) {}
+  constructor(private readonly deps: WorkspaceDeps) {}
 
   /** It may not exist yet, but the folder above it does, and no other user can enter that. */
   of(agentId: string): string {
@@ -35,15 +36,15 @@ export class TempFolders {
   /** A quiet agent's files stay for a day, since it may be woken. */
   async release({ id, state }: Agent): Promise<void> {
     if (state === "closed") await rm(this.of(id), { recursive: true, force: true });
-    const now = this.services.clock.now();
+    const now = this.deps.clock.now();
     if (now - this.sweptAt < SWEEP_EVERY_MS) return;
     this.sweptAt = now;
     for (const name of await readdir(this.of(""))) {
-      const agent = this.services.store.read.agents.find(name);
+      const agent = this.deps.store.read.agents.find(name);
       const usedAt = Math.max(agent?.updatedAt ?? 0, entryAt(this.of(name))?.mtimeMs ?? now);
       // A folder that no agent here owns may be another home's, whose work could last for days.
       const unusedMsMax = agent ? UNUSED_MS_MAX : 7 * UNUSED_MS_MAX;
-      if (!agent?.untidy && now - usedAt > unusedMsMax) await rm(this.of(name), { recursive: true, force: true });
+      if (!agent?.needsCleanup && now - usedAt > unusedMsMax) await rm(this.of(name), { recursive: true, force: true });
     }
   }
 }

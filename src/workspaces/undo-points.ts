@@ -1,22 +1,24 @@
 // The snapshots that make a turn undoable: one before it writes to the user's files, one when it rests. What the user
-// edits while it rests is outside every span, so undo keeps that.
+// edits while it rests is outside every interval, so undo keeps that.
 
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
-import type { CoreServices } from "../core/supervisor/services.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
 import { deniesAll } from "../permissions/judge.ts";
+import type { WorkspaceDeps } from "./deps.ts";
 import { activeAgentIn, filesAt, findFiles } from "./files.ts";
 import { isIgnored, oneMergeAtATime, takeSnapshot } from "./git/index.ts";
+import { userFilesOf } from "./rules.ts";
 import type { UndoInterval } from "./tables.ts";
+import { undoIntervalsIn } from "./tables.ts";
 
-export class Spans {
+export class UndoPoints {
   /** By tree. A write after the first of a turn costs one look in here. */
   private readonly opened = new Map<string, { top: string; done?: Promise<void> }>();
 
-  constructor(private readonly services: CoreServices) {}
+  constructor(private readonly deps: WorkspaceDeps) {}
 
-  /** The tree's next write begins a new span. */
+  /** The tree's next write begins a new undo interval. */
   forget(rootId: string): void {
     this.opened.delete(rootId);
   }
@@ -24,9 +26,9 @@ export class Spans {
   /** Resolves once what the agent is about to change can be taken back. */
   async open(agent: Agent): Promise<void> {
     const { rootId, workspace } = agent;
-    const { store, logFault } = this.services;
+    const { store, logFault } = this.deps;
     const entry = this.opened.getOrInsertComputed(rootId, () => ({
-      top: store.read.agents.get(rootId).workspace.root,
+      top: userFilesOf(store.read, rootId),
     }));
     if (workspace.root !== entry.top) return;
     if (!entry.done && this.isReadOnly(agent)) return;
@@ -35,18 +37,18 @@ export class Spans {
     await entry.done;
   }
 
-  /** Ends the tree's span, unless one of its agents may still write to those files. */
+  /** Ends the tree's interval, unless one of its agents may still write to those files. */
   async close(rootId: string): Promise<void> {
-    const { store } = this.services;
+    const { store } = this.deps;
     const entry = this.opened.get(rootId);
     await entry?.done;
-    const top = entry?.top ?? store.read.spans.open(rootId)?.top;
-    if (!top || activeAgentIn(store.read, top, (agent) => agent.rootId === rootId && this.mayWrite(agent))) return;
+    const top = entry?.top ?? undoIntervalsIn(store.read).open(rootId)?.top;
+    if (!top || activeAgentIn(this.deps, top, (agent) => agent.rootId === rootId && this.mayWrite(agent))) return;
     this.forget(rootId);
-    if (!store.read.spans.open(rootId)) return;
-    const files = filesAt(this.services, rootId, top);
+    if (!undoIntervalsIn(store.read).open(rootId)) return;
+    const files = filesAt(this.deps, rootId, top);
     await oneMergeAtATime(files, async () => {
-      const interval = store.read.spans.open(rootId);
+      const interval = undoIntervalsIn(store.read).open(rootId);
       if (!interval) return;
       const { commit } = await takeSnapshot(files);
       await store.transact((tx) => end(tx, interval, commit));
@@ -54,35 +56,39 @@ export class Spans {
   }
 
   private isReadOnly({ profile }: Agent): boolean {
-    return deniesAll(authorityOf(this.services.store.read.profiles.get(profile)), "edit");
+    return deniesAll(authorityOf(this.deps.store.read.profiles.get(profile)), "edit");
   }
 
   private mayWrite(agent: Agent): boolean {
-    if (this.services.store.read.jobs.of(agent.id).length > 0) return true;
+    if (this.deps.store.read.jobs.of(agent.id).length > 0) return true;
     return agent.state !== "waiting" && !this.isReadOnly(agent);
   }
 
   private async begin(rootId: string): Promise<void> {
-    const { store } = this.services;
+    const { store } = this.deps;
     const { root, directory } = store.read.agents.get(rootId).workspace;
-    const found = findFiles(this.services, rootId, directory);
+    const found = findFiles(this.deps, rootId, directory);
     if (found?.workspace.top !== root) return;
-    // In the order of merges, so that each of those is wholly inside a span or outside it.
+    // In the order of merges, so that each of those is wholly inside an interval or outside it.
     await oneMergeAtATime(found.workspace, async () => {
       const turn = store.read.trees.get(rootId).spokenAt;
-      if (store.read.spans.open(rootId)?.turn === turn || (await isIgnored(found.workspace, found.subfolder))) return;
+      if (
+        undoIntervalsIn(store.read).open(rootId)?.turn === turn ||
+        (await isIgnored(found.workspace, found.subfolder))
+      )
+        return;
       const { commit, leftOut } = await takeSnapshot(found.workspace);
       const huge = leftOut.filter(({ reason }) => reason === "huge").map(({ path }) => path);
       await store.transact((tx) => {
-        const earlier = tx.spans.open(rootId);
+        const earlier = undoIntervalsIn(tx).open(rootId);
         if (earlier) end(tx, earlier, commit);
-        tx.spans.add({ rootId, turn, top: root, before: commit, after: null, huge, taken: [] });
+        undoIntervalsIn(tx).add({ rootId, turn, top: root, before: commit, after: null, huge, taken: [] });
       });
     });
   }
 }
 
 function end(tx: Tx, interval: UndoInterval, after: string): void {
-  if (after === interval.before) tx.spans.remove(interval.id);
-  else tx.spans.update(interval.id, { after });
+  if (after === interval.before) undoIntervalsIn(tx).remove(interval.id);
+  else undoIntervalsIn(tx).update(interval.id, { after });
 }

@@ -2,9 +2,9 @@
 
 import { entryAt } from "../base/files.ts";
 import type { Agent } from "../core/store/agents.ts";
-import type { CoreServices } from "../core/supervisor/services.ts";
 import { hasSandbox } from "../permissions/sandbox.ts";
 import { type CommandContext, runSetup } from "./commands.ts";
+import type { WorkspaceDeps } from "./deps.ts";
 import { activeAgentIn, filesAt, ownerOf, sourceOf } from "./files.ts";
 import {
   type Change,
@@ -32,45 +32,45 @@ export interface Work {
   leftOut: LeftOut[];
 }
 
-export function worktreeOf(services: CoreServices, owner: Agent): WorkingTree {
-  return filesAt(services, owner.rootId, owner.workspace.root);
+export function worktreeOf(deps: WorkspaceDeps, owner: Agent): WorkingTree {
+  return filesAt(deps, owner.rootId, owner.workspace.root);
 }
 
 /** For a copy of the files at `top`. If those are in a worktree that is gone, the nearest above it lend what they have. */
-export function originOf(services: CoreServices, agent: Agent, top: string, base: string): Origin {
-  const { read } = services.store;
-  const parent = filesAt(services, agent.rootId, top);
+export function originOf(deps: WorkspaceDeps, agent: Agent, top: string, base: string): Origin {
+  const { read } = deps.store;
+  const parent = filesAt(deps, agent.rootId, top);
   const above = isPresent(parent) ? undefined : ownerOf(read, top)?.workspace.source;
-  if (above) return originOf(services, agent, above.top, base);
+  if (above) return originOf(deps, agent, above.top, base);
   return { parent, base, sandboxed: hasSandbox(read.profiles.get(agent.profile)) };
 }
 
 /** Makes the worktree, or brings it back. */
-export async function bringIn(services: CoreServices, owner: Agent): Promise<WorkingTree> {
+export async function bringIn(deps: WorkspaceDeps, owner: Agent): Promise<WorkingTree> {
   const { top, start } = sourceOf(owner);
-  const worktree = worktreeOf(services, owner);
-  await ensureWorktree(worktree, originOf(services, owner, top, start));
+  const worktree = worktreeOf(deps, owner);
+  await ensureWorktree(worktree, originOf(deps, owner, top, start));
   return worktree;
 }
 
 /** What the command changes is not the agent's work, unless it can no longer be told apart from that. */
-export function setUp(services: CoreServices, owner: Agent, command: string, context: CommandContext): Promise<void> {
-  const worktree = worktreeOf(services, owner);
+export function setUp(deps: WorkspaceDeps, owner: Agent, command: string, context: CommandContext): Promise<void> {
+  const worktree = worktreeOf(deps, owner);
   return setUpOnce(worktree, async () => {
-    const { changes } = await readWork(services, owner.id);
+    const { changes } = await readWork(deps, owner.id);
     try {
       await providing(worktree, () => runSetup(command, context));
     } finally {
       const { commit } = await takeSnapshot(worktree);
-      if (changes.length === 0) await services.store.transact((tx) => recordWork(tx, owner.id, 0, { base: commit }));
+      if (changes.length === 0) await deps.store.transact((tx) => recordWork(tx, owner.id, 0, { base: commit }));
     }
   });
 }
 
 /** Takes a snapshot, and compares it with `base`: by default, the stored one. */
-export async function readWork(services: CoreServices, ownerId: string, base?: string): Promise<Work> {
-  const owner = services.store.read.agents.get(ownerId);
-  const worktree = worktreeOf(services, owner);
+export async function readWork(deps: WorkspaceDeps, ownerId: string, base?: string): Promise<Work> {
+  const owner = deps.store.read.agents.get(ownerId);
+  const worktree = worktreeOf(deps, owner);
   if (!(await wasMade(worktree))) return { commit: sourceOf(owner).base, changes: [], leftOut: [] };
   const { commit, leftOut } = await takeSnapshot(worktree);
   return { commit, leftOut, changes: await changesBetween(worktree, base ?? sourceOf(owner).base, commit) };
@@ -82,20 +82,20 @@ export function counting<Value>(ownerId: string, count: () => Promise<Value>): P
 }
 
 /** Takes a snapshot, and records how much of it is unmerged. */
-export function save(services: CoreServices, ownerId: string): Promise<Work> {
+export function save(deps: WorkspaceDeps, ownerId: string): Promise<Work> {
   return counting(ownerId, async () => {
-    const work = await readWork(services, ownerId);
-    await services.store.transact((tx) => recordWork(tx, ownerId, work.changes.length));
+    const work = await readWork(deps, ownerId);
+    await deps.store.transact((tx) => recordWork(tx, ownerId, work.changes.length));
     return work;
   });
 }
 
 /** Removes a saved worktree, unless an agent or a merge is using it or it holds something that no snapshot does. */
-export function free(services: CoreServices, owner: Agent, options?: { dryRun?: boolean }): Promise<Removal> {
-  const worktree = worktreeOf(services, owner);
+export function free(deps: WorkspaceDeps, owner: Agent, options?: { dryRun?: boolean }): Promise<Removal> {
+  const worktree = worktreeOf(deps, owner);
   return oneMergeAtATime(worktree, async () => {
     // An agent that wakes after this look queues behind the removal, and brings the worktree back.
-    const user = activeAgentIn(services.store.read, worktree.top);
+    const user = activeAgentIn(deps, worktree.top);
     return user
       ? { removed: false, reason: `${user.id} is working in it`, files: [] }
       : removeWorktree(worktree, options);
@@ -103,14 +103,14 @@ export function free(services: CoreServices, owner: Agent, options?: { dryRun?: 
 }
 
 /** Frees a worktree that has nothing left to merge, or whose agent is closed. */
-export async function freeIfDone(services: CoreServices, ownerId: string): Promise<void> {
-  const owner = services.store.read.agents.get(ownerId);
+export async function freeIfDone(deps: WorkspaceDeps, ownerId: string): Promise<void> {
+  const owner = deps.store.read.agents.get(ownerId);
   const isDone = owner.workspace.unmerged === 0 || owner.state === "closed";
   if (!isDone) return;
-  const worktree = worktreeOf(services, owner);
+  const worktree = worktreeOf(deps, owner);
   // A crash in the middle of a removal leaves only git's record of it.
   if (!isPresent(worktree) && !entryAt(worktree.gitDir)) return;
-  const removal = await free(services, owner);
+  const removal = await free(deps, owner);
   // Something has written to it since it was last saved.
-  if (!removal.removed && removal.files.length > 0) await save(services, ownerId);
+  if (!removal.removed && removal.files.length > 0) await save(deps, ownerId);
 }

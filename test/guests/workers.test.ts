@@ -2,7 +2,6 @@ import { expect, test } from "bun:test";
 import { systemClock } from "../../src/base/clock.ts";
 import { openCoppice } from "../../src/daemon/coppice.ts";
 import { Daemon } from "../../src/daemon/daemon.ts";
-import { issueToken } from "../../src/engines/acp/tokens.ts";
 import { newMark } from "../../src/host/local/processes/marks.ts";
 import { call, gate, parts, ROOT, Scene } from "../support/scene.ts";
 import { connect } from "./support.ts";
@@ -34,9 +33,10 @@ test("a token makes its bearer that one agent, for as long as it runs", async ()
   const root = await scene.start("ROOT");
   await held.reached;
   const { id } = await scene.agent("worker");
-  const { token, revoke } = issueToken(coppice.services, id);
+  const { attempt } = coppice.services.store.read.agents.get(id);
+  const grant = coppice.services.workerTokens.issue({ agentId: id, attempt });
   const COPPICE_OWNER = newMark(scene.home);
-  await using worker = await connect(scene, { launcher, env: { COPPICE_AGENT_TOKEN: token, COPPICE_OWNER } });
+  await using worker = await connect(scene, { launcher, env: { COPPICE_AGENT_TOKEN: grant.token, COPPICE_OWNER } });
 
   expect(await worker.tools()).toContain("agent_report");
   expect((await worker.tools()).filter((name) => ["agent_wait", "bash", "read"].includes(name))).toEqual([]);
@@ -47,8 +47,8 @@ test("a token makes its bearer that one agent, for as long as it runs", async ()
   expect(coppice.services.store.read.agents.get(id).report.summary).toBe("Did it.");
 
   await scene.client.call("stop", { target: root });
-  expect(await worker.call("agent", { task: "MORE" })).toContain("Your run has ended");
-  revoke();
+  expect(await worker.call("agent", { task: "MORE" })).toContain("You were stopped");
+  grant[Symbol.dispose]();
   expect(await worker.call("agent_list")).toContain("not that of a live worker");
 
   await using tokenless = await connect(scene, { launcher, env: { COPPICE_OWNER } });

@@ -17,8 +17,9 @@ function exchangesOf(agentId, bodies) {
 
 export const OF_HISTORIES = {
   *"every tree settles"({ agents }) {
-    for (const { id, state, untidy, owes } of agents) {
-      if (untidy || owes || !["idle", "stopped", "interrupted", "closed"].includes(state)) yield `${id} is ${state}`;
+    for (const { id, state, needsCleanup, owes } of agents) {
+      if (needsCleanup || owes || !["idle", "stopped", "interrupted", "closed"].includes(state))
+        yield `${id} is ${state}`;
     }
   },
 

@@ -27,7 +27,6 @@ class Simulation {
     this.world.slow = new Set(["prepare", "inspect", "release"]);
     this.world.onCall = (asked) => {
       asked.deaf = random.chance(0.3);
-      asked.attempt = this.world.supervisor.tasks.get(asked.agentId).attempt;
     };
   }
 

@@ -5,7 +5,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { openDatabase } from "../../src/core/store/open.ts";
 import { Store } from "../../src/core/store/store.ts";
+import { CORE_SCHEMA } from "../../src/core/store/tables.ts";
 import { ScriptedClock } from "../support/clock.ts";
+
+const formatWith = (migrations = []) => ({
+  schema: CORE_SCHEMA,
+  migrations: migrations.map((sql) => (db) => db.run(sql)),
+});
 
 let folder: string;
 let path: string;
@@ -15,7 +21,7 @@ let commits: string[][];
 beforeEach(() => {
   folder = mkdtempSync(join(tmpdir(), "coppice-store-"));
   path = join(folder, "coppice.db");
-  store = new Store(path, new ScriptedClock());
+  store = new Store(path, { clock: new ScriptedClock(), format: formatWith() });
   commits = [];
   store.onCommit((agentIds) => commits.push([...agentIds]));
 });
@@ -81,14 +87,21 @@ test("closing commits what is due, and refuses what comes later", async () => {
   expect([await outcomesOf([log("b")]), logged()]).toEqual([["daemon_leaving"], ["a"]]);
 });
 
-const STEPS = ["CREATE TABLE second (x INT)", "CREATE TABLE third (x INT)"];
+test("nothing can be written outside a transition, even through a transaction that was kept", async () => {
+  const kept = await store.transact((tx) => tx);
+
+  for (const tables of [store.read, kept]) expect(() => log("a")(tables)).toThrow("inside Store.transact");
+  expect(logged()).toEqual([]);
+});
+
+const MIGRATIONS = ["CREATE TABLE second (x INT)", "CREATE TABLE third (x INT)"];
 const versionOf = (file) => onDisk("PRAGMA user_version", file)[0];
 
 test("an older store is backed up, then migrated", async () => {
   await store.transact(log("a"));
   store.close();
 
-  openDatabase(path, STEPS).close();
+  openDatabase(path, formatWith(MIGRATIONS)).close();
 
   const backup = `${path}.format-1.backup`;
   expect([versionOf(path), logged(), onDisk("SELECT * FROM third")]).toEqual([3, ["a"], []]);
@@ -98,19 +111,19 @@ test("an older store is backed up, then migrated", async () => {
 test("a migration that fails changes nothing, and can be tried again", () => {
   store.close();
 
-  expect(() => openDatabase(path, [STEPS[0], "NOT SQL"])).toThrow("syntax error");
+  expect(() => openDatabase(path, formatWith([MIGRATIONS[0], "NOT SQL"]))).toThrow("syntax error");
   expect(versionOf(path)).toBe(1);
 
-  openDatabase(path, STEPS).close();
+  openDatabase(path, formatWith(MIGRATIONS)).close();
   expect(versionOf(path)).toBe(3);
 });
 
 test("a newer store is refused, and left as it is", () => {
   store.close();
-  openDatabase(path, STEPS).close();
+  openDatabase(path, formatWith(MIGRATIONS)).close();
   const bytes = readFileSync(path);
 
-  expect(() => openDatabase(path)).toThrow(/newer Coppice \(format 3; this one reads 1\)\. Upgrade/);
+  expect(() => openDatabase(path, formatWith())).toThrow(/newer Coppice \(format 3; this one reads 1\)\. Upgrade/);
 
   expect(readFileSync(path).equals(bytes)).toBe(true);
   expect(existsSync(`${path}.format-3.backup`)).toBe(false);

@@ -7,7 +7,6 @@ import { NO_USAGE } from "../../src/base/message.ts";
 import { openCoppice } from "../../src/daemon/coppice.ts";
 import { dispatch } from "../../src/daemon/dispatch.ts";
 import { operations } from "../../src/daemon/operations.ts";
-import { agentTools } from "../../src/daemon/tools.ts";
 import { Models } from "../../src/models/models.ts";
 import { serveScripted } from "../../src/scripted/server.ts";
 import { ScriptedClock } from "./clock.ts";
@@ -82,7 +81,7 @@ export class World {
       : { complete: (request) => (isLive() ? this.ask(request) : never()) };
     const { services, supervisor } = openCoppice(this.home, clock, logFault, models);
     Object.assign(this, { pauses, services, supervisor, store: services.store, read: services.store.read });
-    agentTools(services).push(effectTool(pauses, (mark) => isLive() && this.effects.push(mark)));
+    services.tools().push(effectTool(pauses, (mark) => isLive() && this.effects.push(mark)));
     for (const kind of ["prepare", "inspect", "release"]) this.slowDown(services.workspaces, kind, pauses);
     onOpen?.(this.store);
     return supervisor.start(env);
@@ -102,8 +101,9 @@ export class World {
   }
 
   private ask(request) {
-    const [agentId] = [...this.supervisor.tasks].find(([, task]) => task.controller.signal === request.signal);
-    const asked = new ModelCall(agentId, request);
+    const leases = [...this.services.leases.held.values()].flatMap((ofAgent) => [...ofAgent.keys()]);
+    const { agentId, attempt } = leases.find(({ signal }) => signal === request.signal);
+    const asked = Object.assign(new ModelCall(agentId, request), { attempt });
     if (asked.flaw) this.faults.push(`The provider refuses ${agentId}: ${asked.flaw}`);
     this.calls.push(asked);
     this.onCall?.(asked);
@@ -139,7 +139,7 @@ export class World {
   /** Calls an operation as the user. It takes effect before this returns if it changes only the store. */
   do(name, input = {}) {
     const caller = { kind: "user", folder: this.folder, env: this.env };
-    return dispatch(operations, { ...this.services, caller, signal: new AbortController().signal }, name, input);
+    return dispatch(operations, this.services, { caller, signal: new AbortController().signal }, name, input);
   }
 
   /** Starts a tree whose root is named `root`. */

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { persistently } from "../../src/fronts/view/live.ts";
+import { retryOnDaemonLoss } from "../../src/fronts/view/live.ts";
 import { call } from "../support/scene.ts";
 import { child, merge, orders, Team, write } from "./team.ts";
 
@@ -26,7 +26,7 @@ function fragileTeam() {
     if (count) team.write(fuse, String(count));
     await act().catch((error) => expect(REFUSALS).toContain(error.code));
     const killed = !existsSync(fuse);
-    await persistently(() => team.client.call("wait", { target: team.root }));
+    await retryOnDaemonLoss(() => team.client.call("wait", { target: team.root }));
     rmSync(fuse, { force: true });
     return killed;
   };

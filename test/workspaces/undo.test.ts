@@ -107,7 +107,7 @@ test("what the user edits while the root waits for its children is kept", async 
   const reader = child("reader", [{ hold: true }], { type: "explore" });
   const root = await team.start(orders(write("first.txt", "x"), reader, WAIT, write("last.txt", "x")));
   using store = new Database(join(team.home, "coppice.db"), { readonly: true });
-  await until(() => store.query("SELECT 1 FROM spans WHERE after IS NOT NULL").get());
+  await until(() => store.query("SELECT 1 FROM undoIntervals WHERE after IS NOT NULL").get());
   team.write("mine.txt", "x");
   held.open();
   await team.client.call("wait", { target: root });

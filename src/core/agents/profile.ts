@@ -1,9 +1,7 @@
-// Resolving what a new agent is: its profile, engine and model.
+// What a new agent is told, offered and allowed.
 import type { Profile } from "../../base/profile.ts";
-import type { ConfigLookup } from "../../config/lookup.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { AgentType } from "../../config/types.ts";
-import { findModel, type Model, resolveModel } from "../../models/resolve.ts";
 
 type Inherited = Pick<Profile, "authority" | "settingsBounds" | "limits" | "sandbox" | "planning">;
 
@@ -31,21 +29,4 @@ export function profileOf(
     sandbox,
     planning,
   };
-}
-
-/** A model that is asked for must exist. One that a type pins falls back, and `note` says so. */
-export async function chooseModel(
-  lookup: ConfigLookup,
-  settings: Settings,
-  { asked, pinned, fallback }: { asked?: string; pinned?: string; fallback: string },
-): Promise<{ model: Model; note?: string }> {
-  const source = { ...settings, env: lookup.env };
-  if (asked && asked !== "inherit") {
-    const near = asked.includes("/") ? undefined : await findModel(asked, fallback, source);
-    return { model: near ?? (await resolveModel(asked, source)) };
-  }
-  const found = pinned && (await findModel(pinned, fallback, source));
-  if (found) return { model: found };
-  const model = await resolveModel(fallback, source);
-  return { model, note: pinned && `Its type pins the model ${pinned}, which is not set up, so it uses ${model.name}.` };
 }

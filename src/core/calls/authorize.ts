@@ -1,7 +1,7 @@
 import { Refusal } from "../../base/refusal.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
-import type { CallContext } from "../engine.ts";
+import type { CallContext } from "./tool.ts";
 
 /** Judges a call, and asks a person where a rule says to. Returns if it may go ahead; otherwise refuses. */
 export async function authorize(

@@ -1,8 +1,6 @@
 import { z } from "zod";
 import type { ToolSpec } from "../../base/message.ts";
-import type { AgentTool } from "../engine.ts";
-
-const specs = new WeakMap<AgentTool, ToolSpec>();
+import type { AgentTool } from "./tool.ts";
 
 /** Bounds on size are checked, but are not worth their tokens in every request. */
 const UNSENT = new Set([
@@ -17,11 +15,9 @@ const UNSENT = new Set([
 ]);
 
 /** A tool as a model is told of it. */
-export function specOf(tool: AgentTool): ToolSpec {
-  return specs.getOrInsertComputed(tool, ({ name, description, input }) => {
-    const schema = JSON.stringify(z.toJSONSchema(input, { io: "input" }), (key, value) =>
-      UNSENT.has(key) ? undefined : value,
-    );
-    return { name, description, parameters: JSON.parse(schema) };
-  });
+export function specOf({ name, description, input }: AgentTool): ToolSpec {
+  const schema = JSON.stringify(z.toJSONSchema(input, { io: "input" }), (key, value) =>
+    UNSENT.has(key) ? undefined : value,
+  );
+  return { name, description, parameters: JSON.parse(schema) };
 }

@@ -4,6 +4,8 @@ import type { Result } from "../../base/message.ts";
 import type { Authority } from "../../base/profile.ts";
 import type { Host } from "../../host/host.ts";
 import type { Access, Scope } from "../../permissions/access.ts";
+import type { Answer, Ask } from "../store/requests.ts";
+import type { Commit, Returned } from "../store/store.ts";
 
 /** `text` is stored whole. The engine shortens what the model sees, and leaves the address of the rest. */
 export type Output = Omit<Result, "kind" | "callId" | "tool">;
@@ -39,7 +41,7 @@ export interface Tool<Input = unknown, Context = ToolContext, Returned = Output>
   repeatable: boolean;
   /** A call that writes waits for the earlier calls of its step, and the later ones wait for it. */
   writes(input: Input): boolean;
-  access(input: Input, context: Context): Access[];
+  access(input: Input, context: Context): Promise<Access[]> | Access[];
   /** The exact command or diff, for a person who is asked. */
   preview?(input: Input, context: Context): Promise<string> | string;
   run(input: Input, context: Context): Promise<Returned> | Returned;
@@ -48,3 +50,18 @@ export interface Tool<Input = unknown, Context = ToolContext, Returned = Output>
 export function tool<Input>(definition: Tool<Input>): Tool<Input> {
   return definition;
 }
+
+export interface CallContext extends ToolContext {
+  /** Waits for a person, unless the user has answered in advance. */
+  ask(ask: Ask): Promise<Answer>;
+  /** Commits a change. Throws, and changes nothing, once the agent has been stopped. */
+  transact<Value>(change: Commit<Value>): Promise<Value>;
+  /** Awaited before a call that may change files, so that the turn can be undone. */
+  beforeWrite(): Promise<void>;
+}
+
+/** A tool that changes only the store returns a `Commit`, which is applied in one transaction with its result. */
+export type AgentTool<Input = unknown> = Tool<Input, CallContext, Returned<Answered>>;
+
+/** `answer` is the same news as data, for a caller that is a program. It is not stored. */
+export type Answered = Output & { answer?: unknown };

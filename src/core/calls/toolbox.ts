@@ -1,6 +1,9 @@
 import type { Profile } from "../../base/profile.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { foldName, oneLine } from "../../base/text.ts";
 import { deniesAll } from "../../permissions/judge.ts";
 import type { Agent } from "../store/agents.ts";
+import type { AgentTool } from "./tool.ts";
 
 /** A child needs these whatever its type says. */
 const ESSENTIAL = new Set(["agent_report", "agent_send", "recall"]);
@@ -31,4 +34,18 @@ export function isOffered(name: string, { depth }: Pick<Agent, "depth">, profile
   return !deniesAll({ ...authority, bounds: [...settingsBounds, ...authority.bounds] }, rule);
 }
 
-export { specOf } from "./spec.ts";
+/** The tool that a model means. Models bend a name's case and separators, so those count only to break a tie. */
+export function matchTool<Named extends { name: string }>(tools: Named[], called: string): Named | undefined {
+  return tools.find(({ name }) => name === called) ?? tools.find(({ name }) => foldName(name) === foldName(called));
+}
+
+export function unknownTool(called: string, offered: { name: string }[], why = ""): Refusal {
+  const names = offered.map(({ name }) => name).join(", ");
+  return new Refusal("unknown_tool", `You have no tool ${JSON.stringify(oneLine(called))}.${why} Yours are: ${names}.`);
+}
+
+export function findTool(tools: AgentTool[], called: string): AgentTool {
+  const tool = matchTool(tools, called);
+  if (!tool) throw unknownTool(called, tools);
+  return tool;
+}

@@ -5,8 +5,9 @@ import type { Env } from "../../base/env.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
 import type { Access } from "../../permissions/access.ts";
-import type { Output } from "../calls/tool.ts";
-import type { Commit } from "../store/store.ts";
+import type { CallContext, Output } from "../calls/tool.ts";
+import type { Commit, Returned, Store } from "../store/store.ts";
+import type { Tables } from "../store/tables.ts";
 import type { Services } from "../supervisor/services.ts";
 
 /** A person, through a front that was started in `folder` with `env`. */
@@ -21,36 +22,46 @@ export interface User {
 export interface AgentCaller {
   kind: "agent";
   id: string;
+  /** The tool call that it is making. */
+  call: CallContext;
 }
 
-export interface Context<Who = User | AgentCaller> extends Services {
+/** What an operation can ask for by name. A feature adds its own services with `declare module`. */
+export interface Offered extends Omit<Services, "store"> {}
+
+export type Need = keyof Offered;
+
+/** What every operation is given, and the services that it has said that it needs. */
+export type Context<Who = User | AgentCaller, Needs extends Need = never> = Pick<Offered, Needs> & {
   caller: Who;
   /** Aborts when the caller gives up or goes away. */
   signal: AbortSignal;
-  /** In a tool's call: commits only while the run that made it holds. `signal` aborts too late to fence a write. */
-  transact?<Value>(change: Commit<Value>): Promise<Value>;
-}
+  read: Tables;
+  /** Commits a change. For an agent it refuses once the agent has been stopped. */
+  transact<Value>(change: Commit<Value>): Promise<Value>;
+  /** Resolves once all that can be read now is on disk. */
+  durable(): Promise<void>;
+};
 
-/** Work that changes only the store ends in a `Commit`, so that a tool's result can share its transaction. */
-export type Returned<Answer> = Answer | Commit<Answer>;
-
-interface Described<Input> {
+interface Described<Input, Needs extends Need> {
   summary: string;
   input: z.ZodType<Input>;
+  needs?: readonly Needs[];
 }
 
 /** A verb, declared once. The socket, the HTTP API and the model's tools are all derived from it. */
-export interface Operation<Input = unknown, Answer = unknown, Who = User> extends Described<Input> {
+export interface Operation<Input = unknown, Answer = unknown, Who = User, Needs extends Need = Need>
+  extends Described<Input, Needs> {
   /** It changes nothing. */
   query?: true;
   /** It proves its caller by other means, so a program that an agent started may call it. */
   openToPrograms?: true;
-  run(context: Context<Who>, input: Input): Returned<Answer> | Promise<Returned<Answer>>;
+  run(context: Context<Who, NoInfer<Needs>>, input: Input): Returned<Answer> | Promise<Returned<Answer>>;
 }
 
 /** An operation that agents may call too. They can call no other. */
-export interface ToolOperation<Input = unknown, Answer = unknown, Who = User | AgentCaller>
-  extends Operation<Input, Answer, Who> {
+export interface ToolOperation<Input = unknown, Answer = unknown, Who = User | AgentCaller, Needs extends Need = Need>
+  extends Operation<Input, Answer, Who, Needs> {
   tool: {
     name: string;
     /** Inputs that are for the user alone. */
@@ -59,52 +70,70 @@ export interface ToolOperation<Input = unknown, Answer = unknown, Who = User | A
     concurrent?: true;
     /** It has effects outside the store that must not be repeated after a crash. */
     unrepeatable?: true;
-    access?(context: Context<AgentCaller>, input: Input): Access[];
+    access?(context: Context<AgentCaller, NoInfer<Needs>>, input: Input): Access[];
     tell(answer: Answer): Output;
   };
 }
 
 /** A feed of events, which begins with the state of things now. It is read only as fast as its client reads. */
-export interface Stream<Input = unknown, Event = unknown> extends Described<Input> {
-  stream(context: Context<User>, input: Input): AsyncGenerator<Event, void>;
+export interface Stream<Input = unknown, Event = unknown, Needs extends Need = Need> extends Described<Input, Needs> {
+  stream(context: Context<User, NoInfer<Needs>>, input: Input): AsyncGenerator<Event, void>;
 }
 
 /** Keeps the type of what a client gives, which lacks the defaults that `Input` has. */
 type Takes<Input, Given> = { input: z.ZodType<Input, Given> };
 
 /** For the user alone. */
-export function operation<Input, Given, Answer>(definition: Operation<Input, Answer> & Takes<Input, Given>) {
+export function operation<Input, Given, Answer, Needs extends Need = never>(
+  definition: Operation<Input, Answer, User, Needs> & Takes<Input, Given>,
+) {
   return definition;
 }
 
 /** For the user and, as a tool whose description is the `summary`, for agents. */
-export function sharedOperation<Input, Given, Answer>(definition: ToolOperation<Input, Answer> & Takes<Input, Given>) {
+export function sharedOperation<Input, Given, Answer, Needs extends Need = never>(
+  definition: ToolOperation<Input, Answer, User | AgentCaller, Needs> & Takes<Input, Given>,
+) {
   return definition;
 }
 
 /** For agents alone. */
-export function agentOperation<Input, Answer>(definition: ToolOperation<Input, Answer, AgentCaller>) {
+export function agentOperation<Input, Answer, Needs extends Need = never>(
+  definition: ToolOperation<Input, Answer, AgentCaller, Needs>,
+) {
   return definition;
 }
 
-export function stream<Input, Given, Event>(definition: Stream<Input, Event> & Takes<Input, Given>) {
+export function stream<Input, Given, Event, Needs extends Need = never>(
+  definition: Stream<Input, Event, Needs> & Takes<Input, Given>,
+) {
   return definition;
 }
 
-/** Runs an operation to the end. Its answer is given only once all that it rests on is on disk. */
-export async function perform<Input, Answer, Who>(
-  definition: Operation<Input, Answer, Who>,
-  context: Context<Who>,
-  input: Input,
-): Promise<Answer> {
-  const returned = await definition.run(context, input);
-  if (typeof returned === "function") return context.store.transact(returned as Commit<Answer>);
-  await context.store.durable();
-  return returned;
+/** All that a daemon has to give. */
+export type Provided = Offered & { store: Store };
+
+export function contextFor<Who extends User | AgentCaller, Needs extends Need>(
+  provided: Provided,
+  { needs = [] }: { needs?: readonly Needs[] },
+  caller: Who,
+  signal: AbortSignal,
+): Context<Who, Needs> {
+  const { store } = provided;
+  const needed = {} as Pick<Offered, Needs>;
+  for (const name of needs) needed[name] = provided[name];
+  return {
+    ...needed,
+    caller,
+    signal,
+    read: store.read,
+    transact: (change) => (caller.kind === "agent" ? caller.call : store).transact(change),
+    durable: () => store.durable(),
+  };
 }
 
 /** Where the user's settings are looked up: in the folder given, else the client's. */
-export function lookupOf({ environments, caller }: Context<User>, folder?: string): ConfigLookup {
+export function lookupOf({ environments, caller }: Context<User, "environments">, folder?: string): ConfigLookup {
   return environments.lookupAt(folderOf(caller, folder), caller.env);
 }
 

@@ -20,7 +20,7 @@ export const roster = agentOperation({
   summary: "List your parent, siblings, children and background commands.",
   input: z.strictObject({ all: field.flag.describe("Hidden ones too") }),
   query: true,
-  run: ({ store, caller }, { all }) => rosterOf(store.read, store.read.agents.get(caller.id), { all }),
+  run: ({ read, caller }, { all }) => rosterOf(read, read.agents.get(caller.id), { all }),
   tool: { name: "agent_list", tell: (text) => ({ text }) },
 });
 
@@ -31,8 +31,9 @@ export const list = operation({
     trees: z.int().positive().optional().describe("Only this many of the latest trees"),
   }),
   query: true,
+  needs: ["feed"],
   run(context, { folder, everywhere, trees }) {
-    const { read } = context.store;
+    const { read } = context;
     const latest = read.trees.latest(everywhere ? undefined : folderOf(context.caller, folder), trees);
     return latest.flatMap((tree) => read.agents.inTree(tree.id)).map((agent) => viewOf(context, agent));
   },
@@ -42,8 +43,9 @@ export const trees = operation({
   summary: "List the latest trees, each with its root and counts.",
   input: z.strictObject({ ...scope, limit: z.int().positive().max(10_000).default(100) }),
   query: true,
+  needs: ["feed"],
   run(context, { folder, everywhere, limit }) {
-    const { read } = context.store;
+    const { read } = context;
     const busy = Map.groupBy(
       read.agents.unfinished().filter(({ state }) => isBusy(state)),
       (agent) => agent.rootId,
@@ -63,8 +65,9 @@ export const agent = operation({
   summary: "Describe one agent, with the outcome of its last run.",
   input: z.strictObject({ target: field.address }),
   query: true,
+  needs: ["feed"],
   run(context, { target }) {
-    const { read } = context.store;
+    const { read } = context;
     const found = resolveAddress(read, context.caller, target);
     const { folder, auto } = read.trees.get(found.rootId);
     return {
@@ -88,7 +91,7 @@ export const transcript = operation({
     whole: field.flag.describe("Do not clip long results"),
   }),
   query: true,
-  run({ store: { read }, caller }, { target, after, before = Number.MAX_SAFE_INTEGER, limit, whole }) {
+  run({ read, caller }, { target, after, before = Number.MAX_SAFE_INTEGER, limit, whole }) {
     const { id } = resolveAddress(read, caller, target);
     const entries =
       after === undefined ? read.transcripts.before(id, before, limit) : read.transcripts.after(id, after, limit);
@@ -100,7 +103,7 @@ export const entry = operation({
   summary: "Read one entry of a transcript, whole.",
   input: z.strictObject({ target: field.address, seq: z.int().positive() }),
   query: true,
-  run({ store: { read }, caller }, { target, seq }) {
+  run({ read, caller }, { target, seq }) {
     const { id } = resolveAddress(read, caller, target);
     const found = read.transcripts.at(id, seq);
     if (!found)
@@ -113,7 +116,7 @@ export const timeline = operation({
   summary: "List a tree's latest changes of state and its mail, in order.",
   input: z.strictObject({ target: field.address.describe("Any agent of the tree") }),
   query: true,
-  run: ({ store: { read }, caller }, { target }) =>
+  run: ({ read, caller }, { target }) =>
     read.events.inTree(resolveAddress(read, caller, target).rootId, TIMELINE_EVENTS_MAX),
 });
 
@@ -121,19 +124,20 @@ export const wait = operation({
   summary: "Wait until an agent and all below it are quiet and nothing is owed, then give its outcome.",
   input: z.strictObject({ target: field.address }),
   query: true,
+  needs: ["feed"],
   async run(context, { target }) {
-    const { store, feed, signal, caller } = context;
-    const { id, rootId } = resolveAddress(store.read, caller, target);
+    const { read, feed, signal, caller } = context;
+    const { id, rootId } = resolveAddress(read, caller, target);
     const isQuiet = () =>
       id === rootId
-        ? !store.read.agents.anyUnfinished(id)
-        : store.read.agents.subtree(id).every((each) => !isBusy(each.state) && !each.untidy);
+        ? !read.agents.anyUnfinished(id)
+        : read.agents.subtree(id).every((each) => !isBusy(each.state) && !each.needsCleanup);
     await feed.until(signal, undefined, () => isQuiet() || undefined);
-    const found = store.read.agents.get(id);
-    const unmerged = store.read.agents.subtree(id).filter((each) => each.workspace.unmerged > 0);
+    const found = read.agents.get(id);
+    const unmerged = read.agents.subtree(id).filter((each) => each.workspace.unmerged > 0);
     return {
       agent: viewOf(context, found),
-      outcome: lastOutcome(store.read, found),
+      outcome: lastOutcome(read, found),
       unmerged: unmerged.map((each) => viewOf(context, each)),
     };
   },

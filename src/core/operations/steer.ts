@@ -1,20 +1,21 @@
 // Writing to an agent, and changing how it runs.
+
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
 import { loadSettings } from "../../config/settings.ts";
-import { chooseModel } from "../agents/profile.ts";
+import { chooseModel } from "../agents/model.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveAddress, resolveOwn, resolveRecipient } from "../tree/addresses.ts";
-import { isUnderUsdBudget, unknownPrice } from "../tree/budget.ts";
+import { requirePrice } from "../tree/budget.ts";
 import { label } from "../tree/envelope.ts";
 import { once } from "../tree/keys.ts";
-import { notify, send as sendMail } from "../tree/mail.ts";
-import { revise } from "../tree/profiles.ts";
+import { send as sendMail } from "../tree/mail.ts";
+import { setPlanning } from "../tree/planning.ts";
 import { isActive } from "../tree/states.ts";
 import { interrupt as interruptRun } from "../tree/stop.ts";
 import * as field from "./fields.ts";
 import { operation, sharedOperation } from "./operation.ts";
-import { speakTo } from "./turn.ts";
+import { speakTo, TO_SPEAK } from "./turn.ts";
 import { viewOf } from "./views.ts";
 
 export const send = sharedOperation({
@@ -27,6 +28,7 @@ export const send = sharedOperation({
     images: field.images.optional(),
     ...field.manner,
   }),
+  needs: TO_SPEAK,
   run: (context, input) => (tx: Tx) =>
     once(tx, context.caller, input, () => {
       const { caller } = context;
@@ -54,6 +56,7 @@ export const send = sharedOperation({
 export const interrupt = operation({
   summary: "Cut one agent's current step short. Its children go on.",
   input: z.strictObject({ target: field.address }),
+  needs: ["feed"],
   run:
     (context, { target }) =>
     (tx: Tx) => {
@@ -76,9 +79,6 @@ export const hide = sharedOperation({
   tool: { name: "agent_hide", omit: ["hidden"], tell: ({ id }) => ({ text: `Hid ${id}.`, agentId: id }) },
 });
 
-const PLAN_ON = "The user has turned plan mode on. Nothing can be edited: study the task and propose a plan.";
-const PLAN_OFF = "The user has turned plan mode off. You may edit again.";
-
 export const configure = operation({
   summary: "Change an agent's model or effort, ask for a compaction before its next step, or set its tree's plan mode.",
   input: z.strictObject({
@@ -88,9 +88,10 @@ export const configure = operation({
     compact: field.flag,
     planning: field.flag,
   }),
+  needs: ["feed", "environments"],
   async run(context, { target, model, effort, compact, planning }) {
-    const agent = resolveAddress(context.store.read, context.caller, target);
-    if (agent.engine !== "native" && (model || effort || compact)) {
+    const agent = resolveAddress(context.read, context.caller, target);
+    if (!context.read.traitsOf(agent).keepsHistory && (model || effort || compact)) {
       throw new Refusal(
         "not_native",
         `${label(agent)} runs on the ${agent.engine} engine, which keeps its own model and history.`,
@@ -101,7 +102,7 @@ export const configure = operation({
     const chosen =
       model && (await chooseModel(withKeys, loadSettings(lookup), { asked: model, fallback: agent.model })).model;
     return (tx: Tx) => {
-      if (chosen && !chosen.priced && isUnderUsdBudget(tx, agent)) throw unknownPrice(chosen.name);
+      if (chosen) requirePrice(tx, chosen, agent);
       if (chosen) tx.agents.update(agent.id, { model: chosen.name });
       if (effort) tx.agents.update(agent.id, { effort });
       if (compact) tx.agents.update(agent.id, { compactNext: true });
@@ -110,11 +111,3 @@ export const configure = operation({
     };
   },
 });
-
-export function setPlanning(tx: Tx, rootId: string, planning: boolean): void {
-  if (tx.profiles.get(tx.agents.get(rootId).profile).planning === planning) return;
-  revise(tx, rootId, (profile) => ({ ...profile, planning }));
-  for (const agent of tx.agents.inTree(rootId)) {
-    if (agent.id === rootId || isActive(agent.state)) notify(tx, agent.id, planning ? PLAN_ON : PLAN_OFF);
-  }
-}

@@ -1,18 +1,14 @@
 import { z } from "zod";
-import { Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Sender } from "../store/mail.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveOwn } from "../tree/addresses.ts";
-import { allow } from "../tree/budget.ts";
 import { describeOutcome, envelope, label } from "../tree/envelope.ts";
-import { send, senderOf } from "../tree/mail.ts";
+import { senderOf } from "../tree/mail.ts";
 import { lastOutcome } from "../tree/outcomes.ts";
 import * as rules from "../tree/stop.ts";
 import * as field from "./fields.ts";
-import { type Context, operation, sharedOperation } from "./operation.ts";
-import { speakTo } from "./turn.ts";
-import { viewOf } from "./views.ts";
+import { type Context, sharedOperation } from "./operation.ts";
 
 const CLOSE_MS_MAX = 30_000;
 
@@ -64,8 +60,11 @@ export const stop = sharedOperation({
 });
 
 /** Those of the agents that are not released in time. They are released side by side, so each has the whole time. */
-async function overran({ store, feed, clock, signal }: Context, agents: Sender[]): Promise<Sender[]> {
-  const pending = () => agents.filter(({ id }) => store.read.agents.get(id).untidy);
+async function overran(
+  { read, feed, clock, signal }: Context<unknown, "feed" | "clock">,
+  agents: Sender[],
+): Promise<Sender[]> {
+  const pending = () => agents.filter(({ id }) => read.agents.get(id).needsCleanup);
   let late = false;
   const cancel = clock.after(CLOSE_MS_MAX, () => {
     late = true;
@@ -77,8 +76,9 @@ async function overran({ store, feed, clock, signal }: Context, agents: Sender[]
 export const close = sharedOperation({
   summary: "Stop a child and all below it, save their work, and free their processes and worktrees.",
   input: target,
+  needs: ["feed", "clock"],
   async run(context, input) {
-    const { caller, store, transact = (change) => store.transact(change) } = context;
+    const { caller, transact } = context;
     const closed = await transact((tx) => {
       const agent = resolveOwn(tx, caller, input.target);
       return stoppedOf(tx, agent, rules.close(tx, caller, agent));
@@ -98,56 +98,4 @@ export const close = sharedOperation({
       agentId: answer.id,
     }),
   },
-});
-
-export const resume = sharedOperation({
-  summary: "Reopen a stopped, interrupted, failed or closed child, with its history and files.",
-  input: z.strictObject({
-    target: field.address,
-    text: field.text.optional(),
-    budget: field.budget.optional(),
-    ...field.manner,
-  }),
-  run: (context, input) => (tx: Tx) => {
-    const agent = resolveOwn(tx, context.caller, input.target);
-    speakTo(context, tx, agent.rootId, input);
-    if (input.budget) allow(tx, agent, input.budget);
-    return {
-      id: agent.id,
-      root: agent.rootId,
-      resumed: rules.resume(tx, context.caller, agent, input.text).map(senderOf),
-    };
-  },
-  tool: {
-    name: "agent_resume",
-    omit: ["auto", "unattended"],
-    tell: ({ id, resumed }) => ({ text: `${listOf("Resumed", resumed)} Its outcome comes as mail.`, agentId: id }),
-  },
-});
-
-export const continueTree = operation({
-  summary: "Take up the folder's latest tree: send its root a prompt, or with none, resume whatever was cut off.",
-  input: z.strictObject({
-    prompt: field.text.optional(),
-    images: field.images.optional(),
-    budget: field.budget.optional(),
-    ...field.manner,
-  }),
-  run:
-    (context, { prompt, images, budget, ...manner }) =>
-    (tx: Tx) => {
-      const { caller } = context;
-      // A guest's conversation goes on in its own program.
-      const tree = tx.trees.latest(caller.folder).find(({ id }) => !tx.guests.of(id));
-      if (!tree)
-        throw new Refusal("no_tree", `Nothing has run in ${caller.folder} yet. Start with \`coppice run "task"\`.`);
-      const root = tx.agents.get(tree.id);
-      speakTo(context, tx, root.id, manner);
-      if (budget) allow(tx, root, budget);
-      const holdsWork = rules.isResumable(root) || rules.heldWith(tx, root).some(rules.wasCutOff);
-      if (root.state === "closed" || (!prompt && holdsWork) || tx.workflows.isPaused(root.id))
-        rules.resume(tx, caller, root);
-      if (prompt) send(tx, caller, tx.agents.get(root.id), prompt, images);
-      return viewOf(context, tx.agents.get(root.id));
-    },
 });

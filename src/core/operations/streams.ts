@@ -3,6 +3,7 @@ import { sleep } from "../../base/clock.ts";
 import type { Draft } from "../supervisor/feed.ts";
 import { resolveAddress } from "../tree/addresses.ts";
 import * as field from "./fields.ts";
+import type { User } from "./operation.ts";
 import { type Context, stream } from "./operation.ts";
 import { type AgentView, type EntryView, entryViewOf, type RequestView, requestViewOf, viewOf } from "./views.ts";
 
@@ -20,7 +21,7 @@ export interface TreeEvent {
 }
 
 export function waitingRequests(context: Context, rootId?: string): RequestView[] {
-  const requests = context.store.read.requests.unanswered().filter((request) => !rootId || request.rootId === rootId);
+  const requests = context.read.requests.unanswered().filter((request) => !rootId || request.rootId === rootId);
   return requests.map((request) => requestViewOf(context, request));
 }
 
@@ -32,28 +33,25 @@ export const watch = stream({
     untilQuiet: field.flag.describe("End once the tree is quiet and nothing is owed"),
     batchMs: z.int().min(0).max(60_000).default(BATCH_MS),
   }),
+  needs: ["feed", "clock"],
   async *stream(context, { target, entriesSince, untilQuiet, batchMs }): AsyncGenerator<TreeEvent, void> {
-    const { store, feed, signal } = context;
-    const rootId = target && resolveAddress(store.read, context.caller, target).rootId;
+    const { read, durable, feed, signal } = context;
+    const rootId = target && resolveAddress(read, context.caller, target).rootId;
     using changes = feed.subscribe(signal);
     const sent = new Map<string, number>();
     const newEntries = (id: string) => {
       if (entriesSince === undefined) return [];
-      const entries = store.read.transcripts.after(
-        id,
-        sent.get(id) ?? store.read.transcripts.lastSeqBefore(id, entriesSince),
-      );
-      sent.set(id, store.read.transcripts.lastSeq(id));
+      const entries = read.transcripts.after(id, sent.get(id) ?? read.transcripts.lastSeqBefore(id, entriesSince));
+      sent.set(id, read.transcripts.lastSeq(id));
       return entries.map((entry) => entryViewOf(entry));
     };
-    const isOver = () => Boolean(untilQuiet && rootId && !store.read.agents.anyUnfinished(rootId));
+    const isOver = () => Boolean(untilQuiet && rootId && !read.agents.anyUnfinished(rootId));
     const shownBusy = new Set<string>();
-    let agents = rootId ? store.read.agents.inTree(rootId) : store.read.agents.unfinished();
+    let agents = rootId ? read.agents.inTree(rootId) : read.agents.unfinished();
     for (let isFirst = true; ; isFirst = false) {
       const over = isOver();
       // The end can be read before the commit that announces it, and the last event must leave no agent shown busy.
-      if (over)
-        agents = [...shownBusy.union(new Set(agents.map(({ id }) => id)))].map((id) => store.read.agents.get(id));
+      if (over) agents = [...shownBusy.union(new Set(agents.map(({ id }) => id)))].map((id) => read.agents.get(id));
       for (const { id, busySince } of agents) shownBusy[busySince === null ? "delete" : "add"](id);
       if (isFirst || agents.length > 0) {
         const entries = agents.flatMap(({ id }) => newEntries(id)).sort((a, b) => a.at - b.at);
@@ -62,23 +60,27 @@ export const watch = stream({
           requests: waitingRequests(context, rootId),
           entries,
         };
-        await store.durable();
+        await durable();
         yield event;
       }
       if (over) return;
       await pause(context, batchMs, isOver);
       const ids = await changes.next();
       // So that every change up to now has been announced, and the last event leaves nothing out.
-      await store.durable();
+      await durable();
       agents = [...ids.union(changes.take())]
-        .map((id) => store.read.agents.get(id))
+        .map((id) => read.agents.get(id))
         .filter((agent) => !rootId || agent.rootId === rootId);
     }
   },
 });
 
 /** Waits out a batch, but not past the end. */
-async function pause({ feed, clock, signal }: Context, delayMs: number, isOver: () => boolean): Promise<void> {
+async function pause(
+  { feed, clock, signal }: Context<User, "feed" | "clock">,
+  delayMs: number,
+  isOver: () => boolean,
+): Promise<void> {
   const over = new AbortController();
   const either = AbortSignal.any([signal, over.signal]);
   const ended = feed.until(either, undefined, () => isOver() || undefined);
@@ -99,13 +101,17 @@ export const follow = stream({
     target: field.address,
     after: z.int().nonnegative().optional().describe("By default, it begins with the last 200 entries"),
   }),
-  async *stream({ store, feed, signal, clock, caller }, { target, after }): AsyncGenerator<TranscriptEvent, void> {
-    const { id } = resolveAddress(store.read, caller, target);
+  needs: ["feed", "clock"],
+  async *stream(
+    { read, durable, feed, signal, clock, caller },
+    { target, after },
+  ): AsyncGenerator<TranscriptEvent, void> {
+    const { id } = resolveAddress(read, caller, target);
     using changes = feed.subscribe(signal, id);
-    let seq = after ?? Math.max(0, store.read.transcripts.lastSeq(id) - PAGE_ENTRIES);
+    let seq = after ?? Math.max(0, read.transcripts.lastSeq(id) - PAGE_ENTRIES);
     let shown: { of?: Draft; text: number; reasoning: number } | undefined;
     while (true) {
-      const entries = store.read.transcripts.after(id, seq, PAGE_ENTRIES).map((entry) => entryViewOf(entry));
+      const entries = read.transcripts.after(id, seq, PAGE_ENTRIES).map((entry) => entryViewOf(entry));
       seq = entries.at(-1)?.seq ?? seq;
       const current = feed.draftOf(id);
       const from = shown && shown.of === current ? shown : undefined;
@@ -115,7 +121,7 @@ export const follow = stream({
         reset: !from,
       };
       shown = { of: current, text: current?.text.length ?? 0, reasoning: current?.reasoning.length ?? 0 };
-      await store.durable();
+      await durable();
       if (draft.reset || draft.text || draft.reasoning) yield { entries, draft };
       else if (entries.length > 0) yield { entries };
       if (entries.length === PAGE_ENTRIES) continue;

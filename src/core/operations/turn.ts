@@ -1,11 +1,14 @@
 import { loadSettings } from "../../config/settings.ts";
 import type { Tx } from "../store/tables.ts";
 import { beginTurn } from "../tree/turns.ts";
-import type { Context } from "./operation.ts";
+import type { AgentCaller, Context, User } from "./operation.ts";
+
+export const TO_SPEAK = ["environments", "workspaces"] as const;
+export type SpeakContext = Context<User | AgentCaller, (typeof TO_SPEAK)[number]>;
 
 /** What happens to a tree whenever the user speaks to any of its agents. Nothing does when an agent speaks. */
 export function speakTo(
-  context: Context,
+  context: SpeakContext,
   tx: Tx,
   rootId: string,
   manner: { auto?: boolean; unattended?: boolean },
@@ -22,5 +25,5 @@ export function speakTo(
   );
   const env = isItsClient ? environments.store(tx, caller.env, settings, tree.env) : tree.env;
   beginTurn(tx, rootId, { auto: manner.auto ?? false, unattended: manner.unattended ?? false, env, settings });
-  workspaces.beginTurn(tx, rootId);
+  workspaces.beginTurn(rootId);
 }

@@ -1,15 +1,17 @@
 // What fronts are shown. These shapes are the public API, so they are kept apart from the stored ones.
+
 import type { Effort, Usage } from "../../base/message.ts";
 import type { Budget } from "../../base/profile.ts";
-import type { Agent, EngineName, State } from "../store/agents.ts";
+import type { Agent, State } from "../store/agents.ts";
 import type { Sender } from "../store/mail.ts";
 import type { Outcome, Verdict } from "../store/outcome.ts";
 import type { Ask, Request } from "../store/requests.ts";
+import type { EngineTraits, Tables } from "../store/tables.ts";
 import type { Entry } from "../store/transcripts.ts";
-import type { CoreServices } from "../supervisor/services.ts";
+import type { Feed } from "../supervisor/feed.ts";
 import { senderOf } from "../tree/mail.ts";
+import { isPaused, isResumable } from "../tree/resume.ts";
 import { isHidden } from "../tree/roster.ts";
-import { isResumable } from "../tree/stop.ts";
 
 export interface AgentView {
   id: string;
@@ -19,7 +21,9 @@ export interface AgentView {
   name: string | null;
   title: string;
   type: string;
-  engine: EngineName;
+  engine: string;
+  /** What its engine lets a person do with it. */
+  traits: Pick<EngineTraits, "supervised" | "converses" | "keepsHistory">;
   model: string;
   effort: Effort | null;
   state: State;
@@ -45,9 +49,10 @@ export interface AgentView {
   updatedAt: number;
 }
 
-export function viewOf({ feed, store }: CoreServices, agent: Agent): AgentView {
+export function viewOf({ feed, read }: { feed: Feed; read: Tables }, agent: Agent): AgentView {
   const { id, depth, name, title, type, engine, model, effort, state, budget, usage, total, ended } = agent;
   const { kind, directory, unmerged } = agent.workspace;
+  const { supervised, converses, keepsHistory } = read.traitsOf(agent);
   return {
     id,
     parent: agent.parentId,
@@ -57,6 +62,7 @@ export function viewOf({ feed, store }: CoreServices, agent: Agent): AgentView {
     title,
     type,
     engine,
+    traits: { supervised, converses, keepsHistory },
     model,
     effort,
     state,
@@ -65,8 +71,8 @@ export function viewOf({ feed, store }: CoreServices, agent: Agent): AgentView {
     status: ended?.status ?? null,
     verdict: ended?.verdict ?? null,
     hidden: isHidden(agent),
-    resumable: isResumable(agent) || (engine === "workflow" && store.read.workflows.isPaused(id)),
-    planning: store.read.profiles.get(agent.profile).planning,
+    resumable: isResumable(agent) || isPaused(read, agent),
+    planning: read.profiles.get(agent.profile).planning,
     workspace: { kind, directory, unmerged },
     budget,
     usage,
@@ -88,8 +94,11 @@ export interface RequestView {
   createdAt: number;
 }
 
-export function requestViewOf({ store }: CoreServices, { id, agentId, rootId, ask, createdAt }: Request): RequestView {
-  const ancestry = store.read.agents.lineage(store.read.agents.get(agentId)).reverse().map(senderOf);
+export function requestViewOf(
+  { read }: { read: Tables },
+  { id, agentId, rootId, ask, createdAt }: Request,
+): RequestView {
+  const ancestry = read.agents.lineage(read.agents.get(agentId)).reverse().map(senderOf);
   return { id, agent: agentId, root: rootId, ancestry, ask, createdAt };
 }
 

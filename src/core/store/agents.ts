@@ -1,14 +1,12 @@
 import { randomId } from "../../base/id.ts";
 import type { Effort, Usage } from "../../base/message.ts";
 import type { Budget } from "../../base/profile.ts";
-import type { Workspace } from "../../workspaces/tables.ts";
 import type { Outcome, Report, Tally } from "./outcome.ts";
 import { CachedTable, type Sql } from "./table.ts";
+import type { Workspace } from "./workspace.ts";
 
 export type State =
   "starting" | "running" | "needs_input" | "waiting" | "stopping" | "idle" | "stopped" | "interrupted" | "closed";
-
-export type EngineName = "native" | "acp" | "workflow" | "guest";
 
 export interface Agent {
   id: string;
@@ -18,7 +16,7 @@ export interface Agent {
   name: string | null;
   title: string;
   type: string;
-  engine: EngineName;
+  engine: string;
   model: string;
   effort: Effort | null;
   /** The blob that holds its `Profile`. */
@@ -43,7 +41,7 @@ export interface Agent {
   /** The stop that holds it. While set, mail is kept and wakes no one. */
   latch: string | null;
   /** It has run since its processes and workspace were last released. */
-  untidy: boolean;
+  needsCleanup: boolean;
   /** The last entry of its transcript when a run last ended. A final reply after it is an answer not yet given. */
   endedSeq: number;
   /** What it has reported in this run. */
@@ -61,6 +59,10 @@ export interface Agent {
   usage: Usage;
   /** Its own usage and that of all below it. */
   total: Usage;
+  /** The part of the cost in `total` whose price is known. A budget in dollars counts this. */
+  pricedUsd: number;
+  /** Something at or below it has cost an unknown amount since it was last given a budget. */
+  spentUnpriced: boolean;
   /** Time spent busy, not counting the stretch that began at `busySince`. */
   busyMs: number;
   busySince: number | null;
@@ -68,7 +70,7 @@ export interface Agent {
   updatedAt: number;
 }
 
-const UNFINISHED = "(busySince IS NOT NULL OR untidy)";
+const UNFINISHED = "(busySince IS NOT NULL OR needsCleanup)";
 
 export const AGENTS_SCHEMA = `
   CREATE TABLE agents (
@@ -77,9 +79,10 @@ export const AGENTS_SCHEMA = `
     profile TEXT NOT NULL, prefix TEXT, compactNext INT NOT NULL,
     workspace TEXT NOT NULL, checkCommand TEXT, budget TEXT,
     state TEXT NOT NULL, attempt INT NOT NULL, launches INT NOT NULL, owes INT NOT NULL, latch TEXT,
-    untidy INT NOT NULL, endedSeq INT NOT NULL, report TEXT, undelivered TEXT, ended TEXT, hidden INT,
+    needsCleanup INT NOT NULL, endedSeq INT NOT NULL, report TEXT, undelivered TEXT, ended TEXT, hidden INT,
     steps INT NOT NULL, tally TEXT NOT NULL, usage TEXT NOT NULL, total TEXT NOT NULL,
-    busyMs INT NOT NULL, busySince INT, createdAt INT NOT NULL, updatedAt INT NOT NULL
+    busyMs INT NOT NULL, busySince INT, createdAt INT NOT NULL, updatedAt INT NOT NULL,
+    pricedUsd REAL NOT NULL DEFAULT 0, spentUnpriced INT NOT NULL DEFAULT 0
   ) STRICT;
   CREATE INDEX agentsByParent ON agents (parentId);
   CREATE INDEX agentsByRoot ON agents (rootId);
@@ -92,7 +95,7 @@ export class Agents extends CachedTable<Agent> {
     super(sql, {
       name: "agents",
       json: ["workspace", "budget", "report", "ended", "tally", "usage", "total"],
-      booleans: ["owes", "untidy", "hidden", "compactNext"],
+      booleans: ["owes", "needsCleanup", "hidden", "compactNext", "spentUnpriced"],
     });
   }
 
@@ -164,6 +167,11 @@ export class Agents extends CachedTable<Agent> {
   /** Agents that are busy, or whose processes and workspace have yet to be released. */
   unfinished(): Agent[] {
     return this.all(`WHERE ${UNFINISHED}`);
+  }
+
+  /** Those, of any tree, whose workspace has this top. */
+  unfinishedIn(top: string): Agent[] {
+    return this.all(`WHERE ${UNFINISHED} AND workspace ->> 'root' = ?`, top);
   }
 
   anyUnfinished(rootId: string): boolean {

@@ -30,7 +30,7 @@ export class Calls extends Table<OpenCall> {
     return this.exists("WHERE agentId = ?", agentId);
   }
 
-  start(agentId: string, callId: string): void {
+  markStarted(agentId: string, callId: string): void {
     this.set({ state: "started" }, "WHERE agentId = ? AND callId = ?", agentId, callId);
   }
 

@@ -34,12 +34,18 @@ export const MAIL_SCHEMA = `
   CREATE INDEX mailboxByAgent ON mailbox (agentId);`;
 
 export class Mailbox extends Table<Unread> {
+  /** Of the mailboxes that have been written to since they were read, so that a send does not count one again. */
+  private readonly sizes = new Map<string, number>();
+
   constructor(sql: Sql) {
     super(sql, { name: "mailbox", json: ["mail"], booleans: ["wakes"] });
+    sql.caches.push(this.sizes);
   }
 
   put(unread: Omit<Unread, "id">): void {
+    const size = this.size(unread.agentId);
     this.insert(unread);
+    this.sizes.set(unread.agentId, size + 1);
     this.sql.touched.add(unread.agentId);
   }
 
@@ -48,7 +54,7 @@ export class Mailbox extends Table<Unread> {
   }
 
   size(agentId: string): number {
-    return this.count("WHERE agentId = ?", agentId);
+    return this.sizes.get(agentId) ?? this.count("WHERE agentId = ?", agentId);
   }
 
   wakes(agentId: string): boolean {
@@ -57,5 +63,6 @@ export class Mailbox extends Table<Unread> {
 
   removeThrough(agentId: string, id: number): void {
     this.delete("WHERE agentId = ? AND id <= ?", agentId, id);
+    this.sizes.delete(agentId);
   }
 }

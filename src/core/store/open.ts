@@ -1,13 +1,16 @@
 import { Database } from "bun:sqlite";
 import { rmSync } from "node:fs";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
-import { SCHEMA } from "./tables.ts";
 
-/** Step N takes a store from version N + 1 to the next. A released step is never changed. */
-const MIGRATIONS: readonly string[] = [];
+export interface StoreFormat {
+  /** Makes a new store, of the latest format. */
+  schema: string;
+  /** The Nth, counting from 1, takes a store from format N to the next. A released one is never changed. */
+  migrations: ((db: Database) => void)[];
+}
 
 /** Opens the store, creating or migrating it. The caller must hold the daemon's lock. */
-export function openDatabase(path: string, migrations = MIGRATIONS): Database {
+export function openDatabase(path: string, { schema, migrations }: StoreFormat): Database {
   let db: Database | undefined;
   try {
     db = new Database(path, { strict: true });
@@ -23,9 +26,9 @@ export function openDatabase(path: string, migrations = MIGRATIONS): Database {
     db.run("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY");
     if (version === latest) return db;
     if (version > 0) backUp(db, `${path}.format-${version}.backup`);
-    const steps = version === 0 ? [SCHEMA] : migrations.slice(version - 1);
     db.transaction((open: Database) => {
-      for (const step of steps) open.run(step);
+      if (version === 0) open.run(schema);
+      else for (const migrate of migrations.slice(version - 1)) migrate(open);
       open.run(`PRAGMA user_version = ${latest}`);
     })(db);
     return db;

@@ -61,7 +61,7 @@ export class Requests extends Table<Request> {
     return this.all("WHERE answer IS NULL ORDER BY rowid");
   }
 
-  answer(request: Request, answer: Answer): void {
+  markAnswered(request: Request, answer: Answer): void {
     this.set({ answer }, "WHERE id = ?", request.id);
     this.sql.touched.add(request.agentId);
   }
@@ -70,7 +70,7 @@ export class Requests extends Table<Request> {
     this.delete("WHERE agentId = ? AND callId = ?", agentId, callId);
   }
 
-  withdraw(agentId: string): void {
+  removeAll(agentId: string): void {
     this.delete("WHERE agentId = ?", agentId);
   }
 }

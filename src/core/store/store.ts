@@ -1,12 +1,27 @@
 import type { Database } from "bun:sqlite";
 import type { Clock } from "../../base/clock.ts";
 import { Refusal } from "../../base/refusal.ts";
+import type { StoreFormat } from "./open.ts";
 import { explainStoreError, openDatabase } from "./open.ts";
 import { Sql } from "./table.ts";
+import type { EngineTraits } from "./tables.ts";
 import { openTables, type Tables, type Tx } from "./tables.ts";
 
 /** A change that is applied in its caller's transaction, so that both happen or neither does. */
 export type Commit<Value> = (tx: Tx) => Value;
+
+/** What an operation or a tool returns. Work that changes only the store ends in a `Commit`, left for its caller. */
+export type Returned<Value> = Value | Commit<Value>;
+
+export function isCommit<Value>(returned: Returned<Value>): returned is Commit<Value> {
+  return typeof returned === "function";
+}
+
+interface StoreOptions {
+  clock: Clock;
+  format: StoreFormat;
+  traitsOf(engine: string): EngineTraits;
+}
 
 /** The transitions that share a commit, and the agents whose rows they changed. */
 type Group = PromiseWithResolvers<void> & { touched: Set<string> };
@@ -26,12 +41,13 @@ export class Store {
 
   constructor(
     private readonly path: string,
-    clock: Clock,
+    { clock, format, traitsOf }: StoreOptions,
   ) {
-    this.db = openDatabase(path);
+    this.db = openDatabase(path, format);
     this.sql = new Sql(this.db);
-    this.tx = { ...openTables(this.sql, clock), writable: true };
-    this.read = this.tx;
+    const tables = openTables(this.sql, clock, traitsOf);
+    this.read = tables;
+    this.tx = { ...tables, writable: true };
   }
 
   /** Applies `change` now and resolves once it is on disk. If it throws, nothing of it is kept. */
@@ -42,7 +58,7 @@ export class Store {
     this.sql.touched.clear();
     try {
       this.sql.prepare("SAVEPOINT transition").run();
-      value = change(this.tx);
+      value = this.apply(change);
       this.sql.prepare("RELEASE transition").run();
     } catch (error) {
       this.sql.rolledBack();
@@ -73,6 +89,15 @@ export class Store {
     this.closed = true;
     this.sql.finalize();
     this.db.close();
+  }
+
+  private apply<Value>(change: Commit<Value>): Value {
+    this.sql.inTransition = true;
+    try {
+      return change(this.tx);
+    } finally {
+      this.sql.inTransition = false;
+    }
   }
 
   private begin(): Group {

@@ -7,6 +7,8 @@ export class Sql {
   rollbacks = 0;
   /** Caches of rows, which a rollback makes stale. */
   readonly caches: Map<string, unknown>[] = [];
+  /** Set by the store for the length of a transition. */
+  inTransition = false;
 
   constructor(private readonly db: Database) {}
 
@@ -17,6 +19,12 @@ export class Sql {
       this.statements.set(text, statement);
     }
     return statement as Statement<Row, SQLQueryBindings[]>;
+  }
+
+  /** Returns how many rows changed. */
+  write(text: string, ...values: SQLQueryBindings[]): number {
+    if (!this.inTransition) throw new Error(`A write must be inside Store.transact: ${text}`);
+    return this.prepare(text).run(...values).changes;
   }
 
   rolledBack(): void {
@@ -36,7 +44,12 @@ export interface Layout<Row> {
 
 type Raw = Record<string, SQLQueryBindings>;
 
-/** Rows whose fields are a table's columns. Subclasses name the queries; SQL does not leave the store. */
+/** The name of a method that writes begins with one of these verbs, which is how a reader is kept from it. */
+type Writing = `${"add" | "append" | "put" | "update" | "mark" | "remove"}${string}`;
+
+export type Reader<Whole> = Omit<Whole, Writing>;
+
+/** Rows whose fields are a table's columns. Subclasses name the queries, and SQL does not leave them. */
 export abstract class Table<Row extends object> {
   constructor(
     protected readonly sql: Sql,
@@ -66,17 +79,17 @@ export abstract class Table<Row extends object> {
   protected insert(row: Partial<Row>, verb: "INSERT" | "REPLACE" = "INSERT"): void {
     const columns = Object.keys(row);
     const text = `${verb} INTO ${this.layout.name} (${columns}) VALUES (${columns.map(() => "?")})`;
-    this.sql.prepare(text).run(...this.encode(row));
+    this.sql.write(text, ...this.encode(row));
   }
 
   protected set(patch: Partial<Row>, clause: string, ...values: SQLQueryBindings[]): void {
     const assignments = Object.keys(patch).map((column) => `${column} = ?`);
-    this.sql.prepare(`UPDATE ${this.layout.name} SET ${assignments} ${clause}`).run(...this.encode(patch), ...values);
+    this.sql.write(`UPDATE ${this.layout.name} SET ${assignments} ${clause}`, ...this.encode(patch), ...values);
   }
 
   /** Returns how many rows went. */
   protected delete(clause: string, ...values: SQLQueryBindings[]): number {
-    return this.sql.prepare(`DELETE FROM ${this.layout.name} ${clause}`).run(...values).changes;
+    return this.sql.write(`DELETE FROM ${this.layout.name} ${clause}`, ...values);
   }
 
   private encode(row: Partial<Row>): SQLQueryBindings[] {

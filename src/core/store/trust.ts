@@ -12,11 +12,11 @@ export class Trust extends Table<{ project: string; hash: string }> {
     return this.first("WHERE project = ?", project)?.hash;
   }
 
-  grant(project: string, hash: string): void {
+  put(project: string, hash: string): void {
     this.insert({ project, hash }, "REPLACE");
   }
 
-  revoke(project: string): void {
+  remove(project: string): void {
     this.delete("WHERE project = ?", project);
   }
 }

@@ -1,8 +1,8 @@
 import type { Agent } from "../store/agents.ts";
 import { enforceBudgets, remaining } from "../tree/budget.ts";
 import { isBusy } from "../tree/states.ts";
+import type { CoreServices } from "./core-services.ts";
 import { persist } from "./persist.ts";
-import type { CoreServices } from "./services.ts";
 
 /** A timer overflows at about 24 days. One that fires early is set again. */
 const DELAY_MS_MAX = 24 * 60 * 60_000;

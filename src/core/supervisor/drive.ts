@@ -1,9 +1,10 @@
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
-import type { Engine, Run } from "../engine.ts";
 import { notify } from "../tree/mail.ts";
 import type { WorkspaceFacts } from "../tree/outcomes.ts";
 import { introduction } from "../tree/roster.ts";
 import { endRun, launchRun, markRunning, type RunEnding, suspendRun, wouldSettle } from "../tree/runs.ts";
+import type { Engine, Run } from "./engine.ts";
+import { isRevoked } from "./leases.ts";
 import type { Services } from "./services.ts";
 
 /**
@@ -12,7 +13,7 @@ import type { Services } from "./services.ts";
  */
 export async function drive(services: Services, run: Run, engine: () => Promise<Engine>): Promise<"ended" | "parked"> {
   const launched = await run.transact((tx, agent) => {
-    if (!agent.untidy && !tx.transcripts.lastReply(agent.id))
+    if (!agent.needsCleanup && !tx.transcripts.lastReply(agent.id))
       notify(tx, agent.id, introduction(tx, agent), { introduction: true });
     return launchRun(tx, agent);
   });
@@ -44,7 +45,7 @@ export async function drive(services: Services, run: Run, engine: () => Promise<
 }
 
 function causeOf({ logFault }: Services, run: Run, error: unknown): string {
-  if (run.signal.aborted || hasCode(error, "run_revoked")) throw error;
+  if (isRevoked(run, error)) throw error;
   if (error instanceof Refusal) return error.message;
   logFault(`running ${run.agentId}`, error);
   return `Coppice hit a fault: ${messageOf(error)}. Its daemon.log has the details. Resume to try again.`;

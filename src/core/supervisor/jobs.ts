@@ -2,8 +2,8 @@ import { messageOf } from "../../base/refusal.ts";
 import type { Background } from "../calls/tool.ts";
 import type { Job } from "../store/jobs.ts";
 import { finishJob } from "../tree/jobs.ts";
+import type { CoreServices } from "./core-services.ts";
 import { persist } from "./persist.ts";
-import type { CoreServices } from "./services.ts";
 
 interface Running {
   job: Job;

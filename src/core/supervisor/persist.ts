@@ -1,7 +1,7 @@
 import { sleep } from "../../base/clock.ts";
 import { hasCode, messageOf } from "../../base/refusal.ts";
 import type { Commit } from "../store/store.ts";
-import type { CoreServices } from "./services.ts";
+import type { CoreServices } from "./core-services.ts";
 
 const DISK_RETRY_MS = 2000;
 
@@ -12,9 +12,11 @@ export async function persist<Value>(
   signal: AbortSignal,
   change: Commit<Value>,
 ): Promise<Value> {
-  while (true) {
+  for (let wasHeld = false; ; wasHeld = true) {
     try {
-      return await services.store.transact(change);
+      const value = await services.store.transact(change);
+      if (wasHeld) services.feed.show(agentId, null);
+      return value;
     } catch (error) {
       if (!hasCode(error, "disk_full") || signal.aborted) throw error;
       services.feed.show(agentId, messageOf(error), "held");

@@ -1,23 +1,20 @@
-import { Refusal } from "../../base/refusal.ts";
 import { loadSettings, type Settings } from "../../config/settings.ts";
-import type { Run } from "../engine.ts";
-import type { Agent } from "../store/agents.ts";
 import { spend } from "../tree/budget.ts";
-import { holderOf } from "../tree/runs.ts";
-import { callContextOf } from "./call-context.ts";
+import type { Run } from "./engine.ts";
+import type { Lease } from "./leases.ts";
 import { persist } from "./persist.ts";
 import type { Services } from "./services.ts";
 
-/** Gives an engine its hold on an agent. The hold lasts until the agent's `attempt` moves on or `signal` aborts. */
-export function openRun(services: Services, { id: agentId, rootId, attempt }: Agent, signal: AbortSignal): Run {
+/** Gives an engine its way to the rest of Coppice, for as long as the lease lasts. */
+export function openRun(services: Services, lease: Lease): Run {
+  const { agentId, signal } = lease;
   const { store, feed, environments } = services;
   let settings: Settings | undefined;
   const run: Run = {
-    agentId,
-    signal,
+    ...lease,
     read: store.read,
     get lookup() {
-      return environments.lookupOf(rootId);
+      return environments.lookupOf(run.agent().rootId);
     },
     // Read on first use, so that a broken settings file fails the run like any other refusal.
     get settings() {
@@ -26,15 +23,9 @@ export function openRun(services: Services, { id: agentId, rootId, attempt }: Ag
     },
     agent: () => store.read.agents.get(agentId),
     profile: () => store.read.profiles.get(run.agent().profile),
-    transact: (change) =>
-      persist(services, agentId, signal, (tx) => {
-        const agent = signal.aborted ? undefined : holderOf(tx, { agentId, attempt });
-        if (!agent) throw new Refusal("run_revoked", "This run has been stopped.");
-        return change(tx, agent);
-      }),
     spend: (usage) => persist(services, agentId, signal, (tx) => spend(tx, agentId, usage)),
     until: (probe) => feed.until(signal, agentId, probe),
-    callContext: (callId) => callContextOf(services, run, callId),
+    callContext: (callId) => services.callContext(lease, run.settings, callId),
     show: (activity, held) => feed.show(agentId, activity, held),
     draft: (kind, text) => feed.draft(agentId, kind, text),
     clearDraft: () => feed.clearDraft(agentId),

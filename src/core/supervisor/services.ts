@@ -1,25 +1,19 @@
-import type { Clock } from "../../base/clock.ts";
-import type { Host } from "../../host/host.ts";
-import type { Workspaces } from "../../workspaces/workspaces.ts";
-import type { Store } from "../store/store.ts";
-import type { Environments } from "./environments.ts";
-import type { Feed } from "./feed.ts";
+import type { Settings } from "../../config/settings.ts";
+import type { Engines } from "../agents/engines.ts";
+import type { AgentTool, CallContext } from "../calls/tool.ts";
+import type { CoreServices } from "./core-services.ts";
 import type { Jobs } from "./jobs.ts";
+import type { Lease, Leases } from "./leases.ts";
+import type { WorkspaceProvider } from "./workspace-provider.ts";
 
-/** What one daemon has one of, and every part of it may use. */
-export interface CoreServices {
-  /** COPPICE_HOME. */
-  home: string;
-  host: Host;
-  clock: Clock;
-  store: Store;
-  feed: Feed;
-  environments: Environments;
-  /** For a fault that has no caller to be thrown to. */
-  logFault(doing: string, error: unknown): void;
-}
-
+/** All that the daemon puts together for the core. */
 export interface Services extends CoreServices {
+  leases: Leases;
   jobs: Jobs;
-  workspaces: Workspaces;
+  workspaces: WorkspaceProvider;
+  engines: Engines;
+  /** `callId` lets the call's request, and the answer, be found again after a restart. */
+  callContext(lease: Lease, settings: Settings, callId: string): CallContext;
+  /** Every tool that Coppice itself gives a model, in the order in which they are sent. Loaded on first use. */
+  tools(): AgentTool[];
 }

@@ -1,13 +1,13 @@
 import { sleep } from "../../base/clock.ts";
-import { hasCode } from "../../base/refusal.ts";
 import { reapLeftovers } from "../../host/local/processes/leftovers.ts";
-import type { Engine } from "../engine.ts";
-import type { Agent, EngineName } from "../store/agents.ts";
+import type { Agent } from "../store/agents.ts";
 import { recover } from "../tree/recovery.ts";
 import { isDueForCleanup, markCleanedUp, suspendRun } from "../tree/runs.ts";
 import { isActive } from "../tree/states.ts";
 import { Deadlines } from "./deadlines.ts";
 import { drive } from "./drive.ts";
+import type { Engine } from "./engine.ts";
+import { isRevoked } from "./leases.ts";
 import { persist } from "./persist.ts";
 import { openRun } from "./run.ts";
 import type { Services } from "./services.ts";
@@ -15,13 +15,12 @@ import type { Services } from "./services.ts";
 const HEARTBEAT_MS = 60_000;
 const FAULT_PAUSE_MS = 5000;
 
-/** Loaders, so that an engine that is never used costs nothing. A guest is never run. */
-export type Engines = Record<Exclude<EngineName, "guest">, () => Promise<Engine>>;
+/** By the engine's name, for each that is supervised. They are loaders, so that one that is never used costs nothing. */
+export type EngineLoaders = Record<string, () => Promise<Engine>>;
 
-/** The one thing being done for an agent: a run, or tidying up after one. */
+/** The one thing being done for an agent: a run, or cleaning up after one. */
 interface Task {
-  /** Of a run. Tidying is never cut short. */
-  attempt?: number;
+  /** Aborts when the daemon leaves. */
   controller: AbortController;
   done: Promise<void>;
 }
@@ -30,14 +29,14 @@ interface Task {
 export class Supervisor {
   private readonly tasks = new Map<string, Task>();
   private readonly parked = new Map<string, number>();
-  private readonly loaded = new Map<EngineName, Promise<Engine>>();
+  private readonly loaded = new Map<string, Promise<Engine>>();
   private readonly deadlines: Deadlines;
   private phase: "booting" | "running" | "suspended" = "booting";
   private cancelHeartbeat: (() => void) | undefined;
 
   constructor(
     private readonly services: Services,
-    private readonly engines: Engines,
+    private readonly engines: EngineLoaders,
   ) {
     this.deadlines = new Deadlines(services);
     services.store.onCommit((agentIds) => {
@@ -90,23 +89,21 @@ export class Supervisor {
     const agent = this.services.store.read.agents.get(id);
     void this.services.jobs.reconcile(id);
     this.deadlines.reconcile(agent);
-    const task = this.tasks.get(id);
-    if (task) {
-      if (task.attempt !== undefined && task.attempt !== agent.attempt) task.controller.abort();
-    } else if (isActive(agent.state)) {
-      if (this.parked.get(id) !== agent.attempt) this.begin(id, agent.attempt, (signal) => this.run(agent, signal));
+    if (this.tasks.has(id)) return;
+    if (isActive(agent.state)) {
+      if (this.parked.get(id) !== agent.attempt) this.begin(id, (signal) => this.run(agent, signal));
     } else if (isDueForCleanup(agent)) {
-      this.begin(id, undefined, (signal) => this.cleanUp(id, signal));
+      this.begin(id, (signal) => this.cleanUp(id, signal));
     }
   }
 
-  private begin(id: string, attempt: number | undefined, work: (signal: AbortSignal) => Promise<void>): void {
+  private begin(id: string, work: (signal: AbortSignal) => Promise<void>): void {
     const { clock, feed, logFault } = this.services;
     const controller = new AbortController();
     this.parked.delete(id);
     const done = work(controller.signal)
       .catch((error) => {
-        if (controller.signal.aborted || hasCode(error, "run_revoked")) return;
+        if (controller.signal.aborted) return;
         logFault(`supervising ${id}`, error);
         return sleep(clock, FAULT_PAUSE_MS, controller.signal);
       })
@@ -118,14 +115,19 @@ export class Supervisor {
         feed.touch(id);
       })
       .catch((error) => logFault(`reconciling ${id}`, error));
-    this.tasks.set(id, { attempt, controller, done });
+    this.tasks.set(id, { controller, done });
     this.keepBeating();
   }
 
   private async run(agent: Agent, signal: AbortSignal): Promise<void> {
     const secrets = this.secretsOffered;
-    const result = await drive(this.services, openRun(this.services, agent, signal), () => this.engine(agent.engine));
-    if (result === "parked" && secrets === this.secretsOffered) this.parked.set(agent.id, agent.attempt);
+    using lease = this.services.leases.take(agent, signal);
+    try {
+      const result = await drive(this.services, openRun(this.services, lease), () => this.engine(agent.engine));
+      if (result === "parked" && secrets === this.secretsOffered) this.parked.set(agent.id, agent.attempt);
+    } catch (error) {
+      if (!isRevoked(lease, error)) throw error;
+    }
   }
 
   private secretsOffered = 0;
@@ -142,7 +144,7 @@ export class Supervisor {
     const agent = await persist(this.services, id, signal, (tx) => tx.agents.get(id));
     if (!isDueForCleanup(agent)) return;
     try {
-      await Promise.all([jobs.reconcile(id), this.loaded.get(agent.engine)?.then((engine) => engine.release?.(agent))]);
+      await jobs.reconcile(id);
       await workspaces.release(agent);
     } catch (error) {
       // What could not be freed stays where it is, and `prune` finds it. The agent must still come to rest.
@@ -151,9 +153,10 @@ export class Supervisor {
     await persist(this.services, id, signal, (tx) => markCleanedUp(tx, agent));
   }
 
-  private engine(name: EngineName): Promise<Engine> {
-    if (name === "guest") throw new Error("A guest runs outside Coppice.");
-    return this.loaded.getOrInsertComputed(name, this.engines[name]);
+  private engine(name: string): Promise<Engine> {
+    const load = this.engines[name];
+    if (!load) throw new Error(`Nothing drives the ${name} engine.`);
+    return this.loaded.getOrInsertComputed(name, load);
   }
 
   /** After a crash, the last heartbeat says how long ago the work was cut off. */

@@ -4,6 +4,7 @@ import type { Budget } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tables, Tx } from "../store/tables.ts";
+import type { Caller } from "./caller.ts";
 import { label } from "./envelope.ts";
 import { busyMsOf } from "./states.ts";
 import { fail } from "./stop.ts";
@@ -13,13 +14,15 @@ type Measure = (typeof MEASURES)[number];
 
 function used(agent: Agent, measure: Measure, now: number): number {
   if (measure === "minutes") return busyMsOf(agent, now) / 60_000;
-  // Spend of unknown price could be anything, so it uses up a budget in dollars.
-  return measure === "usd" ? (agent.total.usd ?? Infinity) : tokensOf(agent.total);
+  return measure === "usd" ? agent.pricedUsd : tokensOf(agent.total);
 }
 
 export function remaining(agent: Agent, measure: Measure, now: number): number {
   const ceiling = agent.budget?.[measure];
-  return ceiling === undefined ? Infinity : Math.max(0, ceiling - used(agent, measure, now));
+  if (ceiling === undefined) return Infinity;
+  // Spend of unknown price could be anything, so it uses up a budget in dollars until a new budget accepts it.
+  if (measure === "usd" && agent.spentUnpriced) return 0;
+  return Math.max(0, ceiling - used(agent, measure, now));
 }
 
 function amount(measure: Measure, value: number): string {
@@ -29,8 +32,12 @@ function amount(measure: Measure, value: number): string {
 /** Adds to the agent's usage, and to the totals of it and all above it. It counts even after a stop. */
 export function spend(tx: Tx, id: string, usage: Usage): void {
   for (const agent of tx.agents.lineage(tx.agents.get(id))) {
-    const total = addUsage(agent.total, usage);
-    tx.agents.update(agent.id, agent.id === id ? { total, usage: addUsage(agent.usage, usage) } : { total });
+    tx.agents.update(agent.id, {
+      ...(agent.id === id && { usage: addUsage(agent.usage, usage) }),
+      total: addUsage(agent.total, usage),
+      pricedUsd: agent.pricedUsd + (usage.usd ?? 0),
+      spentUnpriced: agent.spentUnpriced || usage.usd === null,
+    });
   }
 }
 
@@ -49,18 +56,31 @@ export function allow(tx: Tx, agent: Agent, allowance: Budget): void {
       );
     }
     budget[measure] = used(agent, measure, tx.now()) + wanted;
-    if (!Number.isFinite(budget[measure])) throw unknownPrice(agent.model);
   }
   tx.agents.update(agent.id, { budget });
 }
 
-export function unknownPrice(model: string): Refusal {
-  const advice = "Budget in tokens or minutes instead, or give the model a price in the settings.";
-  return new Refusal("price_unknown", `A budget in dollars cannot cover ${model}, whose price is unknown. ${advice}`);
+/** A new budget for an agent that has run. Whoever gives it accepts the spend of unknown price that they answer for. */
+export function renewBudget(tx: Tx, caller: Caller, agent: Agent, allowance: Budget): void {
+  const above = caller.kind === "user" ? tx.agents.lineage(agent) : [];
+  for (const { id } of [...above, ...tx.agents.subtree(agent.id)]) tx.agents.update(id, { spentUnpriced: false });
+  allow(tx, tx.agents.get(agent.id), allowance);
 }
 
-export function isUnderUsdBudget(tables: Tables, agent: Agent): boolean {
-  return tables.agents.lineage(agent).some((above) => above.budget?.usd !== undefined);
+/** Refuses a model of unknown price under a budget in dollars: `own`, or that of `agent` or any above it. */
+export function requirePrice(
+  tables: Tables,
+  model: { name: string; priced: boolean },
+  agent?: Agent,
+  own?: Budget,
+): void {
+  const budgets = [own, ...(agent ? tables.agents.lineage(agent).map(({ budget }) => budget) : [])];
+  if (model.priced || budgets.every((budget) => budget?.usd === undefined)) return;
+  const advice = "Budget in tokens or minutes instead, or give the model a price in the settings.";
+  throw new Refusal(
+    "price_unknown",
+    `A budget in dollars cannot cover ${model.name}, whose price is unknown. ${advice}`,
+  );
 }
 
 /** Fails the highest agent at or above this one whose budget is spent, stopping all below it. Returns whether it did. */
@@ -69,11 +89,11 @@ export function enforceBudgets(tx: Tx, agent: Agent): boolean {
     const measure = MEASURES.find((each) => remaining(holder, each, tx.now()) === 0);
     if (!measure) continue;
     const ceiling = amount(measure, holder.budget?.[measure] ?? 0);
-    fail(
-      tx,
-      holder,
-      `Its budget of ${ceiling} is spent. Its work so far is kept; resume it with a new budget to go on.`,
-    );
+    const cause =
+      measure === "usd" && holder.spentUnpriced
+        ? `Its budget of ${ceiling} counts as spent, since work at or below it had no known price.`
+        : `Its budget of ${ceiling} is spent.`;
+    fail(tx, holder, `${cause} Its work so far is kept; resume it with a new budget to go on.`);
     return true;
   }
   return false;

@@ -40,7 +40,7 @@ export function revoke(tx: Tx, id: string, why: string): void {
     const text = `${why} ${state === "started" ? OUTCOME_UNKNOWN : "This call did not run."}`;
     finishCall(tx, tx.agents.get(id), { kind: "result", callId, tool, text, isError: true });
   }
-  tx.requests.withdraw(id);
+  tx.requests.removeAll(id);
   tx.agents.update(id, {
     attempt: tx.agents.get(id).attempt + 1,
     launches: 0,

@@ -32,8 +32,7 @@ export function notify(tx: Tx, id: string, text: string, marks?: { introduction:
 /** Refuses one more unfinished child, whether it is new, written to or resumed. */
 export function admitDelegation(tables: Tables, parent: Agent): void {
   const { children } = tables.profiles.get(parent.profile).limits;
-  // A workflow queues its steps under a cap of its own.
-  if (parent.engine === "workflow" || tables.agents.countOwing(parent.id) < children) return;
+  if (tables.traitsOf(parent).queuesChildren || tables.agents.countOwing(parent.id) < children) return;
   const advice = "End your turn, and start more when outcomes arrive.";
   throw new Refusal("limit_children", `You have ${children} unfinished children (limits.children). ${advice}`);
 }
@@ -56,16 +55,23 @@ export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: I
   if (tx.mailbox.size(to.id) >= UNREAD_MAX) {
     throw new Refusal("mailbox_full", `${label(to)} has ${UNREAD_MAX} unread messages. Let it read them first.`);
   }
-  if (caller.kind === "agent" && isParentOf(caller, to) && !to.owes) admitDelegation(tx, tx.agents.get(caller.id));
-  const commands = caller.kind === "user" || isParentOf(caller, to);
-  if (commands) unlatch(tx, to);
-  if (isParentOf(caller, to) || (caller.kind === "user" && to.parentId === null)) openDelegation(tx, to);
   if (caller.kind === "user") {
+    unlatch(tx, to);
+    if (to.parentId === null) openDelegation(tx, to);
     deliver(tx, to, { kind: "user", text, ...(images?.length ? { images } : {}) });
-  } else {
-    const from = tx.agents.get(caller.id);
-    deliver(tx, to, { kind: "message", from: senderOf(from), relation: relationOf(from, to), text });
+    return true;
   }
+  const from = tx.agents.get(caller.id);
+  const commands = isParentOf(caller, to) && from.latch === null;
+  if (commands) {
+    if (!to.owes) admitDelegation(tx, from);
+    unlatch(tx, to);
+    openDelegation(tx, to);
+  } else if (isParentOf(caller, to) && to.latch !== null) {
+    // The parent was stopped while this was on its way. The child joins that stop, whose resume then continues it.
+    setState(tx, to.id, to.state === "idle" ? "stopped" : to.state, { latch: from.latch });
+  }
+  deliver(tx, to, { kind: "message", from: senderOf(from), relation: relationOf(from, to), text });
   return commands || to.latch === null;
 }
 

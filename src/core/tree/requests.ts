@@ -96,7 +96,7 @@ export function applyStandingAnswers(tx: Tx, rootId: string): void {
 }
 
 function record(tx: Tx, request: Request, answer: Answer): void {
-  tx.requests.answer(request, answer);
+  tx.requests.markAnswered(request, answer);
   tx.trees.update(request.rootId, { aliveAt: tx.now() });
   reflectRequests(tx, request.agentId);
 }

@@ -10,19 +10,12 @@ import { fail } from "./stop.ts";
 
 const LAUNCHES_MAX = 3;
 
-/** An engine's right to write for one run of one agent. */
-export interface Lease {
-  agentId: string;
-  attempt: number;
-}
-
 /** A provider's failure is `transient`: the same request may work later. */
 export type RunEnding = Ending & { transient?: boolean };
 
-/** The agent, unless a stop, an interrupt or the run's own end has revoked the lease. */
-export function holderOf(tables: Tables, lease: Lease): Agent | undefined {
-  const agent = tables.agents.get(lease.agentId);
-  return agent.attempt === lease.attempt && isActive(agent.state) ? agent : undefined;
+/** The one stop check: whether whoever began to act for the agent at `attempt` may still write for it. */
+export function mayAct(tables: Tables, agent: Agent, attempt: number): boolean {
+  return agent.attempt === attempt && (isActive(agent.state) || !tables.traitsOf(agent).supervised);
 }
 
 /** Counts a launch before it has any effect, so that a run cannot kill the daemon for ever. False if it has failed. */
@@ -30,11 +23,11 @@ export function launchRun(tx: Tx, agent: Agent): boolean {
   const allowed = agent.launches < LAUNCHES_MAX;
   tx.trees.update(agent.rootId, { aliveAt: tx.now() });
   if (allowed) {
-    tx.agents.update(agent.id, { launches: agent.launches + 1, untidy: true });
+    tx.agents.update(agent.id, { launches: agent.launches + 1, needsCleanup: true });
     return true;
   }
-  // A failed step is null to its script, whose value must not depend on crashes. So there the workflow fails.
-  const failing = tx.agents.get(tx.steps.awaiting(agent.id)?.workflowId ?? agent.id);
+  const parent = agent.parentId === null ? undefined : tx.agents.get(agent.parentId);
+  const failing = parent && tx.traitsOf(parent).failsInPlaceOf?.(tx, agent.id) ? parent : agent;
   const run = failing.id === agent.id ? "this run" : `its step ${label(agent)}`;
   fail(tx, failing, `The daemon died ${LAUNCHES_MAX} times while ${run} made no progress. Resume it to try again.`);
   return false;
@@ -97,10 +90,10 @@ export function markCleanedUp(tx: Tx, released: Agent): void {
   const agent = tx.agents.get(released.id);
   // A close that came meanwhile frees more.
   if (agent.state !== released.state || !isDueForCleanup(agent)) return;
-  if (agent.state === "stopping") setState(tx, agent.id, "stopped", { untidy: false });
-  else tx.agents.update(agent.id, { untidy: false });
+  if (agent.state === "stopping") setState(tx, agent.id, "stopped", { needsCleanup: false });
+  else tx.agents.update(agent.id, { needsCleanup: false });
 }
 
 export function isDueForCleanup(agent: Agent): boolean {
-  return agent.untidy && !isActive(agent.state) && agent.state !== "waiting";
+  return agent.needsCleanup && !isActive(agent.state) && agent.state !== "waiting";
 }

@@ -35,7 +35,7 @@ function create(tx: Tx, { profile, name, check, budget, ...seed }: Seed, parent?
     launches: 0,
     owes: false,
     latch: null,
-    untidy: false,
+    needsCleanup: false,
     endedSeq: 0,
     report: null,
     undelivered: null,
@@ -45,6 +45,8 @@ function create(tx: Tx, { profile, name, check, budget, ...seed }: Seed, parent?
     tally: NO_TALLY,
     usage: NO_USAGE,
     total: NO_USAGE,
+    pricedUsd: 0,
+    spentUnpriced: false,
     busyMs: 0,
     busySince: null,
     createdAt: tx.now(),
@@ -62,6 +64,12 @@ export function createTree(tx: Tx, seed: Seed, tree: Pick<Tree, "folder" | "env"
   return create(tx, seed);
 }
 
+/** Whether `limits.agents` keeps the agent from starting another until the user next speaks. */
+export function hasStartedAll(tables: Tables, parent: Agent): boolean {
+  if (tables.traitsOf(parent).queuesChildren) return false;
+  return tables.trees.get(parent.rootId).started >= tables.profiles.get(parent.profile).limits.agents;
+}
+
 /** Refuses a child that the parent may not have now. Cheap, so it is also asked before a workspace is prepared. */
 export function admit(tables: Tables, parent: Agent, name: string | undefined): void {
   if (parent.latch !== null)
@@ -71,7 +79,7 @@ export function admit(tables: Tables, parent: Agent, name: string | undefined): 
     throw new Refusal("limit_depth", `Agents nest at most ${limits.depth} deep (limits.depth). Do this work yourself.`);
   }
   admitDelegation(tables, parent);
-  if (parent.engine !== "workflow" && tables.trees.get(parent.rootId).started >= limits.agents) {
+  if (hasStartedAll(tables, parent)) {
     const advice = "Finish with the agents that exist, and tell the user.";
     throw new Refusal(
       "limit_agents",
@@ -95,7 +103,7 @@ export function admit(tables: Tables, parent: Agent, name: string | undefined): 
 export function spawn(tx: Tx, parentId: string, seed: Seed, task: string, { fork = false } = {}): Agent {
   const parent = tx.agents.get(parentId);
   admit(tx, parent, seed.name);
-  if (parent.engine !== "workflow")
+  if (!tx.traitsOf(parent).queuesChildren)
     tx.trees.update(parent.rootId, { started: tx.trees.get(parent.rootId).started + 1 });
   const child = create(tx, seed, parent);
   if (fork) {

@@ -34,8 +34,7 @@ export function setState(tx: Tx, id: string, state: State, patch: Partial<Agent>
 export function refresh(tx: Tx, id: string): void {
   const agent = tx.agents.get(id);
   if (agent.state !== "idle" && agent.state !== "waiting") return;
-  // A guest's conversation lives elsewhere. It fetches its own mail.
-  if (agent.latch === null && agent.engine !== "guest" && tx.mailbox.wakes(id)) {
+  if (agent.latch === null && tx.traitsOf(agent).supervised && tx.mailbox.wakes(id)) {
     setState(tx, id, "starting", { ended: null, hidden: null });
     tx.trees.update(agent.rootId, { aliveAt: tx.now() });
     return;

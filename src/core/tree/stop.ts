@@ -1,11 +1,10 @@
 import { randomId } from "../../base/id.ts";
-import { Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { type Caller, isParentOf } from "./caller.ts";
 import { revoke } from "./calls.ts";
 import { label } from "./envelope.ts";
-import { admitDelegation, deliver, notify, openDelegation, send, unlatch } from "./mail.ts";
+import { notify } from "./mail.ts";
 import { type Ending, type Hearing, keepAnswer, settle, type WorkspaceFacts } from "./outcomes.ts";
 import { isActive, isOwed, refresh, setState } from "./states.ts";
 
@@ -41,10 +40,13 @@ export function halt(tx: Tx, target: Agent, { state, ending, hearing, facts }: H
       if (isTarget) settle(tx, agent.id, ending, hearing, facts);
       else
         settle(tx, agent.id, { status: "stopped", cause: `${label(target)} above it ended: ${ending.cause}` }, "quiet");
+    } else if (!tx.traitsOf(agent).supervised) {
+      // It has no run, and may yet be in the middle of a call.
+      revoke(tx, agent.id, ending.cause);
     }
-    if (state === "closed") setState(tx, agent.id, "closed", { untidy: true });
+    if (state === "closed") setState(tx, agent.id, "closed", { needsCleanup: true });
     else if (cutOff.has(agent) && isTarget && ending.status === "failed") setState(tx, agent.id, "idle");
-    else if (cutOff.has(agent)) setState(tx, agent.id, state === "stopped" && agent.untidy ? "stopping" : state);
+    else if (cutOff.has(agent)) setState(tx, agent.id, state === "stopped" && agent.needsCleanup ? "stopping" : state);
   }
   return { stopped, quiet: subtree.filter((agent) => !cutOff.has(agent)) };
 }
@@ -85,53 +87,4 @@ export function interrupt(tx: Tx, target: Agent): void {
   }
   setState(tx, target.id, "idle");
   refresh(tx, target.id);
-}
-
-export function wasCutOff(agent: Agent): boolean {
-  return agent.state === "stopping" || agent.state === "stopped" || agent.state === "interrupted";
-}
-
-export function isResumable(agent: Pick<Agent, "state"> & { ended: { status: string } | null }): boolean {
-  if (agent.state === "idle") return agent.ended !== null && agent.ended.status !== "completed";
-  return !isActive(agent.state) && agent.state !== "waiting";
-}
-
-/** Those below an agent that the same stop holds. */
-export function heldWith(tx: Tx, target: Agent): Agent[] {
-  const below = tx.agents.subtree(target.id).slice(1);
-  return below.filter((agent) => agent.latch !== null && agent.latch === target.latch && agent.state !== "closed");
-}
-
-/** Reopens an agent and continues all below it that the same stop cut off. Returns those that now run. */
-export function resume(tx: Tx, caller: Caller, target: Agent, text?: string): Agent[] {
-  if (tx.workflows.isPaused(target.id)) {
-    tx.workflows.update(target.id, { paused: false });
-    if (isActive(target.state)) return [target];
-  }
-  const held = heldWith(tx, target);
-  if (!isResumable(target) && target.latch === null) {
-    throw new Refusal(
-      "not_resumable",
-      `${label(target)} is ${target.state}, so there is nothing to resume. Send it a message instead.`,
-    );
-  }
-  const parent = target.parentId === null ? undefined : tx.agents.get(target.parentId);
-  if (parent?.state === "closed") {
-    throw new Refusal("parent_closed", `Its parent ${label(parent)} is closed. Resume that first.`);
-  }
-  if (parent && isParentOf(caller, target)) admitDelegation(tx, parent);
-  const continued = held.filter(wasCutOff);
-  const parents = new Set(continued.map((agent) => agent.parentId));
-  for (const agent of [target, ...held]) unlatch(tx, agent);
-  for (const agent of [target, ...continued]) {
-    openDelegation(tx, agent);
-    const children = parents.has(agent.id) ? " So were the children stopped with you: new outcomes will come." : "";
-    deliver(tx, agent, { kind: "notice", text: `You have been resumed. Go on from where you were.${children}` });
-  }
-  for (const agent of held) refresh(tx, agent.id);
-  if (text) send(tx, caller, tx.agents.get(target.id), text);
-  if (parent && !isParentOf(caller, target)) {
-    notify(tx, parent.id, `The user resumed your child ${label(target)}. Its outcome will come.`);
-  }
-  return [target, ...continued];
 }

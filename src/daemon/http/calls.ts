@@ -1,11 +1,12 @@
 import { createHash, createHmac, timingSafeEqual } from "node:crypto";
 import { messageOf, Refusal } from "../../base/refusal.ts";
-import type { Services } from "../../core/supervisor/services.ts";
+import type { Provided } from "../../core/operations/operation.ts";
 import { type Api, dispatch } from "../dispatch.ts";
 import { callerFor } from "./caller.ts";
+import { hubIn } from "./table.ts";
 
 export interface Backend {
-  services: Services;
+  services: Provided;
   api: Api;
   /** Keeps the daemon until the returned function is called. */
   hold(): () => void;
@@ -21,7 +22,7 @@ export async function serveCall(
 ): Promise<unknown> {
   const release = hold();
   try {
-    return await dispatch(api, { ...services, caller: callerFor(services, name), signal }, name, input, emit);
+    return await dispatch(api, services, { caller: callerFor(services, name), signal }, name, input, emit);
   } finally {
     release();
   }
@@ -41,7 +42,7 @@ export function parseJson(text: string): unknown {
 
 export function checkToken({ services }: Backend, given = ""): void {
   const digestOf = (text: string) => createHash("sha256").update(text).digest();
-  if (timingSafeEqual(digestOf(given), digestOf(services.store.read.hub.get().token))) return;
+  if (timingSafeEqual(digestOf(given), digestOf(hubIn(services.store.read).get().token))) return;
   throw new Refusal(
     "unauthorized",
     "The token is missing or wrong. Run `coppice web` for a link that holds it, and send it as `Authorization: Bearer`.",
@@ -50,5 +51,5 @@ export function checkToken({ services }: Backend, given = ""): void {
 
 /** Shows a page that whoever listens on the port again has the token, before the page sends its own copy. */
 export function proofFor({ services }: Backend, challenge: string): string {
-  return createHmac("sha256", services.store.read.hub.get().token).update(challenge).digest("hex");
+  return createHmac("sha256", hubIn(services.store.read).get().token).update(challenge).digest("hex");
 }

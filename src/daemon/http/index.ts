@@ -3,8 +3,8 @@ import { z } from "zod";
 import { hasCode } from "../../base/refusal.ts";
 import { loadSettings } from "../../config/settings.ts";
 import * as field from "../../core/operations/fields.ts";
+import type { Provided } from "../../core/operations/operation.ts";
 import { type Context, lookupOf, operation, type User } from "../../core/operations/operation.ts";
-import type { Services } from "../../core/supervisor/services.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
 import type { Api } from "../dispatch.ts";
 import type { App } from "./app.ts";
@@ -12,6 +12,7 @@ import { hub } from "./caller.ts";
 import { OpenCodeServers } from "./opencode.ts";
 import type { StreamSocket } from "./socket.ts";
 import type { Hub } from "./table.ts";
+import { hubIn } from "./table.ts";
 
 /** How long a link that was just given out keeps the daemon, for a person who has yet to open it. */
 const LINK_MS = 10 * 60_000;
@@ -33,7 +34,7 @@ export class Http {
   private holds = 0;
 
   constructor(
-    private readonly services: Services,
+    private readonly services: Provided,
     /** All that a user can do, including `operations`. */
     private readonly api: () => Api,
     /** Called when `isIdle` may have changed. */
@@ -42,6 +43,7 @@ export class Http {
     const web = operation({
       summary: "Serve the hub, on behalf of this client, and give a link to it. The link holds the token.",
       input: webInput,
+      needs: ["environments", "clock"],
       run: (context, input) => this.link(context, input),
     });
     this.operations = { web, hub, ...this.opencode.operations };
@@ -55,13 +57,14 @@ export class Http {
   /** At boot, so that earlier links and open pages work again. */
   restore(): void {
     const { store, environments, logFault } = this.services;
-    const stored = store.read.hub.find();
+    const stored = hubIn(store.read).find();
     if (!stored) return;
     // From now on, a client that has one of their secrets gives it back.
     for (const blob of [stored.env, ...Object.values(stored.opencode)]) environments.load(blob);
     const serve = async () => {
       const address = this.listen(stored);
-      if (address.token !== stored.token) await store.transact((tx) => tx.hub.put({ ...tx.hub.get(), ...address }));
+      if (address.token !== stored.token)
+        await store.transact((tx) => hubIn(tx).put({ ...hubIn(tx).get(), ...address }));
     };
     serve().catch((error) => logFault("serving the hub again", error));
   }
@@ -70,18 +73,21 @@ export class Http {
     await this.listening?.server.stop(true);
   }
 
-  private async link(context: Context<User>, { target, opencode }: z.infer<typeof webInput>): Promise<{ url: string }> {
-    const { store, environments, caller, clock } = context;
-    const agent = target && resolveAddress(store.read, caller, target);
+  private async link(
+    context: Context<User, "environments" | "clock">,
+    { target, opencode }: z.infer<typeof webInput>,
+  ): Promise<{ url: string }> {
+    const { read, transact, environments, caller, clock } = context;
+    const agent = target && resolveAddress(read, caller, target);
     const settings = loadSettings(lookupOf(context));
     const server = opencode && (await this.opencode.reach(opencode, caller.env));
-    const address = await store.transact((tx) => {
-      const stored = tx.hub.find();
+    const address = await transact((tx) => {
+      const stored = hubIn(tx).find();
       const servers = { ...stored?.opencode };
       if (server) servers[server.url] = environments.store(tx, server.login, settings);
       const env = environments.store(tx, caller.env, settings);
       const served = this.listen(stored);
-      tx.hub.put({ ...served, folder: caller.folder, env, opencode: servers });
+      hubIn(tx).put({ ...served, folder: caller.folder, env, opencode: servers });
       return served;
     });
     clock.after(LINK_MS, this.hold());

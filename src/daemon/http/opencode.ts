@@ -2,9 +2,11 @@ import { z } from "zod";
 import type { Env } from "../../base/env.ts";
 import { Refusal } from "../../base/refusal.ts";
 import * as field from "../../core/operations/fields.ts";
+import type { User } from "../../core/operations/operation.ts";
 import { type Context, operation } from "../../core/operations/operation.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import type { Watcher } from "../../watch/watch.ts";
+import { hubIn } from "./table.ts";
 
 const LOGIN = /^OPENCODE_SERVER_(PASSWORD|USERNAME)$/;
 
@@ -19,11 +21,13 @@ export class OpenCodeServers {
       summary: "List an OpenCode server's conversations, each with its state and the evidence for it.",
       input: z.strictObject({ server }),
       query: true,
+      needs: ["environments"],
       run: async (context, input) => (await this.named(context, input.server)).refresh(),
     }),
     steerOpenCode: operation({
       summary: "Stop a busy sub-agent of an OpenCode server, or send it to the background.",
       input: z.strictObject({ server, id: field.word, action: z.enum(["stop", "background"]) }),
+      needs: ["environments"],
       run: async (context, { server: url, id, action }) => {
         await (await this.named(context, url))[action](id);
         return { id };
@@ -33,12 +37,12 @@ export class OpenCodeServers {
       summary: "Take an OpenCode server off the hub.",
       input: z.strictObject({ server }),
       run: (_, input) => (tx: Tx) => {
-        const hub = tx.hub.find();
+        const hub = hubIn(tx).find();
         this.watchers.delete(input.server);
         const forgotten = hub !== undefined && Object.hasOwn(hub.opencode, input.server);
         if (forgotten) {
           delete hub.opencode[input.server];
-          tx.hub.put(hub);
+          hubIn(tx).put(hub);
         }
         return { forgotten };
       },
@@ -53,8 +57,8 @@ export class OpenCodeServers {
     return { url, login };
   }
 
-  private named({ store, environments }: Context, url: string): Promise<Watcher> {
-    const blob = new Map(Object.entries(store.read.hub.find()?.opencode ?? {})).get(url);
+  private named({ read, environments }: Context<User, "environments">, url: string): Promise<Watcher> {
+    const blob = new Map(Object.entries(hubIn(read).find()?.opencode ?? {})).get(url);
     if (blob) return this.watcherOf(url, environments.load(blob));
     throw new Refusal("unknown_server", "The hub does not show that server. Run `coppice web --opencode URL`.");
   }

@@ -1,4 +1,5 @@
 import { type Sql, Table } from "../../core/store/table.ts";
+import { featureTable } from "../../core/store/tables.ts";
 
 /** What lets a link to the hub outlive the daemon that gave it out. */
 export interface Hub {
@@ -38,3 +39,5 @@ export class HubTable extends Table<Hub> {
     this.insert(hub);
   }
 }
+
+export const hubIn = featureTable((sql) => new HubTable(sql));

@@ -2,9 +2,10 @@ import type { StopReason } from "@agentclientprotocol/sdk";
 import { type Clock, sleep } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { packageRoot } from "../../base/root.ts";
-import type { Engine, Run } from "../../core/engine.ts";
+import type { Offered } from "../../core/operations/operation.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import type { Tables } from "../../core/store/tables.ts";
+import type { Engine, Run } from "../../core/supervisor/engine.ts";
 import { notify } from "../../core/tree/mail.ts";
 import type { RunEnding } from "../../core/tree/runs.ts";
 import { isOwed } from "../../core/tree/states.ts";
@@ -14,6 +15,8 @@ import { promptFor } from "./prompt.ts";
 import { beginPrompt, closeCalls, promptedInRun, settlePrompt, UNKNOWN_COST } from "./rules.ts";
 import { openSession, type Session } from "./session.ts";
 import type { AcpSession } from "./tables.ts";
+import { acpSessionsIn } from "./tables.ts";
+import type { WorkerGrant } from "./tokens.ts";
 import { Turn, type TurnEnd } from "./turn.ts";
 import { vendorOf } from "./vendors.ts";
 import { Worker, within } from "./worker.ts";
@@ -29,13 +32,7 @@ const FAILURES: Record<Exclude<StopReason, "end_turn">, string> = {
   cancelled: "Its program cancelled its turn. Resume it to go on.",
 };
 
-export interface EngineDeps {
-  clock: Clock;
-  /** `used` resolves when a program first presents the token. */
-  issueToken(agentId: string): { token: string; used: Promise<void>; revoke(): void };
-  /** The provider keys that the run's tree had before a restart, and lacks now. */
-  lackedKeys(run: Run): string[];
-}
+type EngineDeps = Pick<Offered, "clock" | "environments" | "workerTokens">;
 
 /** A process lives for one run, so an agent that is idle, or waits for its children, holds none and no slot. */
 export function acpEngine(deps: EngineDeps): Engine {
@@ -91,47 +88,46 @@ async function work(run: Run, deps: EngineDeps): Promise<RunEnding> {
   }
   await permitLaunch(run, acp, vendor);
   const { needs } = vendor;
-  const lacked = deps.lackedKeys(run).filter(needs);
+  const lacked = deps.environments.lackedKeys(run.agent().rootId, run.settings).filter(needs);
   if (lacked.length > 0) throw new Refusal("no_credential", `Its program needs ${lacked.join(" or ")}.`);
 
   const { env: whole, home } = run.lookup;
   const { env: plain } = run.callContext("launch");
   const keys = Object.entries(whole).filter(([name]) => !(name in plain) && needs(name));
-  const env = { ...plain, ...Object.fromEntries(keys), ...acp.env };
-  const { token, used, revoke } = deps.issueToken(run.agentId);
-  using _token = { [Symbol.dispose]: revoke };
-  const identity = { COPPICE_HOME: home, COPPICE_AGENT_TOKEN: token };
+  const env = { ...plain, ...Object.fromEntries(keys) };
+  using grant = deps.workerTokens.issue(run);
+  const identity = { COPPICE_HOME: home, COPPICE_AGENT_TOKEN: grant.token };
   const server = { command: packageRoot("bin/coppice"), args: ["mcp"], env: identity };
   const shell = packageRoot("src/engines/acp/shell");
   const own = vendor.env?.({ env, keys: keys.map(([name]) => name), shell, server, mayEdit: mayEdit(run) });
 
+  // It may write without asking, so the undo point cannot wait for its first edit.
+  await run.callContext("launch").beforeWrite();
   run.show(`starting ${run.agent().type}`);
   await using worker = new Worker(run, deps.clock, [acp.command, ...acp.args], { ...env, ...own });
   const session = await openSession(run, worker, vendor, server);
   if (!session) return { status: "failed" };
   if (vendor.toolsLagMs) {
-    await within(deps.clock, TOOLS_MS_MAX, used, run.signal);
+    await within(deps.clock, TOOLS_MS_MAX, grant.used.promise, run.signal);
     await sleep(deps.clock, vendor.toolsLagMs, run.signal);
   }
-  return await converse(run, session, deps.clock);
+  return await converse(run, session, deps.clock, grant);
 }
 
 /** ACP cannot say why a call was refused, and some workers then just stop. They are told why, in a turn of its own. */
-async function converse(run: Run, session: Session, clock: Clock): Promise<RunEnding> {
-  // It may write without asking, so the undo point cannot wait for its first edit.
-  await run.callContext("turn").beforeWrite();
+async function converse(run: Run, session: Session, clock: Clock, grant: WorkerGrant): Promise<RunEnding> {
   for (let refusedTurns = 0; ; ) {
     const before = await run.transact(beginPrompt);
     if (!before) return { status: "failed" };
     run.show("thinking");
-    const end = await new Turn(run, session, clock).take(promptFor(run, before, session.takesImages));
+    const end = await new Turn(run, session, clock, grant.subjects).take(promptFor(run, before, session.takesImages));
     refusedTurns = end.progressed ? 0 : refusedTurns + 1;
     const ending = await run.transact((tx, agent) => {
       closeCalls(tx, agent.id, "Its turn ended during this call.");
       end.store(tx);
       settlePrompt(tx, agent.id, true);
       const ending = endingOf(tx, agent, end, refusedTurns);
-      if (ending) tx.acpSessions.update(agent.id, { ending });
+      if (ending) acpSessionsIn(tx).update(agent.id, { ending });
       else notify(tx, agent.id, `Refused:\n${end.refusals.join("\n")}\nGo on with what you may do, then answer.`);
       return ending;
     });

@@ -1,11 +1,13 @@
 // A worker's tool call in Coppice's terms. ACP fixes only its kind, paths and content; the rest is each maker's own.
+
 import { relative, resolve } from "node:path";
 import type { ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
+import { z } from "zod";
 import type { Call, Result } from "../../base/message.ts";
 import { oneLine } from "../../base/text.ts";
 import { type Fields, isFields } from "../../config/json.ts";
+import type { Workspace } from "../../core/store/workspace.ts";
 import { diffOf } from "../../tools/diff.ts";
-import type { Workspace } from "../../workspaces/tables.ts";
 import { SERVER_NAME } from "./vendors.ts";
 
 const NAMES: Partial<Record<ToolKind, string>> = {
@@ -21,6 +23,16 @@ const NAMES: Partial<Record<ToolKind, string>> = {
 const PRINTED_CHARS_MAX = 1_000_000;
 const PATH_KEYS = ["path", "filePath", "file_path", "notebook_path"];
 const OUR_TOOL = new RegExp(`^(?:mcp__${SERVER_NAME}__|${SERVER_NAME}_)(agent(?:_[a-z]+)?|recall|workflow)$`);
+
+const maybeText = z.string().optional().catch(undefined);
+const maybeNumber = z.number().optional().catch(undefined);
+const mcpCall = z.object({ server: maybeText, server_name: maybeText, tool: maybeText, tool_name: maybeText });
+const geminiMeta = z.object({ "gemini-cli": z.object({ mcp: mcpCall }) });
+const exitStatus = z.object({
+  exit_code: maybeNumber,
+  metadata: z.object({ exit: maybeNumber }).optional().catch(undefined),
+});
+const mcpOutput = z.object({ result: z.object({ content: z.array(z.object({ text: maybeText }).catch({})) }) });
 
 /** All that a worker has said of one call so far. */
 export class WorkerCall {
@@ -52,14 +64,16 @@ export class WorkerCall {
     this.title = title ?? this.title;
     if (isFields(rawInput)) this.input = { ...this.input, ...rawInput };
     this.output = rawOutput ?? this.output;
-    const mcp = _meta?.is_mcp_tool_call ? Object(rawInput) : Object(_meta?.["gemini-cli"]).mcp;
+    const mcp = _meta?.is_mcp_tool_call
+      ? mcpCall.catch({}).parse(rawInput)
+      : geminiMeta.safeParse(_meta).data?.["gemini-cli"].mcp;
     if (mcp) this.label = `mcp__${mcp.server ?? mcp.server_name}__${mcp.tool ?? mcp.tool_name}`;
     this.isMcp ||= Boolean(mcp);
     // Codex sends a command's output and exit code here.
     const { terminal_output_delta: delta, terminal_exit: exit } = _meta ?? {};
     if (isFields(delta)) this.printed = (this.printed + (textAt(delta, "data") ?? "")).slice(-PRINTED_CHARS_MAX);
-    const code = Object(exit ?? rawOutput).exit_code ?? Object(Object(rawOutput).metadata).exit;
-    if (typeof code === "number") this.exitCode = code;
+    const ended = exitStatus.safeParse(exit ?? rawOutput).data;
+    this.exitCode = ended?.exit_code ?? ended?.metadata?.exit ?? this.exitCode;
     this.locations = [...new Set([...this.locations, ...(locations ?? []).map(({ path }) => path)])];
     this.content = content ?? this.content;
     const diffs = this.content.filter((part) => part.type === "diff");
@@ -89,7 +103,7 @@ export class WorkerCall {
   /** With a `cd` in front if it runs elsewhere. Where a maker gives no command, its title is the nearest thing. */
   get command(): string {
     const { command } = this.input;
-    const words = Array.isArray(command) ? command.map((word) => Bun.$.escape(String(word))).join(" ") : undefined;
+    const words = Array.isArray(command) ? command.map((each) => Bun.$.escape(String(each))).join(" ") : undefined;
     const line = words ?? textAt(this.input, "command") ?? this.title;
     const { directory } = this.workspace;
     const at = resolve(directory, textAt(this.input, "workdir") ?? textAt(this.input, "cwd") ?? ".");
@@ -144,8 +158,8 @@ export class WorkerCall {
 
 /** An MCP tool's text, if that is what it holds. */
 function rawText(output: unknown): string {
-  const { content } = Object(Object(output).result);
-  if (Array.isArray(content)) return content.map((part) => textAt(Object(part), "text") ?? "").join("\n");
+  const content = mcpOutput.safeParse(output).data?.result.content;
+  if (content) return content.map(({ text = "" }) => text).join("\n");
   return typeof output === "string" ? output : (JSON.stringify(output) ?? "");
 }
 

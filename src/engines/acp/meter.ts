@@ -1,7 +1,8 @@
 import type { Cost } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import { NO_USAGE } from "../../base/message.ts";
-import type { Run } from "../../core/engine.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
+import { acpSessionsIn } from "./tables.ts";
 
 const count = z.int().nonnegative().catch(0);
 
@@ -21,7 +22,7 @@ export class Meter {
     const { run } = this;
     if (cost.currency.toUpperCase() !== "USD" || cost.amount <= 0) return;
     this.isPriced = true;
-    const recorded = (run.agent().usage.usd ?? 0) - run.read.acpSessions.get(run.agentId).usdBefore;
+    const recorded = (run.agent().usage.usd ?? 0) - acpSessionsIn(run.read).get(run.agentId).usdBefore;
     if (cost.amount > recorded) await run.spend({ ...NO_USAGE, usd: cost.amount - recorded });
   }
 

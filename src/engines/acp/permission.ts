@@ -1,12 +1,14 @@
 // Putting a worker's calls to Coppice's rules.
+
 import { join } from "node:path";
 import { entryAt } from "../../base/files.ts";
 import type { AcpCommand } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldersUp } from "../../config/lookup.ts";
 import { authorize } from "../../core/calls/authorize.ts";
+import type { CallContext } from "../../core/calls/tool.ts";
 import { isOffered } from "../../core/calls/toolbox.ts";
-import type { CallContext, Run } from "../../core/engine.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
 import { isPlainlyReadOnly } from "../../permissions/read-only.ts";
@@ -35,7 +37,7 @@ export async function permit(run: Run, call: WorkerCall, allowed: Set<string>): 
  * agent can write such files, so when one of ours starts a worker among them, that counts as leaving the sandbox.
  */
 export async function permitLaunch(run: Run, { command, args }: AcpCommand, { projectFiles }: Vendor): Promise<void> {
-  if (!isBelowNative(run)) return;
+  if (!isBelowSandboxed(run)) return;
   const { directory, checkout } = run.agent().workspace;
   const paths = foldersUp(directory, checkout).flatMap((folder) => projectFiles.map((name) => join(folder, name)));
   const found = paths.filter((path) => entryAt(path));
@@ -45,8 +47,8 @@ export async function permitLaunch(run: Run, { command, args }: AcpCommand, { pr
   await authorize("agent", [access], run.callContext("launch"), () => `${line}\nIt obeys ${found.join(", ")}`);
 }
 
-function isBelowNative(run: Run): boolean {
-  return run.read.agents.lineage(run.agent()).some(({ engine }) => engine === "native");
+function isBelowSandboxed(run: Run): boolean {
+  return run.read.agents.lineage(run.agent()).some((agent) => run.read.traitsOf(agent).sandboxed);
 }
 
 /** For a call that was made without asking: why the rules would have denied it, if they would. */
@@ -90,7 +92,7 @@ function accessesOf(run: Run, call: WorkerCall): Access[] {
  */
 function contextOf(run: Run, call: WorkerCall): CallContext {
   const context = run.callContext(call.id);
-  const leaves = isBelowNative(run) && call.counterpart === "bash" && !isPlainlyReadOnly(call.command);
+  const leaves = isBelowSandboxed(run) && call.counterpart === "bash" && !isPlainlyReadOnly(call.command);
   context.scope = { ...context.scope, sandbox: context.scope.sandbox && leaves };
   return context;
 }

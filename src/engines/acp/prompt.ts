@@ -1,13 +1,15 @@
 // What a worker is sent for one turn.
+
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { isOffered } from "../../core/calls/toolbox.ts";
-import type { Run } from "../../core/engine.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import { envelope } from "../../core/tree/envelope.ts";
 import { addressOf, entryText } from "../../core/tree/history.ts";
 import { projectStep } from "../shared/projection.ts";
 import { CHILD, DELEGATING } from "../shared/prompts.ts";
 import { fairShare, shorten } from "../shared/shorten.ts";
 import type { AcpSession } from "./tables.ts";
+import { acpSessionsIn } from "./tables.ts";
 import { SERVER_NAME } from "./vendors.ts";
 
 /** Mail is fitted to this, since a worker does not say how large its window is until it has answered. */
@@ -32,7 +34,7 @@ export function promptFor(run: Run, { agentId, heardSeq, sentSeq, fresh }: AcpSe
   const mail = projectStep(unheard, WINDOW_TOKENS).filter((message) => message.kind === "prompt");
   const images = mail.flatMap((message) => message.images ?? []);
   const sections = [
-    markOf(agentId, run.read.acpSessions.get(agentId).sentSeq),
+    markOf(agentId, acpSessionsIn(run.read).get(agentId).sentSeq),
     fresh && roleOf(run),
     fresh && heardSeq > 0 && historyOf(run),
     sentSeq > heardSeq && envelope("notice", {}, PERHAPS_REPEATED),
@@ -58,7 +60,7 @@ function roleOf(run: Run): string {
 
 /** For a new session that takes over from one that is lost: both ends of the transcript. */
 function historyOf({ read, agentId }: Run): string {
-  const { heardSeq } = read.acpSessions.get(agentId);
+  const { heardSeq } = acpSessionsIn(read).get(agentId);
   const first = read.transcripts.after(agentId, 0, HISTORY_ENTRIES.first);
   const last = read.transcripts.before(agentId, Number.MAX_SAFE_INTEGER, HISTORY_ENTRIES.last);
   const entries = [...first, ...last.filter(({ seq }) => seq > first.length)]

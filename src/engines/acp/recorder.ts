@@ -1,8 +1,8 @@
 import { NO_USAGE, type Part } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Run } from "../../core/engine.ts";
 import type { Tx } from "../../core/store/tables.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import { finishCall, recordReply } from "../../core/tree/calls.ts";
 import type { WorkerCall } from "./calls.ts";
 
@@ -20,7 +20,11 @@ export class Recorder {
   private messageId: string | null | undefined;
   private readonly opened = new WeakSet<WorkerCall>();
 
-  constructor(private readonly run: Run) {
+  constructor(
+    private readonly run: Run,
+    /** The agents that the worker's calls to Coppice have started or acted on. */
+    private readonly subjects: ReadonlySet<string>,
+  ) {
     const { promise, reject } = Promise.withResolvers<never>();
     [this.failure, this.fail] = [promise, reject];
   }
@@ -75,11 +79,11 @@ export class Recorder {
     this.enqueue(async () => {
       const told = await call.toResult();
       const result = refusal ? { ...told, text: refusal, isError: true, exitCode: undefined } : told;
-      await this.run.transact((tx, agent) => {
-        const child = result.tool === "agent" && tx.agents.find(/Started (\w+)\./.exec(result.text)?.[1] ?? "");
-        if (child && child.parentId === agent.id) result.agentId = child.id;
-        finishCall(tx, agent, result, call.edits);
-      });
+      // ACP does not tie a call to its MCP request, so a result is matched to an agent by the id in it.
+      const agentId = call.ourTool && result.text.match(/\w+/g)?.find((word) => this.subjects.has(word));
+      await this.run.transact((tx, agent) =>
+        finishCall(tx, agent, { ...result, ...(agentId && { agentId }) }, call.edits),
+      );
     });
   }
 

@@ -1,4 +1,5 @@
 // Starting a worker, and giving it back its conversation or a new one.
+
 import {
   type AgentCapabilities,
   type InitializeRequest,
@@ -9,10 +10,11 @@ import {
 } from "@agentclientprotocol/sdk";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Run } from "../../core/engine.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import { markOf } from "./prompt.ts";
 import { adoptSession, markInterrupted, promptedInRun, restoreSession, settlePrompt } from "./rules.ts";
 import type { AcpSession } from "./tables.ts";
+import { acpSessionsIn } from "./tables.ts";
 import { type Launch, SERVER_NAME, type Vendor } from "./vendors.ts";
 import type { Worker } from "./worker.ts";
 
@@ -39,7 +41,7 @@ export async function openSession(
     mcpServers: vendor.hasServer ? [] : [{ name: SERVER_NAME, ...server, env: variables }],
     _meta: vendor.meta,
   };
-  const earlier = run.read.acpSessions.find(run.agentId);
+  const earlier = acpSessionsIn(run.read).find(run.agentId);
   let offered: Offered | undefined;
   if (earlier && (!earlier.fresh || earlier.sentSeq > earlier.heardSeq)) {
     const reloaded = await reload(run, worker, capabilities, request, earlier);
@@ -56,7 +58,7 @@ export async function openSession(
     await run.transact((tx, agent) => adoptSession(tx, agent, made.sessionId));
     offered = made;
   }
-  const id = run.read.acpSessions.get(run.agentId).sessionId;
+  const id = acpSessionsIn(run.read).get(run.agentId).sessionId;
   const session = { id, worker, vendor, takesImages: capabilities.promptCapabilities?.image === true };
   await configure(run, session, offered);
   return session;

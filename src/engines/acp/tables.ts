@@ -1,5 +1,6 @@
 import type { Outcome } from "../../core/store/outcome.ts";
 import { type Sql, Table } from "../../core/store/table.ts";
+import { featureTable } from "../../core/store/tables.ts";
 
 /** The conversation that an ACP worker keeps for an agent, and how much of the agent's mail has reached it. */
 export interface AcpSession {
@@ -50,6 +51,4 @@ export class AcpSessions extends Table<AcpSession> {
   }
 }
 
-export function acpTables(sql: Sql) {
-  return { acpSessions: new AcpSessions(sql) };
-}
+export const acpSessionsIn = featureTable((sql) => new AcpSessions(sql));

@@ -1,21 +1,42 @@
 import { Refusal } from "../../base/refusal.ts";
-import type { CoreServices } from "../../core/supervisor/services.ts";
 
-/** In memory only, since the processes that hold them die with the daemon. */
-const issued = new WeakMap<object, Map<string, { agentId: string; onUse(): void }>>();
-
-/** Lets a program act as one agent: `coppice mcp` does, given the token as COPPICE_AGENT_TOKEN. */
-export function issueToken({ store }: Pick<CoreServices, "store">, agentId: string) {
-  const tokens = issued.getOrInsertComputed(store, () => new Map());
-  const token = crypto.randomUUID();
-  const { promise: used, resolve: onUse } = Promise.withResolvers<void>();
-  tokens.set(token, { agentId, onUse });
-  return { token, used, revoke: () => void tokens.delete(token) };
+declare module "../../core/operations/operation.ts" {
+  interface Offered {
+    workerTokens: WorkerTokens;
+  }
 }
 
-export function bearerOf({ store }: Pick<CoreServices, "store">, token: string): string {
-  const bearer = issued.get(store)?.get(token);
-  bearer?.onUse();
-  if (bearer) return bearer.agentId;
-  throw new Refusal("unknown_token", "COPPICE_AGENT_TOKEN is not that of a live worker. Unset it, or end your turn.");
+/** Lets a program act for one run of one agent: `coppice mcp` does, given the token as COPPICE_AGENT_TOKEN. */
+export interface WorkerGrant {
+  token: string;
+  agentId: string;
+  attempt: number;
+  /** Resolves when a program first presents the token. */
+  used: PromiseWithResolvers<void>;
+  /** The agents that its calls have started or acted on. */
+  subjects: Set<string>;
+}
+
+/** In memory only, since the processes that hold them die with the daemon. */
+export class WorkerTokens {
+  private readonly grants = new Map<string, WorkerGrant>();
+
+  issue({ agentId, attempt }: Pick<WorkerGrant, "agentId" | "attempt">): WorkerGrant & Disposable {
+    const token = crypto.randomUUID();
+    const grant = { token, agentId, attempt, used: Promise.withResolvers<void>(), subjects: new Set<string>() };
+    this.grants.set(token, grant);
+    return { ...grant, [Symbol.dispose]: () => void this.grants.delete(token) };
+  }
+
+  redeem(token: string): WorkerGrant {
+    const grant = this.grants.get(token);
+    if (!grant) {
+      throw new Refusal(
+        "unknown_token",
+        "COPPICE_AGENT_TOKEN is not that of a live worker. Unset it, or end your turn.",
+      );
+    }
+    grant.used.resolve();
+    return grant;
+  }
 }

@@ -10,8 +10,9 @@ import type {
 import { summarizeCall } from "../../base/calls.ts";
 import { type Clock, sleep } from "../../base/clock.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
-import type { Run } from "../../core/engine.ts";
 import type { Tx } from "../../core/store/tables.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
+import { isRevoked } from "../../core/supervisor/leases.ts";
 import { admitStep } from "../../core/tree/runs.ts";
 import { WorkerCall } from "./calls.ts";
 import { Meter } from "./meter.ts";
@@ -63,8 +64,9 @@ export class Turn implements Listener {
     private readonly run: Run,
     private readonly session: Session,
     private readonly clock: Clock,
+    subjects: ReadonlySet<string>,
   ) {
-    this.recorder = new Recorder(run);
+    this.recorder = new Recorder(run, subjects);
     this.meter = new Meter(run);
   }
 
@@ -132,7 +134,7 @@ export class Turn implements Listener {
       await permit(this.run, call, tracked.allowed);
       this.run.signal.throwIfAborted();
     } catch (error) {
-      if (this.run.signal.aborted || hasCode(error, "run_revoked")) return CANCELLED;
+      if (isRevoked(this.run, error)) return CANCELLED;
       if (!(error instanceof Refusal)) this.recorder.enqueue(() => Promise.reject(error));
       answer = "reject_once";
       tracked.refusal = messageOf(error);

@@ -1,9 +1,10 @@
 // What ACP leaves to each maker: which keys its program needs, and how it is made to ask before it acts.
+
 import { basename, join } from "node:path";
 import type { Env } from "../../base/env.ts";
 import type { AcpCommand } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { parseJson } from "../../config/json.ts";
+import { isFields, parseJson } from "../../config/json.ts";
 
 /** The name under which a worker knows Coppice's MCP server, and OpenCode the agent that Coppice defines in it. */
 export const SERVER_NAME = "coppice";
@@ -80,8 +81,8 @@ function openCodeSettings({ env, shell, server, mayEdit }: Launch) {
     ...fields,
     shell: join(shell, "bash"),
     default_agent: SERVER_NAME,
-    agent: { ...Object(fields.agent), [SERVER_NAME]: { mode: "primary", permission } },
-    mcp: { ...Object(fields.mcp), [SERVER_NAME]: local },
+    agent: { ...(isFields(fields.agent) && fields.agent), [SERVER_NAME]: { mode: "primary", permission } },
+    mcp: { ...(isFields(fields.mcp) && fields.mcp), [SERVER_NAME]: local },
   };
 }
 

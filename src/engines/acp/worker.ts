@@ -13,7 +13,7 @@ import type { Env } from "../../base/env.ts";
 import { formatDuration } from "../../base/format.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Run } from "../../core/engine.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import { Capture } from "../../host/local/processes/capture.ts";
 import { type Owned, spawnOwned } from "../../host/local/processes/owned.ts";
 

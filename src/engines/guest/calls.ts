@@ -1,46 +1,43 @@
 // The agent tools of a guest.
+
 import { z } from "zod";
-import { parseInput } from "../../base/input.ts";
-import type { Call, Result } from "../../base/message.ts";
+import type { Call } from "../../base/message.ts";
 import type { Profile } from "../../base/profile.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
+import { GENERAL } from "../../config/built-in-types.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
 import { loadSettings } from "../../config/settings.ts";
-import { errorOutput, invoke } from "../../core/calls/run-call.ts";
-import type { Output } from "../../core/calls/tool.ts";
-import type { AgentTool } from "../../core/engine.ts";
+import { TO_MAKE_AGENTS } from "../../core/agents/prepare.ts";
+import { inheritedFrom, profileOf } from "../../core/agents/profile.ts";
+import type { CallContext, Output } from "../../core/calls/tool.ts";
 import * as field from "../../core/operations/fields.ts";
-import { type Context, lookupOf, operation } from "../../core/operations/operation.ts";
-import type { Commit } from "../../core/store/store.ts";
+import { lookupOf, operation } from "../../core/operations/operation.ts";
+import type { SpeakContext } from "../../core/operations/turn.ts";
 import type { Entry } from "../../core/store/transcripts.ts";
-import { type Actor, callContextOf } from "../../core/supervisor/call-context.ts";
-import { OUTCOME_UNKNOWN } from "../../core/tree/calls.ts";
 import { addressOf, entryText } from "../../core/tree/history.ts";
-import { agentTools } from "../../daemon/tools.ts";
-import { findTool, offerOf, sharedTools } from "../shared/offer.ts";
+import { runExternalCall, TO_CALL_TOOLS, toolCall } from "../shared/external-call.ts";
+import { offerOf, sharedTools } from "../shared/offer.ts";
 import { shorten } from "../shared/shorten.ts";
-import { fenced, toolCall } from "./fence.ts";
 import { TEXT_CHARS_SENT } from "./mail.ts";
-import { recordCall } from "./rules.ts";
-import { beginGuestTurn, guestProfile, receive, visit } from "./sessions.ts";
-
-const STARTS_AGENTS = ["agent", "workflow"];
-const WAKES_AGENTS = [...STARTS_AGENTS, "agent_send", "agent_resume"];
+import { goAheadNeeded, recordCall } from "./rules.ts";
+import { beginGuestTurn, hostSession, syncSession } from "./sessions.ts";
+import { guestCallsIn } from "./tables.ts";
 
 /** Not a query, so that a worker whose own settings name Coppice is refused here, and does not become a guest. */
 export const guestTools = operation({
   summary: "List the tools that an outside conversation in the client's folder gets.",
   input: z.strictObject({}),
+  needs: ["tools", "environments"],
   run(context) {
     const lookup = lookupOf(context);
-    return offerOf(sharedTools(agentTools(context), { depth: 0 }, profileAt(lookup)), lookup);
+    return offerOf(sharedTools(context.tools(), { depth: 0 }, profileAt(lookup)), lookup);
   },
 });
 
 /** A host says little of a plugin or server that fails to start. So broken settings are left for each call to name. */
 function profileAt(lookup: ConfigLookup): Profile | undefined {
   try {
-    return guestProfile(loadSettings(lookup));
+    return profileOf(GENERAL, inheritedFrom(loadSettings(lookup)));
   } catch (error) {
     if (hasCode(error, "bad_settings")) return undefined;
     throw error;
@@ -49,61 +46,31 @@ function profileAt(lookup: ConfigLookup): Profile | undefined {
 
 export const guestCall = operation({
   summary: "Call an agent tool as an outside conversation. The same call id gives the same result, and no new effect.",
-  input: z.strictObject({ visit, call: toolCall.extend({ id: field.word }) }),
+  input: z.strictObject({ visit: hostSession, call: toolCall.extend({ id: field.word }) }),
+  needs: [...TO_MAKE_AGENTS, ...TO_CALL_TOOLS],
   async run(context, input) {
-    const { store } = context;
-    const root = store.read.agents.get(await store.transact(await receive(context, input.visit)));
-    const call: Call = { kind: "call", ...input.call, input: input.call.input ?? {} };
-    const resultSeq = store.read.guestCalls.find(root.id, call.id)?.resultSeq;
-    const earlier = resultSeq && store.read.transcripts.at(root.id, resultSeq);
-    if (earlier) return outputOf(earlier);
-    return fenced(context, root, call.id, async (actor) => {
-      const record = (commit: Commit<Output>): Promise<Entry<Result>> =>
-        actor.transact((tx) =>
-          recordCall(tx, root.id, call, { kind: "result", callId: call.id, tool: call.name, ...commit(tx) }),
-        );
-      try {
-        return outputOf(await record(await perform(context, actor, call)));
-      } catch (error) {
-        return outputOf(await record(() => errorOutput(error)));
-      }
-    });
+    const { read, transact } = context;
+    const root = read.agents.get(await transact(await syncSession(context, input.visit)));
+    const given: Call = { kind: "call", ...input.call, input: input.call.input ?? {} };
+    const earlier = guestCallsIn(read).find(root.id, given.id);
+    const result = earlier?.resultSeq && read.transcripts.at(root.id, earlier.resultSeq);
+    if (result) return outputOf(result);
+    return runExternalCall(context, root, given, (call, callContext) => ({
+      wasStarted: earlier !== undefined,
+      admit: (tool) => awaitGoAhead(context, callContext, tool),
+      markStarted: (tx) => guestCallsIn(tx).put({ agentId: root.id, callId: call.id, resultSeq: null }),
+      store: (tx, ended) => outputOf(recordCall(tx, root.id, call, ended.result)),
+    }));
   },
 });
 
-async function perform(context: Context, actor: Actor, { id: callId, name, input }: Call): Promise<Commit<Output>> {
-  const { read } = context.store;
-  const { agentId } = actor;
-  if (read.guestCalls.find(agentId, callId))
-    throw new Refusal("cut_off", `Coppice restarted during this call. ${OUTCOME_UNKNOWN}`);
-  const root = read.agents.get(agentId);
-  const tool = findTool(sharedTools(agentTools(context), root, read.profiles.get(root.profile)), name);
-  const parsed = parseInput(tool.name, tool.input, input);
-  await awaitGoAhead(context, actor, tool, callId);
-  const start = () => actor.transact((tx) => tx.guestCalls.put({ agentId, callId, resultSeq: null }));
-  return (await invoke(tool, parsed, callContextOf(context, actor, callId), start)).commit;
-}
-
-/**
- * A stop and `limits.agents` both hold until the user next speaks to the tree. MCP does not say when that is, so the
- * user is asked, and a yes counts as speaking.
- */
-async function awaitGoAhead(context: Context, actor: Actor, { name }: AgentTool, callId: string): Promise<void> {
-  const { read } = context.store;
-  const { id, latch, profile } = read.agents.get(actor.agentId);
-  const isStopped = latch !== null && WAKES_AGENTS.includes(name);
-  const { started } = read.trees.get(id);
-  if (read.guests.of(id)?.host !== "mcp") {
-    if (isStopped) throw new Refusal("agent_stopped", "The user stopped your agents. End your turn, and say so.");
-    return;
-  }
-  if (!isStopped && !(STARTS_AGENTS.includes(name) && started >= read.profiles.get(profile).limits.agents)) return;
-  const reason = isStopped ? "Its tree was stopped" : `It has started ${started} agents (limits.agents)`;
-  const detail = "Let it set agents to work again?";
-  const ask = { kind: "permission", tool: name, reason, detail, personOnly: true } as const;
-  const answer = await callContextOf(context, actor, callId).ask({ ...ask, grants: [] });
-  if (answer.kind === "no") throw new Refusal("denied", `${reason}. ${answer.reason ?? "The user said not to go on."}`);
-  await actor.transact((tx) => beginGuestTurn(context, tx, id, {}));
+async function awaitGoAhead(context: SpeakContext, call: CallContext, tool: string): Promise<void> {
+  const ask = goAheadNeeded(context.read, call.agentId, tool);
+  if (!ask) return;
+  const answer = await call.ask(ask);
+  if (answer.kind === "no")
+    throw new Refusal("denied", `${ask.reason}. ${answer.reason ?? "The user said not to go on."}`);
+  await call.transact((tx) => beginGuestTurn(context, tx, call.agentId, {}));
 }
 
 function outputOf(entry: Entry): Output {

@@ -1,4 +1,5 @@
 // A guest fetches its own mail. What it has not acknowledged it is given again.
+
 import { z } from "zod";
 import * as field from "../../core/operations/fields.ts";
 import { operation } from "../../core/operations/operation.ts";
@@ -7,10 +8,10 @@ import type { Tables, Tx } from "../../core/store/tables.ts";
 import { label, renderMail } from "../../core/tree/envelope.ts";
 import { addressOf } from "../../core/tree/history.ts";
 import { shorten } from "../shared/shorten.ts";
-import { viewersOf } from "./news.ts";
+import { conversation, hold, isHeldByAnother } from "./ownership.ts";
 import { collectMail, hasMail, isDueToWake, unacknowledged } from "./rules.ts";
-import { conversation, hold, isHeldByAnother } from "./sessions.ts";
 import type { Guest } from "./tables.ts";
+import { guestsIn } from "./tables.ts";
 
 /** Hosts cut longer texts themselves, and leave no address for the rest. */
 export const TEXT_CHARS_SENT = 20_000;
@@ -62,20 +63,21 @@ export const guestMail = operation({
       .optional()
       .describe("First wait for mail that wakes, or for the tree to rest"),
   }),
-  async run({ store, feed, signal }, { wait, ...given }) {
-    const isShown = () => viewersOf(store, given.conversation).length > 0;
+  needs: ["feed", "screens"],
+  async run({ read, feed, screens, signal }, { wait, ...given }) {
+    const isShown = () => screens.viewersOf(given.conversation).length > 0;
     const isReady = () => {
-      const guest = store.read.guests.find(given);
-      if (!guest || isDueToWake(store.read, guest) || !isAtWork(store.read, guest)) return true;
+      const guest = guestsIn(read).find(given);
+      if (!guest || isDueToWake(read, guest) || !isAtWork(read, guest)) return true;
       return (wait === "unlessShown" && isShown()) || undefined;
     };
     if (wait) await feed.until(signal, undefined, isReady);
     return (tx: Tx): Delivery | null => {
-      const guest = tx.guests.find(given);
+      const guest = guestsIn(tx).find(given);
       if (!guest || isHeldByAnother(guest, given.pid)) return null;
       hold(tx, guest, given.pid);
       collectMail(tx, guest.rootId);
-      return { ...deliveryOf(tx, tx.guests.of(guest.rootId) ?? guest), isShown: isShown() };
+      return { ...deliveryOf(tx, guestsIn(tx).of(guest.rootId) ?? guest), isShown: isShown() };
     };
   },
 });
@@ -86,19 +88,21 @@ export const guestAcknowledge = operation({
   run:
     (_, { tree, seq }) =>
     (tx: Tx) =>
-      tx.guests.update(tree, { acknowledgedSeq: Math.min(seq, tx.transcripts.lastSeq(tree)) }),
+      guestsIn(tx).update(tree, { acknowledgedSeq: Math.min(seq, tx.transcripts.lastSeq(tree)) }),
 });
 
 export const guests = operation({
   summary: "List the trees of a host's conversations in the client's folder, newest first.",
   input: conversation.pick({ host: true, pid: true }),
   query: true,
-  run: ({ store: { read }, caller }, { host, pid }) =>
-    read.guests.inFolder(host, caller.folder).map((guest) => ({
-      tree: guest.rootId,
-      client: guest.client,
-      conversation: guest.conversation,
-      isHeld: isHeldByAnother(guest, pid),
-      isPending: isAtWork(read, guest) || hasMail(read, guest),
-    })),
+  run: ({ read, caller }, { host, pid }) =>
+    guestsIn(read)
+      .inFolder(host, caller.folder)
+      .map((guest) => ({
+        tree: guest.rootId,
+        client: guest.client,
+        conversation: guest.conversation,
+        isHeld: isHeldByAnother(guest, pid),
+        isPending: isAtWork(read, guest) || hasMail(read, guest),
+      })),
 });

@@ -1,4 +1,5 @@
 import { type Sql, Table } from "../../core/store/table.ts";
+import { featureTable } from "../../core/store/tables.ts";
 
 export const GUEST_PROGRAMS = ["opencode", "mcp"] as const;
 export type GuestProgram = (typeof GUEST_PROGRAMS)[number];
@@ -86,6 +87,5 @@ export class GuestCalls extends Table<GuestCall> {
   }
 }
 
-export function guestTables(sql: Sql) {
-  return { guests: new Guests(sql), guestCalls: new GuestCalls(sql) };
-}
+export const guestsIn = featureTable((sql) => new Guests(sql));
+export const guestCallsIn = featureTable((sql) => new GuestCalls(sql));

@@ -1,8 +1,8 @@
 import { type Message, textOf } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
-import type { Run } from "../../core/engine.ts";
 import type { Tables } from "../../core/store/tables.ts";
 import type { EntryBody } from "../../core/store/transcripts.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import { envelope, renderMail } from "../../core/tree/envelope.ts";
 import { addressOf } from "../../core/tree/history.ts";
 import { introduction, roster } from "../../core/tree/roster.ts";

@@ -1,10 +1,9 @@
 import { formatDuration } from "../../base/format.ts";
 import { type Message, type ToolSpec, tokensOf } from "../../base/message.ts";
-import { Refusal } from "../../base/refusal.ts";
-import { foldName } from "../../base/text.ts";
-import { isOffered } from "../../core/calls/toolbox.ts";
-import type { AgentTool, Run } from "../../core/engine.ts";
+import type { AgentTool } from "../../core/calls/tool.ts";
+import { isOffered, matchTool, unknownTool } from "../../core/calls/toolbox.ts";
 import type { Prefix, Tx } from "../../core/store/tables.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import type { Completion, ModelStatus, Models } from "../../models/models.ts";
 import { type Model, resolveModel } from "../../models/resolve.ts";
 import type { McpServers } from "../../tools/mcp/servers.ts";
@@ -20,14 +19,15 @@ const OVERFLOWS_MAX = 4;
 export interface EngineDeps {
   models: Pick<Models, "complete">;
   /** Apart, so that the first request need not wait for the tools themselves to load. */
-  specs(): Promise<ToolSpec[]>;
-  tools(): Promise<AgentTool[]>;
+  specs(): ToolSpec[];
+  tools(): AgentTool[];
   mcp: McpServers;
 }
 
 /** One agent's exchange with its model during one run: the prefix, the window, and keeping the two within bounds. */
 export class Conversation {
   window: Window;
+  private prefixTokens: number | undefined;
 
   private constructor(
     private readonly run: Run,
@@ -48,20 +48,24 @@ export class Conversation {
     return this.run.read.prefixes.get(this.prefixDigest);
   }
 
-  findTool(tools: AgentTool[], called: string): AgentTool {
+  /** The name under which the tool that the model means was offered to it, or else what it said. */
+  toolNameFor(called: string): string {
+    return matchTool(this.prefix.tools, called)?.name ?? called;
+  }
+
+  findTool(called: string): AgentTool {
     const { run, deps } = this;
-    const isUsable = (name: string) => isOffered(name, run.agent(), run.profile());
-    const same = ({ name }: { name: string }) => foldName(name) === foldName(called);
-    const spec = this.prefix.tools.find(({ name }) => name === called) ?? this.prefix.tools.find(same);
+    const isUsable = ({ name }: { name: string }) => isOffered(name, run.agent(), run.profile());
+    const spec = matchTool(this.prefix.tools, called);
     const tool =
-      tools.find(same) ?? (spec && deps.mcp.tool(spec.name, run.settings.mcpServers, run.callContext(called).env));
-    if (tool && isUsable(tool.name)) return tool;
-    const names = this.prefix.tools.map(({ name }) => name).filter(isUsable);
-    const atLimit =
-      tool && run.agent().depth >= run.profile().limits.depth ? " You are as deep as limits.depth allows." : "";
-    throw new Refusal(
-      "unknown_tool",
-      `You have no tool ${JSON.stringify(called)}.${atLimit} Yours are: ${names.join(", ")}.`,
+      matchTool(deps.tools(), called) ??
+      (spec && deps.mcp.tool(spec.name, run.settings.mcpServers, run.callContext(called).env));
+    if (tool && isUsable(tool)) return tool;
+    const isAtLimit = tool && run.agent().depth >= run.profile().limits.depth;
+    throw unknownTool(
+      called,
+      this.prefix.tools.filter(isUsable),
+      isAtLimit ? " You are as deep as limits.depth allows." : "",
     );
   }
 
@@ -83,7 +87,8 @@ export class Conversation {
   }
 
   private tokens(): number {
-    return this.window.tokens(prefixTokens(this.prefix));
+    this.prefixTokens ??= JSON.stringify(this.prefix).length / CHARS_PER_TOKEN;
+    return this.window.tokens(this.prefixTokens);
   }
 
   private reload(windowTokens: number): void {
@@ -103,6 +108,7 @@ export class Conversation {
       tx.transcripts.append(run.agentId, tx.now(), entry);
       tx.agents.update(run.agentId, { compactNext: false, launches: 0 });
     });
+    this.prefixTokens = undefined;
     this.reload(this.window.tokensMax);
     return true;
   }
@@ -138,7 +144,7 @@ function modelOf({ settings, lookup }: Run, name: string): Promise<Model> {
 }
 
 async function freezePrefix(run: Run, { specs, mcp }: EngineDeps, also?: (tx: Tx) => void): Promise<string> {
-  const { problems, ...prefix } = await buildPrefix(run, await specs(), mcp);
+  const { problems, ...prefix } = await buildPrefix(run, specs(), mcp);
   return run.transact((tx) => {
     also?.(tx);
     for (const text of problems) tx.transcripts.append(run.agentId, tx.now(), { kind: "log", text });
@@ -146,12 +152,6 @@ async function freezePrefix(run: Run, { specs, mcp }: EngineDeps, also?: (tx: Tx
     tx.agents.update(run.agentId, { prefix: digest });
     return digest;
   });
-}
-
-const prefixSizes = new WeakMap<Prefix, number>();
-
-function prefixTokens(prefix: Prefix): number {
-  return prefixSizes.getOrInsertComputed(prefix, () => JSON.stringify(prefix).length / CHARS_PER_TOKEN);
 }
 
 function describeStatus(status: ModelStatus, kept: boolean): string {

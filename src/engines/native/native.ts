@@ -1,7 +1,7 @@
 import { summarizeCall } from "../../base/calls.ts";
 import { callsOf, type Reply, textOf, type Usage } from "../../base/message.ts";
-import type { Engine, Run } from "../../core/engine.ts";
 import type { Entry } from "../../core/store/transcripts.ts";
+import type { Engine, Run } from "../../core/supervisor/engine.ts";
 import { spend } from "../../core/tree/budget.ts";
 import { recordReply } from "../../core/tree/calls.ts";
 import { notify } from "../../core/tree/mail.ts";
@@ -23,8 +23,7 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
     const reply = conversation.window.lastReply();
     if (reply && reply.seq > run.agent().endedSeq) {
       const calls = callsOf(reply.body);
-      const tools = calls.length > 0 ? await deps.tools() : [];
-      const results = await performCalls(run, calls, (name) => conversation.findTool(tools, name));
+      const results = await performCalls(run, calls, (name) => conversation.findTool(name));
       conversation.window.add(results);
       const ending = endingOf(run, reply.body);
       if (ending) return ending;
@@ -60,7 +59,7 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
     if (completion.kind !== "reply") {
       return { status: "failed", cause: "error" in completion ? completion.error : undefined, transient: true };
     }
-    conversation.window.add([await keep(run, completion.reply, completion.spent)]);
+    conversation.window.add([await keep(run, withCallsMended(completion.reply, conversation), completion.spent)]);
   }
 }
 
@@ -78,7 +77,7 @@ async function keep(run: Run, reply: Reply, spent: Usage): Promise<Entry<Reply>>
   try {
     return await run.transact((tx) => {
       spend(tx, run.agentId, spent);
-      return recordReply(tx, run.agentId, withDistinctIds(reply));
+      return recordReply(tx, run.agentId, reply);
     });
   } catch (error) {
     await run.spend(spent);
@@ -88,14 +87,14 @@ async function keep(run: Run, reply: Reply, spent: Usage): Promise<Entry<Reply>>
   }
 }
 
-/** Some local servers give every call the same id, or none. */
-function withDistinctIds(reply: Reply): Reply {
+/** Some local servers give every call the same id, or none, and models bend the names of tools. */
+function withCallsMended(reply: Reply, conversation: Conversation): Reply {
   const seen = new Set([""]);
   const parts = reply.parts.map((part) => {
     if (part.kind !== "call") return part;
     const id = seen.has(part.id) ? `call_${crypto.randomUUID().slice(0, 8)}` : part.id;
     seen.add(id);
-    return { ...part, id };
+    return { ...part, id, name: conversation.toolNameFor(part.name) };
   });
   return { ...reply, parts };
 }

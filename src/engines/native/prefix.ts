@@ -3,8 +3,8 @@ import { loadInstructions } from "../../config/instructions.ts";
 import { describeSkills, loadSkills } from "../../config/skills.ts";
 import { describeTypes, loadTypes } from "../../config/types.ts";
 import { isOffered } from "../../core/calls/toolbox.ts";
-import type { Run } from "../../core/engine.ts";
 import type { Prefix } from "../../core/store/tables.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import type { McpServers } from "../../tools/mcp/servers.ts";
 import { BASE, CHILD, DELEGATING } from "../shared/prompts.ts";
 

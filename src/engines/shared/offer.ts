@@ -1,12 +1,12 @@
 // What another program's model is given of Coppice: the tools for working with agents, and how to use them.
+import { z } from "zod";
 import type { ToolSpec } from "../../base/message.ts";
 import type { Profile } from "../../base/profile.ts";
-import { Refusal } from "../../base/refusal.ts";
-import { foldName, oneLine } from "../../base/text.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
 import { describeTypes, loadTypes } from "../../config/types.ts";
-import { isOffered, specOf } from "../../core/calls/toolbox.ts";
-import type { AgentTool } from "../../core/engine.ts";
+import { specOf } from "../../core/calls/spec.ts";
+import type { AgentTool } from "../../core/calls/tool.ts";
+import { isOffered } from "../../core/calls/toolbox.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import { DELEGATING } from "./prompts.ts";
 
@@ -33,17 +33,10 @@ export function offerOf(tools: AgentTool[], lookup: ConfigLookup): Offer {
 
 /** `fork` goes, since Coppice does not have the caller's history. */
 function withTypes({ name, description, parameters }: ToolSpec, lookup: ConfigLookup): ToolSpec {
-  const { fork: _, ...properties } = Object(parameters.properties);
+  const { fork: _, ...properties } = z.record(z.string(), z.unknown()).parse(parameters.properties);
   return {
     name,
     description: `${description}\nTypes:\n${describeTypes(loadTypes(lookup))}`,
     parameters: { ...parameters, properties },
   };
-}
-
-export function findTool(tools: AgentTool[], name: string): AgentTool {
-  const tool = tools.find((each) => foldName(each.name) === foldName(name));
-  if (tool) return tool;
-  const names = tools.map((each) => each.name).join(", ");
-  throw new Refusal("unknown_tool", `You have no tool "${oneLine(name)}" in Coppice. You have: ${names}.`);
 }

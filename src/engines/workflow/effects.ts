@@ -1,27 +1,23 @@
 // Carrying out one step. Whatever comes of it goes to the journal, and from there to the script.
-import type { Clock } from "../../base/clock.ts";
-import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
-import type { CallContext, Run } from "../../core/engine.ts";
-import type { Commit } from "../../core/store/store.ts";
+
+import { messageOf, Refusal } from "../../base/refusal.ts";
+import { parseCall, runCall } from "../../core/calls/run-call.ts";
+import type { AgentTool } from "../../core/calls/tool.ts";
+import { findTool } from "../../core/calls/toolbox.ts";
+import type { Spawned } from "../../core/operations/spawn.ts";
+import type { Tables, Tx } from "../../core/store/tables.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
+import { isRevoked } from "../../core/supervisor/leases.ts";
+import type { Services } from "../../core/supervisor/services.ts";
 import { fail } from "../../core/tree/stop.ts";
-import { continueStep, countStep, runStep, type Settlement, settleStep } from "./journal.ts";
-import type { AgentStepRequest, KeyedRequest, StepRequest } from "./requests.ts";
-import type { Script, StepId } from "./tables.ts";
+import type { Merged } from "../../workspaces/operations/merged.ts";
+import { continueStep, countStep, runStep, settleStep } from "./journal.ts";
+import type { AgentStepRequest, KeyedRequest } from "./requests.ts";
+import { scriptLoader, settlementOfMerge, spawnInputFor } from "./step-calls.ts";
+import type { StepId } from "./tables.ts";
+import { stepsIn } from "./tables.ts";
 
-/** The operations that a workflow performs, each judged as a model's call of it would be. */
-export interface EngineDeps {
-  clock: Clock;
-  /** The commit makes the agent. */
-  spawn(run: Run, context: CallContext, request: AgentStepRequest, title: string): Promise<Commit<Spawned>>;
-  merge(context: CallContext, agentId: string): Promise<{ merged: boolean; reason?: string; conflicts?: string[] }>;
-  load(run: Run, context: CallContext, which: { name?: string; scriptPath?: string }): Promise<Script>;
-  logFault(doing: string, error: unknown): void;
-}
-
-interface Spawned {
-  id: string;
-  notes: string[];
-}
+export type EngineDeps = Pick<Services, "clock" | "tools" | "logFault">;
 
 export class Effects {
   constructor(
@@ -35,65 +31,85 @@ export class Effects {
   begin(keyed: KeyedRequest): void {
     const { run, deps } = this;
     const id = { workflowId: run.agentId, key: keyed.key };
-    const isOver = (error: unknown) => run.signal.aborted || hasCode(error, "run_revoked");
     this.perform(id, keyed)
-      .catch((error) => {
-        if (isOver(error)) return;
-        if (error instanceof Refusal && error.code !== "limit_workflow_steps") {
-          return this.settle(id, { status: "failed", cause: error.message });
-        }
-        if (!(error instanceof Refusal)) deps.logFault(`running a step of ${run.agentId}`, error);
-        return run.transact((tx, agent) => fail(tx, agent, messageOf(error)));
+      .catch(async (error) => {
+        if (!isRevoked(run, error)) await run.transact((tx) => this.recordFailure(tx, id, error));
       })
-      .catch((error) => isOver(error) || deps.logFault(`failing a step of ${run.agentId}`, error));
+      .catch((error) => isRevoked(run, error) || deps.logFault(`failing a step of ${run.agentId}`, error));
   }
 
-  private async perform(id: StepId, { request, label }: KeyedRequest): Promise<void> {
-    const context = this.run.callContext(id.key);
-    if (request.kind === "agent") return this.launch(id, context, request, label);
-    await this.run.transact((tx) => tx.steps.update(id, { status: "running" }));
-    return this.settle(id, await this.resultOf(context, request));
+  private perform(id: StepId, { request, label }: KeyedRequest): Promise<void> {
+    switch (request.kind) {
+      case "agent":
+        return this.launch(id, request, label);
+      case "merge":
+        return this.call(id, this.toolNamed("agent_merge"), { target: request.agentId }, (tx, merged: Merged) =>
+          settleStep(tx, id, settlementOfMerge(merged)),
+        );
+      case "workflow":
+        return this.call(id, scriptLoader(this.run), { name: request.name, file: request.scriptPath }, (tx, value) =>
+          settleStep(tx, id, { status: "done", value }),
+        );
+      case "checkpoint":
+        return this.checkpoint(id, request.question, request.options);
+    }
   }
 
-  private settle(id: StepId, settlement: Settlement): Promise<void> {
-    return this.run.transact((tx) => settleStep(tx, id, settlement));
-  }
-
-  private async launch(id: StepId, context: CallContext, request: AgentStepRequest, title: string): Promise<void> {
+  private async launch(id: StepId, request: AgentStepRequest, title: string): Promise<void> {
     const { run } = this;
     /** The script may return while a step that it did not wait for is being prepared. */
-    const ifWanted = <Value>(change: Commit<Value>) =>
-      run.transact((tx) => (tx.steps.get(id).status === "queued" ? change(tx) : undefined));
-    const hasRun = run.read.steps.get(id).agentId !== null;
-    if (hasRun && (await ifWanted((tx) => continueStep(tx, tx.steps.get(id), request.timeoutMs)))) return;
-    const spawn = await this.deps.spawn(run, context, request, title);
-    const notes = await ifWanted((tx) => {
+    const isWanted = (tables: Tables) => stepsIn(tables).get(id).status === "queued";
+    const goOn = (tx: Tx) => !isWanted(tx) || continueStep(tx, stepsIn(tx).get(id), request.timeoutMs);
+    const hasRun = stepsIn(run.read).get(id).agentId !== null;
+    if (hasRun && (await run.transact(goOn))) return;
+    const { input, notes } = await spawnInputFor(run, request, title);
+    await this.call(id, this.toolNamed("agent"), input, (tx, spawned: Spawned) => {
+      // This takes the spawn back.
+      if (!isWanted(tx)) throw new Refusal("step_abandoned", "The script returned without waiting for it.");
       countStep(tx, run.agent());
-      const spawned = spawn(tx);
       runStep(tx, id, spawned.id, request.timeoutMs);
-      return spawned.notes;
+      for (const text of [...notes, ...spawned.notes]) this.note(text);
     });
-    for (const text of notes ?? []) this.note(text);
   }
 
-  private async resultOf(context: CallContext, request: Exclude<StepRequest, AgentStepRequest>): Promise<Settlement> {
-    switch (request.kind) {
-      case "workflow": {
-        const { name, path, body } = await this.deps.load(this.run, context, request);
-        return { status: "done", value: { name, path, body } };
-      }
-      case "merge": {
-        const value = await this.deps.merge(context, request.agentId);
-        return { status: value.merged ? "done" : "failed", value, cause: value.reason };
-      }
-      case "checkpoint": {
-        const answer = await context.ask({ kind: "question", text: request.question, options: request.options });
-        if (answer.kind === "text") return { status: "done", value: answer.text };
-        const cause = this.run.read.trees.get(this.run.agent().rootId).unattended
-          ? "A checkpoint needs a person, and this run has no terminal. Resume it in one, or with --detach."
-          : `The user said no at a checkpoint. ${(answer.kind === "no" && answer.reason) || ""}`.trim();
-        return { status: "failed", cause };
-      }
+  private async checkpoint(id: StepId, text: string, options: string[]): Promise<void> {
+    const { run } = this;
+    await this.markRunning(id);
+    const answer = await run.callContext(id.key).ask({ kind: "question", text, options });
+    await run.transact((tx, { rootId }) => {
+      if (answer.kind === "text") return settleStep(tx, id, { status: "done", value: answer.text });
+      const cause = tx.trees.get(rootId).unattended
+        ? "A checkpoint needs a person, and this run has no terminal. Resume it in one, or with --detach."
+        : `The user said no at a checkpoint. ${(answer.kind === "no" && answer.reason) || ""}`.trim();
+      settleStep(tx, id, { status: "failed", cause });
+    });
+  }
+
+  /** `record` shares its transaction with what the tool changed. */
+  private async call<Answer>(id: StepId, tool: AgentTool, input: object, record: (tx: Tx, answer: Answer) => void) {
+    // The step of an agent counts as running only once the agent exists.
+    if (stepsIn(this.run.read).get(id).kind !== "agent") await this.markRunning(id);
+    const parsed = parseCall({ kind: "call", id: id.key, name: tool.name, input }, () => tool);
+    await runCall(parsed, this.run.callContext(id.key), {
+      store: (tx, ended) =>
+        "error" in ended ? this.recordFailure(tx, id, ended.error) : record(tx, ended.answer as Answer),
+    });
+  }
+
+  private toolNamed(name: string): AgentTool {
+    return findTool(this.deps.tools(), name);
+  }
+
+  private markRunning(id: StepId): Promise<void> {
+    return this.run.transact((tx) => stepsIn(tx).update(id, { status: "running" }));
+  }
+
+  private recordFailure(tx: Tx, id: StepId, error: unknown): void {
+    if (error instanceof Refusal && error.code !== "limit_workflow_steps") {
+      settleStep(tx, id, { status: "failed", cause: error.message });
+      return;
     }
+    if (!(error instanceof Refusal)) this.deps.logFault(`running a step of ${id.workflowId}`, error);
+    fail(tx, tx.agents.get(id.workflowId), messageOf(error));
   }
 }

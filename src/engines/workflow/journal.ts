@@ -1,4 +1,5 @@
 // A workflow's journal. Each change to a step commits together with the change to its agent.
+
 import { tokensOf } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../../core/store/agents.ts";
@@ -6,9 +7,11 @@ import type { Tx } from "../../core/store/tables.ts";
 import { allow } from "../../core/tree/budget.ts";
 import { send } from "../../core/tree/mail.ts";
 import { withdrawRequest } from "../../core/tree/requests.ts";
-import { isResumable, resume, stop } from "../../core/tree/stop.ts";
+import { isResumable, resume } from "../../core/tree/resume.ts";
+import { stop } from "../../core/tree/stop.ts";
 import { leftFor } from "./rules.ts";
 import type { StepId, WorkflowStep } from "./tables.ts";
+import { stepsIn, workflowsIn } from "./tables.ts";
 
 /** Shared by all the workflows of a tree, so that starting more of them gains a model nothing. */
 const STARTED_MAX = 5000;
@@ -36,33 +39,33 @@ function stopAgent(tx: Tx, step: WorkflowStep): boolean {
 
 /** Finds the step that a call stands for, or queues a new one. */
 export function claimStep(tx: Tx, called: Called): WorkflowStep {
-  const earlier = tx.steps.find(called);
+  const earlier = stepsIn(tx).find(called);
   if (earlier?.digest === called.digest) {
     const { label, phase, pass, position } = called;
     if (earlier.pass !== pass) {
-      tx.steps.update(called, { label, phase, pass, position, reused: earlier.status === "done" });
+      stepsIn(tx).update(called, { label, phase, pass, position, reused: earlier.status === "done" });
     }
     return earlier;
   }
   if (earlier) stopAgent(tx, earlier);
   const unsettled = { agentId: null, misses: 0, value: null, cause: null, sequence: null, tokens: 0 };
   const step: WorkflowStep = { ...called, ...unsettled, status: "queued", reused: false };
-  tx.steps.put(step);
+  stepsIn(tx).put(step);
   return step;
 }
 
 /** Counts one more agent against the cap, which the user renews by speaking to the tree. */
 export function countStep(tx: Tx, { id, rootId }: Agent): void {
   const { spokenAt } = tx.trees.get(rootId);
-  if (tx.workflows.startedSince(rootId, spokenAt) >= STARTED_MAX) {
+  if (workflowsIn(tx).startedSince(rootId, spokenAt) >= STARTED_MAX) {
     throw new Refusal(
       "limit_workflow_steps",
       `This tree's workflows have started ${STARTED_MAX} agents since the user last spoke, which is the most ` +
         "allowed. Finished steps are kept, and the user can resume it to go on.",
     );
   }
-  const workflow = tx.workflows.get(id);
-  tx.workflows.update(id, { spokenAt, started: workflow.spokenAt === spokenAt ? workflow.started + 1 : 1 });
+  const workflow = workflowsIn(tx).get(id);
+  workflowsIn(tx).update(id, { spokenAt, started: workflow.spokenAt === spokenAt ? workflow.started + 1 : 1 });
 }
 
 /** Ties a step to the agent that now works on it. A timeout is that agent's budget, so it outlives a restart. */
@@ -70,7 +73,7 @@ export function runStep(tx: Tx, id: StepId, agentId: string, timeoutMs = Infinit
   const minutes = timeoutMs / 60_000;
   if (minutes < leftFor(tx, tx.agents.get(id.workflowId), "minutes")) allow(tx, tx.agents.get(agentId), { minutes });
   else tx.agents.update(agentId, { budget: null });
-  tx.steps.update(id, { status: "running", agentId });
+  stepsIn(tx).update(id, { status: "running", agentId });
   withdrawRequest(tx, id.workflowId, id.key);
 }
 
@@ -84,10 +87,10 @@ export function continueStep(tx: Tx, step: WorkflowStep, timeoutMs?: number): bo
 }
 
 export function settleStep(tx: Tx, id: StepId, { status, value, cause }: Settlement): void {
-  if (tx.steps.get(id).sequence !== null) return;
-  const sequence = tx.workflows.get(id.workflowId).sequence + 1;
-  tx.workflows.update(id.workflowId, { sequence });
-  tx.steps.update(id, {
+  if (stepsIn(tx).get(id).sequence !== null) return;
+  const sequence = workflowsIn(tx).get(id.workflowId).sequence + 1;
+  workflowsIn(tx).update(id.workflowId, { sequence });
+  stepsIn(tx).update(id, {
     status,
     value: JSON.stringify(value) ?? null,
     cause: cause?.slice(0, CAUSE_CHARS_MAX) ?? null,
@@ -103,21 +106,21 @@ export function sendBack(tx: Tx, step: WorkflowStep, agent: Agent, why: string):
     settleStep(tx, step, { status: "failed", value: null, cause: why });
     return;
   }
-  tx.steps.update(step, { misses: step.misses + 1 });
+  stepsIn(tx).update(step, { misses: step.misses + 1 });
   send(tx, callerOf(step), agent, `${why}\n\nPut that right, then give your whole result again.`);
 }
 
 /** Stops the steps that this pass has not called. Should it call one later, that one goes on. */
 export function shelveUncalled(tx: Tx, workflowId: string): void {
-  const { pass } = tx.workflows.get(workflowId);
-  for (const step of tx.steps.unsettled(workflowId)) {
-    if (step.pass !== pass && stopAgent(tx, step)) tx.steps.update(step, { status: "queued" });
+  const { pass } = workflowsIn(tx).get(workflowId);
+  for (const step of stepsIn(tx).unsettled(workflowId)) {
+    if (step.pass !== pass && stopAgent(tx, step)) stepsIn(tx).update(step, { status: "queued" });
   }
 }
 
 /** When the script has returned, nothing is left to take the values of the steps that it did not wait for. */
 export function abandonSteps(tx: Tx, workflowId: string): void {
-  for (const step of tx.steps.unsettled(workflowId)) {
+  for (const step of stepsIn(tx).unsettled(workflowId)) {
     stopAgent(tx, step);
     settleStep(tx, step, { status: "stopped", value: null, cause: "The script returned without waiting for it." });
   }

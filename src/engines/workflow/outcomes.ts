@@ -1,13 +1,15 @@
 // Turning the outcomes in a workflow's mailbox into the values of its steps.
+
 import { hasCode, messageOf } from "../../base/refusal.ts";
-import type { Run } from "../../core/engine.ts";
 import type { Mail } from "../../core/store/mail.ts";
 import type { Outcome } from "../../core/store/outcome.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import { remaining } from "../../core/tree/budget.ts";
 import { readMail } from "../../core/tree/mail.ts";
 import { type Settlement, sendBack, settleStep } from "./journal.ts";
 import type { Interpreter } from "./script/interpreter.ts";
 import type { WorkflowStep } from "./tables.ts";
+import { stepsIn } from "./tables.ts";
 
 /** The agent finished, but its result will not do. */
 interface Miss {
@@ -33,7 +35,7 @@ export async function collectOutcomes(run: Run, interpreter: Interpreter): Promi
   // An agent that was stopped and resumed has several outcomes. Only its last counts.
   const results = new Map<string, Settlement | Miss>();
   for (const { mail } of unread) {
-    const step = mail.kind === "outcome" && run.read.steps.awaiting(mail.from.id);
+    const step = mail.kind === "outcome" && stepsIn(run.read).awaiting(mail.from.id);
     if (step) results.set(mail.from.id, await resultOf(step, mail.outcome, interpreter));
   }
   await run.transact((tx) => {
@@ -41,7 +43,7 @@ export async function collectOutcomes(run: Run, interpreter: Interpreter): Promi
     const overtaken = new Set(tx.mailbox.of(run.agentId).flatMap(({ mail }) => senderIds(mail)));
     for (const [agentId, result] of results) {
       const agent = tx.agents.get(agentId);
-      const step = tx.steps.awaiting(agentId);
+      const step = stepsIn(tx).awaiting(agentId);
       if (!step || agent.owes || overtaken.has(agentId)) continue;
       const timedOut = result.status === "failed" && remaining(agent, "minutes", tx.now()) === 0;
       if (result.status === "missed") sendBack(tx, step, agent, result.why);

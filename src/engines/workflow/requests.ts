@@ -6,7 +6,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import { digestOf } from "../../core/store/blobs.ts";
 import { quote } from "../../core/tree/envelope.ts";
-import type { Call } from "./script/protocol.ts";
+import type { ScriptCall } from "./script/protocol.ts";
 import type { WorkflowStep } from "./tables.ts";
 
 const word = z.string().trim().min(1).max(200);
@@ -38,7 +38,7 @@ const INPUTS = {
   workflow: z.object({ name: word.optional(), scriptPath: path.optional() }),
 };
 
-type Input<Kind extends Call["kind"]> = z.output<(typeof INPUTS)[Kind]> & { kind: Kind };
+type Input<Kind extends ScriptCall["kind"]> = z.output<(typeof INPUTS)[Kind]> & { kind: Kind };
 
 export type AgentStepRequest = Input<"agent">;
 export type StepRequest =
@@ -61,7 +61,7 @@ export class StepRequests {
     if (status === "done" && agentId) this.finished.set(key, agentId);
   }
 
-  read(call: Call): KeyedRequest {
+  read(call: ScriptCall): KeyedRequest {
     const request = this.requestOf(call);
     const { key: given, label, phase = call.phase, timeoutMs: _, ...asked } = request as Partial<AgentStepRequest>;
     const digest = digestOf(JSON.stringify(asked));
@@ -80,7 +80,7 @@ export class StepRequests {
     };
   }
 
-  private requestOf({ kind, scope, input }: Call): StepRequest {
+  private requestOf({ kind, scope, input }: ScriptCall): StepRequest {
     const request = { ...parseInput<object>(`${kind}()`, INPUTS[kind], input), kind } as StepRequest;
     const known = Object.keys(INPUTS[kind].shape);
     for (const option of Object.keys(input ?? {})) {

@@ -1,14 +1,16 @@
 // The life of a workflow: its start, its passes through the script, pause and resume.
+
 import { tokensOf } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import type { Tables, Tx } from "../../core/store/tables.ts";
 import { remaining } from "../../core/tree/budget.ts";
-import { type Caller, isParentOf } from "../../core/tree/caller.ts";
+import type { Caller } from "../../core/tree/caller.ts";
 import { label } from "../../core/tree/envelope.ts";
-import { admitDelegation, deliver, notify, openDelegation, unlatch } from "../../core/tree/mail.ts";
+import { resume } from "../../core/tree/resume.ts";
 import { isActive } from "../../core/tree/states.ts";
 import type { Script } from "./tables.ts";
+import { scriptsIn, stepsIn, workflowsIn } from "./tables.ts";
 
 const CONCURRENCY = 8;
 
@@ -37,10 +39,10 @@ export function addWorkflow(tx: Tx, agent: Agent, { script, args, concurrency = 
       `Agents nest at most ${depth} deep (limits.depth), which leaves no room for a workflow's steps. Do without one.`,
     );
   }
-  tx.workflows.add({
+  workflowsIn(tx).add({
     agentId: agent.id,
     rootId: agent.rootId,
-    script: tx.scripts.put(script),
+    script: scriptsIn(tx).put(script),
     args: JSON.stringify(args) ?? null,
     concurrency,
     paused: false,
@@ -53,20 +55,20 @@ export function addWorkflow(tx: Tx, agent: Agent, { script, args, concurrency = 
 
 /** It has ended or been stopped since its last pass began, and someone has asked for its value again. */
 export function isResumed(tables: Tables, agent: Agent): boolean {
-  return agent.owes && agent.attempt !== tables.workflows.get(agent.id).pass;
+  return agent.owes && agent.attempt !== workflowsIn(tables).get(agent.id).pass;
 }
 
 /** Starts the script over. Steps that are done stay done; the others will be tried again when it calls them. */
 export function beginPass(tx: Tx, agent: Agent, script: Script): void {
-  tx.workflows.update(agent.id, { ...passOf(tx, agent), script: tx.scripts.put(script) });
-  tx.steps.requeue(agent.id);
+  workflowsIn(tx).update(agent.id, { ...passOf(tx, agent), script: scriptsIn(tx).put(script) });
+  stepsIn(tx).markQueued(agent.id);
 }
 
 export function pause(tx: Tx, agent: Agent): void {
   if (!isActive(agent.state)) {
     throw new Refusal("not_running", `${label(agent)} is ${agent.state}, so there is nothing to pause.`);
   }
-  tx.workflows.update(agent.id, { paused: true });
+  workflowsIn(tx).update(agent.id, { paused: true });
 }
 
 /**
@@ -77,20 +79,11 @@ export function reopen(tx: Tx, caller: Caller, agent: Agent, { script, args, con
   if (isActive(agent.state) && (script || args !== undefined)) {
     throw new Refusal("still_running", `${label(agent)} is still running. Stop it, then resume it with the change.`);
   }
-  const parent = agent.parentId === null ? undefined : tx.agents.get(agent.parentId);
-  if (parent?.state === "closed") {
-    throw new Refusal("parent_closed", `The parent of ${label(agent)} is closed. Resume that first.`);
-  }
-  tx.workflows.update(agent.id, {
+  workflowsIn(tx).update(agent.id, {
     paused: false,
-    ...(script && { script: tx.scripts.put(script) }),
+    ...(script && { script: scriptsIn(tx).put(script) }),
     ...(args !== undefined && { args: JSON.stringify(args) }),
     ...(concurrency && { concurrency }),
   });
-  if (isActive(agent.state)) return;
-  if (parent && isParentOf(caller, agent)) admitDelegation(tx, parent);
-  else if (parent) notify(tx, parent.id, `The user resumed your workflow ${label(agent)}. Its value will come.`);
-  unlatch(tx, agent);
-  openDelegation(tx, agent);
-  deliver(tx, agent, { kind: "notice", text: "Resumed." });
+  resume(tx, caller, agent, { replay: true });
 }

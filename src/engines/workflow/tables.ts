@@ -1,5 +1,6 @@
 import { Blobs } from "../../core/store/blobs.ts";
 import { type Sql, Table } from "../../core/store/table.ts";
+import { featureTable } from "../../core/store/tables.ts";
 
 /** A script that has been checked, as it was when it was read. */
 export interface Script {
@@ -166,7 +167,7 @@ export class Steps extends Table<WorkflowStep> {
   }
 
   /** Forgets every ending but a success. A nested script is never kept, since it may have been edited. */
-  requeue(workflowId: string): void {
+  markQueued(workflowId: string): void {
     const queued = { status: "queued", misses: 0, value: null, cause: null, sequence: null } as const;
     this.set(queued, "WHERE workflowId = ? AND (status IN ('failed', 'stopped') OR kind = 'workflow')", workflowId);
   }
@@ -180,6 +181,6 @@ export class Steps extends Table<WorkflowStep> {
   }
 }
 
-export function workflowTables(sql: Sql) {
-  return { workflows: new Workflows(sql), steps: new Steps(sql), scripts: new Blobs<Script>(sql) };
-}
+export const workflowsIn = featureTable((sql) => new Workflows(sql));
+export const stepsIn = featureTable((sql) => new Steps(sql));
+export const scriptsIn = featureTable((sql) => new Blobs<Script>(sql));

@@ -1,8 +1,9 @@
 // The engine whose agent is a script. Every run plays the script from its first line, against the journal.
+
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine, plural } from "../../base/text.ts";
-import type { Engine, Run } from "../../core/engine.ts";
 import type { Tx } from "../../core/store/tables.ts";
+import type { Engine, Run } from "../../core/supervisor/engine.ts";
 import { label } from "../../core/tree/envelope.ts";
 import { notify, readMail } from "../../core/tree/mail.ts";
 import { markRunning, type RunEnding } from "../../core/tree/runs.ts";
@@ -13,8 +14,9 @@ import { StepRequests } from "./requests.ts";
 import { beginPass, isResumed } from "./rules.ts";
 import { type Ready, Schedule } from "./schedule.ts";
 import { Interpreter } from "./script/interpreter.ts";
-import type { Call, Delivery, End, ScriptEvent } from "./script/protocol.ts";
+import type { Delivery, End, ScriptCall, ScriptEvent } from "./script/protocol.ts";
 import { readScript } from "./script/saved.ts";
+import { scriptsIn, stepsIn, workflowsIn } from "./tables.ts";
 
 const WARNINGS_TOLD_MAX = 3;
 
@@ -26,7 +28,7 @@ export function workflowEngine(deps: EngineDeps): Engine {
       // First, so that a step that was stopped with its workflow is among those that a new pass takes up.
       await collectOutcomes(run, interpreter);
       if (isResumed(run.read, run.agent())) {
-        const stored = run.read.scripts.get(run.read.workflows.get(run.agentId).script);
+        const stored = scriptsIn(run.read).get(workflowsIn(run.read).get(run.agentId).script);
         const script = (stored.path && readScript(stored.path)) || stored;
         await run.transact((tx, agent) => beginPass(tx, agent, script));
       }
@@ -53,13 +55,13 @@ class ScriptRun {
     private readonly interpreter: Interpreter,
   ) {
     this.effects = new Effects(run, deps, (text) => this.notes.add(text));
-    this.sequence = run.read.workflows.get(run.agentId).sequence;
+    this.sequence = workflowsIn(run.read).get(run.agentId).sequence;
   }
 
   async play(): Promise<RunEnding> {
     const { run, interpreter } = this;
-    const { script, args, tokensMax } = run.read.workflows.get(run.agentId);
-    const { name, path, body } = run.read.scripts.get(script);
+    const { script, args, tokensMax } = workflowsIn(run.read).get(run.agentId);
+    const { name, path, body } = scriptsIn(run.read).get(script);
     let page = await interpreter.ask("start", { code: { name, path, body }, args, tokensMax });
     while (true) {
       const end = await this.record(page.events);
@@ -71,7 +73,7 @@ class ScriptRun {
   /** Journals what the script has done. */
   private async record(events: ScriptEvent[]): Promise<End | undefined> {
     const { run, schedule, lines } = this;
-    const { pass, logged } = run.read.workflows.get(run.agentId);
+    const { pass, logged } = workflowsIn(run.read).get(run.agentId);
     const calls = events.flatMap((event) => {
       if (event.type === "log") lines.push(event.text);
       if (event.type === "warning") this.warn(event.text);
@@ -80,7 +82,7 @@ class ScriptRun {
     if (calls.length > 0 || lines.length > logged) {
       const claims = await run.transact((tx) => {
         this.log(tx, lines.slice(logged));
-        if (lines.length > logged) tx.workflows.update(run.agentId, { logged: lines.length });
+        if (lines.length > logged) workflowsIn(tx).update(run.agentId, { logged: lines.length });
         return calls.map(({ id, keyed }) => {
           const { request, ...shown } = keyed;
           const schema = (request.kind === "agent" && request.schema) || null;
@@ -93,7 +95,7 @@ class ScriptRun {
     return events.find((event): event is End => event.type === "return" || event.type === "throw");
   }
 
-  private read(call: Call) {
+  private read(call: ScriptCall) {
     try {
       return [{ id: call.id, keyed: this.requests.read(call) }];
     } catch (error) {
@@ -108,7 +110,7 @@ class ScriptRun {
     const { run, schedule } = this;
     const { agentId, read } = run;
     while (true) {
-      for (const step of read.steps.settledAfter(agentId, this.sequence)) {
+      for (const step of stepsIn(read).settledAfter(agentId, this.sequence)) {
         schedule.settle(step);
         this.sequence = step.sequence ?? this.sequence;
       }
@@ -121,11 +123,11 @@ class ScriptRun {
         );
       }
       if (!this.hasCaughtUp) await this.catchUp();
-      const { paused, concurrency } = read.workflows.get(agentId);
+      const { paused, concurrency } = workflowsIn(read).get(agentId);
       run.show(paused ? "paused" : (this.lines.at(-1) ?? null));
       if (!paused) for (const keyed of schedule.takeStartable(concurrency)) this.effects.begin(keyed);
       await run.until(() => {
-        const now = read.workflows.get(agentId);
+        const now = workflowsIn(read).get(agentId);
         const hasChanged = now.sequence > this.sequence || now.paused !== paused || now.concurrency !== concurrency;
         return hasChanged || read.mailbox.size(agentId) > 0 || undefined;
       });
@@ -144,7 +146,7 @@ class ScriptRun {
 
   private deliveryOf(ready: Ready): Delivery {
     if ("refusal" in ready) return { id: ready.id, value: null, cause: ready.refusal, tokens: 0 };
-    const step = this.run.read.steps.get({ workflowId: this.run.agentId, key: ready.key });
+    const step = stepsIn(this.run.read).get({ workflowId: this.run.agentId, key: ready.key });
     const { value, cause, tokens } = step;
     this.requests.learn(step);
     if (value !== null && cause !== null) this.warn(`The step "${step.label}" did not succeed. ${oneLine(cause, 300)}`);
@@ -169,7 +171,7 @@ class ScriptRun {
       this.log(tx, this.notes);
       // A value that mail overtook is not joined to this one, as a model's answer would be.
       tx.agents.update(agent.id, { undelivered: null });
-      tx.workflows.update(agent.id, { paused: false });
+      workflowsIn(tx).update(agent.id, { paused: false });
       if (agent.parentId === null || this.warnings.size === 0) return;
       // A null in the value does not say why it is there.
       const told = [...this.warnings].slice(0, WARNINGS_TOLD_MAX).map((warning) => oneLine(warning, 500));

@@ -11,7 +11,6 @@ import type { Receipt } from "./transport.ts";
 /** Under what clients keep of a tool's result. */
 const BATCH_CHARS_MAX = 30_000;
 const TREES_NAMED_MAX = 5;
-const STARTS_AGENTS = ["agent", "workflow"];
 const UNANSWERED =
   "A request waits for the user, and only they may answer it. Tell them to run `coppice answer` or `coppice web`.";
 
@@ -59,7 +58,7 @@ export class Conversation {
     { turn, waitMs }: CallOptions,
     signal: AbortSignal,
   ): Promise<ToolAnswer> {
-    await this.findTree(STARTS_AGENTS.includes(call.name));
+    await this.findTree(call.name);
     const input = { visit: this.hostSession(turn), call: { ...call, id: crypto.randomUUID() } };
     const result = retryOnDaemonLoss(() => this.calls.call("guestCall", input, signal), undefined, signal);
     const timer = new AbortController();
@@ -92,7 +91,7 @@ export class Conversation {
     this.waiting = waiting;
     const over = AbortSignal.any([signal, waiting.signal, AbortSignal.timeout(Math.ceil(waitMs))]);
     if (tree) await retryOnDaemonLoss(() => this.calls.call("guestAdopt", { ...this.who, tree }));
-    await this.findTree(false);
+    await this.findTree("agent_wait");
     await retryOnDaemonLoss(() => this.calls.call("guestVisit", this.hostSession(turn)));
     if (this.late.length === 0 && !this.requests.hasUntold) await this.untilNews(over);
     await this.acknowledged;
@@ -149,19 +148,14 @@ export class Conversation {
     return { text: texts.join("\n\n"), receipt: { sent: () => acknowledge(batch.at(-1)?.seq), ignored } };
   }
 
-  /**
-   * Where ids do not outlast a restart, a conversation whose first call is about agents that it has not started goes
-   * on with its client's last tree. One that begins by starting an agent may be new, so it takes nobody's mail.
-   */
-  private findTree(startsAgents: boolean): Promise<void> {
-    const adopt = async () => {
-      const trees = await this.trees();
-      if (trees.some(({ conversation }) => conversation === this.who.conversation)) return;
-      const last = trees.find(({ client, isHeld }) => client === this.identity.client && !isHeld);
-      if (last) await retryOnDaemonLoss(() => this.calls.call("guestAdopt", { ...this.who, tree: last.tree }));
+  /** Where ids do not outlast a restart, the conversation may be an earlier one going on. */
+  private findTree(tool: string): Promise<void> {
+    const { client, isLasting } = this.identity;
+    const look = async () => {
+      if (!isLasting) await retryOnDaemonLoss(() => this.calls.call("guestContinue", { ...this.who, client, tool }));
     };
     // Only the first call looks, so only that one is told if it fails.
-    const found = this.found ?? (this.identity.isLasting || startsAgents ? Promise.resolve() : adopt());
+    const found = this.found ?? look();
     this.found = found.catch(() => undefined);
     return found;
   }

@@ -75,8 +75,7 @@ function stateLine(app: App, agent: AgentView, width: number): Line[] {
   const actions = actionsFor(agent);
   const commands = actions.map(({ command }) => `/${command}`).join(" ");
   if (busySince === null) return [{ text: spread(dotted(state, spentBy(agent)), dim(commands), width) }];
-  const halt =
-    agent.state === "waiting" || agent.engine === "workflow" ? { "/stop": "stops it" } : { esc: "interrupt" };
+  const halt = agent.state === "waiting" || !agent.traits.converses ? { "/stop": "stops it" } : { esc: "interrupt" };
   return [
     { text: spread(state, dotted(dim(formatDuration(Math.max(0, Date.now() - busySince))), hints(halt)), width) },
   ];

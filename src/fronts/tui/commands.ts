@@ -38,18 +38,18 @@ const COMMANDS: SlashCommand[] = [
     aliases: ["models"],
     argument: "[NAME]",
     summary: "Change the agent's model",
-    bind: (app) => isNative(app.agent) && ((name) => changeModel(app, name)),
+    bind: (app) => isConfigurable(app.agent) && ((name) => changeModel(app, name)),
   },
   {
     name: "effort",
     argument: "[LEVEL]",
     summary: "Change how hard the model thinks",
-    bind: (app) => isNative(app.agent) && ((level) => changeEffort(app, level)),
+    bind: (app) => isConfigurable(app.agent) && ((level) => changeEffort(app, level)),
   },
   {
     name: "compact",
     summary: "Summarize the history before the next step",
-    bind: (app) => app.agent && isNative(app.agent) && compact.bind(null, app, app.agent),
+    bind: (app) => app.agent && isConfigurable(app.agent) && compact.bind(null, app, app.agent),
   },
   { name: "undo", summary: "Take back the last turn's changes to your files", bind: (app) => rewind(app, "undo") },
   { name: "redo", summary: "Put back what /undo took", bind: (app) => rewind(app, "redo") },
@@ -116,8 +116,8 @@ export function commandIn(app: App, text: string): (() => unknown) | undefined {
 }
 
 /** With no agent yet, the choice is for the next one. */
-function isNative(agent: AgentView | undefined): boolean {
-  return !agent || agent.engine === "native";
+function isConfigurable(agent: AgentView | undefined): boolean {
+  return !agent || agent.traits.keepsHistory;
 }
 
 function startAfresh(app: App): void {

@@ -29,15 +29,15 @@ export function standingOf({
   status,
   verdict,
   parent,
-  engine,
-}: Pick<AgentView, "state" | "status" | "verdict" | "parent" | "engine">): Standing {
+  traits,
+}: Pick<AgentView, "state" | "status" | "verdict" | "parent" | "traits">): Standing {
   if (state !== "idle" || status === null) return STATES[state];
   if (status === "failed") return { symbol: "✗", label: "failed", tone: "bad" };
   if (status === "stopped") return STATES.stopped;
   if (verdict === "FAIL") return { symbol: "✗", label: verdict, tone: "bad" };
   if (verdict === "INCONCLUSIVE") return { symbol: "~", label: verdict, tone: "attention" };
   if (verdict) return { symbol: "✓", label: verdict, tone: "good" };
-  return parent === null || engine === "workflow"
+  return parent === null || !traits.converses
     ? { symbol: "✓", label: "done", tone: "good" }
     : { symbol: "○", label: "no report", tone: "plain" };
 }
@@ -65,14 +65,14 @@ export type AgentAction =
 
 /** Only what can work in the agent's state. */
 export function actionsOf(agent: AgentView): AgentAction[] {
-  const { state, engine, workspace, hidden, parent } = agent;
+  const { state, traits, workspace, hidden, parent } = agent;
   const busy = isBusy(agent);
-  const converses = engine === "native" || engine === "acp";
+  const { converses, supervised } = traits;
   const can: Record<AgentAction, boolean> = {
     send: converses && state !== "closed",
     interrupt: converses && busy && state !== "waiting" && state !== "stopping",
     stop: busy && state !== "stopping",
-    resume: agent.resumable && engine !== "guest",
+    resume: agent.resumable && supervised,
     diff: workspace.kind === "worktree" && (busy || workspace.unmerged > 0),
     merge: workspace.unmerged > 0 && !busy,
     close: state !== "closed",

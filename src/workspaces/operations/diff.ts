@@ -20,14 +20,15 @@ export const diff = operation({
   summary: "Show the changes in an agent's worktree that are not merged.",
   input: z.strictObject({ target: field.address }),
   query: true,
+  needs: ["workspaceManager"],
   async run(context, { target }) {
-    const agent = resolveAddress(context.store.read, context.caller, target);
+    const agent = resolveAddress(context.read, context.caller, target);
     const { base } = sourceOf(agent);
-    const { commit, changes } = await readWork(context, agent.id, base);
+    const { commit, changes } = await readWork(context.workspaceManager.deps, agent.id, base);
     return {
       id: agent.id,
       files: changes.map(({ path, kind }) => ({ path, status: kind })),
-      ...(await patchBetween(worktreeOf(context, agent), base, commit)),
+      ...(await patchBetween(worktreeOf(context.workspaceManager.deps, agent), base, commit)),
     };
   },
 });

@@ -3,10 +3,5 @@ import { merge } from "./merge.ts";
 import { prune } from "./prune.ts";
 import { redo, undo } from "./undo.ts";
 
-export { merge };
-
 /** For the user, by name. */
 export const workspaceOperations = { diff, merge, undo, redo, prune };
-
-/** For agents. */
-export const workspaceTools = [merge];

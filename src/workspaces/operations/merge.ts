@@ -3,14 +3,12 @@ import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
 import { loadSettings } from "../../config/settings.ts";
 import { authorize } from "../../core/calls/authorize.ts";
-import type { CallContext } from "../../core/engine.ts";
 import * as field from "../../core/operations/fields.ts";
-import { type Context, sharedOperation } from "../../core/operations/operation.ts";
+import type { AgentCaller, User } from "../../core/operations/operation.ts";
+import { sharedOperation } from "../../core/operations/operation.ts";
 import type { Agent } from "../../core/store/agents.ts";
-import { type Actor, callContextOf } from "../../core/supervisor/call-context.ts";
 import { resolveOwn } from "../../core/tree/addresses.ts";
 import { label, quote } from "../../core/tree/envelope.ts";
-import { withdrawRequest } from "../../core/tree/requests.ts";
 import { isBusy } from "../../core/tree/states.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
@@ -24,7 +22,8 @@ import { named } from "../rules.ts";
 import { bringIn, freeIfDone, originOf, readWork, type Work } from "../worktrees.ts";
 import { branch } from "./branch.ts";
 import { patchBetween } from "./diff.ts";
-import { handBack } from "./hand-back.ts";
+import type { MergeContext } from "./hand-back.ts";
+import { handBack, TO_MERGE } from "./hand-back.ts";
 import { answer, canHandBack, conflicted, handedBack, listed, type Merged } from "./merged.ts";
 
 interface Options {
@@ -34,7 +33,7 @@ interface Options {
 
 /** One try at a merge. */
 interface Attempt extends Options {
-  context: Context;
+  context: MergeContext;
   child: Agent;
   into: WorkingTree;
   /** The changes that have been allowed, each as its path and content. */
@@ -49,11 +48,12 @@ export const merge = sharedOperation({
     onConflict: z.enum(["abort", "handBack"]).optional().describe("handBack: the child resolves it"),
     branch: field.word.optional().describe("Make this branch instead"),
   }),
+  needs: TO_MERGE,
   async run(context, input): Promise<Merged> {
-    const child = resolveOwn(context.store.read, context.caller, input.target);
+    const child = resolveOwn(context.read, context.caller, input.target);
     if (input.branch !== undefined) return branch(context, child, input.branch, input);
     if (!child.workspace.source) return answer(child, "nothing", describeNoWorktree(child));
-    if (context.store.read.profiles.get(child.profile).scratch && !input.dryRun) {
+    if (context.read.profiles.get(child.profile).scratch && !input.dryRun) {
       const advice = "Ask a general agent for the change.";
       throw new Refusal(
         "never_merged",
@@ -73,24 +73,24 @@ export const merge = sharedOperation({
   },
 });
 
-async function mergeChild(context: Context, { id, rootId }: Agent, options: Options): Promise<Merged> {
-  const { read } = context.store;
-  const into = filesAt(context, rootId, sourceOf(read.agents.get(id)).top);
+async function mergeChild(context: MergeContext, { id, rootId }: Agent, options: Options): Promise<Merged> {
+  const { read } = context;
+  const into = filesAt(context.workspaceManager.deps, rootId, sourceOf(read.agents.get(id)).top);
   const owner = ownerOf(read, into.top);
   const allowed = new Set<string>();
   try {
     while (true) {
       const tried = await oneMergeAtATime(into, async () => {
-        if (owner) await bringIn(context, owner);
+        if (owner) await bringIn(context.workspaceManager.deps, owner);
         return attempt({ ...options, context, child: read.agents.get(id), into, allowed });
       });
       if ("status" in tried) return tried;
       // A person may take long to answer, so other merges go on meanwhile, and this one is planned again.
-      await askFor(context, id, into, tried);
+      await askFor(context.caller, into, tried);
       for (const { path, object } of tried.changes) allowed.add(`${path} ${object}`);
     }
   } finally {
-    for (const each of owner ? [id, owner.id] : [id]) await freeIfDone(context, each);
+    for (const each of owner ? [id, owner.id] : [id]) await freeIfDone(context.workspaceManager.deps, each);
   }
 }
 
@@ -103,7 +103,7 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
   // A conflict in a binary or deleted file leaves no marker to stop the merge.
   if (pending?.attempt === child.attempt && isBusy(child.state) && !at.dryRun)
     return handedBack(child, pending.conflicts, byUser);
-  const work = await readWork(context, child.id, base);
+  const work = await readWork(context.workspaceManager.deps, child.id, base);
   if (work.changes.length === 0) {
     const why = base === start ? "it has changed no file" : "all that it changed is merged already";
     return answer(child, "nothing", `${label(child)} has nothing to merge: ${why}.${await remarks(at, work)}`);
@@ -115,9 +115,9 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
     const handsBack = at.onConflict === "handBack" && canHandBack(plan);
     return handsBack ? handBack(context, child, into, plan) : conflicted(child, plan, byUser);
   }
-  const call = callOf(context, child.id);
-  if (call) {
-    const { action } = await judge(editsOf(into, plan), call);
+  // Which files a merge edits is known only once it is planned, so it judges itself. The user is not judged.
+  if (context.caller.kind === "agent") {
+    const { action } = await judge(editsOf(into, plan), context.caller.call);
     const isAllowed = plan.changes.every(({ path, object }) => allowed.has(`${path} ${object}`));
     if (action === "deny" || (action === "ask" && !isAllowed)) return plan;
   }
@@ -128,7 +128,7 @@ async function attempt(at: Attempt): Promise<Merged | MergePlan> {
   }
   context.signal.throwIfAborted();
   const purpose = { kind: "merge", taken: { agentId: child.id, from: base, to: work.commit }, byUser } as const;
-  const applied = await write(context, {
+  const applied = await write(context.workspaceManager.deps, context, {
     rootId: child.rootId,
     top: into.top,
     ours: plan.ours,
@@ -155,11 +155,10 @@ async function dryRun({ child, into }: Attempt, { commit, changes }: Work, confl
 async function remarks({ context, child, into }: Attempt, work: Work): Promise<string> {
   const { changes } = work;
   const submodules = changes.filter(({ submodule }) => submodule).map(({ path }) => path);
-  const owner =
-    context.caller.kind === "user" && changes.length > 0 ? ownerOf(context.store.read, into.top) : undefined;
+  const owner = context.caller.kind === "user" && changes.length > 0 ? ownerOf(context.read, into.top) : undefined;
   return [
     submodules.length > 0 && ` Submodules are not merged: ${named(submodules)}.`,
-    ...(await caveatsOf(context, child, work)).map((caveat) => ` ${caveat}`),
+    ...(await caveatsOf(context.workspaceManager.deps, child, work)).map((caveat) => ` ${caveat}`),
     isBusy(child.state) && " It is still working, so merge again when it ends.",
     owner && ` The work is now in the worktree of ${label(owner)}; \`coppice merge ${owner.id}\` takes it from there.`,
   ]
@@ -169,8 +168,8 @@ async function remarks({ context, child, into }: Attempt, work: Work): Promise<s
 
 function check({ context, child, into }: Attempt, command: string, { result }: MergePlan): Promise<Checked> {
   const settings = loadSettings(context.environments.lookupOf(child.rootId));
-  return withScratchWorktree(originOf(context, child, into.top, result), async ({ top }) => {
-    const contextNow = () => context.workspaces.checkContext(child, top, { signal: context.signal, settings });
+  return withScratchWorktree(originOf(context.workspaceManager.deps, child, into.top, result), async ({ top }) => {
+    const contextNow = () => context.workspaceManager.checkContext(child, top, { signal: context.signal, settings });
     if (settings.setup) await runSetup(settings.setup, contextNow());
     return runCheck(command, contextNow());
   });
@@ -180,32 +179,7 @@ function editsOf({ top }: WorkingTree, { changes }: MergePlan): Access[] {
   return changes.map(({ path }) => ({ kind: "edit", path: join(top, path) }));
 }
 
-/** Which files a merge edits is known only once it is planned, so it judges itself. The user is not judged. */
-function callOf(context: Context, childId: string): CallContext | undefined {
-  const { caller, store, signal, environments } = context;
-  if (caller.kind === "user") return undefined;
-  const actor: Actor = {
-    agentId: caller.id,
-    signal,
-    settings: loadSettings(environments.lookupOf(store.read.agents.get(caller.id).rootId)),
-    transact: (change) =>
-      store.transact((tx) => {
-        signal.throwIfAborted();
-        return change(tx, tx.agents.get(caller.id));
-      }),
-  };
-  return callContextOf(context, actor, `merge ${childId}`);
-}
-
-async function askFor(context: Context, childId: string, into: WorkingTree, plan: MergePlan): Promise<void> {
-  const call = callOf(context, childId);
-  if (!call) return;
+async function askFor(caller: User | AgentCaller, into: WorkingTree, plan: MergePlan): Promise<void> {
   const preview = async () => (await patchBetween(into, plan.ours, plan.result)).patch;
-  try {
-    await authorize("agent_merge", editsOf(into, plan), call, preview);
-  } finally {
-    // A daemon that is leaving keeps the request for the next, and a stop has withdrawn it. Nothing repeats a guest's call.
-    const isKept = call.signal.aborted && context.store.read.agents.get(call.agentId).engine !== "guest";
-    if (!isKept) await context.store.transact((tx) => withdrawRequest(tx, call.agentId, `merge ${childId}`));
-  }
+  if (caller.kind === "agent") await authorize("agent_merge", editsOf(into, plan), caller.call, preview);
 }

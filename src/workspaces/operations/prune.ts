@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import * as field from "../../core/operations/fields.ts";
+import type { AgentCaller, User } from "../../core/operations/operation.ts";
 import { type Context, operation } from "../../core/operations/operation.ts";
 import { gitEnvOf, ownerOf } from "../files.ts";
 import { findWorkingTree, listWorktrees, sweepWorktrees } from "../git/index.ts";
@@ -21,6 +22,7 @@ export interface Pruned {
 export const prune = operation({
   summary: "Free every worktree of this repository that can be brought back, and say why each other one is kept.",
   input: z.strictObject({ dryRun: field.flag }),
+  needs: ["workspaceManager"],
   async run(context, { dryRun }): Promise<{ worktrees: Pruned[] }> {
     const files = findWorkingTree(context.caller.folder, gitEnvOf(context.caller.env))?.workspace;
     const worktrees: Pruned[] = [];
@@ -28,7 +30,7 @@ export const prune = operation({
     for (const worktree of files ? await listWorktrees(files) : []) {
       const { id, top } = worktree;
       const reason = await whyKept(context, worktree, dryRun);
-      const unmerged = ownerOf(context.store.read, top)?.workspace.unmerged ?? 0;
+      const unmerged = ownerOf(context.read, top)?.workspace.unmerged ?? 0;
       worktrees.push({ id, path: top, freed: reason === undefined, reason, unmerged });
     }
     return { worktrees };
@@ -37,16 +39,16 @@ export const prune = operation({
 
 /** Frees the worktree, or says why not. */
 async function whyKept(
-  context: Context,
+  context: Context<User | AgentCaller, "workspaceManager">,
   { top }: WorkingTree,
   dryRun: boolean | undefined,
 ): Promise<string | undefined> {
-  const owner = ownerOf(context.store.read, top);
+  const owner = ownerOf(context.read, top);
   if (!owner)
     return "no agent of this COPPICE_HOME owns it; if no other does, `git worktree remove --force` deletes it";
   try {
-    await save(context, owner.id);
-    const removal = await free(context, owner, { dryRun });
+    await save(context.workspaceManager.deps, owner.id);
+    const removal = await free(context.workspaceManager.deps, owner, { dryRun });
     if (removal.removed) return undefined;
     return removal.files.length > 0 ? `${removal.reason}: ${named(removal.files, 5)}` : removal.reason;
   } catch (error) {

@@ -19,6 +19,7 @@ import type { WorkingTree } from "../git/working-tree.ts";
 import { write } from "../pending-writes.ts";
 import { named, nextTurn } from "../rules.ts";
 import type { UndoInterval } from "../tables.ts";
+import { undoIntervalsIn } from "../tables.ts";
 import { IN_THE_WAY, listed } from "./merged.ts";
 
 type Direction = "undo" | "redo";
@@ -33,37 +34,51 @@ const input = z.strictObject({ target: field.address.optional().describe("Only t
 export const undo = operation({
   summary: "Take back what the last turn changed in the user's files, and keep their later edits.",
   input,
+  needs: ["workspaceManager"],
   run: (context, { target }) => revert(context, "undo", target),
 });
 
 export const redo = operation({
   summary: "Put back what was last undone.",
   input,
+  needs: ["workspaceManager"],
   run: (context, { target }) => revert(context, "redo", target),
 });
 
-async function revert(context: Context<User>, direction: Direction, target: string | undefined): Promise<Reverted> {
-  const { store, caller, workspaces } = context;
-  const rootId = target === undefined ? undefined : resolveAddress(store.read, caller, target).rootId;
-  const folder = rootId ? store.read.trees.get(rootId).folder : caller.folder;
+async function revert(
+  context: Context<User, "workspaceManager">,
+  direction: Direction,
+  target: string | undefined,
+): Promise<Reverted> {
+  const { read, caller, workspaceManager } = context;
+  const rootId = target === undefined ? undefined : resolveAddress(read, caller, target).rootId;
+  const folder = rootId ? read.trees.get(rootId).folder : caller.folder;
   const files = findWorkingTree(folder, gitEnvOf(caller.env))?.workspace;
   if (!files)
     throw new Refusal(
       "outside_git",
       `${folder} is outside git, so it has no snapshots. \`git init\` there gives later turns some.`,
     );
-  const spansNow = () => store.read.spans.in(files.top).filter((interval) => !rootId || interval.rootId === rootId);
-  for (const interval of spansNow()) if (interval.after === null) await workspaces.spans.close(interval.rootId);
+  const intervalsNow = () =>
+    undoIntervalsIn(read)
+      .in(files.top)
+      .filter((interval) => !rootId || interval.rootId === rootId);
+  for (const interval of intervalsNow())
+    if (interval.after === null) await workspaceManager.undoPoints.close(interval.rootId);
   return oneMergeAtATime(files, async () => {
-    const user = activeAgentIn(store.read, files.top);
+    const user = activeAgentIn(workspaceManager.deps, files.top);
     if (user) {
       throw new Refusal(
         "agent_busy",
         `${label(user)} is at work in these files. Wait for it, or \`coppice stop ${user.id}\`.`,
       );
     }
-    for (let spans = nextTurn(spansNow(), direction); spans[0]; spans = nextTurn(spansNow(), direction)) {
-      const reverted = await revertTurn(context, files, direction, spans[0].rootId, spans);
+    for (
+      let intervals = nextTurn(intervalsNow(), direction);
+      intervals[0];
+      intervals = nextTurn(intervalsNow(), direction)
+    ) {
+      const reverted = await revertTurn(context, files, direction, intervals[0].rootId, intervals);
       if (reverted) return reverted;
     }
     return { message: `There is nothing to ${direction}.`, files: [] };
@@ -81,20 +96,26 @@ async function sidesOf(
 
 /** Gives no answer for a turn that changed no file, such as one that only committed. */
 async function revertTurn(
-  context: Context<User>,
+  context: Context<User, "workspaceManager">,
   into: WorkingTree,
   direction: Direction,
   rootId: string,
-  spans: UndoInterval[],
+  intervals: UndoInterval[],
 ) {
-  const works = await Promise.all(spans.map((interval) => sidesOf(into, interval, direction)));
+  const works = await Promise.all(intervals.map((interval) => sidesOf(into, interval, direction)));
   const plan = await planMerge(into, ...works);
   if (plan.kind === "conflict") throw refusalOf(direction, plan, works);
   const files = plan.changes.filter(({ submodule }) => !submodule).map(({ path }) => path);
-  const purpose = { kind: direction, spanIds: spans.map(({ id }) => id), files };
-  const applied = await write(context, { rootId, top: into.top, ours: plan.ours, result: plan.result, purpose });
+  const purpose = { kind: direction, spanIds: intervals.map(({ id }) => id), files };
+  const applied = await write(context.workspaceManager.deps, context, {
+    rootId,
+    top: into.top,
+    ours: plan.ours,
+    result: plan.result,
+    purpose,
+  });
   if (applied.kind === "conflict") throw refusalOf(direction, applied, works);
-  const turn = `a turn of ${label(context.store.read.agents.get(rootId))}`;
+  const turn = `a turn of ${label(context.read.agents.get(rootId))}`;
   if (files.length === 0) {
     const changed = await Promise.all(works.map(({ base, theirs }) => changesBetween(into, base, theirs)));
     if (changed.every((changes) => changes.length === 0)) return undefined;

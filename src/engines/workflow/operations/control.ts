@@ -1,17 +1,20 @@
 // Watching, pausing and resuming a workflow.
+
 import { z } from "zod";
 import type { Budget } from "../../../base/profile.ts";
 import { Refusal } from "../../../base/refusal.ts";
 import * as field from "../../../core/operations/fields.ts";
-import { type Context, operation, type User } from "../../../core/operations/operation.ts";
-import { speakTo } from "../../../core/operations/turn.ts";
+import { operation, type User } from "../../../core/operations/operation.ts";
+import type { SpeakContext } from "../../../core/operations/turn.ts";
+import { speakTo, TO_SPEAK } from "../../../core/operations/turn.ts";
 import type { Agent } from "../../../core/store/agents.ts";
 import type { Tables, Tx } from "../../../core/store/tables.ts";
 import { resolveAddress, resolveOwn } from "../../../core/tree/addresses.ts";
-import { allow } from "../../../core/tree/budget.ts";
+import { renewBudget } from "../../../core/tree/budget.ts";
 import { isActive } from "../../../core/tree/states.ts";
 import { pause, reopen } from "../rules.ts";
 import type { StepKind, StepStatus } from "../tables.ts";
+import { scriptsIn, stepsIn, workflowsIn } from "../tables.ts";
 import { asWorkflow, plan, scriptFrom } from "./plan.ts";
 
 export interface StepView {
@@ -40,16 +43,16 @@ const target = field.address.optional().describe("By default, the folder's lates
 
 export function findWorkflow(tables: Tables, user: User, address: string | undefined): Agent {
   if (address) return asWorkflow(resolveAddress(tables, user, address));
-  const latest = tables.workflows.latest(user.folder);
+  const latest = workflowsIn(tables).latest(user.folder);
   if (latest) return tables.agents.get(latest.agentId);
   throw new Refusal("no_tree", `No workflow has run in ${user.folder}. Start one with \`coppice workflow run\`.`);
 }
 
 function progressOf(tables: Tables, { id, state }: Agent): WorkflowProgress {
-  const { script, pass, paused } = tables.workflows.get(id);
-  const { name, description, phases: announced } = tables.scripts.get(script);
+  const { script, pass, paused } = workflowsIn(tables).get(id);
+  const { name, description, phases: announced } = scriptsIn(tables).get(script);
   const phases = new Map<string | null, StepView[]>([null, ...announced].map((title) => [title, []]));
-  for (const { phase, agentId, ...step } of tables.steps.ofPass(id, pass)) {
+  for (const { phase, agentId, ...step } of stepsIn(tables).ofPass(id, pass)) {
     if (step.kind === "workflow" && step.status !== "failed") continue;
     // The journal hears of a stop only when the workflow next runs.
     const status = step.status === "running" && !isActive(state) ? "stopped" : step.status;
@@ -69,7 +72,7 @@ export const workflowProgress = operation({
   summary: "Give a workflow's phases and steps. Whenever they change, `watch` gives the workflow's agent again.",
   input: z.strictObject({ target }),
   query: true,
-  run: ({ store: { read }, caller }, input) => progressOf(read, findWorkflow(read, caller, input.target)),
+  run: ({ read, caller }, input) => progressOf(read, findWorkflow(read, caller, input.target)),
 });
 
 export const workflowLog = operation({
@@ -80,7 +83,7 @@ export const workflowLog = operation({
     since: z.number().default(0).describe("Without `after`, the time to begin at"),
   }),
   query: true,
-  run({ store: { read }, caller }, { after, since, ...input }) {
+  run({ read, caller }, { after, since, ...input }) {
     const { id } = findWorkflow(read, caller, input.target);
     const entries = read.transcripts.after(id, after ?? read.transcripts.lastSeqBefore(id, since));
     const lines = entries.flatMap(({ body }) => (body.kind === "log" ? body.text : []));
@@ -112,15 +115,15 @@ interface Reopening {
   unattended?: boolean;
 }
 
-export async function reopening(context: Context, input: Reopening) {
-  const { store, caller, environments } = context;
-  const { id, rootId } = asWorkflow(resolveOwn(store.read, caller, input.target));
+export async function reopening(context: SpeakContext, input: Reopening) {
+  const { read, caller, environments } = context;
+  const { id, rootId } = asWorkflow(resolveOwn(read, caller, input.target));
   const lookup =
     caller.kind === "user" ? environments.lookupAt(caller.folder, caller.env) : environments.lookupOf(rootId);
   const script = await scriptFrom(lookup, input);
   return (tx: Tx) => {
     speakTo(context, tx, rootId, input);
-    if (input.budget) allow(tx, tx.agents.get(id), input.budget);
+    if (input.budget) renewBudget(tx, caller, tx.agents.get(id), input.budget);
     reopen(tx, caller, tx.agents.get(id), { ...input, script });
     return { id, root: rootId };
   };
@@ -131,6 +134,7 @@ export const resumeWorkflow = operation({
     "Lift a workflow's pause, or play it again even if it completed, perhaps with another script or other arguments. " +
     "Only steps that failed or changed run.",
   input: z.strictObject({ target, ...plan, ...field.manner }),
+  needs: TO_SPEAK,
   run: (context, input) =>
-    reopening(context, { ...input, target: findWorkflow(context.store.read, context.caller, input.target).id }),
+    reopening(context, { ...input, target: findWorkflow(context.read, context.caller, input.target).id }),
 });

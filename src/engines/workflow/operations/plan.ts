@@ -1,4 +1,5 @@
 // The inputs that say which script to run, and how.
+
 import { resolve } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../../../base/refusal.ts";
@@ -6,6 +7,7 @@ import type { ConfigLookup } from "../../../config/lookup.ts";
 import * as field from "../../../core/operations/fields.ts";
 import type { Agent } from "../../../core/store/agents.ts";
 import { label } from "../../../core/tree/envelope.ts";
+import { WORKFLOW } from "../definition.ts";
 import type { Script } from "../tables.ts";
 
 const CONCURRENCY_MAX = 64;
@@ -23,27 +25,30 @@ export const plan = {
   budget: field.budget.optional(),
 };
 
-interface Source {
+export interface ScriptSource {
   script?: string;
   name?: string;
   file?: string;
 }
 
 /** Undefined if none is given. A script's own text wins over a name, which models often send with it. */
-export async function scriptFrom(lookup: ConfigLookup, { script, name, file }: Source): Promise<Script | undefined> {
+export async function scriptFrom(
+  lookup: ConfigLookup,
+  { script, name, file }: ScriptSource,
+): Promise<Script | undefined> {
   if (script) return (await import("../script/parse.ts")).parseScript(script);
   const { savedScript, scriptAt } = await import("../script/saved.ts");
   if (file) return scriptAt(resolve(lookup.folder, file));
   return name ? savedScript(lookup, name) : undefined;
 }
 
-export async function requireScript(lookup: ConfigLookup, given: Source): Promise<Script> {
+export async function requireScript(lookup: ConfigLookup, given: ScriptSource): Promise<Script> {
   const script = await scriptFrom(lookup, given);
   if (!script) throw new Refusal("bad_input", "Give a script, or the name of a saved workflow.");
   return script;
 }
 
 export function asWorkflow(agent: Agent): Agent {
-  if (agent.engine === "workflow") return agent;
+  if (agent.engine === WORKFLOW.name) return agent;
   throw new Refusal("not_a_workflow", `${label(agent)} is not a workflow, so it has no journal. Give a workflow's id.`);
 }

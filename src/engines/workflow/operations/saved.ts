@@ -2,6 +2,7 @@ import { z } from "zod";
 import { byName } from "../../../config/catalogue.ts";
 import * as field from "../../../core/operations/fields.ts";
 import { lookupOf, operation } from "../../../core/operations/operation.ts";
+import { scriptsIn, workflowsIn } from "../tables.ts";
 import { findWorkflow } from "./control.ts";
 import { scriptFrom } from "./plan.ts";
 
@@ -11,6 +12,7 @@ export const savedWorkflows = operation({
   summary: "List the workflows that can be run by name.",
   input: z.strictObject({ folder }),
   query: true,
+  needs: ["environments"],
   async run(context, input) {
     const saved = await import("../script/saved.ts");
     return saved.savedWorkflows(lookupOf(context, input.folder)).sort(byName);
@@ -27,12 +29,13 @@ export const saveWorkflow = operation({
     force: field.flag.describe("Replace one of that name"),
     folder,
   }),
+  needs: ["environments"],
   async run(context, input) {
-    const { read } = context.store;
+    const { read } = context;
     const lookup = lookupOf(context, input.folder);
     const script =
       (await scriptFrom(lookup, { file: input.file })) ??
-      read.scripts.get(read.workflows.get(findWorkflow(read, context.caller, input.target).id).script);
+      scriptsIn(read).get(workflowsIn(read).get(findWorkflow(read, context.caller, input.target).id).script);
     const { saveScript } = await import("../script/saved.ts");
     return { path: saveScript(lookup, script, input) };
   },

@@ -1,4 +1,4 @@
-import type { Call, Code, Delivery, ScriptEvent, Start } from "./protocol.ts";
+import type { Code, Delivery, ScriptCall, ScriptEvent, Start } from "./protocol.ts";
 
 /** All that the inside of QuickJS is given. */
 export interface ScriptBridge {
@@ -85,8 +85,8 @@ export function boot(bridge: ScriptBridge, combine: typeof combinators, { code, 
   };
 
   function run(script: Code, given: unknown, scope: string, phase: string | null): Promise<unknown> {
-    const call = (kind: Call["kind"], input: unknown) => {
-      const json = stringify({ type: "call", id: ++calls, kind, scope, phase, input } satisfies Call);
+    const call = (kind: ScriptCall["kind"], input: unknown) => {
+      const json = stringify({ type: "call", id: ++calls, kind, scope, phase, input } satisfies ScriptCall);
       // The error is made now, while the script's line is on the stack.
       const entry = { ...Promise.withResolvers(), error: new Error(), json };
       waiting.set(calls, entry);

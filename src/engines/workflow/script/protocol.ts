@@ -4,7 +4,7 @@ import type { Script, StepKind } from "../tables.ts";
 /** What the thread needs of a script. */
 export type Code = Pick<Script, "name" | "body" | "path">;
 
-export interface Call {
+export interface ScriptCall {
   type: "call";
   id: number;
   kind: StepKind;
@@ -21,7 +21,7 @@ export type Line = { type: "log" | "warning"; text: string };
 /** The script's value as JSON, or why it has none. */
 export type End = { type: "return" | "throw"; text: string };
 
-export type ScriptEvent = Call | Line | End;
+export type ScriptEvent = ScriptCall | Line | End;
 
 export interface Delivery {
   id: number;

@@ -1,99 +1,85 @@
 import { mkdirSync } from "node:fs";
 import type { Env } from "../base/env.ts";
-import type { Profile } from "../base/profile.ts";
-import type { Run } from "../core/engine.ts";
 import type { Agent } from "../core/store/agents.ts";
-import type { Tx } from "../core/store/tables.ts";
-import type { CoreServices } from "../core/supervisor/services.ts";
+import type { CoreServices } from "../core/supervisor/core-services.ts";
+import type { Run } from "../core/supervisor/engine.ts";
+import type { Placed, Placement, WorkspaceProvider } from "../core/supervisor/workspace-provider.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
 import type { RunEnding } from "../core/tree/runs.ts";
-import type { Access, Scope } from "../permissions/access.ts";
+import type { Scope } from "../permissions/access.ts";
 import { type CommandContext, runCheck } from "./commands.ts";
+import type { WorkspaceDeps } from "./deps.ts";
 import { workspaceFactsOf } from "./facts.ts";
 import { activeAgentIn, isWorktree, markReleased, ownerOf, requireFolder, twinOf } from "./files.ts";
-import { environmentFor, findWorkingTree } from "./git/index.ts";
+import { environmentFor } from "./git/index.ts";
 import { finish } from "./pending-writes.ts";
-import { accessTo, type Placed, type Placement, place } from "./placement.ts";
-import type { Workspace } from "./tables.ts";
+import { accessTo, placeChild, placeRoot } from "./placement.ts";
+import { userFilesOf } from "./rules.ts";
+import { pendingWritesIn } from "./tables.ts";
 import { TempFolders } from "./temp.ts";
-import { Spans } from "./undo-points.ts";
+import { UndoPoints } from "./undo-points.ts";
 import { bringIn, freeIfDone, save, setUp } from "./worktrees.ts";
 
+declare module "../core/operations/operation.ts" {
+  interface Offered {
+    workspaceManager: WorkspaceManager;
+  }
+}
+
 /** Ties each agent's workspace to its life: placed at spawn, prepared for a run, inspected at its end, then released. */
-export class Workspaces {
-  readonly spans: Spans;
+export class WorkspaceManager implements WorkspaceProvider {
+  readonly deps: WorkspaceDeps;
+  readonly undoPoints: UndoPoints;
   private readonly temps: TempFolders;
   /** The agents whose work was saved as their last run ended. */
   private readonly saved = new Set<string>();
   private readonly envs = new Map<string, { given: Env; moved: Env }>();
 
-  constructor(private readonly services: CoreServices) {
-    this.spans = new Spans(services);
-    this.temps = new TempFolders(services);
+  constructor(services: CoreServices) {
+    this.deps = { ...services, releases: new Map() };
+    this.undoPoints = new UndoPoints(this.deps);
+    this.temps = new TempFolders(this.deps);
   }
 
-  /** At boot, before any run. */
   async recover(): Promise<void> {
-    for (const pending of this.services.store.read.intents.unfinished()) {
-      await finish(this.services, pending).catch((error) =>
-        this.services.logFault(`merging into ${pending.top}`, error),
-      );
+    for (const pending of pendingWritesIn(this.deps.store.read).unfinished()) {
+      await finish(this.deps, pending).catch((error) => this.deps.logFault(`merging into ${pending.top}`, error));
     }
   }
 
-  forRoot(folder: string, env: Env): Workspace {
-    const found = findWorkingTree(folder, env)?.workspace;
-    return {
-      kind: "shared",
-      directory: folder,
-      root: found?.top ?? folder,
-      checkout: found?.checkout ?? folder,
-      unmerged: 0,
-    };
+  readonly placeRoot = placeRoot;
+  readonly accessTo = accessTo;
+
+  placeChild(parent: Agent, placement: Placement): Promise<Placed> {
+    return placeChild(this.deps, parent, placement);
   }
 
-  /** What a parent must be allowed, to start a child with this profile in `directory`. */
-  accessTo(directory: string, parent: Agent, profile: Profile): Access {
-    return accessTo(directory, parent, profile);
+  beginTurn(rootId: string): void {
+    this.undoPoints.forget(rootId);
   }
 
-  /** Decides where a child will work, before the transaction that makes it. */
-  place(parent: Agent, placement: Placement): Promise<Placed> {
-    return place(this.services, parent, placement);
-  }
-
-  /** Inside the transaction in which the user speaks to a tree. */
-  beginTurn(_tx: Tx, rootId: string): void {
-    this.spans.forget(rootId);
-  }
-
-  /** Before any call that may change files. */
   async beforeWrite(agent: Agent): Promise<void> {
     requireFolder(agent);
-    await this.spans.open(agent);
+    await this.undoPoints.open(agent);
   }
 
-  /** Before every run. What it throws fails the run. */
   async prepare(run: Run): Promise<void> {
     const agent = run.agent();
     const owner = ownerOf(run.read, agent.workspace.root);
     if (owner) {
       this.saved.delete(owner.id);
-      await bringIn(this.services, owner);
+      await bringIn(this.deps, owner);
       mkdirSync(agent.workspace.directory, { recursive: true });
       if (run.settings.setup) {
         run.show("setting up its worktree");
-        await setUp(this.services, owner, run.settings.setup, run.callContext("setup"));
+        await setUp(this.deps, owner, run.settings.setup, run.callContext("setup"));
       }
       this.envs.delete(agent.id);
     }
     requireFolder(agent);
-    // Another vendor's agent writes without telling us first.
-    if (agent.engine === "acp") await this.beforeWrite(agent);
   }
 
-  /** When a run is about to give an outcome. */
   async inspect(run: Run, ending: RunEnding): Promise<WorkspaceFacts> {
     const agent = run.agent();
     const facts: WorkspaceFacts = {};
@@ -104,35 +90,33 @@ export class Workspaces {
     }
     if (!agent.workspace.source) return facts;
     if (ending.status === "completed") requireFolder(agent);
-    const work = await save(this.services, agent.id);
+    const work = await save(this.deps, agent.id);
     // A service may write until it is ended.
     if (ending.status === "completed" && run.read.jobs.of(agent.id).length === 0) this.saved.add(agent.id);
-    return { ...facts, ...(await workspaceFactsOf(this.services, agent, work)) };
+    return { ...facts, ...(await workspaceFactsOf(this.deps, agent, work)) };
   }
 
-  /** When a run has ended with outcomes still owed to it, which may take long. */
   rest({ rootId }: Agent): Promise<void> {
-    return this.spans
+    return this.undoPoints
       .close(rootId)
-      .catch((error) => this.services.logFault(`saving an undo point for ${rootId}`, error));
+      .catch((error) => this.deps.logFault(`saving an undo point for ${rootId}`, error));
   }
 
-  /** When the agent has settled, stopped or closed, and its processes are gone. It may be called more than once. */
   async release(agent: Agent): Promise<void> {
-    const { read } = this.services.store;
+    const { read } = this.deps.store;
     const owner = ownerOf(read, agent.workspace.root);
-    markReleased(read, agent);
+    markReleased(this.deps, agent);
     this.envs.delete(agent.id);
-    if (owner && (owner.id === agent.id || !activeAgentIn(read, owner.workspace.root))) {
-      if (!this.saved.delete(agent.id)) await save(this.services, owner.id);
-      await freeIfDone(this.services, owner.id);
+    if (owner && (owner.id === agent.id || !activeAgentIn(this.deps, owner.workspace.root))) {
+      if (!this.saved.delete(agent.id)) await save(this.deps, owner.id);
+      await freeIfDone(this.deps, owner.id);
     }
-    await this.spans.close(agent.rootId);
+    await this.undoPoints.close(agent.rootId);
     await this.temps.release(agent);
   }
 
   scopeOf(agent: Agent): Scope {
-    const { home, store } = this.services;
+    const { home, store } = this.deps;
     const { directory, rulesFrom, root, checkout, paths } = agent.workspace;
     const relatives = () => {
       const parents = agent.parentId ? [store.read.agents.get(agent.parentId)] : [];
@@ -146,7 +130,7 @@ export class Workspaces {
       checkout,
       paths,
       isolated: isWorktree(root),
-      isRoot: agent.parentId === null,
+      isRoot: agent.parentId === null && !agent.workspace.source,
       relatives,
       temp: this.temps.of(agent.id),
       home,
@@ -154,7 +138,6 @@ export class Workspaces {
     };
   }
 
-  /** The environment of the agent's commands. */
   envOf(agent: Agent, env: Env): Env {
     if (!isWorktree(agent.workspace.root)) return env;
     const known = this.envs.get(agent.id);
@@ -166,7 +149,7 @@ export class Workspaces {
 
   /** For a child's check in its own files, or in the copy at `top`. It has its parent's authority, who asked for it. */
   checkContext(child: Agent, top: string, { signal, settings }: Pick<Run, "signal" | "settings">): CommandContext {
-    const { store, environments } = this.services;
+    const { store, environments } = this.deps;
     const parent = store.read.agents.get(child.parentId ?? child.id);
     const { root, source } = child.workspace;
     const from = source?.top ?? root;
@@ -184,7 +167,7 @@ export class Workspaces {
     return {
       agentId: child.id,
       signal,
-      host: this.services.host,
+      host: this.deps.host,
       scope: { ...this.scopeOf(child), ...moved },
       authority: authorityOf(store.read.profiles.get(parent.profile)),
       env: this.moveEnv(child, top, environments.commandEnvOf(child.rootId, settings)),
@@ -192,7 +175,7 @@ export class Workspaces {
   }
 
   private moveEnv({ rootId }: Agent, top: string, env: Env): Env {
-    const from = this.services.store.read.agents.get(rootId).workspace.root;
+    const from = userFilesOf(this.deps.store.read, rootId);
     return isWorktree(top) ? environmentFor({ top }, { top: from }, env) : env;
   }
 }

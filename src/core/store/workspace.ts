@@ -1,0 +1,31 @@
+/** Where an agent works. Paths are absolute, with symlinks resolved. */
+export interface Workspace {
+  /** `worktree` is one of the agent's own. An agent that shares its parent's worktree is `shared`. */
+  kind: "shared" | "worktree";
+  /** Where its commands start. */
+  directory: string;
+  /** The top of the checkout or worktree that holds `directory`. Outside its parent's, `directory` itself. */
+  root: string;
+  /** The main checkout; outside git, the tree's folder. */
+  checkout: string;
+  /** If set, the only files and folders that it may edit. */
+  paths?: string[];
+  /** Where its rules' relative patterns begin, if not in `directory`: a child cannot be moved out from under a rule. */
+  rulesFrom?: string;
+  /** How many files differ from what its parent has taken. */
+  unmerged: number;
+  /** Of a worktree. */
+  source?: Source;
+}
+
+/** What a worktree is a copy of, and so where its work is merged. */
+export interface Source {
+  /** The top of those files. */
+  top: string;
+  /** Their snapshot when the agent was started. */
+  start: string;
+  /** The snapshot that the next merge counts from. */
+  base: string;
+  /** The last conflicts that were handed back, and the agent's `attempt` that is to resolve them. */
+  handedBack?: { conflicts: string[]; attempt: number };
+}

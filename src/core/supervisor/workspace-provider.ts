@@ -1,0 +1,51 @@
+// What the core asks of workspaces. How they are copied, saved and merged is no business of the core's.
+
+import type { Env } from "../../base/env.ts";
+import type { Profile } from "../../base/profile.ts";
+import type { Access, Scope } from "../../permissions/access.ts";
+import type { Agent } from "../store/agents.ts";
+import type { Workspace } from "../store/workspace.ts";
+import type { WorkspaceFacts } from "../tree/outcomes.ts";
+import type { RunEnding } from "../tree/runs.ts";
+import type { Run } from "./engine.ts";
+
+export interface Placement {
+  /** The id that the agent will have. */
+  id: string;
+  profile: Profile;
+  isolation?: "worktree" | "none";
+  directory?: string;
+  paths?: string[];
+}
+
+export interface Placed {
+  workspace: Workspace;
+  /** For whoever started the agent. */
+  note?: string;
+}
+
+export interface WorkspaceProvider {
+  /** At boot, before any run. */
+  recover(): Promise<void>;
+  /** Decides where a root will work, before the transaction that makes it. */
+  placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed>;
+  /** The same for a child. */
+  placeChild(parent: Agent, placement: Placement): Promise<Placed>;
+  /** What a parent must be allowed, to start a child with this profile in `directory`. */
+  accessTo(directory: string, parent: Agent, profile: Profile): Access;
+  /** Whenever the user speaks to a tree. */
+  beginTurn(rootId: string): void;
+  /** Before every run. What it throws fails the run. */
+  prepare(run: Run): Promise<void>;
+  /** Before any call that may change files. */
+  beforeWrite(agent: Agent): Promise<void>;
+  /** When a run is about to give an outcome. */
+  inspect(run: Run, ending: RunEnding): Promise<WorkspaceFacts>;
+  /** When a run has ended with outcomes still owed to it, which may take long. */
+  rest(agent: Agent): Promise<void>;
+  /** When the agent has settled, stopped or closed, and its processes are gone. It may be called more than once. */
+  release(agent: Agent): Promise<void>;
+  scopeOf(agent: Agent): Scope;
+  /** The environment of the agent's commands. */
+  envOf(agent: Agent, env: Env): Env;
+}
