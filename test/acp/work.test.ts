@@ -148,3 +148,18 @@ test("a worker gets its own maker's key and no other", async () => {
     [undefined, undefined],
   ]);
 });
+
+test.each([{ usd: 1 }, { tokens: 100_000 }, { minutes: 5 }])(
+  "a child of unknown cost ends a budget in dollars, and a new budget of %j goes on",
+  async (budget) => {
+    const native = ({ replies }) =>
+      replies === 0 ? { calls: [{ name: "agent", input: { task: "GO", type: "worker" } }] } : { text: "Heard." };
+    await using stage = new Stage(() => ({ text: "Done." }), { native });
+    const { agent, outcome } = await stage.run("ROOT", { budget: { usd: 1 } });
+    expect(outcome.cause).toContain("no known price");
+
+    await stage.client.call("continue", { budget });
+
+    expect((await stage.wait(agent.id)).outcome).toMatchObject({ status: "completed", text: "Heard." });
+  },
+);

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { send } from "../../src/core/tree/mail.ts";
 import { call, spawn, World } from "../support/world.ts";
 
 /** A root and its child both wait, and the grandchild is at its first model call. */
@@ -165,4 +166,24 @@ test("an agent may stop only its own children", async () => {
   (await world.next("grandkid")).use(call("agent_stop", { target: "parent" }));
 
   expect((await world.next("grandkid")).news).toContain("is not your child");
+});
+
+test("a parent's mail that lands after its stop wakes no one, and the resume continues that child", async () => {
+  await using world = await World.withChild();
+  (await world.next("kid")).say("Done.");
+  await world.next("root");
+  await world.do("stop", { target: "root" });
+
+  // As a hand-back does, whose files take time to write after it has been committed.
+  const parent = { kind: "agent", id: world.agent("root").id };
+  await world.store.transact((tx) => send(tx, parent, world.agent("kid"), "Resolve it."));
+  await world.settle();
+  expect([world.states(), world.callsOf("kid").length]).toEqual([{ root: "stopped", kid: "stopped" }, 1]);
+
+  await world.do("resume", { target: "root" });
+  const asked = await world.next("kid");
+  expect(asked.news).toContain("Resolve it.");
+  asked.say("Resolved.");
+  await world.settle();
+  expect(world.outcomesOf("kid").map(({ text }) => text)).toEqual(["Done.", "Resolved."]);
 });
