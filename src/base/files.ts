@@ -3,7 +3,7 @@ import { lstatSync, readFileSync, type Stats, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { hasCode } from "./refusal.ts";
 
-const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"];
+const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"] as const;
 
 /** Whether `path` is `folder` or lies below it. Both are normal, and both absolute or both relative. */
 export function isInside(path: string, folder: string): boolean {

@@ -1,10 +1,12 @@
+import type { RefusalCode } from "./refusal-codes.ts";
+
 /**
  * An expected "no". The message names the cause and the next step, and is shown as it is to a person or a model.
  * Anything else that is thrown is a fault.
  */
 export class Refusal extends Error {
   constructor(
-    readonly code: string,
+    readonly code: RefusalCode,
     message: string,
   ) {
     super(message);
@@ -16,6 +18,6 @@ export function messageOf(error: unknown): string {
 }
 
 /** Whether `error` carries one of these system, SQLite or refusal codes. */
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+export function hasCode(error: unknown, ...codes: (RefusalCode | `E${string}` | `SQLITE_${string}`)[]): boolean {
+  return error instanceof Error && "code" in error && codes.some((code) => code === error.code);
 }

@@ -1,7 +1,9 @@
 // What clients and the daemon say to each other over the socket: one JSON value a line.
+
 import type { Build } from "./build.ts";
 import type { Env } from "./env.ts";
 import { Refusal } from "./refusal.ts";
+import type { RefusalCode } from "./refusal-codes.ts";
 
 export const LINE_CHARS_MAX = 64_000_000;
 
@@ -16,7 +18,7 @@ export type ClientLine =
   { id: 0; hello: Hello } | { id: number; operation: string; input: unknown } | { id: number; cancel: true };
 
 export interface WireError {
-  code: string;
+  code: RefusalCode;
   message: string;
 }
 

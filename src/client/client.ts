@@ -11,6 +11,7 @@ import { Link } from "./link.ts";
 import { bunRuntime, type Runtime } from "./runtime.ts";
 
 export { Refusal } from "../base/refusal.ts";
+export type { RefusalCode } from "../base/refusal-codes.ts";
 export type * from "./api.ts";
 
 /** An older daemon may need this long to end its commands and leave. */

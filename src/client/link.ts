@@ -1,9 +1,10 @@
 import { hasCode, Refusal } from "../base/refusal.ts";
 import type { Wire } from "../base/socket.ts";
+import type { WireError } from "../base/wire.ts";
 import { type ClientLine, type DaemonLine, LINE_CHARS_MAX, lineSplitter, tooLarge } from "../base/wire.ts";
 import type { Runtime } from "./runtime.ts";
 
-const LOST = {
+const LOST: WireError = {
   code: "daemon_lost",
   message: "The daemon went away. Nothing is lost: the next command starts another, which goes on.",
 };

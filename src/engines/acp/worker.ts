@@ -12,6 +12,7 @@ import { type Clock, sleep } from "../../base/clock.ts";
 import type { Env } from "../../base/env.ts";
 import { formatDuration } from "../../base/format.ts";
 import { Refusal } from "../../base/refusal.ts";
+import type { RefusalCode } from "../../base/refusal-codes.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { Capture } from "../../host/local/processes/capture.ts";
@@ -119,7 +120,7 @@ export class Worker implements AsyncDisposable {
     return this.refusal("worker_died", `ended with ${signalCode ?? `code ${exitCode}`}${words && `: ${words}`}`);
   }
 
-  private refusal(code: string, what: string, advice = "Resume to try again"): Refusal {
+  private refusal(code: RefusalCode, what: string, advice = "Resume to try again"): Refusal {
     return new Refusal(code, `${this.argv[0]} ${what.replace(/\.$/, "")}. ${advice}.`);
   }
 }
