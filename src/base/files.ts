@@ -1,6 +1,7 @@
 // Looking at the file system, where finding nothing is an answer and not an error.
 import { lstatSync, readFileSync, type Stats, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
+import { isAbsolute } from "node:path";
 import { hasCode } from "./refusal.ts";
 
 const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"] as const;
@@ -8,6 +9,11 @@ const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOL
 /** Whether `path` is `folder` or lies below it. Both are normal, and both absolute or both relative. */
 export function isInside(path: string, folder: string): boolean {
   return path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/" || folder === "/");
+}
+
+/** Makes `path` absolute and leaves its `..` in, since where that leads depends on the symlinks before it. */
+export function fromFolder(folder: string, path: string): string {
+  return isAbsolute(path) ? path : `${folder}/${path}`;
 }
 
 /** What `look` gives, or undefined if its path leads nowhere or through a folder that we may not enter. */

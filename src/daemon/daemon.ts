@@ -56,8 +56,7 @@ export class Daemon implements ConnectionOwner {
     return name in FIRST ? FIRST : this.api();
   }
 
-  listen(): void {
-    const path = socketOf(this.services.home);
+  listen(path = socketOf(this.services.home)): void {
     // Whoever made it is dead, since we hold the lock.
     rmSync(path, { force: true });
     this.server = Bun.listen({ unix: path, socket: socketHandlers((wire) => this.accept(wire)) });

@@ -1,9 +1,9 @@
 // The daemon's process. Clients start it through the launcher, which makes its home and its log, and
 // read one line from it: the `Greeting`.
-import { chmodSync, statSync, truncateSync } from "node:fs";
+import { chmodSync, realpathSync, statSync, truncateSync } from "node:fs";
 import { systemClock } from "../base/clock.ts";
 import type { Env } from "../base/env.ts";
-import { homeOf, logOf } from "../base/home.ts";
+import { homeOf, logOf, socketOf } from "../base/home.ts";
 import type { Greeting } from "../base/wire.ts";
 import { openCoppice } from "./coppice.ts";
 import { Daemon } from "./daemon.ts";
@@ -27,11 +27,16 @@ async function main(env: Env): Promise<number> {
       return 0;
     }
     if (statSync(logOf(home)).size > LOG_BYTES_MAX) truncateSync(logOf(home));
-    const daemon = new Daemon(openCoppice(home, systemClock, logFault), Number(env.COPPICE_IDLE_MS) || undefined);
+    // Rules and the sandbox compare real paths. Resolved once, so that a link that changes later moves nothing.
+    const daemon = new Daemon(
+      openCoppice(realpathSync(home), systemClock, logFault),
+      Number(env.COPPICE_IDLE_MS) || undefined,
+    );
     for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, daemon.leave);
     // One forgotten promise must not take every tree down with it.
     process.on("unhandledRejection", (error) => logFault("in the background", error));
-    daemon.listen();
+    // By the name that clients use, since a socket's path is short and the real one may not fit.
+    daemon.listen(socketOf(home));
     greet({ listening: true });
     await daemon.left.promise;
     lock.release();

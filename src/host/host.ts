@@ -1,4 +1,22 @@
-/** Where an agent's files are and its commands run. */
+import type { CommandRequest, CommandResult, SandboxStatus } from "./commands.ts";
+import type * as files from "./files.ts";
+
+/**
+ * Where an agent's files are and its commands run. A host does what it is told: callers judge first.
+ *
+ * Each call may be a round trip to another machine. So it does a whole job, and its request and its answer are plain
+ * data. An expected failure is a `Refusal`, worded for the model.
+ */
 export interface Host {
-  readonly platform: NodeJS.Platform;
+  /** Found out once, so asking again costs nothing. */
+  sandboxStatus(): Promise<SandboxStatus>;
+  resolvePaths(request: files.ResolveRequest): Promise<files.ResolvedPaths>;
+  /** One page of a file or of a folder's names, or an image. */
+  read(request: files.ReadRequest, signal: AbortSignal): Promise<files.Page>;
+  /** Changes to one file take turns, and a crash leaves the old content or the new. */
+  change(request: files.ChangeRequest, signal: AbortSignal): Promise<files.Changed>;
+  listFiles(request: files.ListRequest, signal: AbortSignal): Promise<files.Listing>;
+  search(request: files.SearchRequest, signal: AbortSignal): Promise<files.Matches>;
+  /** Resolves once the command's processes are gone. `onOutput` gets all the output as it comes, uncut. */
+  run(request: CommandRequest, signal: AbortSignal, onOutput?: (chunk: Uint8Array) => void): Promise<CommandResult>;
 }

@@ -1,5 +1,6 @@
 import type { Env } from "../base/env.ts";
 import type { Authority } from "../base/profile.ts";
+import type { Host } from "../host/host.ts";
 
 /** One thing that a call wants to do, to be judged before it runs. Paths are absolute. */
 export type Access =
@@ -9,7 +10,7 @@ export type Access =
   /** Anything else, under a rule's tool name: `agent` with a type, `webfetch` with a URL, an MCP tool with `*`. */
   | { kind: "use"; tool: string; subject: string };
 
-/** Where an agent stands. All paths are absolute, with symlinks resolved. */
+/** Where an agent works. All paths are absolute, with symlinks resolved. */
 export interface Scope {
   /** Where its commands start and its relative paths begin. Inside `root`. */
   directory: string;
@@ -36,7 +37,8 @@ export interface Scope {
 }
 
 /** All that a judgement depends on, beside the access. */
-export interface Standing {
+export interface PermissionContext {
+  host: Host;
   authority: Authority;
   scope: Scope;
   env: Env;

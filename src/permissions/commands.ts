@@ -2,105 +2,126 @@
 import { basename } from "node:path";
 import type { Rule } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
-import type { Access, Standing } from "./access.ts";
-import { fileObjections, ruling } from "./files.ts";
-import { namedFiles } from "./named-files.ts";
+import { editingAction, type Facts } from "./facts.ts";
+import { fileObjections } from "./files.ts";
+import type { NamedFile } from "./named-files.ts";
 import { isReadOnlyScript } from "./read-only.ts";
-import { isBlanket, type Lookup, listsFor, matches, type Objection, object } from "./rules.ts";
-import { hasSandbox } from "./sandbox.ts";
-import { OPEN_SUBSTITUTIONS_MAX, type Part, parseShell, type Script } from "./shell.ts";
+import { isBlanket, type Lookup, matches, type Objection, type Rules } from "./rules.ts";
+import { OPEN_SUBSTITUTIONS_MAX, type Part, type Script } from "./shell.ts";
 import { afterOptions, textOf } from "./wrappers.ts";
 
 const COMMAND_CHARS_SHOWN = 120;
 
-interface Case {
+interface CommandCall {
   command: string;
   script: Script;
-  standing: Standing;
+  files: NamedFile[];
+  network?: boolean;
+  unsandboxed?: boolean;
+  /** The agent has a sandbox, whether or not this command asks to leave it. */
+  hasSandbox: boolean;
 }
 
-export function commandObjections(access: Extract<Access, { kind: "command" }>, standing: Standing): Objection[] {
-  const { command, network, unsandboxed } = access;
-  const script = parseShell(command);
-  if (script.isTooDeep) {
+/** The rules of one tool, and the answer where none of them applies. `why` explains that answer. */
+type Question = Pick<Lookup, "tool" | "fallback"> & { why?: string };
+
+export function commandObjections(call: CommandCall, facts: Facts): Objection[] {
+  if (call.script.isTooDeep) {
     const why = `it has more than ${OPEN_SUBSTITUTIONS_MAX} substitutions open at once. Close them, or put such text in a file with the write tool`;
-    return [
-      { action: "deny", tool: "bash", reason: `${whatOf(command)}: ${why}`, grant: { tool: "bash", pattern: command } },
-    ];
+    return [denial(call, why)];
   }
-  const isConfined = hasSandbox(standing.scope) && !unsandboxed;
-  const objections = [
-    ...runObjections({ command, script, standing }, isConfined),
-    ...namedFileObjections(script, standing, isConfined),
-  ];
-  if (network || unsandboxed) {
-    const against = consult({ command, script, standing }, "network", "ask", "it wants the network");
-    // Leaving the sandbox brings the network along: one question covers both, but a deny of either holds.
-    objections.push(...against.filter(({ action }) => network || action === "deny"));
-  }
-  if (unsandboxed) {
-    const against = consult({ command, script, standing }, "unsandboxed", "ask", "it wants to leave the sandbox");
-    const standingAgainst = against.filter(({ action }) => action === "deny" || hasSandbox(standing.scope));
-    objections.push(...standingAgainst.map((objection) => ({ ...objection, personOnly: true })));
-  }
-  return objections;
+  return [toRunning, toNamedFiles, toNetwork, toLeavingSandbox].flatMap((step) => step(call, facts));
 }
 
-function runObjections(at: Case, isConfined: boolean): Objection[] {
-  const { script, standing } = at;
-  const editing = ruling("edit", `${standing.scope.root}/`, standing);
-  if ((isConfined && editing !== "ask") || isReadOnlyScript(script)) return consult(at, "bash", "allow");
+function toRunning(call: CommandCall, facts: Facts): Objection[] {
+  const { rules } = facts;
+  const allowed = () => askRules(call, rules, { tool: "bash", fallback: "allow" });
+  const asked = (why: string) => askRules(call, rules, { tool: "bash", fallback: "ask", why });
+  if (isReadOnlyScript(call.script)) return allowed();
+  const editing = editingAction(facts);
+  if (isConfined(call)) return editing === "ask" ? asked("it may edit files, and edits ask") : allowed();
   if (editing === "deny") {
     const why =
       "you may not edit, so without a sandbox you can run only plain queries, such as cat, ls, rg and git diff";
-    return [{ action: "deny", tool: "bash", reason: `${whatOf(at.command)}: ${why}`, grant: grantOf("bash", at) }];
+    return [denial(call, why)];
   }
   // Leaving a sandbox has a question of its own.
-  if (!isConfined && hasSandbox(standing.scope)) return consult(at, "bash", "allow");
-  return consult(at, "bash", "ask", isConfined ? "it may edit files, and edits ask" : "it would run with no sandbox");
+  return call.hasSandbox ? allowed() : asked("it would run with no sandbox");
 }
 
-/** Puts every part of the command to the rules of `tool`. */
-function consult(at: Case, tool: string, fallback: Lookup["fallback"], why?: string): Objection[] {
-  const { command, script, standing } = at;
-  const lists = listsFor(standing.authority, tool);
-  if (fallback === "allow" && lists.every((list) => list.length === 0)) return [];
-  const about = { what: whatOf(command), why, grant: grantOf(tool, at) };
+function toNamedFiles(call: CommandCall, facts: Facts): Objection[] {
+  const objections = call.files.flatMap(({ tool, path, isSurelyFile }) => {
+    const target = facts.targetOf(path);
+    return isSurelyFile || target.exists ? fileObjections(tool, target, facts) : [];
+  });
+  return objections.filter(({ action, tool, rule }) => {
+    if (action === "deny") return true;
+    // A rule to ask about every read is about that tool. Commands have rules of their own.
+    if (tool === "read" && rule && isBlanket(rule)) return false;
+    return !(tool === "external_directory" && isConfined(call));
+  });
+}
+
+function toNetwork(call: CommandCall, { rules }: Facts): Objection[] {
+  if (!call.network && !call.unsandboxed) return [];
+  const objections = askRules(call, rules, { tool: "network", fallback: "ask", why: "it wants the network" });
+  // Leaving the sandbox brings the network along: one question covers both, but a deny of either holds.
+  return objections.filter(({ action }) => call.network || action === "deny");
+}
+
+function toLeavingSandbox(call: CommandCall, { rules }: Facts): Objection[] {
+  if (!call.unsandboxed) return [];
+  return askRules(call, rules, { tool: "unsandboxed", fallback: "ask", why: "it wants to leave the sandbox" })
+    .filter(({ action }) => action === "deny" || call.hasSandbox)
+    .map((objection) => ({ ...objection, personOnly: true }));
+}
+
+/** Puts every part of the command, and the whole, to the rules of one tool. */
+function askRules({ command, script }: CommandCall, rules: Rules, { tool, fallback, why }: Question): Objection[] {
+  const candidates = rules.listsFor(tool).flat();
+  if (fallback === "allow" && candidates.length === 0) return [];
+  const wording = { what: whatOf(command), why, grant: { tool, pattern: command } };
   // Only a rule that spells out `unsandboxed` opens the sandbox, and none vouches for text that did not parse.
   const mayAllow = (rule: Rule) => !script.isMalformed && (tool !== "unsandboxed" || rule.tool === tool);
+  const counts = (rule: Rule) => rule.action !== "allow" || mayAllow(rule);
   const ask = (applies: Lookup["applies"], action = fallback) =>
-    object(
-      standing.authority,
-      { tool, fallback: action, applies: (rule) => (rule.action !== "allow" || mayAllow(rule)) && applies(rule) },
-      about,
-    );
-  const restricts = (rule: Rule) => rule.action !== "allow" && !isBlanket(rule);
-
-  const isPlain = tool === "bash" && isReadOnlyScript({ ...script, parts: [] });
+    rules.objections({ tool, fallback: action, applies: (rule) => counts(rule) && applies(rule) }, wording);
 
   const objections = script.parts.flatMap((part) => {
     const written = [...part.assignments, textOf(part.argv)].join(" ");
     const plain = plainForm(part);
     // A query beside an allowed command, as in `cd app && npm test | tail`, needs no rule of its own.
-    const isQuery = () => isPlain && isReadOnlyScript({ ...script, parts: [part], redirections: [] });
-    const against = ask((rule) => matches(rule.pattern, written), fallback === "ask" && isQuery() ? "allow" : fallback);
+    const needsNoRule = tool === "bash" && fallback === "ask" && isQueryIn(script, part);
+    const against = ask((rule) => matches(rule.pattern, written), needsNoRule ? "allow" : fallback);
     if (plain === written) return against;
     // Another spelling can count against a command, never for it.
     const respelled = ask((rule) => matches(rule.pattern, plain), "allow");
-    return [...against, ...respelled.filter(({ rule }) => rule && restricts(rule))];
+    return [...against, ...respelled.filter(({ rule }) => rule && restrictsSome(rule))];
   });
-  if (script.parts.length === 0 || script.isMalformed)
+  if (script.parts.length === 0 || script.isMalformed) {
     objections.push(...ask((rule) => matches(rule.pattern, command)));
-  else {
+  } else {
     // A pattern such as `curl * | sh` is about the whole.
-    const whole = ask((rule) => /[|;&<>]/.test(rule.pattern) && matches(rule.pattern, command), "allow");
-    objections.push(...whole);
+    objections.push(...ask((rule) => /[|;&<>]/.test(rule.pattern) && matches(rule.pattern, command), "allow"));
   }
-  if ((script.isOpaque || script.isMalformed) && lists.flat().some(restricts)) {
-    const reason = `${about.what}: the rules restrict some commands, and what this one runs cannot be told from its text`;
-    objections.push({ action: "ask", tool, reason, grant: about.grant });
+  if ((script.isOpaque || script.isMalformed) && candidates.some(restrictsSome)) {
+    const reason = `${wording.what}: the rules restrict some commands, and what this one runs cannot be told from its text`;
+    objections.push({ action: "ask", tool, reason, grant: wording.grant });
   }
   return [...new Map(objections.map((objection) => [objection.reason, objection])).values()];
+}
+
+function isConfined({ hasSandbox, unsandboxed }: CommandCall): boolean {
+  return hasSandbox && !unsandboxed;
+}
+
+function restrictsSome(rule: Rule): boolean {
+  return rule.action !== "allow" && !isBlanket(rule);
+}
+
+/** Whether this part only reads, in a script that has no construct or redirection that could write. */
+function isQueryIn(script: Script, part: Part): boolean {
+  return isReadOnlyScript({ ...script, parts: [part] });
 }
 
 /** `A=1 /usr/bin/git -C app push` is `git push`. */
@@ -110,21 +131,15 @@ function plainForm({ argv: [name, ...args] }: Part): string {
   return `${program} ${textOf(rest)}`.trimEnd();
 }
 
-function namedFileObjections(script: Script, standing: Standing, isConfined: boolean): Objection[] {
-  return namedFiles(script, standing)
-    .flatMap(({ tool, path }) => fileObjections(tool, path, standing))
-    .filter(({ action, tool, rule }) => {
-      if (action === "deny") return true;
-      // A rule to ask about every read is about that tool. Commands have rules of their own.
-      if (tool === "read" && rule && isBlanket(rule)) return false;
-      return !(tool === "external_directory" && isConfined);
-    });
-}
-
 function whatOf(command: string): string {
   return `run \`${oneLine(command, COMMAND_CHARS_SHOWN)}\``;
 }
 
-function grantOf(tool: string, { command }: Case): Objection["grant"] {
-  return { tool, pattern: command };
+function denial({ command }: CommandCall, why: string): Objection {
+  return {
+    action: "deny",
+    tool: "bash",
+    reason: `${whatOf(command)}: ${why}`,
+    grant: { tool: "bash", pattern: command },
+  };
 }

@@ -1,11 +1,15 @@
 import { join } from "node:path";
 import type { Authority, Rule } from "../base/profile.ts";
 import { foldName, oneLine } from "../base/text.ts";
-import type { Access, Standing } from "./access.ts";
+import { userSkillFolders } from "../config/skills.ts";
+import type { Access, PermissionContext } from "./access.ts";
 import { commandObjections } from "./commands.ts";
+import { type Facts, gatherFacts, skillAround } from "./facts.ts";
 import { fileObjections } from "./files.ts";
-import { resolveLinks } from "./paths.ts";
-import { matches, type Objection, object } from "./rules.ts";
+import { namedFiles } from "./named-files.ts";
+import { matches, type Objection, type Rules } from "./rules.ts";
+import { hasSandbox } from "./sandbox.ts";
+import { parseShell } from "./shell.ts";
 
 export { deniesAll } from "./rules.ts";
 
@@ -26,12 +30,24 @@ type Judgement =
       personOnly: boolean;
     };
 
+/** An access, before the host has been asked about the paths that its judgement turns on. */
+interface Inquiry {
+  paths: string[];
+  objections(facts: Facts): Objection[];
+}
+
 /** Judges all that one call wants to do. The strictest answer stands for the whole. */
-export async function judge(accesses: Access[], { authority, scope, env }: Standing): Promise<Judgement> {
-  const standing = { authority, scope, env };
-  const objections = accesses
-    .flatMap((access) => objectionsTo(access, standing))
-    .filter((objection) => stands(objection, standing));
+export async function judge(accesses: Access[], context: PermissionContext): Promise<Judgement> {
+  const isSandboxed =
+    accesses.some(({ kind }) => kind === "command") && (await hasSandbox(context.host, context.scope));
+  const inquiries = accesses.map((access) => inquiryOf(access, context, isSandboxed));
+  const facts = await gatherFacts(
+    inquiries.flatMap(({ paths }) => paths),
+    context,
+  );
+  const objections = inquiries
+    .flatMap((inquiry) => inquiry.objections(facts))
+    .filter((objection) => !facts.rules.isGranted(objection));
   const denial = objections.find(({ action }) => action === "deny");
   if (denial) {
     const reason = `Not allowed to ${oneLine(denial.reason, REASON_CHARS_MAX)}.`;
@@ -52,34 +68,50 @@ export async function judge(accesses: Access[], { authority, scope, env }: Stand
  * Tells which files a search that was allowed in `folder` may show. They are named relative to it, and were listed
  * without following links, so only the folder's own path needs resolving.
  */
-export function readableIn(folder: string, { authority, scope, env }: Standing): (name: string) => boolean {
-  const relatives = scope.relatives();
-  const standing = { authority, scope: { ...scope, relatives: () => relatives }, env };
-  const [given, real] = [join(folder, "/"), join(resolveLinks(folder), "/")];
-  return (name) =>
-    !fileObjections("read", given + name, standing, real + name).some(
-      (objection) => stands(objection, standing) && (objection.tool === "read" || objection.action === "deny"),
-    );
+export async function readableIn(folder: string, context: PermissionContext): Promise<(name: string) => boolean> {
+  const relatives = context.scope.relatives();
+  const scope = { ...context.scope, relatives: () => relatives };
+  const facts = await gatherFacts([folder], { ...context, scope });
+  const top = facts.targetOf(folder);
+  const [givenTop, realTop] = [join(top.given, "/"), join(top.real, "/")];
+  const skillFolders = userSkillFolders(scope.home, context.env);
+  const withholds = (objection: Objection) =>
+    (objection.tool === "read" || objection.action === "deny") && !facts.rules.isGranted(objection);
+  return (name) => {
+    const [given, real] = [givenTop + name, realTop + name];
+    const around = skillAround(given, skillFolders);
+    const skill = around?.startsWith(givenTop) ? realTop + around.slice(givenTop.length) : top.skill;
+    return !fileObjections("read", { given, real, exists: true, skill }, facts).some(withholds);
+  };
 }
 
-function objectionsTo(access: Access, standing: Standing): Objection[] {
-  if (access.kind === "command") return commandObjections(access, standing);
-  if (access.kind !== "use") return fileObjections(access.kind, access.path, standing);
-  const { tool, subject } = access;
+function inquiryOf(access: Access, context: PermissionContext, hasSandbox: boolean): Inquiry {
+  switch (access.kind) {
+    case "read":
+    case "edit":
+      return {
+        paths: [access.path],
+        objections: (facts) => fileObjections(access.kind, facts.targetOf(access.path), facts),
+      };
+    case "command": {
+      const script = parseShell(access.command);
+      const files = script.isTooDeep ? [] : namedFiles(script, context);
+      return {
+        paths: files.map(({ path }) => path),
+        objections: (facts) => commandObjections({ ...access, script, files, hasSandbox }, facts),
+      };
+    }
+    case "use":
+      return { paths: [], objections: ({ rules }) => toolObjections(access.tool, access.subject, rules) };
+  }
+}
+
+function toolObjections(tool: string, subject: string, rules: Rules): Objection[] {
   const fallback = tool === "webfetch" || tool.startsWith("mcp__") ? "ask" : "allow";
   const applies = ({ pattern }: Rule) =>
     matches(pattern, subject) || (NAMING_TOOLS.includes(tool) && foldName(pattern) === foldName(subject));
-  return object(
-    standing.authority,
+  return rules.objections(
     { tool, fallback, applies },
     { what: subject === "*" ? `use ${tool}` : `use ${tool} with ${subject}`, grant: { tool, pattern: subject } },
-  );
-}
-
-/** Grants are compared as text: a `*` in an approved command is no wildcard. */
-function stands({ action, grant }: Objection, { authority }: Standing): boolean {
-  return (
-    action === "deny" ||
-    !authority.granted.some(({ tool, pattern }) => tool === grant.tool && pattern === grant.pattern)
   );
 }

@@ -1,10 +1,10 @@
 // The files that a command names, as far as its text shows.
 import { basename, dirname } from "node:path";
-import { entryAt } from "../base/files.ts";
+import { fromFolder } from "../base/files.ts";
 import { expandHome } from "../config/lookup.ts";
-import type { Standing } from "./access.ts";
-import { type FileTool, isEnvFile } from "./files.ts";
-import { fromFolder } from "./paths.ts";
+import type { PermissionContext } from "./access.ts";
+import { isEnvFile } from "./files.ts";
+import type { FileTool } from "./path-rules.ts";
 import type { Part, Route, Script } from "./shell.ts";
 import type { Argument } from "./wrappers.ts";
 
@@ -17,22 +17,26 @@ const EDITORS = new Set(["rm", "rmdir", "unlink", "mv", "tee", "touch", "truncat
 const EXCLUDING = /^--exclude(-dir)?=/;
 const USUAL_ENV_FILES = [".env", ".env.local", ".env.production"];
 
-interface NamedFile {
+export interface NamedFile {
   tool: FileTool;
   path: string;
+  /** Otherwise the word counts only if there is such a file. */
+  isSurelyFile: boolean;
 }
 
-export function namedFiles({ parts, redirections }: Script, standing: Standing): NamedFile[] {
+export function namedFiles({ parts, redirections }: Script, context: PermissionContext): NamedFile[] {
   const redirected = redirections.flatMap(({ target, writes, routes }) =>
-    pathsOf(target, routes, standing).map((path): NamedFile => ({ tool: writes ? "edit" : "read", path })),
+    pathsOf(target, routes, context).map(
+      (path): NamedFile => ({ tool: writes ? "edit" : "read", path, isSurelyFile: true }),
+    ),
   );
   // A wrapped command's words are also its wrappers', and each costs a look at the disk.
   const seen = new Map<Route[], Set<string>>();
-  const named = parts.flatMap((part) => filesOf(part, standing, seen.getOrInsert(part.routes, new Set())));
+  const named = parts.flatMap((part) => filesOf(part, context, seen.getOrInsert(part.routes, new Set())));
   return [...redirected, ...named];
 }
 
-function filesOf({ argv: [name, ...args], routes }: Part, standing: Standing, seen: Set<string>): NamedFile[] {
+function filesOf({ argv: [name, ...args], routes }: Part, context: PermissionContext, seen: Set<string>): NamedFile[] {
   const program = basename(name?.value ?? "");
   if (PRINTERS.has(program)) return [];
   const tool = EDITORS.has(program) ? "edit" : "read";
@@ -45,9 +49,12 @@ function filesOf({ argv: [name, ...args], routes }: Part, standing: Standing, se
     if (operand.value.startsWith("-") || operand.value === "/dev/null") return [];
     // Most words are not files. One counts if there is such a file, or if it could hardly mean anything else.
     const isSurelyFile = tool === "edit" || /^[^\s*]*(^|\/)\.env(\.[\w.]+)?$/.test(operand.value);
-    const whole = pathsOf(operand, routes, standing).filter((path) => isSurelyFile || entryAt(path));
-    const embedded = envFilesIn(operand).flatMap((file) => pathsOf({ value: file, kind: "literal" }, routes, standing));
-    return [...whole, ...embedded.filter(entryAt)].map((path): NamedFile => ({ tool, path }));
+    const whole = pathsOf(operand, routes, context);
+    const embedded = envFilesIn(operand).flatMap((file) => pathsOf({ value: file, kind: "literal" }, routes, context));
+    return [
+      ...whole.map((path): NamedFile => ({ tool, path, isSurelyFile })),
+      ...embedded.map((path): NamedFile => ({ tool, path, isSurelyFile: false })),
+    ];
   });
 }
 
@@ -61,7 +68,7 @@ function envFilesIn({ value, kind }: Argument): string[] {
 }
 
 /** A glob stands for the folder that it searches. A computed word stands for nothing. */
-function pathsOf({ value, kind }: Argument, routes: Route[], { scope, env }: Standing): string[] {
+function pathsOf({ value, kind }: Argument, routes: Route[], { scope, env }: PermissionContext): string[] {
   const expanded = expandHome(value, env).replace(/^\$\{?TMPDIR\}?(?=\/|$)/, () => scope.temp);
   if (expanded === "" || expanded.length > PATH_CHARS_MAX || (kind === "computed" && /[$`{]/.test(expanded))) return [];
   const path = kind === "glob" ? globbed(expanded) : expanded;

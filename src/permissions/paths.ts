@@ -1,11 +1,9 @@
-import { existsSync, readlinkSync, realpathSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+// The places that judging and the sandbox treat specially, as they are named. Symlinks may lead each elsewhere.
+import { join } from "node:path";
 import type { Env } from "../base/env.ts";
-import { entryAt, ifReachable } from "../base/files.ts";
+import { isInside } from "../base/files.ts";
 import { userHome } from "../config/lookup.ts";
 import type { Scope } from "./access.ts";
-
-const LINKS_MAX = 40;
 
 /** Where logins are kept, relative to the user's home. */
 const CREDENTIALS = [
@@ -15,34 +13,39 @@ const CREDENTIALS = [
   ...[".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".local/share/opencode/auth.json"],
 ];
 
-/** Where a read or a write of `path` would land, even if the file, or a symlink's target, does not exist yet. */
-export function resolveLinks(path: string, linksLeft = LINKS_MAX): string {
-  // The library folds `..` before it follows links. The kernel does it after.
-  const real = !path.includes("/..") && existsSync(path) && ifReachable(() => realpathSync.native(path));
-  if (real) return real;
-  if (dirname(path) === path) return path;
-  const folder = resolveLinks(dirname(path), linksLeft);
-  const here = join(folder, basename(path));
-  if (linksLeft === 0 || !entryAt(here)?.isSymbolicLink()) return here;
-  return resolveLinks(fromFolder(folder, readlinkSync(here)), linksLeft - 1);
-}
-
-/** Makes `path` absolute and leaves its `..` for `resolveLinks`. */
-export function fromFolder(folder: string, path: string): string {
-  return isAbsolute(path) ? path : `${folder}/${path}`;
-}
-
-let credentials: { home: string; paths: string[] } | undefined;
+/** The files of COPPICE_HOME that hold keys or conversations. A user may keep them elsewhere, behind symlinks. */
+const PRIVATE_FILES = ["config.json", "auth.json", "coppice.db"];
 
 export function credentialPaths(env: Env): string[] {
   const home = userHome(env);
-  if (credentials?.home !== home) {
-    const realHome = resolveLinks(home);
-    credentials = { home, paths: CREDENTIALS.map((name) => join(realHome, name)) };
-  }
-  return credentials.paths;
+  return CREDENTIALS.map((name) => `${home}/${name}`);
+}
+
+export function privateFiles(scope: Scope): string[] {
+  return PRIVATE_FILES.map((name) => `${scope.home}/${name}`);
+}
+
+export function userCache(env: Env): string {
+  return env.XDG_CACHE_HOME || join(userHome(env), ".cache");
+}
+
+/** Sandboxed commands cannot write the user's own caches, which unsandboxed programs trust, so they get this one. */
+export function toolchainCache(env: Env): string {
+  return join(userCache(env), "coppice", "toolchains");
 }
 
 export function worktreesFolder(scope: Scope): string {
   return `${scope.checkout}/.coppice/worktrees`;
+}
+
+/** The top of the worktree of Coppice's that holds `path`. */
+export function worktreeOf(path: string, scope: Scope): string | undefined {
+  const folder = worktreesFolder(scope);
+  if (!path.startsWith(`${folder}/`)) return undefined;
+  const end = path.indexOf("/", folder.length + 1);
+  return end < 0 ? path : path.slice(0, end);
+}
+
+export function isInWorkspace(path: string, scope: Scope): boolean {
+  return isInside(path, scope.root) && worktreeOf(path, scope) === worktreeOf(scope.root, scope);
 }

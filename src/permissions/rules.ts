@@ -59,41 +59,50 @@ export function isBlanket(rule: Rule): boolean {
   return /^\*+$/.test(rule.pattern);
 }
 
-const rulesByTool = new WeakMap<Rule[], Map<string, Rule[]>>();
+/** How an objection is put to a person or a model. `why` explains the fallback. */
+export type Wording = { what: string; why?: string } & Pick<Objection, "grant" | "personOnly">;
 
-/** Each list of the authority, the user's first, with only the rules for `tool`. */
-export function listsFor(authority: Authority, tool: string): Rule[][] {
-  return [authority.rules, ...authority.bounds].map((list) =>
-    rulesByTool
-      .getOrInsertComputed(list, () => new Map())
-      .getOrInsertComputed(tool, () => list.filter((rule) => matches(rule.tool, tool))),
-  );
-}
+/** An authority's rules, for the many lookups of one judgement. */
+export class Rules {
+  private readonly byTool = new Map<string, Rule[][]>();
 
-export function decide(authority: Authority, { tool, fallback, applies }: Lookup): Decision {
-  const [own, ...bounds] = listsFor(authority, tool).map((list) => list.findLast(applies));
-  let decision: Decision = { action: own?.action ?? fallback, rule: own };
-  for (const rule of bounds) {
-    if (rule && STRICTNESS[rule.action] > STRICTNESS[decision.action]) decision = { action: rule.action, rule };
+  constructor(private readonly authority: Authority) {}
+
+  /** Each list of the authority, the user's first, with only the rules for `tool`. */
+  listsFor(tool: string): Rule[][] {
+    const { rules, bounds } = this.authority;
+    return this.byTool.getOrInsertComputed(tool, () =>
+      [rules, ...bounds].map((list) => list.filter((rule) => matches(rule.tool, tool))),
+    );
   }
-  return decision;
-}
 
-/** Asks the rules, and words their answer unless it is an allow. `why` explains the fallback. */
-export function object(
-  authority: Authority,
-  lookup: Lookup,
-  { what, why, ...rest }: { what: string; why?: string } & Pick<Objection, "grant" | "personOnly">,
-): Objection[] {
-  const { action, rule } = decide(authority, lookup);
-  if (action === "allow") return [];
-  const cause = rule ? `the rule ${rule.tool} ${JSON.stringify(rule.pattern)} says ${action}` : why;
-  return [{ action, rule, tool: lookup.tool, reason: cause ? `${what}: ${cause}` : what, ...rest }];
+  decide({ tool, fallback, applies }: Lookup): Decision {
+    const [own, ...bounds] = this.listsFor(tool).map((list) => list.findLast(applies));
+    let decision: Decision = { action: own?.action ?? fallback, rule: own };
+    for (const rule of bounds) {
+      if (rule && STRICTNESS[rule.action] > STRICTNESS[decision.action]) decision = { action: rule.action, rule };
+    }
+    return decision;
+  }
+
+  /** The decision in words, or nothing if it is an allow. */
+  objections(lookup: Lookup, { what, why, ...rest }: Wording): Objection[] {
+    const { action, rule } = this.decide(lookup);
+    if (action === "allow") return [];
+    const cause = rule ? `the rule ${rule.tool} ${JSON.stringify(rule.pattern)} says ${action}` : why;
+    return [{ action, rule, tool: lookup.tool, reason: cause ? `${what}: ${cause}` : what, ...rest }];
+  }
+
+  /** Whether an "always" has lifted it. Grants are compared as text: a `*` in an approved command is no wildcard. */
+  isGranted({ action, grant }: Objection): boolean {
+    if (action === "deny") return false;
+    return this.authority.granted.some(({ tool, pattern }) => tool === grant.tool && pattern === grant.pattern);
+  }
 }
 
 /** Whether no use of `tool` can be allowed or asked for. */
 export function deniesAll(authority: Authority, tool: string): boolean {
-  return listsFor(authority, tool).some((list) => {
+  return new Rules(authority).listsFor(tool).some((list) => {
     const closing = list.findLast((rule) => isBlanket(rule) || rule.action !== "deny");
     return closing?.action === "deny";
   });

@@ -5,7 +5,6 @@ import { plural } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
 import { loadTypes } from "../config/types.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
-import { sandboxStatus } from "../permissions/sandbox.ts";
 import { currentModel } from "./operations.ts";
 
 const FREE_BYTES_MIN = 500e6;
@@ -42,7 +41,7 @@ const CHECKS: Record<string, (context: Context<User, "environments" | "home" | "
     async sandbox(context) {
       if (!loadSettings(lookupOf(context)).sandbox)
         return warning("Off in the settings, so commands that may write ask first.");
-      const { available, advice } = await sandboxStatus();
+      const { available, advice } = await context.host.sandboxStatus();
       return available ? ok("available") : warning(advice);
     },
     types(context) {

@@ -1,9 +1,8 @@
-import { closeSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { oneLine } from "../base/text.ts";
 import { type Output, type ToolContext, tool } from "../core/calls/tool.ts";
-import type { Exit } from "../host/local/processes/run.ts";
+import type { Exit } from "../host/commands.ts";
 import { isPlainlyReadOnly } from "../permissions/read-only.ts";
 import { commandProblem, runCommand } from "./command.ts";
 
@@ -11,7 +10,6 @@ const TIMEOUT_SECONDS = 120;
 const JOB_TIMEOUT_SECONDS = 3600;
 const TIMEOUT_SECONDS_MAX = 86_400;
 const MAIL_TAIL_CHARS = 4000;
-const LOG_BYTES_MAX = 32 * 1024 * 1024;
 
 const input = z.object({
   command: z
@@ -59,19 +57,17 @@ async function finish({ timeout = TIMEOUT_SECONDS, ...call }: Input, context: To
 
 async function start(kind: "job" | "service", call: Input, context: ToolContext): Promise<Output> {
   const { command, timeout = kind === "job" ? JOB_TIMEOUT_SECONDS : undefined } = call;
-  mkdirSync(context.scope.temp, { recursive: true, mode: 0o700 });
   const path = join(context.scope.temp, `${kind}-${crypto.randomUUID().slice(0, 8)}.log`);
   const id = await context.background({
     kind,
     command,
     async run(signal) {
-      using log = openLog(path);
       const timeoutMs = timeout && timeout * 1000;
       const { output, ...exit } = await runCommand({
         ...call,
         context: { ...context, signal },
         timeoutMs,
-        onOutput: log.add,
+        logPath: path,
       });
       const tail = output.trimEnd().slice(-MAIL_TAIL_CHARS).toWellFormed();
       const ending = `The ${kind} \`${oneLine(command)}\` ${endingOf(exit, timeout)}.`;
@@ -85,21 +81,4 @@ async function start(kind: "job" | "service", call: Input, context: ToolContext)
 function endingOf({ exitCode, timedOut }: Exit, timeoutSeconds?: number): string {
   if (timedOut) return `timed out after ${timeoutSeconds} s. If it needs longer, raise \`timeout\``;
   return exitCode === null ? "was stopped or killed" : `exited with code ${exitCode}`;
-}
-
-/** A log that starts over when it is full, so that a chatty service cannot fill the disk. */
-function openLog(path: string): Disposable & { add(chunk: Uint8Array): void } {
-  // Exclusive, since commands can write this folder and might have put a link there.
-  const fd = openSync(path, "ax", 0o600);
-  let bytes = 0;
-  return {
-    add(chunk) {
-      if (bytes > LOG_BYTES_MAX) {
-        ftruncateSync(fd);
-        bytes = writeSync(fd, `[The log passed ${LOG_BYTES_MAX} bytes and was started again.]\n`);
-      }
-      bytes += writeSync(fd, chunk);
-    },
-    [Symbol.dispose]: () => closeSync(fd),
-  };
 }

@@ -1,49 +1,23 @@
-import { existsSync, mkdirSync } from "node:fs";
-import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
-import { Capture } from "../host/local/processes/capture.ts";
-import { type Exit, runToEnd } from "../host/local/processes/run.ts";
-import { confine, hasSandbox, sandboxHint } from "../permissions/sandbox.ts";
+import type { CommandResult } from "../host/commands.ts";
+import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
 const COMMAND_BYTES_MAX = 120_000;
-const OUTPUT_SIDE_BYTES = 512 * 1024;
 const HINT_SEARCH_CHARS = 8000;
 
-/** Nobody is there to page, edit or type a password. */
-const UNATTENDED = {
-  TERM: "dumb",
-  NO_COLOR: "1",
-  PAGER: "cat",
-  GIT_PAGER: "cat",
-  EDITOR: "true",
-  VISUAL: "true",
-  GIT_EDITOR: "true",
-  GIT_SEQUENCE_EDITOR: "true",
-  GIT_TERMINAL_PROMPT: "0",
-  GCM_INTERACTIVE: "never",
-  SSH_ASKPASS_REQUIRE: "never",
-  DEBIAN_FRONTEND: "noninteractive",
-  PIP_NO_INPUT: "1",
-  PYTHONUNBUFFERED: "1",
-};
-
-interface CommandRequest {
+interface JudgedCommand {
   command: string;
-  context: Pick<ToolContext, "agentId" | "scope" | "authority" | "env" | "signal">;
+  context: Pick<ToolContext, "host" | "scope" | "authority" | "env" | "signal">;
   /** No limit if absent. */
   timeoutMs?: number;
   network?: boolean;
   unsandboxed?: boolean;
+  /** A new file in the agent's temporary folder, for the output. */
+  logPath?: string;
   /** Gets all the output as it comes, uncut. */
   onOutput?(chunk: Uint8Array): void;
-}
-
-const shells = new WeakMap<Env, string>();
-
-function bashOn(env: Env): string {
-  return shells.getOrInsertComputed(env, () => Bun.which("bash", { PATH: env.PATH }) ?? "bash");
 }
 
 /** Why no shell can be given `command`, if so. */
@@ -54,32 +28,33 @@ export function commandProblem(command: string): string | undefined {
 }
 
 /** Runs a command that has been judged, in the agent's folder and sandbox. Resolves once its processes are gone. */
-export async function runCommand(request: CommandRequest): Promise<Exit & { output: string }> {
-  const { command, context, timeoutMs, network = false, unsandboxed } = request;
-  const { scope, env, signal } = context;
+export async function runCommand(judged: JudgedCommand): Promise<CommandResult> {
+  const { command, context, timeoutMs, network = false, unsandboxed, logPath, onOutput } = judged;
+  const { host, scope, env, signal } = context;
   const problem = commandProblem(command);
   if (problem) throw new Refusal("bad_command", problem);
-  if (!existsSync(scope.temp)) mkdirSync(scope.temp, { recursive: true, mode: 0o700 });
 
-  const shell = [bashOn(env), "-c"];
-  const isConfined = hasSandbox(scope) && !unsandboxed;
-  const confined = isConfined
-    ? confine(shell, command, { authority: context.authority, scope, env }, network)
-    : undefined;
-  const launch = {
-    // The last word is how the shell names itself in its messages.
-    argv: [...(confined?.argv ?? [...shell, command]), "bash"],
-    cwd: scope.directory,
-    env: { ...env, ...UNATTENDED, ...confined?.env, PWD: scope.directory, TMPDIR: scope.temp },
-    isWrapper: confined?.isWrapper,
-  };
-  const capture = new Capture(OUTPUT_SIDE_BYTES);
-  const onOutput = (chunk: Uint8Array) => {
-    capture.add(chunk);
-    request.onOutput?.(chunk);
-  };
-  const exit = await runToEnd(launch, { home: scope.home, signal, timeoutMs, onOutput }).finally(confined?.release);
-  const output = capture.text();
-  const hint = confined && exit.exitCode !== 0 ? sandboxHint(output.slice(-HINT_SEARCH_CHARS), network) : undefined;
-  return { ...exit, output: hint ? `${output.trimEnd()}\n${hint}` : output };
+  const isConfined = !unsandboxed && (await hasSandbox(host, scope));
+  const sandbox = isConfined ? await sandboxPolicy(command, network, context) : undefined;
+  const { directory, temp, home } = scope;
+  const result = await host.run({ command, directory, temp, env, home, timeoutMs, sandbox, logPath }, signal, onOutput);
+  const hint = sandbox && result.exitCode !== 0 && sandboxHint(result.output.slice(-HINT_SEARCH_CHARS), network);
+  return hint ? { ...result, output: `${result.output.trimEnd()}\n${hint}` } : result;
 }
+
+/** If a failed command's output looks like the sandbox's doing, tells the model what it may do about it. */
+function sandboxHint(output: string, network: boolean): string | undefined {
+  if (!network && OFFLINE.test(output)) {
+    return "[The sandbox has no network, and its own localhost. If the command needs either, repeat it with `network: true`, which asks the user.]";
+  }
+  if (/ERR_PNPM_(UNEXPECTED_STORE|ABORTED_REMOVE_MODULES_DIR)/.test(output)) {
+    return "[These packages come from the user's own pnpm store, which the sandbox cannot write. Do not reinstall them. To change them, repeat the command with `unsandboxed: true`, which asks the user.]";
+  }
+  if (!BLOCKED.test(output)) return undefined;
+  return "[The sandbox lets a command write only the files you may edit and $TMPDIR, hides credentials and sockets, and opens .git only to commit, when the command itself calls git. If it must do more, repeat it with `unsandboxed: true`, which asks the user.]";
+}
+
+const OFFLINE =
+  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|network is unreachable|resolve host|name resolution|dns error|connection ?refused|(couldn't|could not|failed to|unable to) connect|getaddrinfo|dial tcp|lookup disabled/i;
+const BLOCKED =
+  /read-only file system|EROFS|EACCES|EPERM|permission denied|not permitted|resource busy|\.sock\b|^bwrap:/im;

@@ -1,8 +1,7 @@
 import { z } from "zod";
-import { plural } from "../base/text.ts";
 import { tool } from "../core/calls/tool.ts";
-import { applyChange, fileText, type Plan, previewChange } from "./change.ts";
-import { absolute, argument } from "./paths.ts";
+import { applyChange, fileText, previewChange } from "./change.ts";
+import { argument, locate } from "./paths.ts";
 
 export const write = tool({
   name: "write",
@@ -10,14 +9,7 @@ export const write = tool({
   input: z.strictObject({ path: argument, content: fileText }),
   repeatable: false,
   writes: () => true,
-  access: ({ path }, context) => [{ kind: "edit", path: absolute(path, context) }],
-  preview: ({ path, content }, context) => previewChange(path, context, planOf(content)),
-  run: ({ path, content }, context) => applyChange(path, context, planOf(content)),
+  access: async ({ path }, context) => [{ kind: "edit", path: (await locate(path, context)).path }],
+  preview: ({ path, content }, context) => previewChange(path, { kind: "write", content }, context),
+  run: ({ path, content }, context) => applyChange(path, { kind: "write", content }, context),
 });
-
-function planOf(content: string): Plan {
-  return async (current, name) => ({
-    content,
-    summary: `${current === "missing" ? "Created" : "Replaced"} ${name} (${plural(Buffer.byteLength(content), "byte")}).`,
-  });
-}

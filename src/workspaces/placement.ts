@@ -1,7 +1,7 @@
 // Where a new agent works, and what it may edit there.
 
 import type { Env } from "../base/env.ts";
-import { entryAt, isInside, targetAt } from "../base/files.ts";
+import { entryAt, fromFolder, isInside, targetAt } from "../base/files.ts";
 import type { Profile } from "../base/profile.ts";
 import { Refusal } from "../base/refusal.ts";
 import { isOffered } from "../core/calls/toolbox.ts";
@@ -10,9 +10,9 @@ import type { Workspace } from "../core/store/workspace.ts";
 import type { Placed, Placement } from "../core/supervisor/workspace-provider.ts";
 import { quote } from "../core/tree/envelope.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
+import { resolveLinks } from "../host/local/links.ts";
 import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
-import { fromFolder, resolveLinks } from "../permissions/paths.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { describeLeftOut, findFiles, gitEnvOf, isWorktree, twinOf } from "./files.ts";
 import { isIgnored, takeSnapshot, WORKTREES, worktreeOf } from "./git/index.ts";

@@ -37,19 +37,19 @@ export function worktreeOf(deps: WorkspaceDeps, owner: Agent): WorkingTree {
 }
 
 /** For a copy of the files at `top`. If those are in a worktree that is gone, the nearest above it lend what they have. */
-export function originOf(deps: WorkspaceDeps, agent: Agent, top: string, base: string): Origin {
+export async function originOf(deps: WorkspaceDeps, agent: Agent, top: string, base: string): Promise<Origin> {
   const { read } = deps.store;
   const parent = filesAt(deps, agent.rootId, top);
   const above = isPresent(parent) ? undefined : ownerOf(read, top)?.workspace.source;
   if (above) return originOf(deps, agent, above.top, base);
-  return { parent, base, sandboxed: hasSandbox(read.profiles.get(agent.profile)) };
+  return { parent, base, sandboxed: await hasSandbox(deps.host, read.profiles.get(agent.profile)) };
 }
 
 /** Makes the worktree, or brings it back. */
 export async function bringIn(deps: WorkspaceDeps, owner: Agent): Promise<WorkingTree> {
   const { top, start } = sourceOf(owner);
   const worktree = worktreeOf(deps, owner);
-  await ensureWorktree(worktree, originOf(deps, owner, top, start));
+  await ensureWorktree(worktree, await originOf(deps, owner, top, start));
   return worktree;
 }
 

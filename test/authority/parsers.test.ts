@@ -5,7 +5,7 @@ import { parseFrontmatter } from "../../src/config/frontmatter.ts";
 import { firmDenies, parseRules } from "../../src/config/rules.ts";
 import { ACCESS_KEYS, readAccess } from "../../src/config/type-access.ts";
 import { judge } from "../../src/permissions/judge.ts";
-import { decide, matches } from "../../src/permissions/rules.ts";
+import { matches, Rules } from "../../src/permissions/rules.ts";
 import { rules, site } from "../permissions/site.ts";
 
 const options = { seed: 1, numRuns: Number(process.env.RUNS ?? 300) };
@@ -15,8 +15,11 @@ afterAll(remove);
 const soup = (pieces, maxLength = 12) =>
   fc.array(fc.constantFrom(...pieces), { maxLength }).map((some) => some.join(""));
 const actionOf = (list, tool, subject, bounds = []) =>
-  decide({ rules: list, bounds }, { tool, fallback: "allow", applies: (rule) => matches(rule.pattern, subject) })
-    .action;
+  new Rules({ rules: list, bounds }).decide({
+    tool,
+    fallback: "allow",
+    applies: (rule) => matches(rule.pattern, subject),
+  }).action;
 const verdict = async (command) =>
   (await judge([{ kind: "command", command }], agent("child", { rules: rules("bash allow", "bash deny git push *") })))
     .action;

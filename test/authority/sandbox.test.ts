@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
 import { has } from "../support/needs.ts";
 import { call, parts, Scene } from "../support/scene.ts";
 import { bash, doing, resultsOf } from "./support.ts";
@@ -39,3 +40,33 @@ test.if(has("bubblewrap"))("a child reads and runs the files of the user's skill
     "greetings\nskills",
   ]);
 });
+
+test.if(has("bubblewrap"))(
+  "with every folder behind a symlink, the sandbox starts and the keys stay hidden",
+  async () => {
+    const byWord = {};
+    await using scene = new Scene(parts(byWord));
+    const alias = `${scene.top}/alias`;
+    symlinkSync(scene.top, alias);
+    const env = {
+      COPPICE_HOME: `${alias}/data`,
+      HOME: `${alias}/home`,
+      TMPDIR: `${alias}/tmp`,
+      PWD: `${alias}/project`,
+    };
+    byWord.ROOT = doing([
+      call("read", { path: `${alias}/data/config.json` }),
+      call("read", { path: `${scene.home}/config.json` }),
+      call("read", { path: `${alias}/project/README.md` }),
+      bash(`touch made "$TMPDIR/made" && git config user.name && home=${scene.top}/da && ls -A "$home"ta`),
+    ]);
+    await scene.spawn(["run", "--auto", "ROOT"], { env, cwd: env.PWD }).done;
+    const refused = expect.stringContaining("Coppice's own folder");
+    expect(resultsOf(scene, "ROOT")).toEqual([
+      refused,
+      refused,
+      "1\thello",
+      expect.stringMatching(/^Test\n.*No such file/),
+    ]);
+  },
+);

@@ -89,12 +89,13 @@ describe("files", () => {
     expect(await verdict(command("echo x > notes.txt"), options)).toBe("deny");
   });
 
-  test("a search shows outside files, but no secret or denied one", () => {
+  test("a search shows outside files, but no secret or denied one", async () => {
     const searcher = agent("child", { rules: rules("read deny secrets/*") });
     const shown = [`${child}/notes.txt`, `${top}/elsewhere/file.txt`];
     const withheld = [`${child}/.env`, `${child}/secrets/token`, `${home}/keys.json`, `${top}/user/.ssh/id_test`];
-    expect([...shown, ...withheld].filter((path) => readableIn("/", searcher)(path.slice(1)))).toEqual(shown);
-    expect(readableIn(`${child}/state`, searcher)("keys.json")).toBe(false);
+    const mayRead = await readableIn("/", searcher);
+    expect([...shown, ...withheld].filter((path) => mayRead(path.slice(1)))).toEqual(shown);
+    expect((await readableIn(`${child}/state`, searcher))("keys.json")).toBe(false);
   });
 
   test("the files of a skill can be read, but lead nowhere else", async () => {

@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { LocalHost } from "../../src/host/local/host.ts";
 import { runCommand } from "../../src/tools/command.ts";
 
 /** Rules from lines such as `bash deny git push *`. */
@@ -42,6 +43,7 @@ export function site(under = tmpdir()) {
   git("commit", "-qm", "First");
   for (const name of ["child", "sibling"]) git("worktree", "add", "-q", "--detach", worktree(name));
 
+  const host = new LocalHost();
   function agent(name, { rules = [], bounds = [], granted = [], ...scope } = {}) {
     const isRoot = name === "root";
     const root = isRoot ? checkout : worktree(name);
@@ -49,6 +51,7 @@ export function site(under = tmpdir()) {
     const temp = join(top, "temp", name);
     const context = {
       agentId: name,
+      host,
       authority: { rules, bounds, granted },
       scope: {
         directory: root,

@@ -20,7 +20,7 @@ async function crash(command, options) {
   const argv = [
     process.execPath,
     `${import.meta.dir}/host.ts`,
-    JSON.stringify({ ...agent("child", options), command }),
+    JSON.stringify({ ...agent("child", options), host: undefined, command }),
   ];
   const daemon = Bun.spawn(argv, { env, cwd: top });
   await daemon.stdout.getReader().read();

@@ -1,14 +1,15 @@
 // What some tests need of the machine. Elsewhere a test skips without it, but CI must never pass by skipping.
-import { sandboxStatus } from "../../src/permissions/sandbox.ts";
+import { LocalHost } from "../../src/host/local/host.ts";
 
 export const PYTHON = "/usr/bin/python3";
 export const CHROMIUM = Bun.which("chromium") ?? Bun.which("chromium-browser") ?? Bun.which("google-chrome");
+export const { available: hasSandbox } = await new LocalHost().sandboxStatus();
 
 const succeeds = (...argv) => Bun.which(argv[0]) && Bun.spawnSync(argv).success;
 
 const PROBES = {
-  sandbox: () => sandboxStatus().available,
-  bubblewrap: () => process.platform === "linux" && sandboxStatus().available,
+  sandbox: () => hasSandbox,
+  bubblewrap: () => process.platform === "linux" && hasSandbox,
   linux: () => process.platform === "linux",
   "mount namespaces": () => succeeds("unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"),
   chromium: () => CHROMIUM,

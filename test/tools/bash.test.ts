@@ -47,7 +47,7 @@ test("a job's mail has its exit code and tail, and the agent may read the rest",
 test("a service's log can be read while it runs, and is bounded", async () => {
   const command = "head -c 40000000 /dev/zero; echo ready; sleep 100";
   const { mail, stop, log } = await inBackground({ command, background: "service" });
-  while ((await Bun.file(log).slice(-6).text()) !== "ready\n") await Bun.sleep(10);
+  while (!existsSync(log) || (await Bun.file(log).slice(-6).text()) !== "ready\n") await Bun.sleep(10);
   stop.abort();
   expect(await mail).toContain("was stopped");
   expect(Bun.file(log).size).toBeLessThan(10_000_000);
@@ -65,7 +65,7 @@ test("only commands that may write keep their order", () => {
 
 test.if(has("bubblewrap"))("commands and file tools share a /tmp", async () => {
   const path = `/tmp/${crypto.randomUUID()}`;
-  expect(await judge(write.access({ path }, child), child)).toEqual({ action: "allow" });
+  expect(await judge(await write.access({ path }, child), child)).toEqual({ action: "allow" });
   await write.run({ path, content: "one\n" }, child);
   await bash.run({ command: `echo two >> ${path}` }, child);
   expect((await read.run({ path }, child)).text).toBe("1\tone\n2\ttwo");

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { applyPatch } from "diff";
 import * as fc from "fast-check";
-import { diffOf } from "../../src/tools/diff.ts";
+import { diffOf } from "../../src/base/diff.ts";
 
 const text = fc
   .array(fc.constantFrom("a", "b", "a\n", "b\n", "\n"), { maxLength: 25, size: "max" })

@@ -2,8 +2,8 @@ import { expect, test } from "bun:test";
 import { lstatSync, readdirSync, readFileSync, statSync, watch } from "node:fs";
 import { applyPatch } from "diff";
 import * as fc from "fast-check";
+import { substitute } from "../../src/host/local/files/substitute.ts";
 import { edit } from "../../src/tools/edit.ts";
-import { substitute } from "../../src/tools/substitute.ts";
 import { write } from "../../src/tools/write.ts";
 import { refusal, workbench } from "./workbench.ts";
 
@@ -87,7 +87,8 @@ test("kill -9 during a write leaves the old or the new content", async () => {
   using bench = workbench({ a: "old" });
   const script = `
     const { write } = await import(${JSON.stringify(Bun.resolveSync("../../src/tools/write.ts", import.meta.dir))});
-    const context = { ...${JSON.stringify(bench.context)}, signal: new AbortController().signal };
+    const { LocalHost } = await import(${JSON.stringify(Bun.resolveSync("../../src/host/local/host.ts", import.meta.dir))});
+    const context = { ...${JSON.stringify(bench.context)}, host: new LocalHost(), signal: new AbortController().signal };
     await write.run({ path: "a", content: "x".repeat(30e6) }, context);`;
   const watcher = watch(bench.root, () => writer.kill("SIGKILL"));
   const writer = Bun.spawn([process.execPath, "-e", script], { cwd: bench.home, env: bench.context.env });

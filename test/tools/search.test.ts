@@ -38,7 +38,7 @@ test("an agent in a worktree sees its own files, and its parent does not see the
 test("a pattern that leaves the folder is judged where it leads", async () => {
   using bench = workbench({ "../other/a.ts": "", "../other/deep/b.ts": "" });
   for (const pattern of ["../other/*.ts", bench.path("../other/*.ts")]) {
-    expect(glob.access({ pattern }, bench.context)).toEqual([{ kind: "read", path: bench.path("../other") }]);
+    expect(await glob.access({ pattern }, bench.context)).toEqual([{ kind: "read", path: bench.path("../other") }]);
     expect(await bench.text(glob, { pattern })).toBe(bench.path("../other/a.ts"));
   }
 });

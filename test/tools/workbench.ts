@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { LocalHost } from "../../src/host/local/host.ts";
 
 /** A scratch checkout, and an agent in it that calls tools as the engine does. */
 export function workbench(files = {}) {
@@ -9,6 +10,7 @@ export function workbench(files = {}) {
   const home = join(top, "home");
   const context = {
     agentId: "a1",
+    host: new LocalHost(),
     scope: {
       ...{ directory: root, root, checkout: root, home, temp: join(top, "temp") },
       ...{ isolated: false, isRoot: true, sandbox: false, relatives: () => [] },

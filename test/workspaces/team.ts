@@ -1,7 +1,7 @@
 // A root that does what the test tells it, with children whose briefs say what they do.
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { sandboxStatus } from "../../src/permissions/sandbox.ts";
+import { hasSandbox } from "../support/needs.ts";
 import { call, Scene } from "../support/scene.ts";
 
 export const bash = (command) => call("bash", { command });
@@ -40,7 +40,7 @@ export class Team extends Scene {
   constructor({ hold, ...options } = {}) {
     super(obedient(hold), options);
     // With no sandbox every command would ask, and nobody is there to answer.
-    if (!sandboxStatus().available) this.configure({ permission: { bash: "allow", ...this.settings.permission } });
+    if (!hasSandbox) this.configure({ permission: { bash: "allow", ...this.settings.permission } });
   }
 
   /** Starts a tree and waits until it is quiet. */

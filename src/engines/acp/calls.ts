@@ -3,11 +3,11 @@
 import { relative, resolve } from "node:path";
 import type { ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { z } from "zod";
+import { diffOf } from "../../base/diff.ts";
 import type { Call, Result } from "../../base/message.ts";
 import { oneLine } from "../../base/text.ts";
 import { type Fields, isFields } from "../../config/json.ts";
 import type { Workspace } from "../../core/store/workspace.ts";
-import { diffOf } from "../../tools/diff.ts";
 import { SERVER_NAME } from "./vendors.ts";
 
 const NAMES: Partial<Record<ToolKind, string>> = {

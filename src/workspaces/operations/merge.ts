@@ -166,13 +166,16 @@ async function remarks({ context, child, into }: Attempt, work: Work): Promise<s
     .join("");
 }
 
-function check({ context, child, into }: Attempt, command: string, { result }: MergePlan): Promise<Checked> {
+async function check({ context, child, into }: Attempt, command: string, { result }: MergePlan): Promise<Checked> {
   const settings = loadSettings(context.environments.lookupOf(child.rootId));
-  return withScratchWorktree(originOf(context.workspaceManager.deps, child, into.top, result), async ({ top }) => {
-    const contextNow = () => context.workspaceManager.checkContext(child, top, { signal: context.signal, settings });
-    if (settings.setup) await runSetup(settings.setup, contextNow());
-    return runCheck(command, contextNow());
-  });
+  return withScratchWorktree(
+    await originOf(context.workspaceManager.deps, child, into.top, result),
+    async ({ top }) => {
+      const contextNow = () => context.workspaceManager.checkContext(child, top, { signal: context.signal, settings });
+      if (settings.setup) await runSetup(settings.setup, contextNow());
+      return runCheck(command, contextNow());
+    },
+  );
 }
 
 function editsOf({ top }: WorkingTree, { changes }: MergePlan): Access[] {

@@ -1,5 +1,6 @@
 import { closeSync } from "node:fs";
 import type { Env } from "../../../base/env.ts";
+import type { Exit } from "../../commands.ts";
 import { type Owned, spawnOwned } from "./owned.ts";
 import { openPipe } from "./pipe.ts";
 
@@ -21,12 +22,6 @@ interface RunOptions {
   timeoutMs?: number;
   /** Gets standard output and error, in the order written. If it throws, the program is ended. */
   onOutput(chunk: Uint8Array): void;
-}
-
-export interface Exit {
-  /** Null if it was stopped, timed out or killed. */
-  exitCode: number | null;
-  timedOut: boolean;
 }
 
 /** Runs a program with no input until it exits, times out or is aborted. Resolves once its processes are gone. */

@@ -1,9 +1,11 @@
 // Sandboxed commands cannot write the user's own caches, which unsandboxed programs trust, so they get Coppice's.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import type { Env } from "../base/env.ts";
-import { userHome } from "../config/lookup.ts";
+import type { Env } from "../../../base/env.ts";
+import { entryAt } from "../../../base/files.ts";
+import { hasCode } from "../../../base/refusal.ts";
+import type { SandboxPolicy } from "../../commands.ts";
+import { resolveLinks } from "../links.ts";
 
 /** Variables that place a cache, and its folder in ours. */
 const CACHES = {
@@ -32,19 +34,23 @@ const INSTALLED = {
   HF_HOME: "huggingface",
 };
 
-function userCache(env: Env): string {
-  return env.XDG_CACHE_HOME || join(userHome(env), ".cache");
-}
-
-export function toolchainCache(env: Env): string {
-  return join(userCache(env), "coppice", "toolchains");
+/** Makes the folder, and says where it really is. Undefined for a user whose home cannot hold it. */
+export function openCache(path: string): string | undefined {
+  const cache = resolveLinks(path);
+  try {
+    if (!entryAt(cache)) mkdirSync(cache, { recursive: true, mode: 0o700 });
+    return cache;
+  } catch (error) {
+    if (hasCode(error, "EACCES", "EROFS", "ENOTDIR", "EPERM", "ENOENT", "ELOOP")) return undefined;
+    throw error;
+  }
 }
 
 /** The variables that send toolchains to `cache`. Offline, what the user has already downloaded still serves. */
-export function cacheVariables(cache: string, env: Env, network: boolean): Env {
+export function cacheVariables(cache: string, env: Env, { caches, network, userHome }: SandboxPolicy): Env {
   const variables: Record<string, string> = {};
   for (const [name, folder] of Object.entries(CACHES)) variables[name] = `${cache}/${folder}`;
-  const theirs = userCache(env);
+  const { theirs } = caches;
   for (const [name, folder] of Object.entries(INSTALLED)) {
     if (!env[name] && existsSync(`${theirs}/${folder}`)) variables[name] = `${theirs}/${folder}`;
   }
@@ -56,7 +62,7 @@ export function cacheVariables(cache: string, env: Env, network: boolean): Env {
     variables.MAVEN_OPTS = `${env.MAVEN_OPTS ?? ""} -Dmaven.repo.local=${cache}/maven`.trimStart();
   }
   if (!network) {
-    const modules = env.GOMODCACHE || `${env.GOPATH?.split(":")[0] || `${userHome(env)}/go`}/pkg/mod`;
+    const modules = env.GOMODCACHE || `${env.GOPATH?.split(":")[0] || `${userHome}/go`}/pkg/mod`;
     variables.GOPROXY = pathToFileURL(`${modules}/cache/download`).href;
   }
   return variables;

@@ -1,10 +1,10 @@
 // How much of a repository's `.git` a sandboxed command may write.
 import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { entryAt, isInside, textAt } from "../base/files.ts";
-import type { Scope } from "./access.ts";
-import { resolveLinks } from "./paths.ts";
-import type { Zone } from "./zones.ts";
+import { entryAt, isInside, textAt } from "../../../base/files.ts";
+import type { SandboxPolicy } from "../../commands.ts";
+import { resolveLinks } from "../links.ts";
+import { readOnlyZones, writableZones, type Zone } from "./zones.ts";
 
 /** `own` holds a working tree's HEAD and index, `common` what all share. In a main checkout they are one. */
 interface GitFolders {
@@ -28,7 +28,7 @@ export function gitFoldersOf(root: string): GitFolders | undefined {
 }
 
 /** The zones that let an agent commit. Everything that tells the host's git what to run or where to look stays fixed. */
-export function commitZones({ own, common }: GitFolders, scope: Scope, network: boolean): Zone[] {
+export function commitZones({ own, common }: GitFolders, { git, network }: SandboxPolicy, others: Zone[]): Zone[] {
   const readOnly = [`${own}/commondir`, `${own}/gitdir`, `${own}/modules`, `${own}/config.worktree`];
   const writable = [own, `${common}/objects`];
   // What does not exist cannot be made read-only.
@@ -36,7 +36,7 @@ export function commitZones({ own, common }: GitFolders, scope: Scope, network: 
   readOnly.push(`${common}/objects/info`);
   // Packs hold nearly all history. Only a fetch has reason to add one.
   if (!network) readOnly.push(`${common}/objects/pack`);
-  if (scope.isRoot) {
+  if (git === "branch") {
     const folders = ["hooks", "refs/coppice", "coppice", "worktrees"];
     for (const folder of folders) mkdirSync(`${common}/${folder}`, { recursive: true });
     writable.push(common, `${common}/refs`);
@@ -45,31 +45,32 @@ export function commitZones({ own, common }: GitFolders, scope: Scope, network: 
     }
     if (textAt(`${common}/packed-refs`)?.includes(" refs/coppice/")) readOnly.push(`${common}/packed-refs`);
   }
-  return [
-    // A command can plant a symlink in these folders, which must not lead the next one out of them.
-    ...writable.filter((path) => resolveLinks(path) === path).map((path): Zone => ({ path, mode: "write" })),
-    ...readOnly.map((path): Zone => ({ path: resolveLinks(path), mode: "read" })),
-  ];
+  const opened = writableZones(writable);
+  return [...opened, ...readOnlyZones(readOnly, [...others, ...opened])];
 }
-
-const pins = new Map<string, number>();
 
 /**
  * Git follows a `commondir` file to another config, and a main `.git` has none that could be made read-only. So while
- * it is writable it holds one that leads to itself. Returns the function that takes it away.
+ * it is writable it holds one that leads to itself.
  */
-export function pinCommonDir(common: string): () => void {
-  const path = `${common}/commondir`;
-  if (!entryAt(path)) {
-    const draft = `${path}.${crypto.randomUUID()}`;
-    writeFileSync(draft, ".\n");
-    renameSync(draft, path);
+export class CommonDirPins {
+  /** How many commands rely on each such file. */
+  private readonly counts = new Map<string, number>();
+
+  /** Returns the function that takes the file away. */
+  pin(common: string): () => void {
+    const path = `${common}/commondir`;
+    if (!entryAt(path)) {
+      const draft = `${path}.${crypto.randomUUID()}`;
+      writeFileSync(draft, ".\n");
+      renameSync(draft, path);
+    }
+    this.counts.set(path, (this.counts.get(path) ?? 0) + 1);
+    return () => {
+      const left = (this.counts.get(path) ?? 1) - 1;
+      if (left > 0) return void this.counts.set(path, left);
+      this.counts.delete(path);
+      if (textAt(path) === ".") rmSync(path);
+    };
   }
-  pins.set(path, (pins.get(path) ?? 0) + 1);
-  return () => {
-    const left = (pins.get(path) ?? 1) - 1;
-    if (left > 0) return void pins.set(path, left);
-    pins.delete(path);
-    if (textAt(path) === ".") rmSync(path);
-  };
 }

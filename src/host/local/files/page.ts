@@ -1,15 +1,7 @@
 // One page of numbered lines, cut from text that arrives in chunks.
-import { Refusal } from "../base/refusal.ts";
-import { plural } from "../base/text.ts";
-
-export const PAGE_CHARS_MAX = 24_000;
-
-/** `offset` and `column` count from 1. */
-export interface Range {
-  offset: number;
-  column: number;
-  limit: number;
-}
+import { Refusal } from "../../../base/refusal.ts";
+import { plural } from "../../../base/text.ts";
+import { PAGE_CHARS_MAX, type Range } from "../../files.ts";
 
 export async function pageOf(chunks: AsyncIterable<string> | Iterable<string>, range: Range): Promise<string> {
   const text = await textFrom(chunks, range);

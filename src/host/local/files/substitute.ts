@@ -1,8 +1,9 @@
 // Replaces text as a model sees it, with LF and no BOM, in a file that keeps its own line ends and BOM.
-import { Refusal } from "../base/refusal.ts";
-import { LOADED_MB_MAX } from "./change.ts";
+import { Refusal } from "../../../base/refusal.ts";
 import { explainMiss } from "./miss.ts";
 
+/** The largest file that is read whole in order to change it. */
+export const LOADED_MB_MAX = 16;
 const MATCHES_MAX = 50_000;
 const LINES_NAMED_MAX = 10;
 

@@ -1,0 +1,31 @@
+import type { ChangeRequest, ListRequest, ReadRequest, SearchRequest } from "../../files.ts";
+import { changeFile } from "./change.ts";
+import { explainingErrors } from "./errors.ts";
+import { readPage } from "./read.ts";
+import { FileTurns } from "./replace-file.ts";
+import { Ripgrep } from "./ripgrep.ts";
+
+/** The work of the file tools on this machine. */
+export class LocalFiles {
+  private readonly turns = new FileTurns();
+  private readonly ripgrep = new Ripgrep();
+
+  read(request: ReadRequest, signal: AbortSignal) {
+    return explainingErrors(request, () => readPage(request, signal));
+  }
+
+  change(request: ChangeRequest, signal: AbortSignal) {
+    return explainingErrors(request, () =>
+      this.turns.take(request.path, (target) => changeFile(target, request, signal)),
+    );
+  }
+
+  listFiles(request: ListRequest, signal: AbortSignal) {
+    return explainingErrors(request, () => this.ripgrep.list(request, signal));
+  }
+
+  search(request: SearchRequest, signal: AbortSignal) {
+    const { directory } = request;
+    return explainingErrors({ path: directory, directory }, () => this.ripgrep.search(request, signal));
+  }
+}

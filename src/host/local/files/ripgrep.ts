@@ -1,0 +1,135 @@
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, join } from "node:path";
+import { readBounded } from "../../../base/bounded.ts";
+import type { Env } from "../../../base/env.ts";
+import { Refusal } from "../../../base/refusal.ts";
+import { packageRoot } from "../../../base/root.ts";
+import { type Listing, type ListRequest, type Matches, type SearchRequest, shownPath } from "../../files.ts";
+import { statFileOrFolder } from "./errors.ts";
+
+const RUN_SECONDS_MAX = 60;
+const LISTING_MB_MAX = 32;
+const LINE_CHARS_MAX = 400;
+/** Keeps a command line well under every system's limit. */
+const BATCH_CHARS_MAX = 60_000;
+
+interface RunOptions {
+  cwd: string;
+  env: Env;
+  bytesMax: number;
+  signal: AbortSignal;
+}
+
+export class Ripgrep {
+  private binary: string | undefined;
+
+  async list(request: ListRequest, signal: AbortSignal): Promise<Listing> {
+    const { path: folder, glob, env } = request;
+    if (!(await statFileOrFolder(request)).isDirectory()) return { kind: "file" };
+    // The glob is not handed to ripgrep, where it would override .gitignore.
+    const args = ["--files", "--null", "--hidden", "--glob=!.git", "--glob=!**/.coppice/worktrees"];
+    if (basename(folder) === ".coppice") args.push("--glob=!/worktrees");
+    // Inside a repository this flag would also apply the ignore files above its top, and those hide a whole worktree.
+    if (!isInRepository(folder)) args.push("--no-require-git");
+    const { text, cut, unreadable } = await this.run(args, {
+      cwd: folder,
+      env,
+      bytesMax: LISTING_MB_MAX * 1e6,
+      signal,
+    });
+    if (cut) {
+      const name = shownPath(request);
+      throw new Refusal("too_many_files", `The file names under ${name} pass ${LISTING_MB_MAX} MB. Narrow \`path\`.`);
+    }
+    return { kind: "folder", files: text.split("\0").slice(0, -1).filter(matcherOf(glob)).sort(), unreadable };
+  }
+
+  async search({ directory, files, query, charsMax, env }: SearchRequest, signal: AbortSignal): Promise<Matches> {
+    const found = { text: "", cut: false, unreadable: false };
+    for (const batch of batchesOf(files)) {
+      const paths = batch.map((file) => (file === "-" ? "./-" : file));
+      const options = { cwd: directory, env, bytesMax: charsMax - found.text.length, signal };
+      const { text, cut, unreadable } = await this.run([...flagsOf(query), "--", ...paths], options);
+      found.text += text.slice(0, text.lastIndexOf("\n") + 1);
+      found.unreadable ||= unreadable;
+      found.cut = cut;
+      if (cut) break;
+    }
+    return found;
+  }
+
+  private async run(args: string[], { cwd, env, bytesMax, signal }: RunOptions): Promise<Matches> {
+    signal.throwIfAborted();
+    this.binary ??= findBinary();
+    const child = Bun.spawn([this.binary, "--no-config", "--no-messages", "--no-ignore-messages", ...args], {
+      cwd,
+      env,
+      signal,
+      timeout: RUN_SECONDS_MAX * 1000,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
+    const complaint = child.stderr.text();
+    const { bytes, cut } = await readBounded(child.stdout, bytesMax);
+    if (cut) child.kill();
+    const [code, problem] = await Promise.all([child.exited, complaint]);
+    signal.throwIfAborted();
+    if (!cut && child.signalCode) {
+      throw new Refusal("search_too_long", `The search did not end within ${RUN_SECONDS_MAX} s. Narrow \`path\`.`);
+    }
+    if (!cut && code === 2 && problem) {
+      // What follows the first paragraph is advice on flags that the model cannot pass.
+      const cause = problem.trim().split("\n\n")[0];
+      throw new Refusal(
+        "bad_pattern",
+        `${cause}\nFix the pattern. It matches within a line; \\ makes a symbol literal.`,
+      );
+    }
+    return { text: bytes.toString(), cut, unreadable: !cut && code === 2 };
+  }
+}
+
+/** The package's own `rgPath` starts from `import.meta.url`, which in a bundle names the machine that built it. */
+function findBinary(): string {
+  const wrapper = createRequire(packageRoot("package.json")).resolve("@vscode/ripgrep");
+  return createRequire(wrapper).resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`);
+}
+
+function flagsOf({ pattern, ignoreCase, context, filesOnly }: SearchRequest["query"]): string[] {
+  return [
+    // One thread keeps the files in order.
+    ...["--threads=1", "--crlf", "--with-filename", "--line-number"],
+    ...[`--max-columns=${LINE_CHARS_MAX}`, "--max-columns-preview"],
+    ...(ignoreCase ? ["--ignore-case"] : []),
+    filesOnly ? "--files-with-matches" : `--context=${context ?? 0}`,
+    `--regexp=${pattern}`,
+  ];
+}
+
+function* batchesOf(files: string[]): Generator<string[]> {
+  let batch: string[] = [];
+  let chars = 0;
+  for (const file of files) {
+    batch.push(file);
+    chars += file.length + 1;
+    if (chars < BATCH_CHARS_MAX) continue;
+    yield batch;
+    batch = [];
+    chars = 0;
+  }
+  if (batch.length > 0) yield batch;
+}
+
+function matcherOf(pattern: string): (relativePath: string) => boolean {
+  if (pattern === "*") return () => true;
+  const relative = pattern.replace(/^(\.\/)+/, "").normalize();
+  const glob = new Bun.Glob(relative.endsWith("/") || pattern === "./" ? `${relative}**` : relative);
+  return (path) => {
+    const subject = (pattern.includes("/") ? path : basename(path)).normalize();
+    return subject === relative || glob.match(subject);
+  };
+}
+
+function isInRepository(folder: string): boolean {
+  return existsSync(join(folder, ".git")) || (folder !== "/" && isInRepository(dirname(folder)));
+}

@@ -1,0 +1,53 @@
+// Where paths really lead.
+import { existsSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { entryAt, fromFolder, ifReachable, targetAt } from "../../base/files.ts";
+import type { ResolvedPaths, ResolveRequest } from "../files.ts";
+
+const LINKS_MAX = 40;
+const REMEMBERED_MS = 1000;
+
+/** Where a read or a write of `path` would land, even if the file, or a symlink's target, does not exist yet. */
+export function resolveLinks(path: string, linksLeft = LINKS_MAX): string {
+  // The library folds `..` before it follows links. The kernel does it after.
+  const real = !path.includes("/..") && existsSync(path) && ifReachable(() => realpathSync.native(path));
+  if (real) return real;
+  if (dirname(path) === path) return path;
+  const folder = resolveLinks(dirname(path), linksLeft);
+  const here = join(folder, basename(path));
+  if (linksLeft === 0 || !entryAt(here)?.isSymbolicLink()) return here;
+  return resolveLinks(fromFolder(folder, readlinkSync(here)), linksLeft - 1);
+}
+
+/**
+ * Where secrets really are. Dotfile managers link single files into folders such as ~/.ssh. A link to a folder is left
+ * out: it may lead to the user's whole home.
+ */
+export function locateSecrets(paths: string[]): string[] {
+  return paths.flatMap((path) => {
+    const real = resolveLinks(path);
+    const entries = targetAt(real)?.isDirectory() && ifReachable(() => readdirSync(real, { withFileTypes: true }));
+    const links = (entries || []).filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(real, name));
+    return [real, ...links.filter((link) => targetAt(link)?.isFile()).map((link) => resolveLinks(link))];
+  });
+}
+
+export class PathResolver {
+  private readonly landmarks = new Map<string, string>();
+  /** By the list that was asked about. Trees may differ in their HOME. */
+  private readonly secrets = new Map<string, string[]>();
+  private forgottenAt = -Infinity;
+
+  resolve({ paths, landmarks = [], secrets = [] }: ResolveRequest): ResolvedPaths {
+    if (performance.now() - this.forgottenAt > REMEMBERED_MS) {
+      this.landmarks.clear();
+      this.secrets.clear();
+      this.forgottenAt = performance.now();
+    }
+    return {
+      paths: paths.map((path) => ({ real: resolveLinks(path), exists: entryAt(path) !== undefined })),
+      landmarks: landmarks.map((path) => this.landmarks.getOrInsertComputed(path, () => resolveLinks(path))),
+      secrets: this.secrets.getOrInsertComputed(secrets.join("\0"), () => locateSecrets(secrets)),
+    };
+  }
+}

@@ -1,0 +1,82 @@
+import type { Env } from "../../../base/env.ts";
+import { lazy } from "../../../base/lazy.ts";
+import { oneLine } from "../../../base/text.ts";
+import type { CommandRequest, SandboxPolicy, SandboxStatus } from "../../commands.ts";
+import { Bubblewrap, ISOLATION, SHELL_PRELUDE } from "./bubblewrap.ts";
+import { cacheVariables, openCache } from "./caches.ts";
+import { CommonDirPins, commitZones, gitFoldersOf } from "./git-zones.ts";
+import { seatbeltOptions } from "./seatbelt.ts";
+import { zonesOf } from "./zones.ts";
+
+const IS_MAC = process.platform === "darwin";
+const PROBE_TIMEOUT_MS = 5000;
+/** Never the PATH of a tree, which may lead into a folder that an agent can write. */
+const SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin:/home/linuxbrew/.linuxbrew/bin";
+/** Housekeeping would be cut off with the command, and may not touch packs. */
+const NO_HOUSEKEEPING = "'gc.auto=0' 'maintenance.auto=false'";
+
+/** How to start a command inside the sandbox. To be disposed of when the command has ended. */
+interface Confined extends Disposable {
+  argv: string[];
+  env: Env;
+  isWrapper: boolean;
+}
+
+export class Sandbox {
+  private readonly probed = lazy(probe);
+  private readonly bubblewrap = new Bubblewrap();
+  private readonly pins = new CommonDirPins();
+
+  async status(): Promise<SandboxStatus> {
+    const { program, advice } = await this.probed();
+    const available = program !== undefined;
+    return { available, advice, replacesTmp: available && !IS_MAC };
+  }
+
+  async confine(shell: string[], request: CommandRequest, policy: SandboxPolicy): Promise<Confined> {
+    const { command, env, temp } = request;
+    const { program } = await this.probed();
+    if (!program) throw new Error("There is no sandbox to confine a command in.");
+    const cache = openCache(policy.caches.ours) ?? temp;
+    const zones = zonesOf(policy);
+    if (cache !== temp) zones.push({ path: cache, mode: "write" });
+
+    const commits = policy.git !== "query";
+    const git = commits || !policy.isRepositoryInSight ? gitFoldersOf(policy.root) : undefined;
+    using held = new DisposableStack();
+    if (git) zones.push({ path: git.common, mode: "read" });
+    if (git && policy.git === "branch") held.defer(this.pins.pin(git.common));
+    if (git && commits) zones.push(...commitZones(git, policy, zones));
+
+    const variables = {
+      ...cacheVariables(cache, env, policy),
+      GIT_CONFIG_PARAMETERS: `${env.GIT_CONFIG_PARAMETERS ?? ""} ${NO_HOUSEKEEPING}`.trimStart(),
+    };
+    if (IS_MAC) {
+      const argv = [program, ...seatbeltOptions(zones, policy.network), ...shell, command];
+      return Object.assign(held.move(), { argv, env: variables, isWrapper: false });
+    }
+    const argv = [program, ...this.bubblewrap.options(zones, request, policy), ...shell, SHELL_PRELUDE + command];
+    return Object.assign(held.move(), { argv, env: variables, isWrapper: true });
+  }
+}
+
+async function probe(): Promise<{ program?: string; advice: string }> {
+  const program = Bun.which(IS_MAC ? "sandbox-exec" : "bwrap", { PATH: SYSTEM_PATH });
+  const meanwhile = "Until then, commands that are not plainly read-only ask first.";
+  if (!program) {
+    return { advice: `Install bubblewrap, for example with \`sudo apt install bubblewrap\`. ${meanwhile}` };
+  }
+  const options = IS_MAC ? seatbeltOptions([], true) : [...ISOLATION, "--perms", "0555", "--tmpfs", "/tmp"];
+  const trial = Bun.spawn([program, ...options, "true"], {
+    env: { PATH: SYSTEM_PATH },
+    timeout: PROBE_TIMEOUT_MS,
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  const [exitCode, complaint] = await Promise.all([trial.exited, trial.stderr.text()]);
+  if (exitCode === 0) return { program, advice: `Commands run under ${program}.` };
+  const remedy = IS_MAC
+    ? "Start Coppice outside any other sandbox."
+    : "It must be 0.5 or newer and may create user namespaces: on Ubuntu load its AppArmor profile, in a container permit them.";
+  return { advice: `${program} does not work here (${oneLine(complaint, 200)}). ${remedy} ${meanwhile}` };
+}

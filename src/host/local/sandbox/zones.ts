@@ -1,0 +1,62 @@
+// What a sandboxed command sees of the file system, whichever sandbox enforces it.
+import { existsSync } from "node:fs";
+import { isInside } from "../../../base/files.ts";
+import type { SandboxPolicy } from "../../commands.ts";
+import { locateSecrets, resolveLinks } from "../links.ts";
+
+/** A file or folder with all below it. The deepest zone decides, and outside all of them everything is read-only. */
+export interface Zone {
+  path: string;
+  mode: "write" | "read" | "hidden";
+}
+
+/** Of two zones with one path, the later holds. */
+export function zonesOf({ readable, writable, readOnly, hidden, secrets }: SandboxPolicy): Zone[] {
+  const zones = [
+    ...withMode("read", readable),
+    ...writableZones(writable),
+    ...withMode("hidden", [...targetsOf(hidden), ...locateSecrets(secrets.filter((path) => existsSync(path)))]),
+  ];
+  return [...zones, ...readOnlyZones(readOnly, zones)];
+}
+
+/** A command can plant a symlink, which must not lead the next one out of its folders. */
+export function writableZones(paths: string[]): Zone[] {
+  return withMode(
+    "write",
+    paths.filter((path) => resolveLinks(path) === path),
+  );
+}
+
+/** Only for what `others` leave writable. Elsewhere a planted symlink would bring something hidden into sight. */
+export function readOnlyZones(paths: string[], others: Zone[]): Zone[] {
+  const byDepth = others.toSorted((a, b) => a.path.length - b.path.length);
+  return withMode(
+    "read",
+    targetsOf(paths).filter((path) => modeAt(path, byDepth) === "write"),
+  );
+}
+
+function targetsOf(paths: string[]): string[] {
+  return paths.filter((path) => existsSync(path)).map((path) => resolveLinks(path));
+}
+
+function withMode(mode: Zone["mode"], paths: string[]): Zone[] {
+  return paths.map((path) => ({ path, mode }));
+}
+
+/** Parents before their children, without the zones that are absent or change nothing, since each costs a mount. */
+export function arrange(zones: Zone[]): Zone[] {
+  const unique = [...new Map(zones.map((zone) => [zone.path, zone])).values()];
+  const kept: Zone[] = [];
+  for (const zone of unique.sort((a, b) => a.path.length - b.path.length)) {
+    // A writable zone inside another still counts: it cannot be renamed, and so keeps the zones below it in place.
+    const isNeeded = zone.mode === "write" || zone.mode !== modeAt(zone.path, kept);
+    if (isNeeded && existsSync(zone.path)) kept.push(zone);
+  }
+  return kept;
+}
+
+export function modeAt(path: string, arranged: Zone[]): Zone["mode"] {
+  return arranged.findLast((zone) => isInside(path, zone.path))?.mode ?? "read";
+}
