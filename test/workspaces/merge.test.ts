@@ -81,7 +81,7 @@ test("a merge that is killed half way is finished by applying it again", async (
   const { root, child } = await family({ ...many("old"), gone: "g" }, { ...many("new"), gone: null });
   const intent = await plan(root, child);
   const script = `
-    const { applyMerge } = await import(${JSON.stringify(join(import.meta.dir, "../../src/workspaces/index.ts"))});
+    const { applyMerge } = await import(${JSON.stringify(join(import.meta.dir, "../../src/workspaces/git/index.ts"))});
     const [root, intent] = await Bun.stdin.json();
     const begun = () => require("node:fs").readFileSync(root.top + "/f1000", "utf8") === "new 0";
     (function watch() { begun() ? process.kill(process.pid, "SIGKILL") : setImmediate(watch); })();
