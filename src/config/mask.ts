@@ -114,3 +114,10 @@ export function redact(text: string, values: string[]): string {
   });
   return parts.sort((a, b) => b.length - a.length).reduce((rest, part) => rest.replaceAll(part, MASK), text);
 }
+
+/** The same for the output of a shell's line, in which the line's plain words must stay legible. */
+export function redactSecrets(output: string, line: string): string {
+  const shown = maskShell(line, "review");
+  const hidden = line.split(/[\s;|&<>()`"'=]+/).filter((word) => !shown.includes(word));
+  return redact(output, hidden);
+}

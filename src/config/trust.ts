@@ -2,6 +2,7 @@
 
 import { relative } from "node:path";
 import { printable } from "../base/text.ts";
+import { fingerprintOf } from "./fingerprint.ts";
 import { type Layer, projectLayer, userLayer } from "./layers.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
 import {
@@ -81,7 +82,9 @@ export function trustIn(lookup: ConfigLookup, user: Layer, project: Layer[], det
     })),
   ];
   const hashed = wantsIn(HASHED).map(({ line, covers }) => [line, covers]);
-  const hash = Bun.SHA256.hash(JSON.stringify(hashed), "hex");
+  const digest = Bun.SHA256.hash(JSON.stringify(hashed), "hex");
+  // What the consent covers may include secrets.
+  const hash = hashed.length > 0 ? fingerprintOf(lookup.home, digest) : digest;
   const wants = wantsIn(masking(detail)).map(({ line, source }) => {
     // A project could pass off part of a command as a secret, so the person is told where to read the rest.
     const isPartial = detail === "review" && line.includes(MASK);

@@ -61,7 +61,7 @@ export function openCoppice(
     engines,
     tools,
     leases: new Leases(core),
-    callContext: (lease, settings, callId) => callContextOf(forCalls, lease, settings, callId),
+    callContext: (lease, callId) => callContextOf(forCalls, lease, callId),
     workspaceManager,
     workerTokens: new WorkerTokens(),
     screens: new Screens(),

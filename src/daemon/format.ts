@@ -8,6 +8,7 @@ import { GUESTS_SCHEMA } from "../engines/guest/tables.ts";
 import { WORKFLOWS_SCHEMA } from "../engines/workflow/tables.ts";
 import { SEARCH_SCHEMA } from "../search/table.ts";
 import { WORKSPACES_SCHEMA } from "../workspaces/tables.ts";
+import { saltFingerprints } from "./format-fingerprints.ts";
 import { HUB_SCHEMA } from "./http/table.ts";
 
 function toFormat2(db: Database): void {
@@ -30,6 +31,7 @@ function toFormat2(db: Database): void {
     ));`);
   // A merge asked under a name of its own. Its call is repeated, and asks again under the call's id.
   db.run("DELETE FROM requests WHERE callId LIKE 'merge %' AND ask ->> 'tool' = 'agent_merge'");
+  saltFingerprints(db);
 }
 
 /** A change to a schema, or to a stored JSON shape, also needs a migration. */

@@ -11,6 +11,7 @@ import { workflowOperations } from "../engines/workflow/operations/index.ts";
 import { search } from "../search/search.ts";
 import { doctor } from "../setup/doctor.ts";
 import { addServer, login, models, settings, trust, trustWanted, types, useModel } from "../setup/operations.ts";
+import { renewSecrets, secrets } from "../setup/secrets.ts";
 import { workspaceOperations } from "../workspaces/operations/index.ts";
 
 /** All that a user can do, by the name that clients call it. */
@@ -18,7 +19,7 @@ export const operations = {
   ...{ start, continue: continueLatest, send, interrupt, stop, close, resume, hide, configure, wait },
   ...{ list, trees, agent, transcript, entry, timeline, search, watch, follow },
   ...{ requests, answer },
-  ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, doctor },
+  ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
   ...workspaceOperations,
   ...workflowOperations,
   ...guestOperations,

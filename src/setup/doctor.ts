@@ -5,6 +5,7 @@ import { plural } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
 import { loadTypes } from "../config/types.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
+import { programEnv } from "../models/program-env.ts";
 import { currentModel } from "./operations.ts";
 
 const FREE_BYTES_MIN = 500e6;
@@ -29,7 +30,8 @@ const CHECKS: Record<string, (context: Context<User, "environments" | "home" | "
       const { model, problem = "" } = await currentModel(context);
       return model ? ok(model) : { level: "error", detail: problem };
     },
-    async git({ caller: { env } }) {
+    async git(context) {
+      const env = programEnv(lookupOf(context));
       const git = Bun.which("git", { PATH: env.PATH });
       if (!git) return { level: "error", detail: "Not found. Install git: worktrees, merge and undo need it." };
       const version = (await Bun.spawn([git, "--version"], { env }).stdout.text()).trim();

@@ -9,6 +9,7 @@ import { loadTypes } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
 import type { Tx } from "../core/store/tables.ts";
+import { inCatalogue, KEY_VARIABLES } from "../models/keys.ts";
 import { LOCAL_URLS, own } from "../models/provider.ts";
 import { defaultModel, findModel, listModels, listProviders, resolveModel } from "../models/resolve.ts";
 
@@ -83,8 +84,16 @@ export const login = operation({
       throw new Refusal("unknown_provider", `That is not a provider. Use one of these: ${known.join(", ")}.`);
     if (key === undefined) return { provider, changed: removeLogin(context.home, provider) };
     saveLogin(context.home, provider, key);
-    context.environments.onSecret?.();
-    return { provider, changed: true };
+    const usual = inCatalogue(provider) ? KEY_VARIABLES[provider] : undefined;
+    const replaced = own(sourceOf(context).providers, provider)?.apiKeyEnv ?? usual;
+    return (tx: Tx) => {
+      // Trees that wait for the provider's variable go on with the stored key.
+      for (const rootId of new Set(tx.agents.unfinished().map((agent) => agent.rootId))) {
+        if (replaced && context.environments.missingSecretsOf(rootId).includes(replaced))
+          context.environments.renew(tx, rootId, [replaced], {});
+      }
+      return { provider, changed: true };
+    };
   },
 });
 

@@ -1,6 +1,7 @@
 // The commands that Coppice itself runs in a workspace: `setup` and `check`.
 import { mkdirSync } from "node:fs";
 import { Refusal } from "../base/refusal.ts";
+import { maskShell, redactSecrets } from "../config/mask.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { Facts } from "../core/store/outcome.ts";
 import { quote } from "../core/tree/envelope.ts";
@@ -39,5 +40,9 @@ export async function runSetup(command: string, context: CommandContext): Promis
   const { passed, output } = await attempt(command, { ...context, scope, authority }, true);
   if (passed) return;
   const advice = "Mend it, or `setup` in the settings, then try again.";
-  throw new Refusal("setup_failed", `The worktree's setup command ${quote(command)} failed. ${advice}\n${output}`);
+  const shown = quote(maskShell(command, "outline"));
+  throw new Refusal(
+    "setup_failed",
+    `The worktree's setup command ${shown} failed. ${advice}\n${redactSecrets(output, command)}`,
+  );
 }

@@ -2,34 +2,30 @@
 
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tables } from "../core/store/tables.ts";
 import type { Source } from "../core/store/workspace.ts";
 import { label } from "../core/tree/envelope.ts";
 import { isDueForCleanup } from "../core/tree/runs.ts";
-import { isProviderKey } from "../models/keys.ts";
 import type { WorkspaceDeps } from "./deps.ts";
+import { hasFilters } from "./git/git.ts";
 import { findWorkingTree, WORKTREES, type WorkingTree } from "./git/index.ts";
 import { named } from "./rules.ts";
 
-const gitEnvs = new WeakMap<Env, Env>();
-
-/** Git may run the user's filters, which have no use for provider keys. */
-export function gitEnvOf(env: Env): Env {
-  return gitEnvs.getOrInsertComputed(env, () =>
-    Object.fromEntries(Object.entries(env).filter(([name]) => !isProviderKey(name))),
-  );
-}
-
-/** The checkout or worktree that holds `folder`, as the tree `rootId` sees it. Undefined outside git. */
+/**
+ * The checkout or worktree that holds `folder`, as the tree `rootId` sees it. Undefined outside git. Refuses if git could
+ * start a filter there without one of the tree's secrets.
+ */
 export function findFiles(
   { environments }: WorkspaceDeps,
   rootId: string,
   folder: string,
 ): ReturnType<typeof findWorkingTree> {
-  return findWorkingTree(folder, gitEnvOf(environments.envOf(rootId)));
+  const found = findWorkingTree(folder, environments.programEnvOf(rootId));
+  if (found && environments.missingForPrograms(rootId).length > 0 && hasFilters(found.workspace))
+    environments.requireSecrets(rootId, "Git's filters");
+  return found;
 }
 
 /** The checkout or worktree whose top was stored. */

@@ -1,5 +1,6 @@
 import { mkdirSync } from "node:fs";
 import type { Env } from "../base/env.ts";
+import { hasCode } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { CoreServices } from "../core/supervisor/core-services.ts";
 import type { Run } from "../core/supervisor/engine.ts";
@@ -11,12 +12,12 @@ import type { Scope } from "../permissions/access.ts";
 import { type CommandContext, runCheck } from "./commands.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { workspaceFactsOf } from "./facts.ts";
-import { activeAgentIn, isWorktree, markReleased, ownerOf, requireFolder, twinOf } from "./files.ts";
-import { environmentFor } from "./git/index.ts";
+import { activeAgentIn, findFiles, isWorktree, markReleased, ownerOf, requireFolder, twinOf } from "./files.ts";
+import { environmentFor, oneMergeAtATime } from "./git/index.ts";
 import { finish } from "./pending-writes.ts";
 import { accessTo, placeChild, placeRoot } from "./placement.ts";
 import { userFilesOf } from "./rules.ts";
-import { pendingWritesIn } from "./tables.ts";
+import { type PendingWrite, pendingWritesIn } from "./tables.ts";
 import { TempFolders } from "./temp.ts";
 import { UndoPoints } from "./undo-points.ts";
 import { bringIn, freeIfDone, save, setUp } from "./worktrees.ts";
@@ -35,6 +36,8 @@ export class WorkspaceManager implements WorkspaceProvider {
   /** The agents whose work was saved as their last run ended. */
   private readonly saved = new Set<string>();
   private readonly envs = new Map<string, { given: Env; moved: Env }>();
+  /** The merges that the last daemon was writing, and that wait for a secret. Undefined until they are first read. */
+  private cutOff: PendingWrite[] | undefined;
 
   constructor(services: CoreServices) {
     this.deps = { ...services, releases: new Map() };
@@ -43,8 +46,19 @@ export class WorkspaceManager implements WorkspaceProvider {
   }
 
   async recover(): Promise<void> {
-    for (const pending of pendingWritesIn(this.deps.store.read).unfinished()) {
-      await finish(this.deps, pending).catch((error) => this.deps.logFault(`merging into ${pending.top}`, error));
+    const due = this.cutOff ?? pendingWritesIn(this.deps.store.read).unfinished();
+    this.cutOff = [];
+    await Promise.all(due.map((pending) => this.finishCutOff(pending)));
+  }
+
+  private async finishCutOff(pending: PendingWrite): Promise<void> {
+    try {
+      const files = findFiles(this.deps, pending.rootId, pending.top)?.workspace;
+      const write = () => finish(this.deps, pending);
+      await (files ? oneMergeAtATime(files, write) : write());
+    } catch (error) {
+      if (hasCode(error, "secrets_lost")) this.cutOff?.push(pending);
+      else this.deps.logFault(`merging into ${pending.top}`, error);
     }
   }
 
@@ -148,8 +162,9 @@ export class WorkspaceManager implements WorkspaceProvider {
   }
 
   /** For a child's check in its own files, or in the copy at `top`. It has its parent's authority, who asked for it. */
-  checkContext(child: Agent, top: string, { signal, settings }: Pick<Run, "signal" | "settings">): CommandContext {
+  checkContext(child: Agent, top: string, { signal }: Pick<Run, "signal">): CommandContext {
     const { store, environments } = this.deps;
+    environments.requireSecrets(child.rootId, "The check");
     const parent = store.read.agents.get(child.parentId ?? child.id);
     const { root, source } = child.workspace;
     const from = source?.top ?? root;
@@ -170,7 +185,7 @@ export class WorkspaceManager implements WorkspaceProvider {
       host: this.deps.host,
       scope: { ...this.scopeOf(child), ...moved },
       authority: authorityOf(store.read.profiles.get(parent.profile)),
-      env: this.moveEnv(child, top, environments.commandEnvOf(child.rootId, settings)),
+      env: this.moveEnv(child, top, environments.programEnvOf(child.rootId)),
     };
   }
 

@@ -14,7 +14,7 @@ import { resolveLinks } from "../host/local/links.ts";
 import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { describeLeftOut, findFiles, gitEnvOf, isWorktree, twinOf } from "./files.ts";
+import { describeLeftOut, findFiles, isWorktree, twinOf } from "./files.ts";
 import { isIgnored, takeSnapshot, WORKTREES, worktreeOf } from "./git/index.ts";
 import { findWorkingTree } from "./git/working-tree.ts";
 
@@ -43,7 +43,7 @@ export function accessTo(directory: string, parent: Agent, profile: Profile): Ac
 }
 
 export async function placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {
-  const found = findWorkingTree(folder, gitEnvOf(env));
+  const found = findWorkingTree(folder, env);
   const { top: root = folder, checkout = folder } = found?.workspace ?? {};
   const shared: Workspace = { kind: "shared", directory: folder, root, checkout, unmerged: 0 };
   if (placement.isolation !== "worktree" && !placement.profile.scratch) return { workspace: shared };

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { maskShell, maskUrl } from "../../src/config/mask.ts";
-import { Scene } from "../support/scene.ts";
+import { call, parts, Scene } from "../support/scene.ts";
 
 test.each([
   ["npm ci && npm run build", "npm ci && npm run build"],
@@ -76,4 +76,18 @@ test("no command shows the secrets in a project's settings, trusted or not", asy
   const kept = JSON.stringify([scene.model.requests, await Promise.all(roots.map((id) => scene.json("show", id)))]);
   expect(kept).toContain("bad: *** --api-key ***");
   expect((JSON.stringify([before, prompt, after]) + kept).match(/.{0,60}SECRET\d/g)).toBeNull();
+});
+
+test("a setup that fails is reported without its secrets", async () => {
+  const script = parts({
+    KID: [{ text: "Done." }],
+    ROOT: [{ calls: [call("agent", { task: "KID" })] }, ({ prompts }) => ({ text: prompts.at(-1) })],
+  });
+  const setup = "set -x; NPM_TOKEN=swordfish false";
+  await using scene = new Scene(script, { settings: { setup, sandbox: false } });
+
+  const { stdout, stderr } = await scene.coppice("run", "ROOT");
+
+  expect(stdout).toContain("+ NPM_TOKEN=***");
+  expect(stdout + stderr).not.toContain("swordfish");
 });

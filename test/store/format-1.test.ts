@@ -1,7 +1,7 @@
 // What commit d1fb770 stored opens whole, and its work goes on. Only public operations look at it.
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Stage } from "../acp/stage.ts";
 import { call, parts } from "../support/scene.ts";
@@ -178,4 +178,30 @@ test("the project is still trusted, and the hub's link is the same", async () =>
 
   expect(await stage.call("trustWanted")).toMatchObject({ trusted: true, wants: ["raise limits.depth to 5"] });
   expect(await stage.call("web")).toEqual({ url: `http://127.0.0.1:${stage.hubPort}/#token=${"0".repeat(48)}` });
+});
+
+test("no bare hash of a secret or of trusted settings is left in the store", async () => {
+  await using stage = new Upgraded(2 * HOUR_MS);
+  const path = join(stage.home, "coppice.db");
+  const bare = [Bun.SHA256.hash(`DEPLOY_TOKEN=${SECRET}`, "base64url"), "ECZISmVhQZ09vj_ymUgE", "57220a701ac996c7a628"];
+  const left = () =>
+    bare.filter((hash) => [path, `${path}-wal`].filter(existsSync).some((file) => readFileSync(file).includes(hash)));
+  expect(left()).toEqual(bare);
+
+  expect(await stage.call("trustWanted")).toMatchObject({ trusted: true });
+
+  expect(left()).toEqual([]);
+});
+
+test("what format 1 mistook for a secret holds no tree up", async () => {
+  await using stage = new Upgraded();
+  {
+    using db = new Database(join(stage.home, "coppice.db"));
+    const mistaken = JSON.stringify({ GIT_AUTHOR_EMAIL: "a", SSH_AUTH_SOCK: "b", XAUTHORITY: "c", DATABASE_URL: "d" });
+    db.run(
+      "UPDATE blobs SET json = json_patch(json, json_object('secrets', json(?))) WHERE json ->> 'plain' IS NOT NULL",
+      [mistaken],
+    );
+  }
+  expect(await stage.call("secrets", { target: "cut" })).toMatchObject({ missing: ["DATABASE_URL"] });
 });

@@ -5,9 +5,9 @@ import type { Budget, Profile } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
-import type { Settings } from "../../config/settings.ts";
 import { loadSettings } from "../../config/settings.ts";
 import type { AgentType } from "../../config/type-file.ts";
+import { programEnv } from "../../models/program-env.ts";
 import type { AgentCaller, Context, User } from "../operations/operation.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Commit } from "../store/store.ts";
@@ -80,14 +80,14 @@ export async function prepareAgent(
   const placement = { ...request, id, profile: profileIn(read), isolation: request.isolation ?? type.isolation };
   const { workspace, note } = await (parent
     ? workspaces.placeChild(parent, placement)
-    : workspaces.placeRoot(lookup.folder, lookup.env, placement));
+    : workspaces.placeRoot(lookup.folder, programEnv(lookup), placement));
   const effort = request.effort ?? type.effort ?? (parent ? parent.effort : settings.effort) ?? null;
   const labels = { title: oneLine(request.title, 60), name: name && oneLine(name, 200), type: type.name };
   const notes = [...(parent ? [] : settings.notices), assigned.note, note].filter((each) => each !== undefined);
   return (tx) => {
     const seed = { ...labels, id, engine, model, effort, workspace, check, budget, profile: profileIn(tx) };
     if (parent) spawn(tx, parent.id, seed, briefOf(parent, request), request);
-    else addRoot(context, tx, { lookup, settings, seed }, request);
+    else addRoot(context, tx, { lookup, seed }, request);
     return { agent: tx.agents.get(id), notes };
   };
 }
@@ -95,10 +95,10 @@ export async function prepareAgent(
 function addRoot(
   { environments, workspaces, caller }: MakeContext,
   tx: Tx,
-  { lookup, settings, seed }: { lookup: ConfigLookup; settings: Settings; seed: Seed },
+  { lookup, seed }: { lookup: ConfigLookup; seed: Seed },
   { brief, images, auto = false, unattended = false }: AgentRequest,
 ): void {
-  const env = environments.store(tx, lookup.env, settings);
+  const env = environments.store(tx, lookup);
   const root = createTree(tx, seed, { folder: lookup.folder, env, auto, unattended });
   workspaces.beginTurn(root.id);
   if (brief !== undefined) send(tx, caller, root, brief, images);

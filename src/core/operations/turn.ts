@@ -18,12 +18,9 @@ export function speakTo(
   const tree = tx.trees.get(rootId);
   // A client elsewhere may have another project's PATH and keys. From it the tree takes only secrets that it had.
   const isItsClient = !caller.remote && caller.folder === tree.folder;
-  environments.envOf(rootId);
-  environments.offer(caller.env);
-  const settings = loadSettings(
-    environments.lookupAt(tree.folder, isItsClient ? caller.env : environments.envOf(rootId)),
-  );
-  const env = isItsClient ? environments.store(tx, caller.env, settings, tree.env) : tree.env;
+  const lookup = isItsClient ? environments.lookupAt(tree.folder, caller.env) : environments.lookupOf(rootId);
+  const settings = loadSettings(lookup);
+  const env = isItsClient ? environments.store(tx, lookup, tree.env) : tree.env;
   beginTurn(tx, rootId, { auto: manner.auto ?? false, unattended: manner.unattended ?? false, env, settings });
   workspaces.beginTurn(rootId);
 }

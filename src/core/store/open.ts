@@ -31,6 +31,8 @@ export function openDatabase(path: string, { schema, migrations }: StoreFormat):
       else for (const migrate of migrations.slice(version - 1)) migrate(open);
       open.run(`PRAGMA user_version = ${latest}`);
     })(db);
+    // What a migration removed must not linger in free pages or in the log.
+    if (version > 0) db.run("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
     return db;
   } catch (error) {
     db?.close();

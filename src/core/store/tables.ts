@@ -24,8 +24,10 @@ export interface Prefix {
 
 export interface StoredEnv {
   plain: Env;
-  /** The digest of each secret variable. Its value is held in memory only. */
+  /** The fingerprint of each secret variable. Its value is held in memory only. */
   secrets: Env;
+  /** The same, for those that nothing waits for. */
+  optional?: Env;
 }
 
 /** The core's tables. The daemon adds those of the features. */

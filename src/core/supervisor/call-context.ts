@@ -1,5 +1,4 @@
 import { randomId } from "../../base/id.ts";
-import type { Settings } from "../../config/settings.ts";
 import type { CallContext } from "../calls/tool.ts";
 import { authorityOf } from "../tree/profiles.ts";
 import { givenAnswer, openRequest, standingAnswer } from "../tree/requests.ts";
@@ -13,7 +12,7 @@ interface CallDeps extends CoreServices {
   workspaces: WorkspaceProvider;
 }
 
-export function callContextOf(services: CallDeps, lease: Lease, settings: Settings, callId: string): CallContext {
+export function callContextOf(services: CallDeps, lease: Lease, callId: string): CallContext {
   const { store, feed, environments, workspaces, jobs } = services;
   const { agentId, signal } = lease;
   const agent = store.read.agents.get(agentId);
@@ -22,7 +21,7 @@ export function callContextOf(services: CallDeps, lease: Lease, settings: Settin
     signal,
     host: services.host,
     scope: workspaces.scopeOf(agent),
-    env: workspaces.envOf(agent, environments.commandEnvOf(agent.rootId, settings)),
+    env: workspaces.envOf(agent, environments.programEnvOf(agent.rootId)),
     get authority() {
       return authorityOf(store.read.profiles.get(store.read.agents.get(agentId).profile));
     },

@@ -2,22 +2,19 @@ import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { notify } from "../tree/mail.ts";
 import type { WorkspaceFacts } from "../tree/outcomes.ts";
 import { introduction } from "../tree/roster.ts";
-import { endRun, launchRun, markRunning, type RunEnding, suspendRun, wouldSettle } from "../tree/runs.ts";
+import { endRun, launchRun, markRunning, type RunEnding, wouldSettle } from "../tree/runs.ts";
 import type { Engine, Run } from "./engine.ts";
 import { isRevoked } from "./leases.ts";
 import type { Services } from "./services.ts";
 
-/**
- * Takes one run from launch to end. Returns "parked" if it lacks a key that it had before a restart. Throws
- * `run_revoked`, or the signal's reason, if the run is taken away.
- */
-export async function drive(services: Services, run: Run, engine: () => Promise<Engine>): Promise<"ended" | "parked"> {
+/** Takes one run from launch to end. Throws `run_revoked`, or the signal's reason, if the run is taken away. */
+export async function drive(services: Services, run: Run, engine: () => Promise<Engine>): Promise<void> {
   const launched = await run.transact((tx, agent) => {
     if (!agent.needsCleanup && !tx.transcripts.lastReply(agent.id))
       notify(tx, agent.id, introduction(tx, agent), { introduction: true });
     return launchRun(tx, agent);
   });
-  if (!launched) return "ended";
+  if (!launched) return;
 
   let ending: RunEnding;
   let facts: WorkspaceFacts = {};
@@ -26,7 +23,6 @@ export async function drive(services: Services, run: Run, engine: () => Promise<
     if (run.read.calls.any(run.agentId)) await run.transact(markRunning);
     ending = await (await engine()).run(run);
   } catch (error) {
-    if (hasCode(error, "no_credential") && (await park(services, run))) return "parked";
     ending = { status: "failed", cause: causeOf(services, run, error), transient: hasCode(error, "compaction_failed") };
   }
   run.signal.throwIfAborted();
@@ -41,7 +37,6 @@ export async function drive(services: Services, run: Run, engine: () => Promise<
   await run.transact((tx, agent) => endRun(tx, agent, ending, facts));
   const ended = run.read.agents.get(run.agentId);
   if (ended.state === "waiting") await services.workspaces.rest(ended);
-  return "ended";
 }
 
 function causeOf({ logFault }: Services, run: Run, error: unknown): string {
@@ -49,13 +44,4 @@ function causeOf({ logFault }: Services, run: Run, error: unknown): string {
   if (error instanceof Refusal) return error.message;
   logFault(`running ${run.agentId}`, error);
   return `Coppice hit a fault: ${messageOf(error)}. Its daemon.log has the details. Resume to try again.`;
-}
-
-async function park({ environments }: Services, run: Run): Promise<boolean> {
-  const lacked = () => environments.lackedKeys(run.agent().rootId, run.settings);
-  const keys = lacked();
-  if (keys.length === 0) return false;
-  await run.transact(suspendRun);
-  run.show(`waiting for any coppice command from a shell that has ${keys.join(" or ")}`, "held");
-  return true;
 }

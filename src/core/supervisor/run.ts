@@ -25,7 +25,7 @@ export function openRun(services: Services, lease: Lease): Run {
     profile: () => store.read.profiles.get(run.agent().profile),
     spend: (usage) => persist(services, agentId, signal, (tx) => spend(tx, agentId, usage)),
     until: (probe) => feed.until(signal, agentId, probe),
-    callContext: (callId) => services.callContext(lease, run.settings, callId),
+    callContext: (callId) => services.callContext(lease, callId),
     show: (activity, held) => feed.show(agentId, activity, held),
     draft: (kind, text) => feed.draft(agentId, kind, text),
     clearDraft: () => feed.clearDraft(agentId),

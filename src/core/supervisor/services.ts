@@ -1,4 +1,3 @@
-import type { Settings } from "../../config/settings.ts";
 import type { Engines } from "../agents/engines.ts";
 import type { AgentTool, CallContext } from "../calls/tool.ts";
 import type { CoreServices } from "./core-services.ts";
@@ -13,7 +12,7 @@ export interface Services extends CoreServices {
   workspaces: WorkspaceProvider;
   engines: Engines;
   /** `callId` lets the call's request, and the answer, be found again after a restart. */
-  callContext(lease: Lease, settings: Settings, callId: string): CallContext;
+  callContext(lease: Lease, callId: string): CallContext;
   /** Every tool that Coppice itself gives a model, in the order in which they are sent. Loaded on first use. */
   tools(): AgentTool[];
 }

@@ -1,4 +1,5 @@
 import { sleep } from "../../base/clock.ts";
+import { hasCode } from "../../base/refusal.ts";
 import { reapLeftovers } from "../../host/local/processes/leftovers.ts";
 import type { Agent } from "../store/agents.ts";
 import { recover } from "../tree/recovery.ts";
@@ -28,7 +29,8 @@ interface Task {
 /** Makes effects match rows. It does the same after a commit as at boot, so recovery has no code of its own here. */
 export class Supervisor {
   private readonly tasks = new Map<string, Task>();
-  private readonly parked = new Map<string, number>();
+  /** The agents that would run if their trees had their secrets. */
+  private readonly parked = new Set<string>();
   private readonly loaded = new Map<string, Promise<Engine>>();
   private readonly deadlines: Deadlines;
   private phase: "booting" | "running" | "suspended" = "booting";
@@ -54,15 +56,14 @@ export class Supervisor {
 
   /** Continues what the last daemon left. `env` is that of the client that caused this one to start. */
   async start(env: Record<string, string> = {}): Promise<void> {
-    const { store, environments, workspaces, home } = this.services;
+    const { store, environments, workspaces, home, logFault } = this.services;
     if (store.read.agents.unfinished().length > 0) {
       await Promise.all([store.transact(recover), reapLeftovers(home)]);
     }
-    const unfinished = store.read.agents.unfinished();
-    for (const { rootId } of unfinished) environments.envOf(rootId);
     environments.offer(env);
     await workspaces.recover();
-    environments.onSecret = () => queueMicrotask(() => this.unpark());
+    environments.onChange = () =>
+      queueMicrotask(() => this.unpark().catch((error) => logFault("going on with a secret", error)));
     if (this.phase === "suspended") return;
     this.phase = "running";
     for (const { id } of store.read.agents.unfinished()) this.reconcile(id);
@@ -90,17 +91,14 @@ export class Supervisor {
     void this.services.jobs.reconcile(id);
     this.deadlines.reconcile(agent);
     if (this.tasks.has(id)) return;
-    if (isActive(agent.state)) {
-      if (this.parked.get(id) !== agent.attempt) this.begin(id, (signal) => this.run(agent, signal));
-    } else if (isDueForCleanup(agent)) {
-      this.begin(id, (signal) => this.cleanUp(id, signal));
-    }
+    if (this.parked.delete(id)) this.services.feed.show(id, null);
+    if (isActive(agent.state)) this.launchOrPark(agent);
+    else if (isDueForCleanup(agent)) this.begin(id, (signal) => this.cleanUp(id, signal));
   }
 
   private begin(id: string, work: (signal: AbortSignal) => Promise<void>): void {
     const { clock, feed, logFault } = this.services;
     const controller = new AbortController();
-    this.parked.delete(id);
     const done = work(controller.signal)
       .catch((error) => {
         if (controller.signal.aborted) return;
@@ -109,7 +107,7 @@ export class Supervisor {
       })
       .then(() => {
         this.tasks.delete(id);
-        if (!this.parked.has(id)) feed.show(id, null);
+        feed.show(id, null);
         feed.clearDraft(id);
         this.reconcile(id);
         feed.touch(id);
@@ -120,23 +118,31 @@ export class Supervisor {
   }
 
   private async run(agent: Agent, signal: AbortSignal): Promise<void> {
-    const secrets = this.secretsOffered;
     using lease = this.services.leases.take(agent, signal);
     try {
-      const result = await drive(this.services, openRun(this.services, lease), () => this.engine(agent.engine));
-      if (result === "parked" && secrets === this.secretsOffered) this.parked.set(agent.id, agent.attempt);
+      await drive(this.services, openRun(this.services, lease), () => this.engine(agent.engine));
     } catch (error) {
       if (!isRevoked(lease, error)) throw error;
     }
   }
 
-  private secretsOffered = 0;
+  /** Nothing of a run starts, not even its worktree's setup, without all the secrets that its tree had. */
+  private launchOrPark(agent: Agent): void {
+    const { environments, feed } = this.services;
+    const missing = environments.missingSecretsOf(agent.rootId);
+    if (missing.length === 0) {
+      this.begin(agent.id, (signal) => this.run(agent, signal));
+      return;
+    }
+    this.parked.add(agent.id);
+    const step = `run any coppice command from a shell that has it, or see \`coppice secrets ${agent.rootId}\``;
+    feed.show(agent.id, `waiting for ${missing.join(", ")}: ${step}`, "held");
+  }
 
-  private unpark(): void {
-    this.secretsOffered++;
-    const ids = [...this.parked.keys()];
-    this.parked.clear();
-    for (const id of ids) this.reconcile(id);
+  private async unpark(): Promise<void> {
+    if (this.phase !== "running") return;
+    await this.services.workspaces.recover();
+    for (const id of [...this.parked]) this.reconcile(id);
   }
 
   private async cleanUp(id: string, signal: AbortSignal): Promise<void> {
@@ -148,7 +154,7 @@ export class Supervisor {
       await workspaces.release(agent);
     } catch (error) {
       // What could not be freed stays where it is, and `prune` finds it. The agent must still come to rest.
-      logFault(`releasing ${id}`, error);
+      if (!hasCode(error, "secrets_lost")) logFault(`releasing ${id}`, error);
     }
     await persist(this.services, id, signal, (tx) => markCleanedUp(tx, agent));
   }

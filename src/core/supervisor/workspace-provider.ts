@@ -25,9 +25,9 @@ export interface Placed {
 }
 
 export interface WorkspaceProvider {
-  /** At boot, before any run. */
+  /** At boot, before any run, and again whenever a secret that it lacked may have come. */
   recover(): Promise<void>;
-  /** Decides where a root will work, before the transaction that makes it. */
+  /** Decides where a root will work, before the transaction that makes it. `env` is for git. */
   placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed>;
   /** The same for a child. */
   placeChild(parent: Agent, placement: Placement): Promise<Placed>;

@@ -15,8 +15,7 @@ const STARTS_A_TREE = new Set(["start", "startWorkflow"]);
 function whyNoStart(read: Tables, environments: Environments): string | null {
   const blob = hubIn(read).find()?.env;
   if (!blob) return null;
-  const env = environments.load(blob);
-  const lost = Object.keys(read.envs.get(blob).secrets).filter((name) => !(name in env));
+  const lost = environments.load(blob).missing;
   if (lost.length === 0) return null;
   return `The daemon has restarted, and it stores no secrets, so a new task would lack ${lost.join(", ")}. Run \`coppice web\` again.`;
 }
@@ -25,7 +24,7 @@ export function callerFor(services: CoreServices, name: string): User {
   const problem = STARTS_A_TREE.has(name) && whyNoStart(services.store.read, services.environments);
   if (problem) throw new Refusal("secrets_lost", problem);
   const { folder, env } = hubIn(services.store.read).get();
-  return { kind: "user", remote: true, folder, env: services.environments.load(env) };
+  return { kind: "user", remote: true, folder, env: services.environments.load(env).env };
 }
 
 export const hub = operation({

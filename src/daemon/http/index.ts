@@ -1,7 +1,6 @@
 import type { Server } from "bun";
 import { z } from "zod";
 import { hasCode } from "../../base/refusal.ts";
-import { loadSettings } from "../../config/settings.ts";
 import * as field from "../../core/operations/fields.ts";
 import type { Provided } from "../../core/operations/operation.ts";
 import { type Context, lookupOf, operation, type User } from "../../core/operations/operation.ts";
@@ -56,11 +55,9 @@ export class Http {
 
   /** At boot, so that earlier links and open pages work again. */
   restore(): void {
-    const { store, environments, logFault } = this.services;
+    const { store, logFault } = this.services;
     const stored = hubIn(store.read).find();
     if (!stored) return;
-    // From now on, a client that has one of their secrets gives it back.
-    for (const blob of [stored.env, ...Object.values(stored.opencode)]) environments.load(blob);
     const serve = async () => {
       const address = this.listen(stored);
       if (address.token !== stored.token)
@@ -79,13 +76,13 @@ export class Http {
   ): Promise<{ url: string }> {
     const { read, transact, environments, caller, clock } = context;
     const agent = target && resolveAddress(read, caller, target);
-    const settings = loadSettings(lookupOf(context));
+    const lookup = lookupOf(context);
     const server = opencode && (await this.opencode.reach(opencode, caller.env));
     const address = await transact((tx) => {
       const stored = hubIn(tx).find();
       const servers = { ...stored?.opencode };
-      if (server) servers[server.url] = environments.store(tx, server.login, settings);
-      const env = environments.store(tx, caller.env, settings);
+      if (server) servers[server.url] = environments.store(tx, { ...lookup, env: server.login });
+      const env = environments.store(tx, lookup);
       const served = this.listen(stored);
       hubIn(tx).put({ ...served, folder: caller.folder, env, opencode: servers });
       return served;

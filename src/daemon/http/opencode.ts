@@ -59,7 +59,7 @@ export class OpenCodeServers {
 
   private named({ read, environments }: Context<User, "environments">, url: string): Promise<Watcher> {
     const blob = new Map(Object.entries(hubIn(read).find()?.opencode ?? {})).get(url);
-    if (blob) return this.watcherOf(url, environments.load(blob));
+    if (blob) return this.watcherOf(url, environments.load(blob).env);
     throw new Refusal("unknown_server", "The hub does not show that server. Run `coppice web --opencode URL`.");
   }
 

@@ -32,7 +32,7 @@ const FAILURES: Record<Exclude<StopReason, "end_turn">, string> = {
   cancelled: "Its program cancelled its turn. Resume it to go on.",
 };
 
-type EngineDeps = Pick<Offered, "clock" | "environments" | "workerTokens">;
+type EngineDeps = Pick<Offered, "clock" | "workerTokens">;
 
 /** A process lives for one run, so an agent that is idle, or waits for its children, holds none and no slot. */
 export function acpEngine(deps: EngineDeps): Engine {
@@ -87,13 +87,10 @@ async function work(run: Run, deps: EngineDeps): Promise<RunEnding> {
     throw new Refusal("cannot_restrain", `${cause}. Use another type, or let it edit.`);
   }
   await permitLaunch(run, acp, vendor);
-  const { needs } = vendor;
-  const lacked = deps.environments.lackedKeys(run.agent().rootId, run.settings).filter(needs);
-  if (lacked.length > 0) throw new Refusal("no_credential", `Its program needs ${lacked.join(" or ")}.`);
 
   const { env: whole, home } = run.lookup;
   const { env: plain } = run.callContext("launch");
-  const keys = Object.entries(whole).filter(([name]) => !(name in plain) && needs(name));
+  const keys = Object.entries(whole).filter(([name]) => !(name in plain) && vendor.needs(name));
   const env = { ...plain, ...Object.fromEntries(keys) };
   using grant = deps.workerTokens.issue(run);
   const identity = { COPPICE_HOME: home, COPPICE_AGENT_TOKEN: grant.token };

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Call } from "../../base/message.ts";
 import { hasCode } from "../../base/refusal.ts";
-import { loadSettings } from "../../config/settings.ts";
 import type { CallLedger } from "../../core/calls/run-call.ts";
 import { errorOutput, parseCall, runCall } from "../../core/calls/run-call.ts";
 import type { CallContext, Output } from "../../core/calls/tool.ts";
@@ -14,7 +13,7 @@ import { sharedTools } from "./offer.ts";
 
 export const toolCall = z.strictObject({ name: field.word, input: z.unknown() });
 
-export const TO_CALL_TOOLS = ["leases", "callContext", "tools", "environments"] as const;
+export const TO_CALL_TOOLS = ["leases", "callContext", "tools"] as const;
 
 /**
  * Makes one call for an agent whose model runs outside the daemon. The call is cut off if its caller leaves, or if
@@ -26,13 +25,13 @@ export async function runExternalCall(
   call: Call,
   ledgerFor: (call: Call, context: CallContext) => CallLedger<Output>,
 ): Promise<Output> {
-  const { read, leases, tools, environments } = context;
+  const { read, leases, tools } = context;
   const agent = read.agents.get(actor.id);
   const offered = sharedTools(tools(), agent, read.profiles.get(agent.profile));
   using lease = leases.take(actor, context.signal);
   try {
     const parsed = parseCall(call, (name) => findTool(offered, name));
-    const callContext = context.callContext(lease, loadSettings(environments.lookupOf(agent.rootId)), call.id);
+    const callContext = context.callContext(lease, call.id);
     return await runCall(parsed, callContext, ledgerFor(parsed.call, callContext));
   } catch (error) {
     // Either way the caller may come back for the answer, so it is not given one.

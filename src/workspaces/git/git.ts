@@ -1,4 +1,5 @@
 import { copyFileSync, rmSync, utimesSync } from "node:fs";
+import type { Env } from "../../base/env.ts";
 import { entryAt } from "../../base/files.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { temporaryPath, type WorkingTree } from "./working-tree.ts";
@@ -44,8 +45,24 @@ export async function git(workspace: WorkingTree, args: string[], options: Optio
   );
 }
 
+/** Whether git's settings name a filter or a merge driver, the only programs that our calls of git can start. */
+export function hasFilters({ checkout, env }: WorkingTree): boolean {
+  const ask = (...args: string[]) =>
+    Bun.spawnSync(["git", ...SETTINGS, ...args], { cwd: checkout, env: inheritedFrom(env) });
+  const settings = fields(
+    ask("config", "-z", "--name-only", "--get-regexp", "^(filter\\.|merge\\..*\\.driver$)").stdout.toString(),
+  );
+  if (settings.some((name) => !name.startsWith("filter.lfs."))) return true;
+  // Git LFS is set up for whole machines, so it counts only where the repository uses it.
+  return settings.length > 0 && ask("grep", "-q", "--untracked", "filter=lfs", "--", "*.gitattributes").success;
+}
+
+function inheritedFrom(env: Env): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => INHERITED.test(name)));
+}
+
 function start(workspace: WorkingTree, args: string[], { index, input }: Options) {
-  const env = Object.fromEntries(Object.entries(workspace.env).filter(([name]) => INHERITED.test(name)));
+  const env = inheritedFrom(workspace.env);
   if (workspace.isolated) Object.assign(env, { GIT_DIR: workspace.commonDir, GIT_WORK_TREE: workspace.top });
   if (index) env.GIT_INDEX_FILE = index;
   try {

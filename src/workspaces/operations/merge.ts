@@ -171,7 +171,7 @@ async function check({ context, child, into }: Attempt, command: string, { resul
   return withScratchWorktree(
     await originOf(context.workspaceManager.deps, child, into.top, result),
     async ({ top }) => {
-      const contextNow = () => context.workspaceManager.checkContext(child, top, { signal: context.signal, settings });
+      const contextNow = () => context.workspaceManager.checkContext(child, top, context);
       if (settings.setup) await runSetup(settings.setup, contextNow());
       return runCheck(command, contextNow());
     },

@@ -2,8 +2,9 @@ import { z } from "zod";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import * as field from "../../core/operations/fields.ts";
 import type { AgentCaller, User } from "../../core/operations/operation.ts";
-import { type Context, operation } from "../../core/operations/operation.ts";
-import { gitEnvOf, ownerOf } from "../files.ts";
+import { type Context, lookupOf, operation } from "../../core/operations/operation.ts";
+import { programEnv } from "../../models/program-env.ts";
+import { ownerOf } from "../files.ts";
 import { findWorkingTree, listWorktrees, sweepWorktrees } from "../git/index.ts";
 import type { WorkingTree } from "../git/working-tree.ts";
 import { named } from "../rules.ts";
@@ -22,9 +23,9 @@ export interface Pruned {
 export const prune = operation({
   summary: "Free every worktree of this repository that can be brought back, and say why each other one is kept.",
   input: z.strictObject({ dryRun: field.flag }),
-  needs: ["workspaceManager"],
+  needs: ["workspaceManager", "environments"],
   async run(context, { dryRun }): Promise<{ worktrees: Pruned[] }> {
-    const files = findWorkingTree(context.caller.folder, gitEnvOf(context.caller.env))?.workspace;
+    const files = findWorkingTree(context.caller.folder, programEnv(lookupOf(context)))?.workspace;
     const worktrees: Pruned[] = [];
     if (files && !dryRun) await sweepWorktrees(files);
     for (const worktree of files ? await listWorktrees(files) : []) {

@@ -4,7 +4,8 @@ import * as field from "../../core/operations/fields.ts";
 import { type Context, operation, type User } from "../../core/operations/operation.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
 import { label } from "../../core/tree/envelope.ts";
-import { activeAgentIn, describeLeftOut, gitEnvOf } from "../files.ts";
+import { programEnv } from "../../models/program-env.ts";
+import { activeAgentIn, describeLeftOut, filesAt } from "../files.ts";
 import {
   type Conflict,
   changesBetween,
@@ -53,7 +54,8 @@ async function revert(
   const { read, caller, workspaceManager } = context;
   const rootId = target === undefined ? undefined : resolveAddress(read, caller, target).rootId;
   const folder = rootId ? read.trees.get(rootId).folder : caller.folder;
-  const files = findWorkingTree(folder, gitEnvOf(caller.env))?.workspace;
+  const env = programEnv(workspaceManager.deps.environments.lookupAt(folder, caller.env));
+  const files = findWorkingTree(folder, env)?.workspace;
   if (!files)
     throw new Refusal(
       "outside_git",
@@ -78,7 +80,8 @@ async function revert(
       intervals[0];
       intervals = nextTurn(intervalsNow(), direction)
     ) {
-      const reverted = await revertTurn(context, files, direction, intervals[0].rootId, intervals);
+      const into = filesAt(workspaceManager.deps, intervals[0].rootId, files.top);
+      const reverted = await revertTurn(context, into, direction, intervals[0].rootId, intervals);
       if (reverted) return reverted;
     }
     return { message: `There is nothing to ${direction}.`, files: [] };

@@ -5,6 +5,7 @@ import { demo } from "./demo.ts";
 import { guestCommands } from "./guests.ts";
 import { list } from "./list.ts";
 import { run, wait } from "./run.ts";
+import { secrets } from "./secrets.ts";
 import { doctor, login, models, trust, types } from "./setup.ts";
 import { search, show } from "./show.ts";
 import { close, resume, send, stop } from "./steer.ts";
@@ -17,5 +18,5 @@ export const SECTIONS: Record<string, Command[]> = {
   Work: [tui, run, workflow, web, demo],
   "Watch and steer": [list, show, search, send, answer, wait, stop, resume, close],
   "Take the work": workspaceCommands,
-  "Set up": [login, models, types, trust, ...guestCommands, doctor, daemon],
+  "Set up": [login, models, types, trust, secrets, ...guestCommands, doctor, daemon],
 };

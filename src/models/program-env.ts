@@ -1,0 +1,24 @@
+import type { Env } from "../base/env.ts";
+import { isFields, loadJson } from "../config/json.ts";
+import { projectSettingsPath, userSettingsPath } from "../config/layers.ts";
+import type { ConfigLookup } from "../config/lookup.ts";
+import { isProviderKey } from "./keys.ts";
+
+/**
+ * The variables that the settings name as a provider's key. A key stays one when a project overrides its provider, when
+ * trust has lapsed or when a file has a mistake, so this reads the files, not the settings in force.
+ */
+export function namedKeyVariables({ home, folder, trustedHash }: ConfigLookup): string[] {
+  const paths = [userSettingsPath(home), ...(trustedHash ? [projectSettingsPath(folder)] : [])];
+  return paths
+    .map((path) => loadJson(path)?.fields.providers)
+    .filter(isFields)
+    .flatMap((providers) => Object.values(providers).filter(isFields))
+    .flatMap(({ apiKeyEnv }) => (typeof apiKeyEnv === "string" ? apiKeyEnv.trim() : []));
+}
+
+/** The environment of any program that Coppice starts: the client's, without provider keys. */
+export function programEnv(lookup: ConfigLookup): Env {
+  const named = namedKeyVariables(lookup);
+  return Object.fromEntries(Object.entries(lookup.env).filter(([name]) => !isProviderKey(name, named)));
+}
