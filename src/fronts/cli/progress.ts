@@ -1,7 +1,7 @@
 // The three ways in which a command shows a tree at work.
 import { hasCode } from "../../base/refusal.ts";
 import type { AgentView, Calls, RequestView, TreeEvent } from "../../client/api.ts";
-import { detailOf, isBusy, nameOf, standingOf } from "../view/labels.ts";
+import { badgeOf, detailOf, isBusy, nameOf } from "../view/labels.ts";
 import { agentLines } from "./agent-lines.ts";
 import { note, paintFor, printJson, STDERR, write } from "./output.ts";
 import { askPerson, describeRequest } from "./requests.ts";
@@ -52,7 +52,7 @@ export function plainProgress(since: number): Progress {
         if (!isBusy(agent) && agent.updatedAt < since) return [];
         const works = ["starting", "running", "waiting"].includes(agent.state);
         const held = agent.held ? detailOf(agent) : "";
-        const line = `${agent.id} ${nameOf(agent)}: ${held || (works ? "working" : standingOf(agent).label)}`;
+        const line = `${agent.id} ${nameOf(agent)}: ${held || (works ? "working" : badgeOf(agent).label)}`;
         return shown.get(agent.id) === line || !shown.set(agent.id, line) ? [] : line;
       });
       lines.push(

@@ -5,7 +5,7 @@ import { messageOf } from "../../base/refusal.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { AgentView, Calls, RequestView } from "../../client/api.ts";
 import { grouped, summaryOf } from "../view/agents.ts";
-import { detailOf, elapsedMs, nameOf, standingOf } from "../view/labels.ts";
+import { badgeOf, detailOf, elapsedMs, nameOf } from "../view/labels.ts";
 import { LiveTree, retryOnDaemonLoss } from "../view/live.ts";
 import { askerOf, linesOf } from "../view/requests.ts";
 import { answerRequest, openWorker } from "./dialogs.ts";
@@ -86,7 +86,7 @@ export class Panel {
     ];
     const rows = groups.flatMap(({ group, agents: members }) =>
       members.map((agent) => {
-        const { symbol, label } = standingOf(agent);
+        const { symbol, label } = badgeOf(agent);
         return {
           category: group,
           title: `${symbol} ${oneLine(nameOf(agent), 36)}`,

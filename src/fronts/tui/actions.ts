@@ -1,7 +1,7 @@
 // What the user can do to an agent, from the list's menu or by a slash command.
 import { plural } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
-import { type AgentAction, actionsOf, detailOf, nameOf, standingOf } from "../view/labels.ts";
+import { type AgentAction, actionsOf, badgeOf, detailOf, nameOf } from "../view/labels.ts";
 import type { App } from "./app.ts";
 import { choose } from "./panels/menu.ts";
 import { merge, showDiff } from "./review.ts";
@@ -68,7 +68,7 @@ export function bindAction(app: App, action: Action): (() => Promise<void>) | un
   return async () => {
     const choices = others.map((value) => ({
       label: nameOf(value),
-      detail: [standingOf(value).label, detailOf(value)].filter(Boolean).join(" · "),
+      detail: [badgeOf(value).label, detailOf(value)].filter(Boolean).join(" · "),
       value,
     }));
     const chosen = await choose(app, { title: `Whose changes? /${action.command}`, choices, searchable: true });

@@ -6,7 +6,7 @@ import { formatDuration } from "../../base/format.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
 import { grouped, listed, summaryOf } from "../view/agents.ts";
-import { actionsOf, isBusy, nameOf, standingOf } from "../view/labels.ts";
+import { actionsOf, badgeOf, isBusy, nameOf } from "../view/labels.ts";
 import { actionsFor } from "./actions.ts";
 import type { App } from "./app.ts";
 import { pickTree } from "./commands.ts";
@@ -71,7 +71,7 @@ function stateLine(app: App, agent: AgentView, width: number): Line[] {
     const text = spread(yellow(`The work of ${plural(unmerged, "agent")} is not merged.`), dim("/diff /merge"), width);
     return unmerged > 0 ? [{ text }] : [];
   }
-  const state = `${symbolOf(standingOf(agent))} ${stateOf(agent)}`;
+  const state = `${symbolOf(badgeOf(agent))} ${stateOf(agent)}`;
   const actions = actionsFor(agent);
   const commands = actions.map(({ command }) => `/${command}`).join(" ");
   if (busySince === null) return [{ text: spread(dotted(state, spentBy(agent)), dim(commands), width) }];

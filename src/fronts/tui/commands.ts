@@ -4,7 +4,7 @@ import { EFFORTS } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName, plural } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
-import { isBusy, nameOf, standingOf } from "../view/labels.ts";
+import { badgeOf, isBusy, nameOf } from "../view/labels.ts";
 import { ACTIONS, bindAction, stop } from "./actions.ts";
 import type { App } from "./app.ts";
 import { AgentList } from "./panels/agent-list.ts";
@@ -130,7 +130,7 @@ export async function pickTree(app: App): Promise<void> {
   const trees = await app.calls.call("trees", { limit: 500 });
   if (trees.length === 0) return app.say("Nothing has run in this folder yet.");
   const choices = trees.map(({ root, agents, needsInput, spokenAt }) => {
-    const state = needsInput > 0 ? "needs input" : standingOf(root).label;
+    const state = needsInput > 0 ? "needs input" : badgeOf(root).label;
     const age = formatDuration(Math.max(0, Date.now() - spokenAt)).split(" ")[0];
     return { label: nameOf(root), detail: `${state} · ${plural(agents, "agent")} · ${age} ago`, value: root };
   });

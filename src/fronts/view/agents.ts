@@ -3,7 +3,7 @@ import { formatUsd } from "../../base/format.ts";
 import { addUsage, NO_USAGE } from "../../base/message.ts";
 import { plural } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
-import { isBusy, standingOf } from "./labels.ts";
+import { badgeOf, isBusy } from "./labels.ts";
 
 export interface TreeRow<Agent> {
   agent: Agent;
@@ -35,7 +35,7 @@ export function groupOf(agent: AgentView): Group {
   if (agent.state === "needs_input") return "Needs attention";
   if (agent.parent === null) return "Main";
   if (isBusy(agent)) return "Running";
-  const { tone } = standingOf(agent);
+  const { tone } = badgeOf(agent);
   return !agent.hidden && (tone === "bad" || tone === "attention") ? "Needs attention" : "Finished";
 }
 
@@ -50,7 +50,7 @@ export function listed(agents: AgentView[], { query = "", showHidden = false } =
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   if (words.length === 0) return showHidden ? agents : agents.filter((agent) => !agent.hidden);
   return agents.filter((agent) => {
-    const text = [agent.id, agent.name, agent.title, agent.type, standingOf(agent).label].join(" ").toLowerCase();
+    const text = [agent.id, agent.name, agent.title, agent.type, badgeOf(agent).label].join(" ").toLowerCase();
     return words.every((word) => text.includes(word));
   });
 }

@@ -5,14 +5,14 @@ import type { AgentView, Sender, State } from "../../client/api.ts";
 /** What a front colours by. */
 export type Tone = "busy" | "attention" | "good" | "bad" | "plain";
 
-export interface Standing {
+export interface StatusBadge {
   symbol: string;
   /** Never blank: the state, or for a finished child its verdict or "no report". */
   label: string;
   tone: Tone;
 }
 
-const STATES: Record<State, Standing> = {
+const STATES: Record<State, StatusBadge> = {
   starting: { symbol: "◌", label: "starting", tone: "busy" },
   running: { symbol: "●", label: "running", tone: "busy" },
   waiting: { symbol: "◔", label: "waiting", tone: "busy" },
@@ -24,13 +24,13 @@ const STATES: Record<State, Standing> = {
   idle: { symbol: "○", label: "idle", tone: "plain" },
 };
 
-export function standingOf({
+export function badgeOf({
   state,
   status,
   verdict,
   parent,
   traits,
-}: Pick<AgentView, "state" | "status" | "verdict" | "parent" | "traits">): Standing {
+}: Pick<AgentView, "state" | "status" | "verdict" | "parent" | "traits">): StatusBadge {
   if (state !== "idle" || status === null) return STATES[state];
   if (status === "failed") return { symbol: "✗", label: "failed", tone: "bad" };
   if (status === "stopped") return STATES.stopped;

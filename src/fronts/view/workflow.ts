@@ -2,7 +2,7 @@
 import { addUsage, NO_USAGE, type Usage } from "../../base/message.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { AgentView, AnswerOf } from "../../client/api.ts";
-import { detailOf, isBusy, type Standing, standingOf } from "./labels.ts";
+import { badgeOf, detailOf, isBusy, type StatusBadge } from "./labels.ts";
 
 /** Ask for it again whenever the workflow's own agent changes. */
 export type WorkflowProgress = AnswerOf<"workflowProgress">;
@@ -12,7 +12,8 @@ type Step = WorkflowProgress["phases"][number]["steps"][number];
 export interface StepRow extends Pick<Step, "key" | "label" | "status" | "reused"> {
   /** Undefined for a merge, a checkpoint or a step that has not started. */
   agent?: AgentView;
-  standing: Standing;
+  /** The name is part of what `coppice workflow` prints with --json. */
+  standing: StatusBadge;
   /** What it is doing, or why it failed. */
   detail: string;
   usage: Usage;
@@ -33,11 +34,12 @@ export interface PhaseRow extends Totals {
 }
 
 export interface WorkflowPanel extends Totals, Pick<WorkflowProgress, "id" | "name" | "description" | "paused"> {
-  standing: Standing;
+  /** The name is part of what `coppice workflow` prints with --json. */
+  standing: StatusBadge;
   phases: PhaseRow[];
 }
 
-const STANDINGS: Record<Step["status"], Standing> = {
+const BADGES: Record<Step["status"], StatusBadge> = {
   queued: { symbol: "·", label: "queued", tone: "plain" },
   running: { symbol: "●", label: "running", tone: "busy" },
   done: { symbol: "✓", label: "done", tone: "good" },
@@ -45,15 +47,15 @@ const STANDINGS: Record<Step["status"], Standing> = {
   stopped: { symbol: "■", label: "stopped", tone: "plain" },
 };
 
-function standingOfStep({ kind, status }: Step, agent: AgentView | undefined): Standing {
-  if (status !== "running") return STANDINGS[status];
+function badgeOfStep({ kind, status }: Step, agent: AgentView | undefined): StatusBadge {
+  if (status !== "running") return BADGES[status];
   if (kind === "checkpoint") return { symbol: "?", label: "needs input", tone: "attention" };
-  return agent && isBusy(agent) ? standingOf(agent) : STANDINGS.running;
+  return agent && isBusy(agent) ? badgeOf(agent) : BADGES.running;
 }
 
 function rowOf(step: Step, agent: AgentView | undefined): StepRow {
   const { key, label, status, reused, cause } = step;
-  const standing = standingOfStep(step, agent);
+  const standing = badgeOfStep(step, agent);
   const detail = cause ? oneLine(cause, 200) : (agent && detailOf(agent)) || (reused ? "reused" : "");
   return { key, label, status, reused, agent, standing, detail, usage: agent?.total ?? NO_USAGE };
 }
@@ -89,7 +91,7 @@ export function workflowPanel({ phases, ...about }: WorkflowProgress, agents: It
     ...totals,
     // Its own total also has the steps that failed and were done again.
     usage: self?.total ?? totals.usage,
-    standing: about.paused ? pausing : self ? standingOf(self) : STANDINGS.running,
+    standing: about.paused ? pausing : self ? badgeOf(self) : BADGES.running,
     phases: rows,
   };
 }

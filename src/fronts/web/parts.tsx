@@ -5,11 +5,11 @@ import { formatDuration } from "../../base/format.ts";
 import { messageOf } from "../../base/refusal.ts";
 import { printable } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
-import { elapsedMs, isBusy, type Standing, standingOf } from "../view/labels.ts";
+import { badgeOf, elapsedMs, isBusy, type StatusBadge } from "../view/labels.ts";
 import { type Query, useNow } from "./hooks.ts";
 import { Icon } from "./icons.tsx";
 
-export function Badge({ label, symbol, tone }: Standing) {
+export function Badge({ label, symbol, tone }: StatusBadge) {
   return (
     <span class={`badge ${tone}`}>
       <span aria-hidden="true">{symbol}</span>
@@ -19,7 +19,7 @@ export function Badge({ label, symbol, tone }: Standing) {
 }
 
 export function Mark({ agent }: { agent: AgentView }) {
-  const { symbol, tone } = standingOf(agent);
+  const { symbol, tone } = badgeOf(agent);
   return (
     <span class={`mark ${tone}`} aria-hidden="true">
       {symbol}

@@ -2,23 +2,23 @@
 import { formatDuration, formatUsd } from "../../../base/format.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
-import { detailOf, elapsedMs, nameOf, type Standing, standingOf } from "../../view/labels.ts";
+import { badgeOf, detailOf, elapsedMs, nameOf, type StatusBadge } from "../../view/labels.ts";
 import { cell, dotted, spread } from "./lines.ts";
 import { bold, dim, plain, spinner, TONES } from "./style.ts";
 
 const LABEL_COLUMNS = "PASS WITH NOTES".length;
 const NAME_COLUMNS_MAX = 48;
 
-export function symbolOf({ symbol, label, tone }: Standing): string {
+export function symbolOf({ symbol, label, tone }: StatusBadge): string {
   return label === "running" ? spinner() : TONES[tone](symbol);
 }
 
-function labelOf({ label, tone }: Standing): string {
+function labelOf({ label, tone }: StatusBadge): string {
   return TONES[tone](label);
 }
 
 export function stateOf(agent: AgentView): string {
-  return dotted(labelOf(standingOf(agent)), dim(detailOf(agent)));
+  return dotted(labelOf(badgeOf(agent)), dim(detailOf(agent)));
 }
 
 export function spentBy(agent: AgentView): string {
@@ -28,14 +28,14 @@ export function spentBy(agent: AgentView): string {
 interface Listed {
   /** Styled, and safe to print. */
   name: string;
-  standing: Standing;
+  standing: StatusBadge;
   detail: string;
   branch?: string;
   agent?: AgentView;
 }
 
-/** In columns: name, standing, detail, and the agent's time and cost. */
-export function standingLine({ name, standing, detail, branch = "", agent }: Listed, width: number): string {
+/** In columns: name, status, detail, and the agent's time and cost. */
+export function statusLine({ name, standing, detail, branch = "", agent }: Listed, width: number): string {
   const first = cell(
     `${dim(branch)}${symbolOf(standing)} ${name}`,
     Math.min(NAME_COLUMNS_MAX, Math.floor(width * 0.36)),
@@ -46,11 +46,11 @@ export function standingLine({ name, standing, detail, branch = "", agent }: Lis
 
 export function agentLine(agent: AgentView, width: number, { branch = "", style = plain } = {}): string {
   const detail = agent.hidden ? "hidden" : detailOf(agent);
-  return standingLine({ name: style(nameOf(agent)), standing: standingOf(agent), detail, branch, agent }, width);
+  return statusLine({ name: style(nameOf(agent)), standing: badgeOf(agent), detail, branch, agent }, width);
 }
 
 export function agentCard(agent: AgentView, width: number): string[] {
-  const standing = standingOf(agent);
+  const standing = badgeOf(agent);
   const bar = TONES[standing.tone]("┃");
   return [
     spread(`${bar} ${symbolOf(standing)} ${bold(nameOf(agent))} ${dim(oneLine(agent.type))}`, spentBy(agent), width),

@@ -1,12 +1,12 @@
 import { formatDuration, formatUsage } from "../../../base/format.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
-import { elapsedMs, isBusy, nameOf, standingOf } from "../../view/labels.ts";
+import { badgeOf, elapsedMs, isBusy, nameOf } from "../../view/labels.ts";
 import { retryOnDaemonLoss } from "../../view/live.ts";
 import { type PhaseRow, type StepRow, type Totals, type WorkflowProgress, workflowPanel } from "../../view/workflow.ts";
 import { offerActions } from "../actions.ts";
 import type { App } from "../app.ts";
-import { standingLine } from "../draw/agents.ts";
+import { statusLine } from "../draw/agents.ts";
 import { BLANK, cell, dotted, hints, type Line, linesOf, spread } from "../draw/lines.ts";
 import { bold, dim, green, plain, red, TONES } from "../draw/style.ts";
 import { choose } from "./menu.ts";
@@ -27,7 +27,7 @@ export async function openWorkflows(app: App): Promise<void> {
   const all = app.agents.filter(({ engine }) => engine === "workflow").reverse();
   if (all.length === 0) return app.say("This tree has no workflow.");
   const only = [all.filter((each) => each === app.agent), all.filter(isBusy), all].find(({ length }) => length === 1);
-  const choices = all.map((value) => ({ label: nameOf(value), detail: standingOf(value).label, value }));
+  const choices = all.map((value) => ({ label: nameOf(value), detail: badgeOf(value).label, value }));
   const workflow = only?.[0] ?? (await choose(app, { title: "Workflows", choices }));
   if (workflow) await openWorkflow(app, workflow);
 }
@@ -119,7 +119,7 @@ class WorkflowView implements Panel {
     return this.selection.window(height).map(({ item, isCurrent, pointer }) => {
       const { phase, step } = item;
       const text = step
-        ? `  ${standingLine({ ...step, name: (isCurrent ? bold : plain)(oneLine(step.label)) }, width - 6)}`
+        ? `  ${statusLine({ ...step, name: (isCurrent ? bold : plain)(oneLine(step.label)) }, width - 6)}`
         : `${cell(`${this.folded.has(phase.title) ? "▸" : "▾"} ${bold(oneLine(phase.title))}`, 20)} ${drawTotals(phase)}`;
       return { text: ` ${pointer}${text}`, click: () => this.enter(item) };
     });

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { plural, printable } from "../../../base/text.ts";
 import type { AgentView, RequestView } from "../../../client/api.ts";
-import { actionsOf, detailOf, isBusy, standingOf } from "../../view/labels.ts";
+import { actionsOf, badgeOf, detailOf, isBusy } from "../../view/labels.ts";
 import type { LiveTranscript, LiveTree } from "../../view/live.ts";
 import { Awaited, Fold } from "../parts.tsx";
 import { Requests } from "../request.tsx";
@@ -34,7 +34,7 @@ function Pending({
       {isBusy(agent) && agent.state !== "needs_input" && (
         <p class="progress">
           <span class="spinner" />
-          {detailOf(agent) || standingOf(agent).label}
+          {detailOf(agent) || badgeOf(agent).label}
         </p>
       )}
       {unread.map(({ text }, index) => (

@@ -1,7 +1,7 @@
 import { formatUsage } from "../../../base/format.ts";
 import { printable } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
-import { nameOf, standingOf } from "../../view/labels.ts";
+import { badgeOf, nameOf } from "../../view/labels.ts";
 import { Badge, Elapsed } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 import { Actions } from "./actions.tsx";
@@ -26,7 +26,7 @@ export function Header({ agent, agents }: { agent: AgentView; agents: Map<string
       </nav>
       <div class="title">
         <h1>{nameOf(agent)}</h1>
-        <Badge {...standingOf(agent)} />
+        <Badge {...badgeOf(agent)} />
       </div>
       <p class="facts">
         <code class="wide-only">{id}</code>

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { formatUsd } from "../../../base/format.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { grouped, listed, summaryOf, treeRows } from "../../view/agents.ts";
-import { detailOf, nameOf, standingOf } from "../../view/labels.ts";
+import { badgeOf, detailOf, nameOf } from "../../view/labels.ts";
 import { Mark, SearchBox, useShowMore } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 
@@ -15,7 +15,7 @@ interface ItemProps {
 }
 
 const Item = memo(({ agent, depth = 0, isCurrent }: ItemProps & { isCurrent: boolean }) => {
-  const { label, tone } = standingOf(agent);
+  const { label, tone } = badgeOf(agent);
   const detail = [agent.hidden && "hidden", detailOf(agent)].filter(Boolean);
   return (
     <a

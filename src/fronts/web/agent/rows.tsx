@@ -4,7 +4,7 @@ import type { Call, Result } from "../../../base/message.ts";
 import { isRecord } from "../../../base/record.ts";
 import { oneLine, printable } from "../../../base/text.ts";
 import type { AgentView, Image } from "../../../client/api.ts";
-import { detailOf, nameOf, standingOf } from "../../view/labels.ts";
+import { badgeOf, detailOf, nameOf } from "../../view/labels.ts";
 import type { Row, Status } from "../../view/transcript.ts";
 import { useQuery } from "../hooks.ts";
 import { Awaited, Badge, Elapsed, Fold } from "../parts.tsx";
@@ -83,7 +83,7 @@ function Delegation({ id, child }: { id: string; child?: AgentView }) {
       <small>
         <Elapsed agent={child} /> · {formatUsd(child.total.usd)}
       </small>
-      <Badge {...standingOf(child)} />
+      <Badge {...badgeOf(child)} />
     </a>
   );
 }

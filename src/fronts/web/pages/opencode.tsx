@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { formatUsd } from "../../../base/format.ts";
 import type { AnswerOf } from "../../../client/api.ts";
 import { treeRows } from "../../view/agents.ts";
-import type { Standing } from "../../view/labels.ts";
+import type { StatusBadge } from "../../view/labels.ts";
 import { calls } from "../calls.ts";
 import { useNow, useQuery } from "../hooks.ts";
 import { Ago, Awaited, Badge, Empty, Notice } from "../parts.tsx";
@@ -13,7 +13,7 @@ const REFRESH_MS = 2000;
 
 type Row = AnswerOf<"opencode">["rows"][number];
 
-const STANDINGS: Record<Row["state"], Omit<Standing, "label">> = {
+const BADGES: Record<Row["state"], Omit<StatusBadge, "label">> = {
   running: { symbol: "●", tone: "busy" },
   idle: { symbol: "○", tone: "plain" },
   completed: { symbol: "✓", tone: "good" },
@@ -48,7 +48,7 @@ function Conversation(props: { server: string; row: Row; depth: number; onSteere
       </span>
       {row.canBackground && button("background", "Send to background")}
       {row.canStop && button("stop", "Stop")}
-      <Badge {...STANDINGS[row.state]} label={row.state} />
+      <Badge {...BADGES[row.state]} label={row.state} />
     </article>
   );
 }

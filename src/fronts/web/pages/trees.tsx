@@ -3,7 +3,7 @@ import { formatUsd } from "../../../base/format.ts";
 import { plural, printable } from "../../../base/text.ts";
 import type { AnswerOf, RequestView } from "../../../client/api.ts";
 import { listed } from "../../view/agents.ts";
-import { detailOf, nameOf, standingOf } from "../../view/labels.ts";
+import { badgeOf, detailOf, nameOf } from "../../view/labels.ts";
 import { useQuery } from "../hooks.ts";
 import { Icon } from "../icons.tsx";
 import { Ago, Awaited, Badge, Empty, SearchBox, Sentence } from "../parts.tsx";
@@ -27,7 +27,7 @@ function TreeRow({ tree: { root, agents, busy, needsInput, spokenAt } }: { tree:
         <strong>{nameOf(root)}</strong>
         <small>{facts.filter(Boolean).join(" · ")}</small>
       </span>
-      <Badge {...standingOf(needsInput > 0 ? { ...root, state: "needs_input" } : root)} />
+      <Badge {...badgeOf(needsInput > 0 ? { ...root, state: "needs_input" } : root)} />
       <span class="figure wide-only">{formatUsd(root.total.usd)}</span>
       <span class="figure wide-only">
         <Ago at={spokenAt} />
