@@ -69,6 +69,8 @@ export interface Changed {
 export interface ListRequest extends FileRequest {
   /** As in .gitignore, a pattern without a slash matches a file's name at any depth. */
   glob: string;
+  /** One of ripgrep's file types, such as `py`. */
+  type?: string;
   env: Env;
 }
 
@@ -82,11 +84,26 @@ export type Listing =
       unreadable: boolean;
     };
 
+export interface Query {
+  pattern: string;
+  ignoreCase?: boolean;
+  literal?: boolean;
+  multiline?: boolean;
+  onlyMatching?: boolean;
+  context?: number;
+  before?: number;
+  after?: number;
+  /** The most matches in one file. */
+  perFile?: number;
+  filesOnly?: boolean;
+  count?: boolean;
+}
+
 export interface SearchRequest {
   directory: string;
   /** Absolute, or relative to `directory`. The matches name them the same way, in the same order. */
   files: string[];
-  query: { pattern: string; ignoreCase?: boolean; context?: number; filesOnly?: boolean };
+  query: Query;
   charsMax: number;
   env: Env;
 }

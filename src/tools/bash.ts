@@ -5,13 +5,13 @@ import { type Output, type ToolContext, tool } from "../core/calls/tool.ts";
 import type { Exit } from "../host/commands.ts";
 import { isPlainlyReadOnly } from "../permissions/read-only.ts";
 import { commandProblem, runCommand } from "./command.ts";
+import { TIMEOUT_SECONDS_MAX } from "./habits/bash-shape.ts";
 
 const TIMEOUT_SECONDS = 120;
 const JOB_TIMEOUT_SECONDS = 3600;
-const TIMEOUT_SECONDS_MAX = 86_400;
 const MAIL_TAIL_CHARS = 4000;
 
-const input = z.object({
+const input = z.strictObject({
   command: z
     .string()
     .min(1)

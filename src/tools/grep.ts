@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { plural } from "../base/text.ts";
+import { unlisted } from "../core/calls/spec.ts";
 import { type ToolContext, tool } from "../core/calls/tool.ts";
-import { type FileRequest, PAGE_CHARS_MAX, shownPath } from "../host/files.ts";
+import { type FileRequest, PAGE_CHARS_MAX, type Query, shownPath } from "../host/files.ts";
 import { readableIn } from "../permissions/judge.ts";
 import { argument, locate, prefixOf, UNREADABLE_NOTE } from "./paths.ts";
 
@@ -9,15 +10,28 @@ import { argument, locate, prefixOf, UNREADABLE_NOTE } from "./paths.ts";
 const FIRST_ROUND_FILES = 2000;
 const ROUND_GROWTH = 4;
 
+/** Room for each line that `offset` skips. */
+const SKIPPED_LINE_CHARS = 600;
+
+const lineCount = z.int().min(0).max(100);
 const input = z.strictObject({
   pattern: argument,
   path: argument.optional().describe("File or folder"),
   glob: argument.optional().describe("Only these files, such as *.ts"),
   ignoreCase: z.boolean().optional(),
-  context: z.int().min(0).max(100).optional().describe("Lines around each match"),
+  context: lineCount.optional().describe("Lines around each match"),
   filesOnly: z.boolean().optional(),
+  before: unlisted(lineCount),
+  after: unlisted(lineCount),
+  count: unlisted(z.boolean()),
+  literal: unlisted(z.boolean()),
+  multiline: unlisted(z.boolean()),
+  onlyMatching: unlisted(z.boolean()),
+  perFile: unlisted(z.int().min(0)),
+  type: unlisted(argument),
+  limit: unlisted(z.int().min(0)),
+  offset: unlisted(z.int().min(0).max(10_000)),
 });
-type Query = Omit<z.infer<typeof input>, "path" | "glob">;
 
 interface Candidates {
   /** As the agent names them. */
@@ -33,11 +47,15 @@ export const grep = tool({
   repeatable: true,
   writes: () => false,
   access: async ({ path = "." }, context) => [{ kind: "read", path: (await locate(path, context)).path }],
-  async run({ path = ".", glob, ...query }, context) {
-    const candidates = await candidatesOf(await locate(path, context), glob || "*", context);
-    const found = await search(candidates, query, context);
-    const lines = [found.text || `No matches in ${plural(candidates.files.length - found.withheld, "file")}.`];
-    if (found.cut) lines.push("[More matches follow. Narrow `pattern`, `path` or `glob`, or set `filesOnly`.]");
+  async run({ path = ".", glob, type, limit, offset = 0, ...query }, context) {
+    const candidates = await candidatesOf(await locate(path, context), { glob: glob || "*", type }, context);
+    const found = await search(candidates, { query, pageChars: PAGE_CHARS_MAX + offset * SKIPPED_LINE_CHARS }, context);
+    const rest = found.text.split("\n").slice(offset);
+    const shown = rest.slice(0, limit || undefined);
+    const none = `No ${found.text ? "more " : ""}matches in ${plural(candidates.files.length - found.withheld, "file")}.`;
+    const lines = [shown.join("\n") || none];
+    if (found.cut || shown.length < rest.length)
+      lines.push("[More matches follow. Narrow `pattern`, `path` or `glob`, or set `filesOnly`.]");
     if (found.withheld > 0) {
       lines.push(`[Left out ${plural(found.withheld, "file")} needing permission. Give one as \`path\` to ask.]`);
     }
@@ -46,9 +64,13 @@ export const grep = tool({
   },
 });
 
-async function candidatesOf(start: FileRequest, glob: string, context: ToolContext): Promise<Candidates> {
+async function candidatesOf(
+  start: FileRequest,
+  filter: { glob: string; type?: string },
+  context: ToolContext,
+): Promise<Candidates> {
   const [listing, isReadable] = await Promise.all([
-    context.host.listFiles({ ...start, glob, env: context.env }, context.signal),
+    context.host.listFiles({ ...start, ...filter, env: context.env }, context.signal),
     readableIn(start.path, context),
   ]);
   // A file that the call names has just been judged, and perhaps approved by a person.
@@ -62,13 +84,17 @@ async function candidatesOf(start: FileRequest, glob: string, context: ToolConte
 }
 
 /** Files are judged before they are searched. A count of withheld matches would give their content away bit by bit. */
-async function search({ files, mayRead }: Candidates, query: Query, { host, scope, env, signal }: ToolContext) {
+async function search(
+  { files, mayRead }: Candidates,
+  { query, pageChars }: { query: Query; pageChars: number },
+  { host, scope, env, signal }: ToolContext,
+) {
   const found = { text: "", cut: false, withheld: 0, unreadable: false };
   for (let start = 0, end = FIRST_ROUND_FILES; start < files.length && !found.cut; start = end, end *= ROUND_GROWTH) {
     const round = files.slice(start, end);
     const allowed = round.filter(mayRead);
     found.withheld += round.length - allowed.length;
-    const charsMax = PAGE_CHARS_MAX - found.text.length;
+    const charsMax = pageChars - found.text.length;
     const matches = await host.search({ directory: scope.directory, files: allowed, query, charsMax, env }, signal);
     found.text += matches.text;
     found.unreadable ||= matches.unreadable;

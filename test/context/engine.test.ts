@@ -7,7 +7,7 @@ const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQD
 test("bad calls come back as errors that a model can act on, and a name is matched loosely", async () => {
   const calls = [
     call("write", '{"path": "a.txt", "content": "cut o'),
-    call("read", { file: "README.md" }),
+    call("read", { what: "README.md" }),
     call("teleport"),
     call("Agent-List", { all: null }),
     call("agent_send", { to: "nobody", text: "hi" }),

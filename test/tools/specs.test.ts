@@ -1,14 +1,13 @@
 import { expect, test } from "bun:test";
-import { z } from "zod";
+import { specOf } from "../../src/core/calls/spec.ts";
 import { todo } from "../../src/tools/todo.ts";
 
-test("the file tools' specs together stay under 3.3 KB", async () => {
+test("the file tools' specs together stay under 2.8 KB", async () => {
   const specs = [];
   for (const name of ["read", "write", "edit", "glob", "grep", "todo", "webfetch"]) {
-    const { description, input } = (await import(`../../src/tools/${name}.ts`))[name];
-    specs.push({ name, description, parameters: { ...z.toJSONSchema(input), $schema: undefined } });
+    specs.push(specOf((await import(`../../src/tools/${name}.ts`))[name]));
   }
-  expect(JSON.stringify(specs).length).toBeLessThanOrEqual(3300);
+  expect(JSON.stringify(specs).length).toBeLessThanOrEqual(2800);
 });
 
 test("todo shows its list, one line an item", () => {

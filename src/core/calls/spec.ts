@@ -14,10 +14,15 @@ const UNSENT = new Set([
   "maxItems",
 ]);
 
+/** Marks an input that models send out of habit. It is taken, and left out of what they are told. */
+export function unlisted<Schema extends z.ZodType>(schema: Schema) {
+  return schema.optional().meta({ unlisted: true });
+}
+
 /** A tool as a model is told of it. */
 export function specOf({ name, description, input }: AgentTool): ToolSpec {
   const schema = JSON.stringify(z.toJSONSchema(input, { io: "input" }), (key, value) =>
-    UNSENT.has(key) ? undefined : value,
+    UNSENT.has(key) || value?.unlisted === true ? undefined : value,
   );
   return { name, description, parameters: JSON.parse(schema) };
 }

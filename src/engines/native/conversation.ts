@@ -1,11 +1,12 @@
 import { formatDuration } from "../../base/format.ts";
-import { type Message, type ToolSpec, tokensOf } from "../../base/message.ts";
+import { type Call, type Message, type ToolSpec, tokensOf } from "../../base/message.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
 import { isOffered, matchTool, unknownTool } from "../../core/calls/toolbox.ts";
 import type { Prefix, Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import type { Completion, ModelStatus, Models } from "../../models/models.ts";
 import { type Model, resolveModel } from "../../models/resolve.ts";
+import { translateCall } from "../../tools/habits/translate.ts";
 import type { McpServers } from "../../tools/mcp/servers.ts";
 import { CHARS_PER_TOKEN } from "../shared/projection.ts";
 import { summarize } from "./compaction.ts";
@@ -48,9 +49,10 @@ export class Conversation {
     return this.run.read.prefixes.get(this.prefixDigest);
   }
 
-  /** The name under which the tool that the model means was offered to it, or else what it said. */
-  toolNameFor(called: string): string {
-    return matchTool(this.prefix.tools, called)?.name ?? called;
+  /** The call as it is stored, shown, run and replayed, so that the model also sees what was understood. */
+  inOurTerms(call: Call): Call {
+    const name = matchTool(this.prefix.tools, call.name)?.name ?? call.name;
+    return translateCall({ ...call, name }, this.deps.tools());
   }
 
   findTool(called: string): AgentTool {

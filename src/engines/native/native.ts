@@ -87,14 +87,14 @@ async function keep(run: Run, reply: Reply, spent: Usage): Promise<Entry<Reply>>
   }
 }
 
-/** Some local servers give every call the same id, or none, and models bend the names of tools. */
+/** Some local servers give every call the same id, or none, and models call tools as other programs taught them. */
 function withCallsMended(reply: Reply, conversation: Conversation): Reply {
   const seen = new Set([""]);
   const parts = reply.parts.map((part) => {
     if (part.kind !== "call") return part;
     const id = seen.has(part.id) ? `call_${crypto.randomUUID().slice(0, 8)}` : part.id;
     seen.add(id);
-    return { ...part, id, name: conversation.toolNameFor(part.name) };
+    return conversation.inOurTerms({ ...part, id });
   });
   return { ...reply, parts };
 }

@@ -9,6 +9,7 @@ import * as field from "../../core/operations/fields.ts";
 import type { Context, User } from "../../core/operations/operation.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import { withdrawRequest } from "../../core/tree/requests.ts";
+import { translateCall } from "../../tools/habits/translate.ts";
 import { sharedTools } from "./offer.ts";
 
 export const toolCall = z.strictObject({ name: field.word, input: z.unknown() });
@@ -30,7 +31,7 @@ export async function runExternalCall(
   const offered = sharedTools(tools(), agent, read.profiles.get(agent.profile));
   using lease = leases.take(actor, context.signal);
   try {
-    const parsed = parseCall(call, (name) => findTool(offered, name));
+    const parsed = parseCall(translateCall(call, offered), (name) => findTool(offered, name));
     const callContext = context.callContext(lease, call.id);
     return await runCall(parsed, callContext, ledgerFor(parsed.call, callContext));
   } catch (error) {

@@ -14,6 +14,16 @@ const LINE_CHARS_MAX = 400;
 /** Keeps a command line well under every system's limit. */
 const BATCH_CHARS_MAX = 60_000;
 
+const SWITCHES = [
+  ["ignoreCase", "--ignore-case"],
+  ["literal", "--fixed-strings"],
+  ["multiline", "--multiline"],
+  ["multiline", "--multiline-dotall"],
+  ["onlyMatching", "--only-matching"],
+  ["count", "--count"],
+  ["filesOnly", "--files-with-matches"],
+] as const;
+
 interface RunOptions {
   cwd: string;
   env: Env;
@@ -29,6 +39,7 @@ export class Ripgrep {
     if (!(await statFileOrFolder(request)).isDirectory()) return { kind: "file" };
     // The glob is not handed to ripgrep, where it would override .gitignore.
     const args = ["--files", "--null", "--hidden", "--glob=!.git", "--glob=!**/.coppice/worktrees"];
+    if (request.type) args.push(`--type=${request.type}`);
     if (basename(folder) === ".coppice") args.push("--glob=!/worktrees");
     // Inside a repository this flag would also apply the ignore files above its top, and those hide a whole worktree.
     if (!isInRepository(folder)) args.push("--no-require-git");
@@ -95,13 +106,15 @@ function findBinary(): string {
   return createRequire(wrapper).resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`);
 }
 
-function flagsOf({ pattern, ignoreCase, context, filesOnly }: SearchRequest["query"]): string[] {
+function flagsOf(query: SearchRequest["query"]): string[] {
+  const { pattern, context = 0, before = context, after = context, perFile } = query;
   return [
     // One thread keeps the files in order.
     ...["--threads=1", "--crlf", "--with-filename", "--line-number"],
     ...[`--max-columns=${LINE_CHARS_MAX}`, "--max-columns-preview"],
-    ...(ignoreCase ? ["--ignore-case"] : []),
-    filesOnly ? "--files-with-matches" : `--context=${context ?? 0}`,
+    ...SWITCHES.flatMap(([name, flag]) => (query[name] ? [flag] : [])),
+    ...[`--before-context=${before}`, `--after-context=${after}`],
+    ...(perFile ? [`--max-count=${perFile}`] : []),
     `--regexp=${pattern}`,
   ];
 }
