@@ -33,7 +33,7 @@ export const images = z
   .max(IMAGES_MAX);
 
 /** How the user wants a tree's requests treated until they next speak to it. */
-export const manner = {
+export const approvalMode = {
   auto: flag.describe("Approve what a rule says to ask about"),
   unattended: flag.describe("Deny requests at once, since nobody can answer"),
 };

@@ -16,7 +16,7 @@ export const resume = sharedOperation({
     target: field.address,
     text: field.text.optional(),
     budget: field.budget.optional(),
-    ...field.manner,
+    ...field.approvalMode,
   }),
   needs: TO_SPEAK,
   run: (context, input) => (tx: Tx) => {
@@ -45,14 +45,14 @@ export const continueLatest = operation({
     prompt: field.text.optional(),
     images: field.images.optional(),
     budget: field.budget.optional(),
-    ...field.manner,
+    ...field.approvalMode,
   }),
   needs: [...TO_SPEAK, "feed"],
   run:
-    (context, { prompt, images, budget, ...manner }) =>
+    (context, { prompt, images, budget, ...approvalMode }) =>
     (tx: Tx) => {
       const root = rootToContinue(tx, context.caller.folder);
-      speakTo(context, tx, root.id, manner);
+      speakTo(context, tx, root.id, approvalMode);
       if (budget) renewBudget(tx, context.caller, root, budget);
       continueTree(tx, root, prompt, images);
       return viewOf(context, tx.agents.get(root.id));

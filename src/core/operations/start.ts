@@ -20,7 +20,7 @@ export const start = operation({
     budget: field.budget.optional(),
     planning: field.flag.describe("Begin in plan mode, where nothing can be edited"),
     key: field.word.optional().describe("Makes a retry safe"),
-    ...field.manner,
+    ...field.approvalMode,
   }),
   needs: [...TO_MAKE_AGENTS, "feed"],
   async run(context, input) {

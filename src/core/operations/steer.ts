@@ -26,7 +26,7 @@ export const send = sharedOperation({
     key: field.word.optional(),
     interrupt: field.flag.describe("Cut its current step short"),
     images: field.images.optional(),
-    ...field.manner,
+    ...field.approvalMode,
   }),
   needs: TO_SPEAK,
   run: (context, input) => (tx: Tx) =>

@@ -15,8 +15,8 @@ export function senderOf({ id, name, title }: Agent): Sender {
 }
 
 /** Stores mail. Unless it is `quiet`, or its recipient is latched, it starts a run. */
-export function deliver(tx: Tx, to: Agent, mail: Mail, manner: "waking" | "quiet" = "waking"): void {
-  tx.mailbox.put({ agentId: to.id, wakes: manner === "waking", mail });
+export function deliver(tx: Tx, to: Agent, mail: Mail, delivery: "waking" | "quiet" = "waking"): void {
+  tx.mailbox.put({ agentId: to.id, wakes: delivery === "waking", mail });
   if (mail.kind !== "notice") {
     const from = "from" in mail ? mail.from.id : null;
     tx.events.add({ rootId: to.rootId, agentId: to.id, at: tx.now(), body: { type: "mail", kind: mail.kind, from } });

@@ -17,13 +17,13 @@ export type WorkspaceFacts = Partial<Pick<Facts, "files" | "check" | "notes">>;
 /** How a parent hears: mail that wakes it, mail that does not, or the result of its own call. */
 export type Hearing = "waking" | "quiet" | "result";
 
-function outcomeFrom(tables: Tables, agent: Agent, ending: Ending, findings: WorkspaceFacts): Outcome {
+function outcomeFrom(tables: Tables, agent: Agent, ending: Ending, workspaceFacts: WorkspaceFacts): Outcome {
   const lastReply = ending.text === undefined ? tables.transcripts.lastReply(agent.id) : undefined;
   const said = ending.text ?? (lastReply ? textOf(lastReply.body) : "");
   const isRepeat = said === agent.undelivered || (lastReply && agent.undelivered?.includes(said));
   const text = [agent.undelivered, isRepeat ? "" : said].filter(Boolean).join("\n\n");
-  const facts = { ...agent.tally, usage: agent.total, busyMs: busyMsOf(agent, tables.now()), ...findings };
-  const verdict = findings.check?.passed === false ? "FAIL" : ending.report?.verdict;
+  const facts = { ...agent.tally, usage: agent.total, busyMs: busyMsOf(agent, tables.now()), ...workspaceFacts };
+  const verdict = workspaceFacts.check?.passed === false ? "FAIL" : ending.report?.verdict;
   return { ...ending, text, ...(verdict && { verdict }), facts };
 }
 
@@ -54,17 +54,23 @@ function storedAnswer(tables: Tables, { id, endedSeq, report }: Agent): Pick<End
 }
 
 /** Writes how a run ended to the agent's own transcript. */
-export function recordEnd(tx: Tx, id: string, ending: Ending, findings: WorkspaceFacts = {}): Outcome {
-  const outcome = outcomeFrom(tx, tx.agents.get(id), ending, findings);
+export function recordEnd(tx: Tx, id: string, ending: Ending, workspaceFacts: WorkspaceFacts = {}): Outcome {
+  const outcome = outcomeFrom(tx, tx.agents.get(id), ending, workspaceFacts);
   const { seq } = tx.transcripts.append(id, tx.now(), { kind: "end", outcome });
   tx.agents.update(id, { ended: { status: outcome.status, verdict: outcome.verdict, seq }, endedSeq: seq });
   return outcome;
 }
 
 /** Ends the agent's work. Its open delegation, if any, gets its one outcome; otherwise its parent gets a notice. */
-export function settle(tx: Tx, id: string, ending: Ending, hearing: Hearing, findings: WorkspaceFacts = {}): Outcome {
+export function settle(
+  tx: Tx,
+  id: string,
+  ending: Ending,
+  hearing: Hearing,
+  workspaceFacts: WorkspaceFacts = {},
+): Outcome {
   const agent = tx.agents.get(id);
-  const outcome = recordEnd(tx, id, ending, findings);
+  const outcome = recordEnd(tx, id, ending, workspaceFacts);
   for (const job of tx.jobs.of(id)) tx.jobs.remove(job);
   tx.agents.update(id, { owes: false, undelivered: null, tally: NO_TALLY });
   if (agent.parentId === null) return outcome;

@@ -8,10 +8,10 @@ export interface Turn extends Pick<Tree, "auto" | "unattended" | "env"> {
   settings: Policy;
 }
 
-/** The user speaks to a tree: its limits count afresh, and it takes this client's manner, environment and settings. */
-export function beginTurn(tx: Tx, rootId: string, { settings, ...manner }: Turn): void {
+/** The user speaks to a tree: its limits count afresh, and it takes their approval mode, environment and settings. */
+export function beginTurn(tx: Tx, rootId: string, { auto, unattended, env, settings }: Turn): void {
   const now = tx.now();
-  tx.trees.update(rootId, { ...manner, started: 0, spokenAt: now, aliveAt: now });
+  tx.trees.update(rootId, { auto, unattended, env, started: 0, spokenAt: now, aliveAt: now });
   for (const agent of tx.agents.inTree(rootId)) if (agent.steps > 0) tx.agents.update(agent.id, { steps: 0 });
   revise(tx, rootId, (profile) => withPolicy(profile, settings));
   applyStandingAnswers(tx, rootId);

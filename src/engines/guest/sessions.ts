@@ -37,7 +37,7 @@ export const hostSession = conversation.extend({
   rules: z.array(z.unknown()).max(RULES_MAX).optional().describe("OpenCode's resolved permission rules"),
   hostModel: field.word.optional(),
   hostCommand: field.path.optional(),
-  ...field.manner,
+  ...field.approvalMode,
 });
 
 type HostSession = z.infer<typeof hostSession>;
@@ -100,9 +100,9 @@ export function beginGuestTurn(
   context: SpeakContext,
   tx: Tx,
   rootId: string,
-  manner: Pick<HostSession, "auto" | "unattended">,
+  approvalMode: Pick<HostSession, "auto" | "unattended">,
 ): void {
-  speakTo(context, tx, rootId, manner);
+  speakTo(context, tx, rootId, approvalMode);
   unlatch(tx, tx.agents.get(rootId));
   refresh(tx, rootId);
 }

@@ -89,7 +89,7 @@ export class StepRequests {
       this.warn(`${kind}() ignores the option ${quote(option)}. It takes ${known.join(", ")}.`);
     }
     if (request.kind !== "merge") return request;
-    // The agent is part of the order, so that a step that has run again is merged again.
+    // The agent is part of the request, so that a step that has run again is merged again.
     const agentId = this.finished.get(scope + request.step);
     if (agentId) return { ...request, agentId };
     throw new Refusal(

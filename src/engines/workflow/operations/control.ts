@@ -133,7 +133,7 @@ export const resumeWorkflow = operation({
   summary:
     "Lift a workflow's pause, or play it again even if it completed, perhaps with another script or other arguments. " +
     "Only steps that failed or changed run.",
-  input: z.strictObject({ target, ...plan, ...field.manner }),
+  input: z.strictObject({ target, ...plan, ...field.approvalMode }),
   needs: TO_SPEAK,
   run: (context, input) =>
     reopening(context, { ...input, target: findWorkflow(context.read, context.caller, input.target).id }),

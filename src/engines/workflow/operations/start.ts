@@ -50,7 +50,7 @@ export const startWorkflow = operation({
     folder: field.path.optional().describe("By default, the client's"),
     model: field.word.optional().describe("For the steps that name none"),
     key: field.word.optional().describe("Makes a retry safe"),
-    ...field.manner,
+    ...field.approvalMode,
   }),
   needs: [...TO_MAKE_AGENTS, "feed"],
   async run(context, input) {
