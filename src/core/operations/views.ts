@@ -74,7 +74,7 @@ export function viewOf({ feed, read }: { feed: Feed; read: Tables }, agent: Agen
     resumable: isResumable(agent) || isPaused(read, agent),
     planning: read.profiles.get(agent.profile).planning,
     workspace: { kind, directory, unmerged },
-    budget,
+    budget: budget && { usd: budget.usd, tokens: budget.tokens, minutes: budget.minutes },
     usage,
     total,
     busyMs: agent.busyMs,

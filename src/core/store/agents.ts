@@ -28,8 +28,8 @@ export interface Agent {
   workspace: Workspace;
   /** The command that Coppice runs on its finished work. */
   checkCommand: string | null;
-  /** Ceilings on `total` and `busyMs`. */
-  budget: Budget | null;
+  /** Ceilings on `total` and `busyMs`. With `acceptsUnpriced`, spend of unknown price does not use up the dollars. */
+  budget: (Budget & { acceptsUnpriced?: boolean }) | null;
 
   state: State;
   /** Rises whenever a run ends or is cut off. An engine that holds an older number may no longer write. */

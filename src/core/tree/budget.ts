@@ -17,11 +17,15 @@ function used(agent: Agent, measure: Measure, now: number): number {
   return measure === "usd" ? agent.pricedUsd : tokensOf(agent.total);
 }
 
+/** Spend of unknown price could be anything, so it uses up a budget in dollars until a new budget accepts it. */
+function isSpentByUnpriced({ spentUnpriced, budget }: Agent): boolean {
+  return spentUnpriced && !budget?.acceptsUnpriced;
+}
+
 export function remaining(agent: Agent, measure: Measure, now: number): number {
   const ceiling = agent.budget?.[measure];
   if (ceiling === undefined) return Infinity;
-  // Spend of unknown price could be anything, so it uses up a budget in dollars until a new budget accepts it.
-  if (measure === "usd" && agent.spentUnpriced) return 0;
+  if (measure === "usd" && isSpentByUnpriced(agent)) return 0;
   return Math.max(0, ceiling - used(agent, measure, now));
 }
 
@@ -60,10 +64,19 @@ export function allow(tx: Tx, agent: Agent, allowance: Budget): void {
   tx.agents.update(agent.id, { budget });
 }
 
-/** A new budget for an agent that has run. Whoever gives it accepts the spend of unknown price that they answer for. */
+/**
+ * A new budget for an agent that has run. Whoever gives it accepts the spend of unknown price that they answer for. If
+ * they answer such spend with tokens or minutes, those bound it from now on, or each further turn would end the work.
+ */
 export function renewBudget(tx: Tx, caller: Caller, agent: Agent, allowance: Budget): void {
   const above = caller.kind === "user" ? tx.agents.lineage(agent) : [];
   for (const { id } of [...above, ...tx.agents.subtree(agent.id)]) tx.agents.update(id, { spentUnpriced: false });
+  const { budget, spentUnpriced } = agent;
+  if (budget?.usd !== undefined) {
+    const isBoundedOtherwise = allowance.tokens !== undefined || allowance.minutes !== undefined;
+    const acceptsUnpriced = isBoundedOtherwise && (spentUnpriced || budget.acceptsUnpriced);
+    tx.agents.update(agent.id, { budget: { ...budget, acceptsUnpriced } });
+  }
   allow(tx, tx.agents.get(agent.id), allowance);
 }
 
@@ -90,7 +103,7 @@ export function enforceBudgets(tx: Tx, agent: Agent): boolean {
     if (!measure) continue;
     const ceiling = amount(measure, holder.budget?.[measure] ?? 0);
     const cause =
-      measure === "usd" && holder.spentUnpriced
+      measure === "usd" && isSpentByUnpriced(holder)
         ? `Its budget of ${ceiling} counts as spent, since work at or below it had no known price.`
         : `Its budget of ${ceiling} is spent.`;
     fail(tx, holder, `${cause} Its work so far is kept; resume it with a new budget to go on.`);
