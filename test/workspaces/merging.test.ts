@@ -181,3 +181,22 @@ test("a child that resets its parent's uncommitted work is found out, and undo b
   await team.json("undo");
   expect([team.read("a.txt"), team.read("draft.txt")]).toEqual(["mine\n", "mine\n"]);
 });
+
+test("a hand-back that limits.children refuses leaves the child's files alone", async () => {
+  const held = gate();
+  await using team = new Team({ files, hold: () => held.pass() });
+  team.configure({ limits: { children: 1 } });
+  await team.lead([child("w", [write("a.txt", "child\n")])]);
+  team.write("a.txt", "user\n");
+
+  const told = team.tell([child("busy", [{ hold: true }]), merge("w", { onConflict: "handBack" })]);
+  await held.reached;
+  for await (const { entries } of team.client.stream("follow", { target: team.root })) {
+    if (entries.some(({ body }) => body.tool === "agent_merge")) break;
+  }
+  held.open();
+  await told;
+
+  expect((await team.results()).at(-1)).toContain("limits.children");
+  expect((await team.coppice("diff", "w")).stdout).not.toContain("<<<<<<<");
+});

@@ -40,3 +40,14 @@ test("the work of a root whose type asks for a worktree is the user's to merge a
   await team.coppice("undo");
   expect(team.read("README.md")).toBe("hello\n");
 });
+
+test("a root's conflict can be handed back to it, even once it is closed", async () => {
+  await using team = new Team();
+  team.write(join(team.home, "agents/apart.md"), "---\ndescription: Works apart\nisolation: worktree\n---\nWork.\n");
+  await team.lead([write("README.md", "new\n")], { type: "apart" });
+  await team.coppice("close", team.root);
+  team.write("README.md", "user\n");
+
+  expect((await team.json("merge", team.root, "--hand-back")).status).toBe("handedBack");
+  expect(team.model.requests[0].prompts.join()).toContain("uncommitted there at first is the user's");
+});

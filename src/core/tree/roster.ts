@@ -58,7 +58,8 @@ export function introduction(tables: Tables, agent: Agent): string {
     `Date: ${new Date(tables.now()).toISOString().slice(0, 10)}. Platform: ${process.platform}.`,
     `Directory: ${directory}${kind === "worktree" ? " (your own worktree; paths in your brief mean their copies here)" : ""}`,
   ];
-  if (kind === "worktree") lines.push("What is uncommitted there at first is your parent's: do not reset or clean it.");
+  const owner = agent.parentId === null ? "the user's" : "your parent's";
+  if (kind === "worktree") lines.push(`What is uncommitted there at first is ${owner}: do not reset or clean it.`);
   if (paths) lines.push(`You may edit only: ${paths.join(", ")}`);
   if (agent.checkCommand) lines.push(`When you finish, Coppice runs this check: ${agent.checkCommand}`);
   if (agent.parentId === null) return lines.join("\n");

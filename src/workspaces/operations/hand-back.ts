@@ -3,6 +3,7 @@ import type { AgentCaller, Context, User } from "../../core/operations/operation
 import { speakTo, TO_SPEAK } from "../../core/operations/turn.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import { label } from "../../core/tree/envelope.ts";
+import { admitDelegation } from "../../core/tree/mail.ts";
 import { sourceOf } from "../files.ts";
 import { type Conflict, oneMergeAtATime, planHandBack, takeSnapshot } from "../git/index.ts";
 import type { WorkingTree } from "../git/working-tree.ts";
@@ -23,10 +24,12 @@ export async function handBack(
 ): Promise<Merged> {
   const { read, transact, caller } = context;
   const byUser = caller.kind === "user";
-  const parent = read.agents.get(child.parentId ?? child.id);
-  if (parent.state === "closed") {
+  const parent = child.parentId === null ? undefined : read.agents.get(child.parentId);
+  if (parent?.state === "closed") {
     throw new Refusal("parent_closed", `It conflicts, and its parent ${label(parent)} is closed. Resume that first.`);
   }
+  // Waking the child would be refused too, but only once the markers were in its files.
+  if (parent && !byUser && !child.owes) admitDelegation(read, parent);
   if (byUser) await transact((tx) => speakTo(context, tx, child.rootId, {}));
   if (conflict.cause === "markers") {
     await transact((tx) => askToResolve(tx, tx.agents.get(child.id), { conflicts: conflict.files, byUser }));
