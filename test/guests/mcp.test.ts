@@ -17,7 +17,7 @@ test("a client delegates and waits, and a person sees its calls and its mail", a
   expect(await guest.call("agent", { name: "x" })).toContain("Bad input for agent. task");
   expect(await guest.call("agent", work)).toStartWith("Started");
   expect(await guest.call("agent_wait")).toContain('name="worker" status="completed">\nDone.');
-  expect(await guest.call("agent_wait")).toBe("No agent is at work, and no more mail waits.");
+  expect(await guest.call("AgentWait")).toBe("No agent is at work, and no more mail waits.");
 
   const { stdout } = await scene.coppice("show", await rootOf(scene));
   for (const text of ["This conversation is in Editor", "Bad input", "Done."]) expect(stdout).toContain(text);

@@ -1,9 +1,12 @@
 import { expect, test } from "bun:test";
 import { callsOf } from "../../src/base/message.ts";
-import { report, World } from "../support/world.ts";
+import { report, spawn, World } from "../support/world.ts";
 
-test("a call is stored under its tool's own name, however the model spelled it", async () => {
-  await using world = await World.withChild();
+test.each([{ fork: false }, { fork: true }])("with %j, a call is stored under its tool's own name", async (input) => {
+  await using world = await World.open();
+  await world.start();
+  (await world.next("root")).use(spawn("kid", input));
+  (await world.next("root")).say("Waiting.");
 
   (await world.next("kid")).use({ ...report("Nothing to do."), name: "AgentReport" });
   await world.next("root");

@@ -51,8 +51,10 @@ export class Conversation {
 
   /** The call as it is stored, shown, run and replayed, so that the model also sees what was understood. */
   inOurTerms(call: Call): Call {
-    const name = matchTool(this.prefix.tools, call.name)?.name ?? call.name;
-    return translateCall({ ...call, name }, this.deps.tools());
+    const tools = this.deps.tools();
+    // A fork may call tools that its prefix, which is its parent's, does not list.
+    const { name } = matchTool(this.prefix.tools, call.name) ?? matchTool(tools, call.name) ?? call;
+    return translateCall({ ...call, name }, tools);
   }
 
   findTool(called: string): AgentTool {

@@ -2,7 +2,7 @@
 import type { CallToolRequestParams, Server } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { parseInput } from "../../base/input.ts";
-import { oneLine } from "../../base/text.ts";
+import { foldName, oneLine } from "../../base/text.ts";
 import type { Calls } from "../../client/api.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 import type { McpCaller, McpRequest, ToolAnswer, ToolListing } from "./caller.ts";
@@ -47,8 +47,9 @@ export class GuestCaller implements McpCaller {
       const client = oneLine(title ?? program, 60) || "MCP client";
       return new Conversation(this.calls, this.server(), { conversation: key, client, isLasting });
     });
-    if (name !== "agent_wait") return conversation.call({ name, input }, { turn, waitMs: this.waitMs }, request.signal);
-    const { seconds = Infinity, tree } = parseInput(name, waitInput, input);
+    if (foldName(name) !== foldName("agent_wait"))
+      return conversation.call({ name, input }, { turn, waitMs: this.waitMs }, request.signal);
+    const { seconds = Infinity, tree } = parseInput("agent_wait", waitInput, input);
     const waitMs = Math.min(this.waitMs, seconds * 1000);
     const { text, receipt } = await conversation.wait({ turn, waitMs, tree }, request.signal);
     if (receipt) this.transport.track(request.id, receipt);
