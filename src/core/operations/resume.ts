@@ -1,14 +1,28 @@
 import { z } from "zod";
+import type { Budget } from "../../base/profile.ts";
+import { loadSettings } from "../../config/settings.ts";
+import { chooseModel } from "../agents/model.ts";
+import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveOwn } from "../tree/addresses.ts";
-import { renewBudget } from "../tree/budget.ts";
+import { renewBudget, requirePrice } from "../tree/budget.ts";
 import { label } from "../tree/envelope.ts";
 import { senderOf } from "../tree/mail.ts";
 import { continueTree, resume as resumeAgent, rootToContinue } from "../tree/resume.ts";
 import * as field from "./fields.ts";
 import { operation, sharedOperation } from "./operation.ts";
-import { speakTo, TO_SPEAK } from "./turn.ts";
+import { type SpeakContext, speakTo, TO_SPEAK } from "./turn.ts";
 import { viewOf } from "./views.ts";
+
+/** Refuses dollars for an agent whose own model has no price, which would fail it after one more step. */
+async function requireBudgetable({ read, caller, environments }: SpeakContext, agent: Agent, budget: Budget) {
+  if (budget.usd === undefined || agent.usage.usd !== null || !read.traitsOf(agent).keepsHistory) return;
+  // Its model, or the settings, may have changed since it spent that.
+  const lookup = environments.lookupOf(agent.rootId);
+  const env = caller.kind === "user" ? { ...caller.env, ...lookup.env } : lookup.env;
+  const { model } = await chooseModel({ ...lookup, env }, loadSettings(lookup), { fallback: agent.model });
+  requirePrice(read, model, undefined, budget);
+}
 
 export const resume = sharedOperation({
   summary: "Reopen a stopped, interrupted, failed or closed child, with its history and files.",
@@ -19,14 +33,18 @@ export const resume = sharedOperation({
     ...field.approvalMode,
   }),
   needs: TO_SPEAK,
-  run: (context, input) => (tx: Tx) => {
-    const agent = resolveOwn(tx, context.caller, input.target);
-    speakTo(context, tx, agent.rootId, input);
-    if (input.budget) renewBudget(tx, context.caller, agent, input.budget);
-    return {
-      id: agent.id,
-      root: agent.rootId,
-      resumed: resumeAgent(tx, context.caller, agent, { text: input.text }).map(senderOf),
+  async run(context, input) {
+    const { read, caller } = context;
+    if (input.budget) await requireBudgetable(context, resolveOwn(read, caller, input.target), input.budget);
+    return (tx: Tx) => {
+      const agent = resolveOwn(tx, caller, input.target);
+      speakTo(context, tx, agent.rootId, input);
+      if (input.budget) renewBudget(tx, caller, agent, input.budget);
+      return {
+        id: agent.id,
+        root: agent.rootId,
+        resumed: resumeAgent(tx, caller, agent, { text: input.text }).map(senderOf),
+      };
     };
   },
   tool: {
@@ -48,13 +66,14 @@ export const continueLatest = operation({
     ...field.approvalMode,
   }),
   needs: [...TO_SPEAK, "feed"],
-  run:
-    (context, { prompt, images, budget, ...approvalMode }) =>
-    (tx: Tx) => {
+  async run(context, { prompt, images, budget, ...approvalMode }) {
+    if (budget) await requireBudgetable(context, rootToContinue(context.read, context.caller.folder), budget);
+    return (tx: Tx) => {
       const root = rootToContinue(tx, context.caller.folder);
       speakTo(context, tx, root.id, approvalMode);
       if (budget) renewBudget(tx, context.caller, root, budget);
       continueTree(tx, root, prompt, images);
       return viewOf(context, tx.agents.get(root.id));
-    },
+    };
+  },
 });
