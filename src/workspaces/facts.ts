@@ -18,7 +18,8 @@ export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: 
   const { head } = await readCommit(worktreeOf(deps, owner), sourceOf(owner).start);
   const { scratch } = deps.store.read.profiles.get(owner.profile);
   const next = files.length === 0 ? "" : scratch ? " Its changes are never merged." : " Only a merge takes its work.";
-  const notes = [`Based on its parent's files${head ? ` at ${head.slice(0, 7)}` : ""}.${next}`];
+  const origin = owner.parentId === null ? "your files" : "its parent's files";
+  const notes = [`Based on ${origin}${head ? ` at ${head.slice(0, 7)}` : ""}.${next}`];
   const strayed = paths ? files.filter((file) => !paths.some((path) => isInside(join(root, file), path))) : [];
   if (strayed.length > 0) notes.push(`Changed outside its paths: ${named(strayed, 5)}.`);
   return { files, notes: scratch ? notes : [...notes, ...(await caveatsOf(deps, owner, work))] };

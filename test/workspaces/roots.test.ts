@@ -12,12 +12,13 @@ test("a root of type review changes only a copy, and so do its children", async 
     merge("w"),
   ];
 
-  const { code } = await team.coppice("run", "--auto", "--type", "review", orders(...steps));
+  const { code, stderr } = await team.coppice("run", "--auto", "--type", "review", orders(...steps));
 
   const [root] = await team.json("list");
   expect([code, root.workspace.kind, team.read("README.md")]).toEqual([0, "worktree", "hello\n"]);
   expect((await team.results(root.id))[1]).toBe("(no output)");
   expect(team.git("status", "--porcelain")).toBe("");
+  expect(stderr).toContain("Based on your files");
   expect((await team.coppice("merge", root.id)).stderr).toContain("never merged");
 });
 

@@ -11,7 +11,7 @@ export function speakTo(
   context: SpeakContext,
   tx: Tx,
   rootId: string,
-  manner: { auto?: boolean; unattended?: boolean },
+  { auto = false, unattended = false }: { auto?: boolean; unattended?: boolean },
 ): void {
   const { caller, environments, workspaces } = context;
   if (caller.kind !== "user") return;
@@ -21,6 +21,6 @@ export function speakTo(
   const lookup = isItsClient ? environments.lookupAt(tree.folder, caller.env) : environments.lookupOf(rootId);
   const settings = loadSettings(lookup);
   const env = isItsClient ? environments.store(tx, lookup, tree.env) : tree.env;
-  beginTurn(tx, rootId, { auto: manner.auto ?? false, unattended: manner.unattended ?? false, env, settings });
+  beginTurn(tx, rootId, { auto, unattended, env, settings });
   workspaces.beginTurn(rootId);
 }

@@ -5,8 +5,8 @@
  * - Spawn: `takeSnapshot(parent)`, store its commit as the child's base, `ensureWorktree(worktreeOf(parent, id), ...)`.
  * - Wake: `ensureWorktree` again. Run commands with `environmentFor`.
  * - Settle: `takeSnapshot(worktree)`, `changesBetween(base, it)`, and `removeWorktree` if there are none.
- * - Merge: inside `oneMergeAtATime(parent)`: `planMerge`, check `result` in `withScratchWorktree`, store the intent,
- *   `applyMerge`, then store `theirs` as the new base and drop the intent. After a crash, apply the stored intent.
+ * - Merge: inside `oneMergeAtATime(parent)`: `planMerge`, check `result` in `withScratchWorktree`, store the write,
+ *   `applyMerge`, then store `theirs` as the new base and drop the write. After a crash, apply the stored write.
  * - Hand back: the same with `planHandBack`, into the child's worktree, with a snapshot of the parent as `theirs`.
  * - Undo a turn: merge `{ base: after, theirs: before }`. Redo: `{ base: before, theirs: after }`. To make undone work
  *   mergeable again, restore the base that the child had before its merge.

@@ -91,9 +91,9 @@ export function planHandBack(worktree: WorkingTree, sides: Sides): Promise<Plann
  * Writes a planned merge, each file atomically and only after a snapshot has saved what it replaces. Files that are
  * already merged are passed over, so calling it again finishes the job. Edits made since the plan are merged in.
  */
-export function applyMerge(workspace: WorkingTree, intent: PlannedWrite): Promise<Applied> {
+export function applyMerge(workspace: WorkingTree, planned: PlannedWrite): Promise<Applied> {
   return inOrder(workspace.top, async () => {
-    let { ours, result } = intent;
+    let { ours, result } = planned;
     let disturbed: string[] = [];
     const written = new Set<string>();
     const stop = (cause: Conflict["cause"], files: string[]): Applied => ({
