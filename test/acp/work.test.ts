@@ -92,6 +92,17 @@ test("a stop cancels the turn and ends the process, and a resume goes on in the 
   expect(count(stage.turns.at(-1).prompts, "BRIEF")).toBe(1);
 });
 
+test("a stop does not say of a worker's running command that it did not run", async () => {
+  await using stage = new Stage(moves({ run: "touch begun; sleep 600" }));
+  const root = await stage.start("BRIEF", { type: "worker", auto: true });
+  await until(() => Bun.file(`${stage.project}/begun`).exists());
+
+  await stage.client.call("stop", { target: root });
+
+  const entries = await stage.client.call("transcript", { target: root });
+  expect(entries.find(({ body }) => body.kind === "result").body.text).toContain("It had started");
+});
+
 test("mail that comes during a turn is the next turn", async () => {
   const held = gate();
   await using stage = new Stage(async ({ prompts }) => {

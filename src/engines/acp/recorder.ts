@@ -1,6 +1,7 @@
 import { NO_USAGE, type Part } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
+import type { OpenCall } from "../../core/store/calls.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { finishCall, recordReply } from "../../core/tree/calls.ts";
@@ -18,7 +19,7 @@ export class Recorder {
   private parts: Extract<Part, { text: string }>[] = [];
   private chars = 0;
   private messageId: string | null | undefined;
-  private readonly opened = new WeakSet<WorkerCall>();
+  private readonly stages = new WeakMap<WorkerCall, OpenCall["state"]>();
 
   constructor(
     private readonly run: Run,
@@ -67,15 +68,29 @@ export class Recorder {
 
   /** Stores what has been said, with the call. Safe to repeat. */
   open(call: WorkerCall): void {
-    if (this.opened.has(call)) return;
-    this.opened.add(call);
+    if (this.stages.has(call)) return;
+    this.stages.set(call, "planned");
     const store = this.take([call.toCall()]);
     this.enqueue(() => this.run.transact(store));
   }
 
+  /** As `open`, for a call that may be having its effect. A stop can then no longer say that it did not run. */
+  start(call: WorkerCall): void {
+    if (this.stages.get(call) === "started") return;
+    const store = this.stages.has(call) ? undefined : this.take([call.toCall()]);
+    this.stages.set(call, "started");
+    this.enqueue(() =>
+      this.run.transact((tx, { id }) => {
+        store?.(tx);
+        tx.calls.markStarted(id, call.toCall().id);
+      }),
+    );
+  }
+
   /** A call that was refused gets the `refusal` as its result, and counts as no command. */
   finish(call: WorkerCall, refusal?: string): void {
-    this.open(call);
+    if (refusal) this.open(call);
+    else this.start(call);
     this.enqueue(async () => {
       const told = await call.toResult();
       const result = refusal ? { ...told, text: refusal, isError: true, exitCode: undefined } : told;

@@ -132,6 +132,8 @@ export class Turn implements Listener {
       await this.recorder.written();
       if (!isWanted()) return CANCELLED;
       await permit(this.run, call, tracked.allowed);
+      this.recorder.start(call);
+      await this.recorder.written();
       this.run.signal.throwIfAborted();
     } catch (error) {
       if (isRevoked(this.run, error)) return CANCELLED;
@@ -167,7 +169,7 @@ export class Turn implements Listener {
     if (call.status === "pending") return;
     described.abort();
     if (call.status === "in_progress") {
-      this.recorder.open(call);
+      this.recorder.start(call);
       this.run.show(summarizeCall(call.toCall()));
       return;
     }
