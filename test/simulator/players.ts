@@ -1,5 +1,7 @@
-// What a careless model and a restless user do next. `mark()` gives a text that is used nowhere else.
+// What a careless model, a worker and a restless user do next. `mark()` gives a text that is used nowhere else.
+import { BILL } from "../support/pauses.ts";
 import { call, report } from "../support/world.ts";
+import { CONTESTED } from "./project.ts";
 
 const NAMES = ["ash", "oak", "elm"];
 
@@ -7,7 +9,33 @@ function budgetOf(random) {
   return random.pick([{ tokens: 300 }, { tokens: 1500 }, { minutes: 2 }, { usd: 2 }]);
 }
 
-function toolCall({ random, world, mark, keyed }, agent) {
+/** A workflow whose steps run side by side and in a row, and which may merge one and ask a person. */
+function scriptOf({ random, mark, mix }) {
+  const step = (options) => `agent("${mark()}", ${JSON.stringify({ ...options, agentType: typeOf(random, mix) })})`;
+  const lines = [
+    'export const meta = { name: "flow" }',
+    `const values = await parallel([() => ${step({ key: "first", isolation: "worktree" })}, () => ${step()}])`,
+    random.chance(0.7) && 'if (values[0]) await merge("first")',
+    random.chance(0.2) && 'await checkpoint("Go on?")',
+    random.chance(0.2) && `${step()}.catch(log)`,
+    random.chance(0.5) && `values.push(await ${step()})`,
+    "return values",
+  ];
+  return lines.filter(Boolean).join("\n");
+}
+
+function typeOf(random, mix) {
+  return random.chance(0.3 * mix.engines) ? "worker" : undefined;
+}
+
+const unmerged = (agents) => agents.filter(({ workspace }) => workspace.unmerged > 0);
+
+function mergeOf(random, target) {
+  return { target, onConflict: random.chance(0.8) ? "handBack" : "abort", dryRun: random.chance(0.1) };
+}
+
+export function toolCall(simulation, agent) {
+  const { random, world, mark, keyed, mix } = simulation;
   const maybe = (share, value) => (random.chance(share) ? value : undefined);
   const anyone = () => random.pick([...world.read.agents.inTree(agent.rootId).map(({ id }) => id), "parent", ...NAMES]);
   const child = () => random.pick(world.read.agents.children(agent.id))?.id ?? anyone();
@@ -21,13 +49,24 @@ function toolCall({ random, world, mark, keyed }, agent) {
       name: maybe(0.3, random.pick(NAMES)),
       budget: maybe(0.2, budgetOf(random)),
       fork: maybe(0.1, true),
+      type: typeOf(random, mix),
     };
     return withKey(call("agent", { task: mark(), ...options }));
   };
   const send = (to) => withKey(call("agent_send", { to, text: mark(), interrupt: maybe(0.3, true) }));
   const effect = (more) => call("effect", { mark: mark(), parallel: maybe(0.5, true), ...more });
+  const write = (path) => call("write", { path, content: `${mark()}\n` });
+  const children = world.read.agents.children(agent.id);
+  const workflow = random.pick(children.filter(({ engine }) => engine === "workflow"));
+  const ready = random.pick(unmerged(children));
+  const edits = mix.merges * (agent.engine === "native");
   return random.weighted([
-    [8, spawn],
+    [2 * mix.engines, () => call("workflow", { script: scriptOf(simulation), budget: maybe(0.2, budgetOf(random)) })],
+    [workflow ? 1 : 0, () => call("workflow", { resume: workflow.id })],
+    [(agent.workspace.unmerged ? 15 : 35) * edits, () => write(CONTESTED)],
+    [6 * edits, () => write(`${mark().slice(1, -1)}.own`)],
+    [mix.merges * (ready ? 70 : 1), () => call("agent_merge", mergeOf(random, ready?.id ?? child()))],
+    [mix.merges && agent.depth === 0 && children.length < 2 ? 40 : 8, spawn],
     [3, () => send(anyone())],
     [2, () => send(random.pick(["parent", child()]))],
     [1, () => random.pick(own) ?? spawn()],
@@ -60,8 +99,22 @@ export function playModel(simulation, asked, tag) {
   ])();
 }
 
+/** Returns the next step of a worker's turn. Some turns end with no price. */
+export function playWorker(simulation, { agentId }) {
+  const { random, world, mark } = simulation;
+  return random.weighted([
+    [8, () => ({ call: toolCall(simulation, world.read.agents.get(agentId)) })],
+    [4, () => ({ text: mark(), usd: BILL.usd })],
+    [3, () => ({ text: mark() })],
+    [0.5, () => ({ text: mark(), stopReason: "max_tokens" })],
+    [0.5, () => ({ fails: true })],
+    [1, () => ({ dies: true })],
+  ])();
+}
+
 /** Returns an operation's name and input. */
-export function playUser({ random, world, mark }) {
+export function playUser(simulation) {
+  const { random, world, mark, mix } = simulation;
   const agents = world.agents();
   const manner = random.weighted([
     [8, {}],
@@ -74,8 +127,16 @@ export function playUser({ random, world, mark }) {
   const target = random.pick(agents).id;
   const halted = random.pick(agents.filter(({ latch }) => latch !== null))?.id ?? target;
   const request = random.pick(world.read.requests.unanswered());
+  const workflow = random.pick(agents.filter(({ engine }) => engine === "workflow"))?.id;
+  const ready = random.pick(unmerged(agents))?.id;
+  const mayStart = Number(agents.length < 6);
   return random.weighted([
-    [agents.length < 6 ? 0.5 : 0, start],
+    [0.5 * mayStart, start],
+    [mayStart * mix.engines, () => ["startWorkflow", { script: scriptOf(simulation), budget, ...manner }]],
+    [0.5 * mayStart * mix.engines, () => ["start", { prompt: mark(), type: "worker", ...manner }]],
+    [workflow ? 0.5 : 0, () => ["pauseWorkflow", { target: workflow }]],
+    [workflow ? 1 : 0, () => ["resumeWorkflow", { target: workflow, budget, ...manner }]],
+    [ready ? 3 : 0, () => ["merge", mergeOf(random, ready)]],
     [4, () => ["send", { to: target, text: mark(), interrupt: random.chance(0.3), ...manner }]],
     [1, () => ["interrupt", { target }]],
     [1.5, () => ["stop", { target }]],
@@ -84,6 +145,13 @@ export function playUser({ random, world, mark }) {
     [1, () => ["continue", manner]],
     [request ? 6 : 0, () => ["answer", { request: request.id, answer: answerTo(random, request) }]],
   ])();
+}
+
+/** Returns an operation that cuts an agent off in the middle of a merge, if one is there. Chance alone seldom would. */
+export function spoilMerge({ random, world, mix }) {
+  const isMerging = ({ tool }) => tool === "agent_merge";
+  const agent = mix.merges && world.agents().find(({ id }) => world.read.calls.of(id).some(isMerging));
+  return agent ? [random.pick(["stop", "stop", "close", "interrupt"]), { target: agent.id }] : undefined;
 }
 
 export function answerTo(random, { ask }) {

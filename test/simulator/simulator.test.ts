@@ -1,7 +1,7 @@
 // SEEDS=2000 runs more seeds. SEED=17 begins at that one, and alone runs just it.
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { simulate } from "./simulation.ts";
+import { MIXES, simulate } from "./simulation.ts";
 
 const first = Number(process.env.SEED ?? 1);
 const count = Number(process.env.SEEDS ?? (process.env.SEED ? 1 : 36));
@@ -13,11 +13,21 @@ test.each(Array.from({ length: count }, (_, index) => first + index))("seed %d b
   expect(breaches, `Repeat with SEED=${seed}. Its last moves:\n${trace.slice(-MOVES_SHOWN).join("\n")}`).toEqual([]);
 });
 
-test("a seed always makes the same moves", async () => {
-  const { trace } = await simulate(first);
+/** The first 100 seeds that have this mix. */
+function seedsWith(mix) {
+  const seeds = Array.from({ length: 100 * MIXES.length }, (_, index) => index + 1);
+  return seeds.filter((seed) => Bun.deepEquals(MIXES[seed % MIXES.length], mix)).slice(0, 100);
+}
+
+test.each([
+  { engines: 0, merges: 0 },
+  { engines: 1, merges: 1 },
+])("a seed always makes the same moves, with %j", async (mix) => {
+  const [seed] = seedsWith(mix);
+  const { trace } = await simulate(seed);
 
   expect(trace.length).toBeGreaterThan(300);
-  expect((await simulate(first)).trace).toEqual(trace);
+  expect((await simulate(seed)).trace).toEqual(trace);
 });
 
 test.each([
@@ -45,14 +55,26 @@ test.each([
     line: "else if (agent.owes)",
     broken: "else if (true)",
   },
-])("with $file broken, it finds a breach of: $rule", async ({ rule, ...sabotage }) => {
+  {
+    rule: "nothing starts to work below a stopped agent",
+    file: "core/tree/mail.ts",
+    line: " && from.latch === null",
+    broken: "",
+    merges: 1,
+  },
+  {
+    rule: "a tree that is given a new budget can go on",
+    file: "core/tree/budget.ts",
+    line: "{ spentUnpriced: false }",
+    broken: "{ updatedAt: tx.now() }",
+    engines: 1,
+  },
+])("with $file broken, it finds a breach of: $rule", async ({ rule, engines = 0, merges = 0, ...sabotage }) => {
   const [preload, seeds] = ["sabotage.ts", "seeds.ts"].map((name) => join(import.meta.dirname, name));
-  const env = { SABOTAGE: JSON.stringify(sabotage), TMPDIR: process.env.TMPDIR };
+  const env = { SABOTAGE: JSON.stringify(sabotage), TMPDIR: process.env.TMPDIR, PATH: process.env.PATH };
 
-  const { stdout, stderr } = Bun.spawn([process.execPath, "--preload", preload, seeds, "1", "100"], {
-    env,
-    stderr: "pipe",
-  });
+  const argv = [process.execPath, "--preload", preload, seeds, ...seedsWith({ engines, merges }).map(String)];
+  const { stdout, stderr } = Bun.spawn(argv, { env, stderr: "pipe" });
 
   expect((await stdout.text()) + (await stderr.text())).toStartWith(rule);
 });

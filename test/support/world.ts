@@ -73,6 +73,7 @@ export class World {
   /** Does what a new daemon does. `onOpen` may look into the store before recovery begins. */
   boot({ env = this.env, onOpen } = {}) {
     const pauses = new Pauses();
+    this.clients = new AbortController();
     const isLive = () => this.pauses === pauses;
     const logFault = (doing, error) => isLive() && this.faults.push(`${doing}: ${error?.stack ?? error}`);
     const clock = { now: () => this.clock.now(), after: (ms, fire) => this.clock.after(ms, () => isLive() && fire()) };
@@ -139,7 +140,7 @@ export class World {
   /** Calls an operation as the user. It takes effect before this returns if it changes only the store. */
   do(name, input = {}) {
     const caller = { kind: "user", folder: this.folder, env: this.env };
-    return dispatch(operations, this.services, { caller, signal: new AbortController().signal }, name, input);
+    return dispatch(operations, this.services, { caller, signal: this.clients.signal }, name, input);
   }
 
   /** Starts a tree whose root is named `root`. */
