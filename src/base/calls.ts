@@ -22,6 +22,10 @@ const SUBJECTS = [
 /** A call in one line, such as `bash npm test`. */
 export function summarizeCall({ name, input }: Pick<Call, "name" | "input">, charsMax = 80): string {
   const fields = isRecord(input) ? input : {};
+  if (name === "apply_patch") {
+    const files = String(fields.input).match(/(?<=^\*\*\* \w+ File: ).+/gm) ?? [];
+    return oneLine(`${name} ${files.join(", ")}`, charsMax);
+  }
   const subject = SUBJECTS.map((key) => fields[key]).find((value) => typeof value === "string");
   return oneLine(`${name} ${subject ?? ""}`, charsMax);
 }

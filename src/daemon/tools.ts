@@ -13,6 +13,7 @@ import { bash } from "../tools/bash.ts";
 import { edit } from "../tools/edit.ts";
 import { glob } from "../tools/glob.ts";
 import { grep } from "../tools/grep.ts";
+import { applyPatch } from "../tools/patch/apply-patch.ts";
 import { question } from "../tools/question.ts";
 import { read } from "../tools/read.ts";
 import { recall } from "../tools/recall.ts";
@@ -33,7 +34,7 @@ export function agentTools(provided: () => Provided): AgentTool[] {
     ...[merge, workflowTool],
   ];
   return [
-    ...[read, write, edit, glob, grep, bash, todo, webfetch, question],
+    ...[read, write, edit, applyPatch, glob, grep, bash, todo, webfetch, question],
     ...operations.map((operation) => asTool(provided, operation)),
     report,
   ];

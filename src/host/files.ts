@@ -51,7 +51,19 @@ export interface Page {
   images?: Image[];
 }
 
-export type Change = { kind: "write"; content: string } | { kind: "edit"; old: string; new: string; all?: boolean };
+export interface Hunk {
+  /** Lines that come before it, such as the heads of a class and of its method. */
+  anchors: string[];
+  lines: { mark: " " | "-" | "+"; text: string }[];
+  atEnd: boolean;
+}
+
+export type Change =
+  | { kind: "write"; content: string }
+  | { kind: "edit"; old: string; new: string; all?: boolean }
+  /** With `from`, the file is new, and starts as a copy of that one. */
+  | { kind: "patch"; hunks: Hunk[]; from?: string }
+  | { kind: "delete" };
 
 export interface ChangeRequest extends FileRequest {
   change: Change;

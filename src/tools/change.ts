@@ -1,4 +1,4 @@
-// What `write` and `edit` share: show a change to one file, or make it.
+// What `write`, `edit` and `apply_patch` share: show a change to one file, or make it.
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import type { Output, ToolContext } from "../core/calls/tool.ts";
@@ -11,6 +11,11 @@ export const fileText = z.string().refine((text) => text.isWellFormed(), "must b
 export async function applyChange(path: string, change: Change, context: ToolContext): Promise<Output> {
   const { summary, diff } = await send(path, { change, dryRun: false }, context);
   return { text: summary, diff };
+}
+
+/** Refuses as making the change would. */
+export async function checkChange(path: string, change: Change, context: ToolContext): Promise<void> {
+  await send(path, { change, dryRun: true }, context);
 }
 
 /** A refusal is shown to the person and not thrown: it may quote a file that the model is not yet allowed to see. */

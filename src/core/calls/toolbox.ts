@@ -25,6 +25,7 @@ function matches(patterns: string[], name: string): boolean {
 
 /** Plan mode is left out of it on purpose: it comes and goes, and the list must stay the same for the cache. */
 export function isOffered(name: string, { depth }: Pick<Agent, "depth">, profile: Profile): boolean {
+  if (name === "apply_patch") return ["edit", "write"].every((each) => isOffered(each, { depth }, profile));
   if (name === "agent_report") return depth > 0;
   if (name === "recall" || (ESSENTIAL.has(name) && depth > 0)) return true;
   if (FOR_PARENTS.has(name) && depth >= profile.limits.depth) return false;

@@ -5,6 +5,7 @@ import type { Tables } from "../store/tables.ts";
 import { relativesOf } from "./addresses.ts";
 import { label } from "./envelope.ts";
 import { relationOf } from "./mail.ts";
+import { PLAN_ON } from "./planning.ts";
 import { isBusy } from "./states.ts";
 
 const SIBLINGS_INTRODUCED_MAX = 8;
@@ -61,6 +62,7 @@ export function introduction(tables: Tables, agent: Agent): string {
   const owner = agent.parentId === null ? "the user's" : "your parent's";
   if (kind === "worktree") lines.push(`What is uncommitted there at first is ${owner}: do not reset or clean it.`);
   if (paths) lines.push(`You may edit only: ${paths.join(", ")}`);
+  if (tables.profiles.get(agent.profile).planning) lines.push(PLAN_ON);
   if (agent.checkCommand) lines.push(`When you finish, Coppice runs this check: ${agent.checkCommand}`);
   if (agent.parentId === null) return lines.join("\n");
   const near = tables.agents.youngest(agent.parentId, SIBLINGS_INTRODUCED_MAX + 1);

@@ -5,10 +5,12 @@ import type { Engine, Run } from "../../core/supervisor/engine.ts";
 import { spend } from "../../core/tree/budget.ts";
 import { recordReply } from "../../core/tree/calls.ts";
 import { notify } from "../../core/tree/mail.ts";
-import { beginStep, type RunEnding } from "../../core/tree/runs.ts";
+import { beginStep, type RunEnding, wouldSettle } from "../../core/tree/runs.ts";
 import { performCalls } from "./calls.ts";
 import { Conversation, type EngineDeps } from "./conversation.ts";
-import { REPEATS_FAILED, REPEATS_WARNED, Repeats } from "./repeats.ts";
+import { ASK_AGAIN, EMPTY_REPLIES_MAX, emptyReplies, isEmpty } from "./empty-replies.ts";
+import { CHANGE_APPROACH, REPEATS_FAILED, REPEATS_WARNED, Repeats } from "./repeats.ts";
+import type { Window } from "./window.ts";
 
 export function nativeEngine(deps: EngineDeps): Engine {
   return { run: (run) => converse(run, deps), close: () => deps.mcp.close() };
@@ -21,16 +23,19 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
   const repeats = new Repeats();
   while (true) {
     const reply = conversation.window.lastReply();
+    let advice: string | undefined;
     if (reply && reply.seq > run.agent().endedSeq) {
       const calls = callsOf(reply.body);
       const results = await performCalls(run, calls, (name) => conversation.findTool(name));
       conversation.window.add(results);
-      const ending = endingOf(run, reply.body);
+      const ending = endingOf(run, reply.body, conversation.window);
       if (ending) return ending;
+      if (isEmpty(reply.body)) advice = ASK_AGAIN;
       repeats.observe(
         calls,
         results.map(({ body }) => body),
       );
+      if (repeats.count === REPEATS_WARNED) advice = CHANGE_APPROACH;
       if (repeats.count === REPEATS_FAILED) {
         return {
           status: "failed",
@@ -42,13 +47,7 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
     const mail = await run.transact((tx, agent) => {
       // What this run has read may have been ahead of the disk, and then rolled back.
       if (tx.rollbacks() !== rollbacks) return "stale";
-      if (repeats.count === REPEATS_WARNED) {
-        notify(
-          tx,
-          agent.id,
-          `The same call has failed ${REPEATS_WARNED} times. Change your approach or give up; more repeats will fail your run.`,
-        );
-      }
+      if (advice) notify(tx, agent.id, advice);
       return beginStep(tx, agent);
     });
     if (mail === "stale") return converse(run, deps);
@@ -63,13 +62,17 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
   }
 }
 
-function endingOf(run: Run, reply: Reply): RunEnding | undefined {
-  const { report } = run.agent();
+function endingOf(run: Run, reply: Reply, window: Window): RunEnding | undefined {
+  const { report, endedSeq } = run.agent();
   if (report) return { status: "completed", text: textOf(reply), report };
   if (callsOf(reply).length > 0) return undefined;
   if (reply.truncated)
     return { status: "failed", cause: "Its answer was cut off at the model's output limit. Resume it for the rest." };
-  return { status: "completed", text: textOf(reply) };
+  // Saying nothing is a fair way to wait for mail.
+  if (!isEmpty(reply) || !wouldSettle(run.read, run.agentId)) return { status: "completed", text: textOf(reply) };
+  if (emptyReplies(window, endedSeq) < EMPTY_REPLIES_MAX) return undefined;
+  const cause = `The model gave ${EMPTY_REPLIES_MAX} empty replies in a row. Resume it, or choose another model.`;
+  return { status: "failed", cause };
 }
 
 /** Stores a reply with its cost. If a stop gets there first the reply is dropped, and the cost still counts. */

@@ -8,6 +8,13 @@ import type { Run } from "../../core/supervisor/engine.ts";
 import type { McpServers } from "../../tools/mcp/servers.ts";
 import { BASE, CHILD, DELEGATING } from "../shared/prompts.ts";
 
+/** OpenAI's models since GPT-4.1, under any provider's prefix. */
+const TRAINED_ON_PATCHES = /(^|[/.])(gpt-(4\.1|[5-9]|oss)|o[34](-|$))|codex/i;
+
+export function expectsPatches(model: string): boolean {
+  return TRAINED_ON_PATCHES.test(model.slice(model.indexOf("/") + 1));
+}
+
 /** Reads instructions, types, skills and MCP tools as they are now. `problems` are the MCP servers that failed. */
 export async function buildPrefix(
   run: Run,
@@ -28,7 +35,10 @@ export async function buildPrefix(
     skills.length > 0 && `# Skills\nLoad one with the skill tool when it fits the task.\n${describeSkills(skills)}`,
     instructions && `# The user's instructions\n${instructions}`,
   ];
-  const own = builtIn.filter((tool) => offered(tool) && (tool.name !== "skill" || skills.length > 0));
+  // A model is told of the way to edit that it knows best, and may use either.
+  const usesPatches = expectsPatches(agent.model) && offered({ name: "apply_patch" });
+  const untold = [usesPatches ? "edit" : "apply_patch", skills.length === 0 && "skill"];
+  const own = builtIn.filter((tool) => offered(tool) && !untold.includes(tool.name));
   return {
     system: sections.filter(Boolean).join("\n\n"),
     tools: [...own, ...specs.filter(offered)],

@@ -2,6 +2,7 @@ import type { Call, Result } from "../../base/message.ts";
 
 export const REPEATS_WARNED = 3;
 export const REPEATS_FAILED = 6;
+export const CHANGE_APPROACH = `The same call has failed ${REPEATS_WARNED} times. Change your approach or give up; more repeats will fail your run.`;
 
 /** Counts the steps in a row that made the same calls and had all of them fail. */
 export class Repeats {

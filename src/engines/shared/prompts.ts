@@ -13,4 +13,6 @@ A report is a claim. Compare it with the <coppice:facts> after it, and test the 
 export const CHILD = `# Your parent
 Another agent briefed you, and sees only how you end. Finish with agent_report, giving evidence that it can check. If you cannot go on without its answer, end with the question in plain text. You need not commit.`;
 
-export const SUMMARIZE = `Your context is nearly full, and your reply will replace the conversation above. Call no tool. Write what you need in order to go on: what was asked for, with every constraint in the asker's own words; what is done and what is left; decisions and their reasons; the files, commands and errors that matter. Be exact and brief.`;
+export const SUMMARIZE = `Your context is nearly full, and your reply will replace the conversation above. Call no tool. Write what you need in order to go on: what was asked for, with every constraint in the asker's own words; what is done and what is left; decisions and their reasons; the files, commands and errors that matter. Be exact and brief, and put it all between <summary> and </summary>.`;
+
+export const NOT_A_SUMMARY = `Your last reply to this was not a whole summary, and was dropped. Do not go on with the task. Begin with <summary>.`;

@@ -156,7 +156,7 @@ function drawAsk(request: RequestView, width: number): string[] {
   const asker = ancestry.length > 1 ? wrap(askerOf(request), width, bold) : [];
   if (ask.kind === "question") return [...asker, ...markdown(ask.text, width)];
   // Only a change to a file is drawn as a diff, which leaves its headers out. A command is shown to the letter.
-  const isDiff = ["edit", "write", "agent_merge"].includes(ask.tool);
+  const isDiff = ["edit", "write", "apply_patch", "agent_merge"].includes(ask.tool);
   const detail = isDiff ? drawDiff(ask.detail, width - 2) : wrap(ask.detail, width - 2);
   return [...asker, ...wrap(ask.reason, width), ...hang(dim("│ "), detail, dim("│ "))];
 }

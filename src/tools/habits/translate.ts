@@ -7,6 +7,7 @@ import { type Habit, TOOL_HABITS } from "../../base/tool-habits.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
 import { matchTool } from "../../core/calls/toolbox.ts";
 import { coerce, decoded } from "./coerce.ts";
+import { patchIn } from "./patch-command.ts";
 import { type Fields, SHAPES } from "./shapes.ts";
 
 /** A call to none of `tools`, or one that is already in our terms, comes back as it is. */
@@ -18,6 +19,8 @@ export function translateCall(call: Call, tools: AgentTool[]): Call {
   const own = tool.input instanceof z.ZodObject ? Object.keys(tool.input.shape) : [];
   const fields = renamed(given, own, TOOL_HABITS[tool.name] ?? {});
   const shaped = SHAPES[tool.name]?.(fields, call.name) ?? fields;
+  const patch = tool.name === "bash" && !shaped.background && patchIn(String(shaped.command));
+  if (patch) return { ...call, name: "apply_patch", input: patch };
   return { ...call, name: tool.name, input: coerce(shaped, tool.input) };
 }
 

@@ -23,11 +23,12 @@ export const run = command({
     model: { short: "m", value: "MODEL", help: "provider/model" },
     effort: { value: "LEVEL", help: "off, minimal, low, medium, high or xhigh" },
     type: { short: "t", value: "TYPE", help: "The root's type (see `coppice types`)" },
+    plan: { help: "Plan mode: nothing can be edited. To carry a plan out, --continue without it" },
     budget: budgetOption,
     json: { help: "Stream events, one JSON object a line; the last has the type `result`" },
   },
   async run({ args, options, client }) {
-    const { model, type, auto } = options;
+    const { model, type, auto, plan: planning = false } = options;
     const effort = parseEffort(options.effort);
     const budget = parseBudget(options.budget);
     if (options.continue && type) throw usageError("An agent keeps its type. Leave out --type or --continue.");
@@ -39,8 +40,8 @@ export const run = command({
     const shared = { images, budget, auto, unattended: !options.detach && show !== "terminal" };
     const since = Date.now();
     const root = options.continue
-      ? await continueLatest(client, { ...shared, prompt: prompt || undefined }, { model, effort })
-      : await start(client, { ...shared, prompt, model, effort, type, key: crypto.randomUUID() });
+      ? await continueLatest(client, { ...shared, prompt: prompt || undefined }, { model, effort, planning })
+      : await start(client, { ...shared, prompt, model, effort, type, planning, key: crypto.randomUUID() });
     if (options.detach) return report(options.json, root, ({ id }) => id);
     const ended = await followTree(client, root.id, { show, since });
     printResult(ended, options);
@@ -57,10 +58,14 @@ async function start(calls: Calls, input: InputOf<"start">): Promise<AgentView> 
 async function continueLatest(
   calls: Calls,
   input: InputOf<"continue">,
-  change: { model?: string; effort?: Effort },
+  change: { model?: string; effort?: Effort; planning: boolean },
 ): Promise<AgentView> {
-  const [latest] = change.model || change.effort ? await calls.call("trees", { limit: 1 }) : [];
-  if (latest) await calls.call("configure", { target: latest.root.id, ...change });
+  const [latest] = await calls.call("trees", { limit: 1 });
+  // Seeing a tree through is no leave to edit.
+  const planning = change.planning || (input.prompt === undefined && latest?.root.planning);
+  if (latest && (change.model || change.effort || planning !== latest.root.planning)) {
+    await calls.call("configure", { target: latest.root.id, ...change, planning });
+  }
   return calls.call("continue", input);
 }
 

@@ -26,13 +26,14 @@ export class FileTurns {
 /**
  * `seen` is the file as it was when `content` was derived from it; if a program has changed it since, that change wins.
  * The rename also parts the file from its hard links, which may belong to another checkout. When a writer tries again
- * after a crash, it clears the draft that it left.
+ * after a crash, it clears the draft that it left. The file gets the owner and mode of `like`.
  */
 export async function replaceFile(
   target: string,
   content: string,
   seen: Stats | undefined,
   writer: string,
+  like = seen,
 ): Promise<void> {
   // A rename asks only the folder for permission, and would replace a read-only file.
   if (seen) await access(target, constants.W_OK);
@@ -40,7 +41,7 @@ export async function replaceFile(
   const draft = join(dirname(target), `.coppice-${Bun.randomUUIDv5(`${writer} ${target}`, "url")}.tmp`);
   try {
     await rm(draft, { force: true });
-    await writeDraft(draft, content, seen);
+    await writeDraft(draft, content, like);
     const now = await statIfAny(target);
     if (now?.ino !== seen?.ino || now?.mtimeMs !== seen?.mtimeMs || now?.size !== seen?.size) {
       throw new Refusal("file_changed", `Another program just changed ${target}. Read it, then try again.`);

@@ -11,7 +11,7 @@ export function substitute(
   original: string,
   call: { old: string; new: string; all?: boolean },
 ): { content: string; where: string } {
-  const bom = original.startsWith("\ufeff") ? "\ufeff" : "";
+  const bom = bomOf(original);
   const raw = original.slice(bom.length);
   const [text, old, replacement] = [withLf(raw), withLf(call.old), withLf(call.new)];
   if (old === "") throw new Refusal("edit_empty", "`old` is empty. Give the text to replace, or use write.");
@@ -35,6 +35,18 @@ export function substitute(
     copied = to;
   }
   return { content: content + raw.slice(copied), where: describe(text, starts) };
+}
+
+/** New content for a whole file. A model sees neither a BOM nor a CR, so only one that it writes is its wish. */
+export function inStyleOf(original: string, content: string): string {
+  const bom = bomOf(content) ? "" : bomOf(original);
+  if (content.includes("\r\n") || !original.includes("\r\n")) return bom + content;
+  const isMostlyCrlf = original.split("\r\n").length >= original.split(/(?<!\r)\n/).length;
+  return bom + withEndsOf(original.slice(bom.length), content, isMostlyCrlf ? "\r\n" : "\n");
+}
+
+export function bomOf(text: string): string {
+  return text.startsWith("\ufeff") ? "\ufeff" : "";
 }
 
 function withLf(text: string): string {
