@@ -49,8 +49,15 @@ export async function originOf(deps: WorkspaceDeps, agent: Agent, top: string, b
 export async function bringIn(deps: WorkspaceDeps, owner: Agent): Promise<WorkingTree> {
   const { top, start } = sourceOf(owner);
   const worktree = worktreeOf(deps, owner);
-  await ensureWorktree(worktree, await originOf(deps, owner, top, start));
-  return worktree;
+  const origin = await originOf(deps, owner, top, start);
+  try {
+    await ensureWorktree(worktree, origin);
+    return worktree;
+  } catch (error) {
+    // The worktree that it was being copied from may have been freed meanwhile. The next above it then takes its place.
+    if ((await originOf(deps, owner, top, start)).parent.top === origin.parent.top) throw error;
+    return bringIn(deps, owner);
+  }
 }
 
 /** What the command changes is not the agent's work, unless it can no longer be told apart from that. */
