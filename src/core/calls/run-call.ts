@@ -29,11 +29,11 @@ export interface EndedCall {
 
 /** How an engine keeps the record of one call. */
 export interface CallLedger<Stored> {
-  /** An earlier daemon marked it as started, so its effect is unknown and it must not run again. */
+  /** An earlier daemon marked it as started, so its effect is unknown. Only an idempotent tool runs again. */
   wasStarted?: boolean;
   /** The engine's own condition, before the rules are asked. It may wait for a person, or refuse. */
   admit?(tool: string): Promise<void>;
-  /** Durable before any effect that must not be repeated. */
+  /** Durable before any effect that comes ahead of the result. */
   markStarted?(tx: Tx): void;
   /** In one transaction with the tool's changes to the store. If it throws, they go, and it is given the error. */
   store(tx: Tx, ended: EndedCall): Stored;
@@ -65,7 +65,9 @@ export async function runCall<Stored>(
     ...output,
   });
   try {
-    if (ledger.wasStarted) throw new Refusal("cut_off", `Coppice restarted during this call. ${OUTCOME_UNKNOWN}`);
+    const mayRepeat = "tool" in parsed && parsed.tool.idempotent;
+    if (ledger.wasStarted && !mayRepeat)
+      throw new Refusal("cut_off", `Coppice restarted during this call. ${OUTCOME_UNKNOWN}`);
     if ("error" in parsed) throw parsed.error;
     await ledger.admit?.(parsed.tool.name);
     const accesses = await judgeCall(parsed.tool, parsed.input, context);
@@ -88,10 +90,8 @@ async function judgeCall(tool: AgentTool, input: unknown, context: CallContext):
 }
 
 async function performCall(tool: AgentTool, input: unknown, context: CallContext, ledger: CallLedger<unknown>) {
-  if (!tool.repeatable) {
-    if (tool.writes(input)) await context.beforeWrite();
-    await context.transact((tx) => ledger.markStarted?.(tx));
-  }
+  if (!tool.repeatable && tool.writes(input)) await context.beforeWrite();
+  if (!tool.repeatable || tool.idempotent) await context.transact((tx) => ledger.markStarted?.(tx));
   context.signal.throwIfAborted();
   return tool.run(input, context);
 }

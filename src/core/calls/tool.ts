@@ -37,8 +37,10 @@ export interface Tool<Input = unknown, Context = ToolContext, Returned = Output>
   name: string;
   description: string;
   input: z.ZodType<Input>;
-  /** Safe to run again after a crash, because it changes nothing outside the store. */
+  /** Safe to run again after a crash, because it changes nothing outside the store or is `idempotent`. */
   repeatable: boolean;
+  /** It is repeatable, yet takes effect before it has a result. So a stop cannot say that it did not run. */
+  idempotent?: true;
   /** A call that writes waits for the earlier calls of its step, and the later ones wait for it. */
   writes(input: Input): boolean;
   access(input: Input, context: Context): Promise<Access[]> | Access[];

@@ -19,6 +19,7 @@ export function asTool<Input, Answer>(
     description: summary,
     input: tool.omit ? without(input, tool.omit) : input,
     repeatable: !tool.unrepeatable,
+    idempotent: tool.idempotent,
     writes: () => !tool.concurrent,
     access: (given, call) => tool.access?.(contextOf(call), given) ?? [],
     async run(given, call) {

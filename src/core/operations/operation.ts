@@ -70,6 +70,8 @@ export interface ToolOperation<Input = unknown, Answer = unknown, Who = User | A
     concurrent?: true;
     /** It has effects outside the store that must not be repeated after a crash. */
     unrepeatable?: true;
+    /** It has effects outside the store, and repeating them does no harm. */
+    idempotent?: true;
     access?(context: Context<AgentCaller, NoInfer<Needs>>, input: Input): Access[];
     tell(answer: Answer): Output;
   };

@@ -65,6 +65,7 @@ export const merge = sharedOperation({
   tool: {
     name: "agent_merge",
     omit: ["branch"],
+    idempotent: true,
     tell: ({ id, status, message, patch }) => ({
       text: patch ? `${message}\n${patch}` : message,
       agentId: id,
