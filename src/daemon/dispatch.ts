@@ -45,7 +45,8 @@ export async function dispatch(
 async function perform(definition: Operation, context: Context<User, Need>, input: unknown): Promise<unknown> {
   const returned = await definition.run(context, input);
   if (isCommit(returned)) return context.transact(returned);
-  await context.durable();
+  // Any other has waited for its own commits. A later one that fails must not make its caller think that it did.
+  if (definition.query) await context.durable();
   return returned;
 }
 

@@ -36,6 +36,22 @@ test("a spawn that is rolled back is made again, once", async () => {
   expect(world.states()).toEqual({ root: "running", kid: "running" });
 });
 
+test("a call that has been committed is not said to have failed when the next commit does", async () => {
+  await using world = await World.open();
+  const visit = { host: "mcp", conversation: "talk", pid: process.pid, client: "Host" };
+  let isArmed = true;
+  world.store.onCommit(() => {
+    if (!isArmed || !world.agent("kid")) return;
+    isArmed = false;
+    world.failNextCommit();
+  });
+
+  const answer = await world.do("guestCall", { visit, call: { id: "first", ...spawn("kid") } });
+  await retry(world);
+
+  expect(answer.text).toStartWith(`Started ${world.agent("kid").id}.`);
+});
+
 test.each([
   ["calls", (asked) => asked.use(call("agent_list")), { state: "running" }],
   ["answer", (asked) => asked.say("Done."), { state: "idle", ended: { status: "completed" } }],

@@ -54,7 +54,10 @@ export const guestCall = operation({
     const given: Call = { kind: "call", ...input.call, input: input.call.input ?? {} };
     const earlier = guestCallsIn(read).find(root.id, given.id);
     const result = earlier?.resultSeq && read.transcripts.at(root.id, earlier.resultSeq);
-    if (result) return outputOf(result);
+    if (result) {
+      await context.durable();
+      return outputOf(result);
+    }
     return runExternalCall(context, root, given, (call, callContext) => ({
       wasStarted: earlier !== undefined,
       admit: (tool) => awaitGoAhead(context, callContext, tool),
