@@ -74,7 +74,8 @@ export async function runCall<Stored>(
     const returned = await performCall(parsed.tool, parsed.input, context, ledger);
     return await context.transact((tx) => {
       const { answer, ...output } = isCommit(returned) ? returned(tx) : returned;
-      const edits = output.isError ? [] : editsAmong(accesses, context);
+      // A spawn may be judged as an edit of the child's folder, and edits nothing itself.
+      const edits = parsed.writes && !output.isError ? editsAmong(accesses, context) : [];
       return ledger.store(tx, { result: resultOf(output), edits, answer });
     });
   } catch (error) {
