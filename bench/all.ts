@@ -6,6 +6,7 @@ const BENCHMARKS = {
   interfaces: async () => (await import("./interfaces.ts")).benchInterfaces(),
   worktrees: async () => (await import("./worktrees.ts")).benchWorktrees(),
   idle: async () => (await import("./idle.ts")).benchIdle(),
+  cache: async () => (await import("./cache.ts")).benchCache(),
   workflow: async () => (await import("./workflow.ts")).benchWorkflow(),
   tui: async () => (await import("./tui.ts")).benchTui(),
   web: async () => (await import("./web.ts")).benchWeb(),

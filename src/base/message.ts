@@ -1,6 +1,6 @@
 // A conversation in Coppice's own format. These shapes are stored, so a change to one needs a migration.
 
-export const EFFORTS = ["off", "minimal", "low", "medium", "high", "xhigh"] as const;
+export const EFFORTS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 export type Effort = (typeof EFFORTS)[number];
 
 export interface Image {

@@ -44,6 +44,10 @@ function providerSchema() {
     apiKey: key(z.string().check(z.trim()), "The API key. `apiKeyEnv` or `coppice login` keeps it out of this file."),
     apiKeyEnv: key(text(), "The environment variable that holds the API key."),
     headers: key(texts(), "HTTP headers to add to each request."),
+    silenceSeconds: key(
+      count().check(z.maximum(86_400, "must be at most 86400")),
+      "How long a reply may be silent before it is tried again. By default, 300.",
+    ),
     models: key(z.record(z.string(), model), "The provider's models, by id."),
   });
 }

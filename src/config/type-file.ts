@@ -98,7 +98,6 @@ export function readType(source: string, fields: Fields, body: string): FoundTyp
 
 function readEffort(value: unknown): Effort | undefined {
   const name = foldName(textOf(value));
-  if (name === "max") return "xhigh";
   return name === "none" ? "off" : EFFORTS.find((effort) => effort === name);
 }
 

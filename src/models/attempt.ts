@@ -6,25 +6,35 @@ import { estimateContextTokens } from "@earendil-works/pi-ai/utils/estimate";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import type { Clock } from "../base/clock.ts";
 import { loadApi } from "./apis.ts";
+import { markLastRequest, retentionOf } from "./cache.ts";
 import { failureOf, nonStreamFailureOf } from "./failure.ts";
 import { historyOf } from "./history.ts";
+import { IMAGE_BYTES_MAX, imageBytesOf, withImagesWithin } from "./images.ts";
 import { setAsideLongResults } from "./long-results.ts";
 import { replyOf, usageOf } from "./reply.ts";
-import type { Attempt, ModelRequest } from "./request.ts";
+import type { Attempt, ModelRequest, Shape } from "./request.ts";
 import { StreamGuard } from "./stream-guard.ts";
 import { STAND_IN_KEY, send } from "./transport.ts";
 
-/** Long, because some models reason in silence, and a local one reads a long prompt slowly. */
-export const STALL_MS = 5 * 60_000;
 const OUTPUT_TOKENS_MIN = 2048;
 
-export async function attempt(request: ModelRequest, clock: Clock): Promise<Attempt> {
+export interface AttemptOptions {
+  shape?: Shape;
+  /** The provider has begun to answer. */
+  onResponse?(): void;
+}
+
+export async function attempt(
+  request: ModelRequest,
+  clock: Clock,
+  { shape = {}, onResponse }: AttemptOptions = {},
+): Promise<Attempt> {
   const { model, cacheKey } = request;
   const api = await loadApi(model.spec.api);
-  const { spec, context, options, inputTokens } = prepare(request);
-  using guard = new StreamGuard(clock, request.signal, STALL_MS);
+  const { spec, context, options, inputTokens, sent } = prepare(request, shape);
+  using guard = new StreamGuard(clock, request.signal, model.silenceMs);
   let response: Response | undefined;
-  const fetch = async (url: string | URL | Request, init: RequestInit = {}) => {
+  const fetch = async (url: string | URL, init: RequestInit = {}) => {
     response = await send(model, cacheKey, url, init);
     return guard.limitBody(response, spec.api);
   };
@@ -34,28 +44,32 @@ export async function attempt(request: ModelRequest, clock: Clock): Promise<Atte
     fetch: fetch as Pi.FetchFunction,
   });
 
-  const sent: string[] = [];
+  const json: string[] = [];
   for await (const event of events) {
     guard.observe(event);
     if (event.type === "text_delta") request.onDelta("text", event.delta);
     else if (event.type === "thinking_delta") request.onDelta("reasoning", event.delta);
-    else if (event.type === "toolcall_delta") sent[event.contentIndex] = (sent[event.contentIndex] ?? "") + event.delta;
+    else if (event.type === "toolcall_delta") json[event.contentIndex] = (json[event.contentIndex] ?? "") + event.delta;
+    else if (event.type === "start") onResponse?.();
   }
   const message = await events.result();
 
   if (!guard.signal.aborted && message.stopReason !== "error") {
-    const reply = replyOf(message, sent, model, inputTokens);
+    const reply = replyOf(message, json, model, inputTokens);
     return { usage: reply.usage, reply };
   }
   // The caller knows whether its own signal ended the stream.
   const failure =
     guard.failure ??
     nonStreamFailureOf(message, response, guard.firstBytes, model) ??
-    (await failureOf(message, response, model, clock.now()));
+    (await failureOf(message, { model, sent, response }, clock.now()));
   return { usage: usageOf(message, model), failure };
 }
 
-function prepare({ model, effort = "medium", system, tools, messages, cacheKey }: ModelRequest) {
+function prepare(request: ModelRequest, shape: Shape) {
+  const { model, effort = "medium", system, tools, cacheKey, mayWait } = request;
+  const { outputTokens = model.outputTokens, imageBytes = IMAGE_BYTES_MAX, adaptiveThinking = false } = shape;
+  const messages = withImagesWithin(request.messages, imageBytes);
   const level = clampThinkingLevel(model.spec, effort);
   const reasoning = level === "off" ? undefined : level;
   const history = historyOf(messages, model.name, reasoning && (model.spec.thinkingLevelMap?.[reasoning] ?? reasoning));
@@ -64,15 +78,22 @@ function prepare({ model, effort = "medium", system, tools, messages, cacheKey }
   // a small window one token to answer in, so it is turned off by a window of zero.
   const inputTokens = estimateContextTokens(context).tokens;
   const roomTokens = model.contextTokens - Math.ceil(inputTokens * 1.1);
-  const maxTokens = Math.min(model.outputTokens, Math.max(roomTokens, OUTPUT_TOKENS_MIN));
+  const maxTokens = Math.min(outputTokens, Math.max(roomTokens, OUTPUT_TOKENS_MIN));
+  // Only now, since the estimate needs the whole text.
+  const putResultsBack = setAsideLongResults(context.messages);
   const options: Pi.SimpleStreamOptions = {
     apiKey: STAND_IN_KEY,
     reasoning,
     maxTokens,
     sessionId: cacheKey,
-    cacheRetention: "short",
-    // Only now, since the estimate needs the whole text.
-    onPayload: setAsideLongResults(context.messages),
+    cacheRetention: retentionOf(model.spec, mayWait),
+    onPayload(payload) {
+      putResultsBack(payload);
+      markLastRequest(model.spec, payload);
+    },
   };
-  return { spec: { ...model.spec, contextWindow: 0, maxTokens }, context, options, inputTokens };
+  const spec = { ...model.spec, contextWindow: 0, maxTokens };
+  if (adaptiveThinking) spec.compat = { ...spec.compat, forceAdaptiveThinking: true };
+  const sent = { outputTokens: maxTokens, imageBytes: imageBytesOf(messages), adaptiveThinking };
+  return { spec, context, options, inputTokens, sent };
 }

@@ -1,7 +1,9 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import { oneLine } from "../base/text.ts";
+import { isSecretName } from "../config/secrets.ts";
 import type { Model } from "./model.ts";
-import type { Failure } from "./request.ts";
+import type { Failure, Shape } from "./request.ts";
+import { allowanceIn, outputLimitIn, says, statedWaitMs } from "./vendor-errors.ts";
 
 /** A longer wait is a spent quota by another name. */
 const RETRY_AFTER_MS_MAX = 10 * 60_000;
@@ -10,16 +12,14 @@ const CAUSE_CHARS_MAX = 600;
 const MATCHED_CHARS_MAX = 10_000;
 /** Shorter values are placeholders, and would match inside ordinary words. */
 const SECRET_CHARS_MIN = 6;
-/** How each client reports a stream that was cut inside an event. */
-const CUT_EVENT = /malformed server-sent event|could not parse .* event|incomplete json|json parse error/i;
-/** Some rate limits mention billing, which pi-ai takes for a spent quota. */
-const RETRY_HINT = /(retry|try again) in \d/i;
+/** Less is too little for a tool call of any size. */
+const OUTPUT_TOKENS_MIN = 1024;
 const ERROR_BODY = /^([^{]*)\{.*?"message":\s*("(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})+")/su;
-const QUOTA_SPENT = /exceeded your current quota|insufficient[ _](quota|balance|credits)/i;
 
 export function redact(text: string, model: Model): string {
-  const { key = "", headers = {} } = model.secrets();
-  return [key, ...Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ /, "")])]
+  const { key = "", headers = {}, query } = model.secrets();
+  const inQuery = [...new URLSearchParams(query)].flatMap(([name, value]) => (isSecretName(name) ? value : []));
+  return [key, ...inQuery, ...Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ /, "")])]
     .filter((secret) => secret.length >= SECRET_CHARS_MIN)
     .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
 }
@@ -51,45 +51,68 @@ export function hostOf(model: Model): string | undefined {
   return URL.parse(model.spec.baseUrl)?.host;
 }
 
-/** Judges by the HTTP status where there is one, and by the vendor's words otherwise. */
-export async function failureOf(
-  whole: AssistantMessage,
-  response: Response | undefined,
-  model: Model,
-  now: number,
-): Promise<Failure> {
+/** What is known of an attempt that failed. */
+export interface Exchange {
+  model: Model;
+  /** With the output limit and the bytes of images that were really sent. */
+  sent: Required<Shape>;
+  response?: Pick<Response, "ok" | "status" | "headers">;
+}
+
+/** Judges by the vendor's words where they are known to say more than the HTTP status. */
+export async function failureOf(whole: AssistantMessage, exchange: Exchange, now: number): Promise<Failure> {
   const [{ isContextOverflow }, { isRetryableAssistantError }] = await Promise.all([
     import("@earendil-works/pi-ai/utils/overflow"),
     import("@earendil-works/pi-ai/utils/retry"),
   ]);
-  const words = whole.errorMessage ?? "The provider gave no reason";
-  const cause = quoted(withoutJsonBody(words), model);
-  const message = { ...whole, errorMessage: words.slice(0, MATCHED_CHARS_MAX) };
+  const { model, response, sent } = exchange;
+  const said = whole.errorMessage ?? "The provider gave no reason";
+  const cause = quoted(withoutJsonBody(said), model);
+  const words = said.slice(0, MATCHED_CHARS_MAX);
+  const message = { ...whole, errorMessage: words };
   const retryable = isRetryableAssistantError(message);
-  if (!response)
+  const fatal = (advice: string): Failure => ({ kind: "fatal", cause: `${cause} (${advice})` });
+  if (!response) {
     return { kind: retryable ? "transient" : "fatal", cause: `${cause} (no answer from ${hostOf(model)})` };
+  }
   const { status } = response;
-  if (status === 401 || status === 403) {
-    return { kind: "fatal", cause: `${cause} (check the key, or run \`coppice login ${model.provider}\`)` };
-  }
-  if (status !== 429 && isContextOverflow(message)) return { kind: "overflow", cause };
-  if (response.ok) return { kind: retryable || CUT_EVENT.test(cause) ? "transient" : "fatal", cause };
-  if (status < 500 && ![408, 409, 429].includes(status)) return { kind: "fatal", cause };
+  if (status === 401 || status === 403) return fatal(`check the key, or run \`coppice login ${model.provider}\``);
 
-  const retryAfterMs = retryAfterMsOf(response.headers, now);
+  const reshape = shapeThatMayPass(words, status, sent);
+  if (reshape) return { kind: "reshape", cause, reshape };
+  if (says.noQuota(words)) return fatal("your plan has no quota for this model: choose another, or turn on billing");
+  if (says.dailyQuota(words)) return fatal("the daily quota is spent: resume when it is renewed, or change the model");
+  const isTooLarge = status === 413 || says.tooManyBytes(words) || allowanceIn(words);
+  if (isTooLarge || (status !== 429 && isContextOverflow(message))) return { kind: "overflow", cause };
+
+  const retryAfterMs = statedWaitMs(response.headers, words, now);
+  const kind = retryKindOf(status, words, retryable, retryAfterMs !== undefined);
+  if (!kind) return { kind: "fatal", cause };
   if (retryAfterMs !== undefined && retryAfterMs > RETRY_AFTER_MS_MAX) {
-    return { kind: "fatal", cause: `${cause} (try again in ${Math.ceil(retryAfterMs / 60_000)} minutes)` };
+    return fatal(`try again in ${Math.ceil(retryAfterMs / 60_000)} minutes`);
   }
-  if (status !== 429) return { kind: "transient", cause, retryAfterMs };
-  const spent = QUOTA_SPENT.test(message.errorMessage) || (!retryable && retryAfterMs === undefined);
-  return spent && !RETRY_HINT.test(message.errorMessage)
-    ? { kind: "fatal", cause }
-    : { kind: "throttled", cause, retryAfterMs };
+  return { kind, cause, retryAfterMs };
 }
 
-function retryAfterMsOf(headers: Headers, now: number): number | undefined {
-  const after = headers.get("retry-after") || "none";
-  const readings = [Number(headers.get("retry-after-ms") || "none"), Number(after) * 1000, Date.parse(after) - now];
-  const delayMs = readings.find(Number.isFinite);
-  return delayMs === undefined ? undefined : Math.max(0, delayMs);
+/** A change that answers the refusal. Each one makes the request smaller or is made once, so they come to an end. */
+function shapeThatMayPass(words: string, status: number, sent: Required<Shape>): Shape | undefined {
+  if (!sent.adaptiveThinking && says.budgetThinkingRefused(words)) return { adaptiveThinking: true };
+  const isHeavy = status === 413 || says.tooManyBytes(words) || says.imageRefused(words);
+  const allowance = allowanceIn(words);
+  if (isHeavy && !allowance && sent.imageBytes > 0) return { imageBytes: Math.floor(sent.imageBytes / 2) };
+  const outputTokens = allowance ? sent.outputTokens - (allowance.requested - allowance.limit) : outputLimitIn(words);
+  if (outputTokens === undefined || outputTokens < OUTPUT_TOKENS_MIN || outputTokens >= sent.outputTokens) return;
+  // If the request counts for less than its output limit, the provider did not count that.
+  return allowance && allowance.requested <= sent.outputTokens ? undefined : { outputTokens };
+}
+
+function retryKindOf(status: number, words: string, retryable: boolean, statesWait: boolean) {
+  // Gemini words a minute's limit as a spent quota, and pi-ai takes any mention of billing for one.
+  if (says.quotaSpent(words) && !statesWait && !says.minuteQuota(words)) return undefined;
+  const isInStream = status < 300;
+  if (status === 429) return retryable || statesWait || says.minuteQuota(words) ? "throttled" : undefined;
+  if (status === 529 || says.fundsInFlight(words)) return "throttled";
+  if ((isInStream || status >= 500) && says.busy(words)) return "throttled";
+  if (isInStream) return retryable || says.worthARetry(words) ? "transient" : undefined;
+  return status >= 500 || status === 408 || status === 409 ? "transient" : undefined;
 }

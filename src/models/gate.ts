@@ -2,9 +2,18 @@ import type { Clock } from "../base/clock.ts";
 
 /** A caller's claim on a gate. It keeps its `order` through retries, so that a retry does not go to the back. */
 export interface Ticket {
+  /** The id of the caller's root. */
+  tree: string;
   order: number;
   urgent: boolean;
   requestsMax: number;
+  /** How far past `requestsMax` a tree with nothing in flight may go, while another holds most of the gate. */
+  spare: number;
+}
+
+interface Waiter {
+  ticket: Ticket;
+  admit(): void;
 }
 
 /** How long after a 429 the gate starts to widen again. */
@@ -12,7 +21,8 @@ const COOLDOWN_MS = 5000;
 
 /** Decides who may call one provider, and when. Whoever is let in must `leave`. */
 export class Gate {
-  private readonly queue: { ticket: Ticket; admit(): void }[] = [];
+  private readonly queue = new Set<Waiter>();
+  private readonly activeByTree = new Map<string, number>();
   private active = 0;
   /** What the provider has shown that it bears. */
   private ceiling = Number.POSITIVE_INFINITY;
@@ -24,9 +34,9 @@ export class Gate {
 
   /** Enters only if that needs no wait. */
   tryEnter(ticket: Ticket): boolean {
-    const first = this.queue[0];
-    if ((first && precedes(first.ticket, ticket)) || !this.hasRoom(ticket)) return false;
-    this.active++;
+    const next = this.next();
+    if ((next && this.precedes(next.ticket, ticket)) || !this.hasRoom(ticket)) return false;
+    this.count(ticket, 1);
     return true;
   }
 
@@ -40,20 +50,20 @@ export class Gate {
       };
       const waiter = { ticket, admit };
       const withdraw = () => {
-        this.queue.splice(this.queue.indexOf(waiter), 1);
+        this.queue.delete(waiter);
         resolve(false);
         this.advance();
       };
       signal.addEventListener("abort", withdraw);
-      this.queue.splice(this.queue.findLastIndex((other) => precedes(other.ticket, ticket)) + 1, 0, waiter);
+      this.queue.add(waiter);
       this.advance();
     });
   }
 
   /** `pauseMs` holds back every caller, not only this one. */
-  leave(outcome: "served" | "throttled" | "failed", pauseMs = 0): void {
+  leave(ticket: Ticket, outcome: "served" | "throttled" | "failed", pauseMs = 0): void {
     const now = this.clock.now();
-    this.active--;
+    this.count(ticket, -1);
     if (pauseMs > 0) this.pausedUntil = Math.max(this.pausedUntil, now + pauseMs);
     if (outcome === "throttled") {
       // The calls still in flight are the most that the provider may have accepted.
@@ -65,24 +75,45 @@ export class Gate {
     this.advance();
   }
 
+  private count(ticket: Ticket, change: 1 | -1): void {
+    this.active += change;
+    const held = this.heldBy(ticket) + change;
+    if (held > 0) this.activeByTree.set(ticket.tree, held);
+    else this.activeByTree.delete(ticket.tree);
+  }
+
+  private heldBy({ tree }: Ticket): number {
+    return this.activeByTree.get(tree) ?? 0;
+  }
+
   private hasRoom(ticket: Ticket): boolean {
-    return this.active < Math.min(this.ceiling, ticket.requestsMax) && this.clock.now() >= this.pausedUntil;
+    if (this.active >= this.ceiling || this.clock.now() < this.pausedUntil) return false;
+    if (this.active < ticket.requestsMax) return true;
+    const isCrowdedOut = this.heldBy(ticket) === 0 && this.activeByTree.values().some((held) => held > this.active / 2);
+    return isCrowdedOut && this.active < ticket.requestsMax + ticket.spare;
+  }
+
+  private precedes(a: Ticket, b: Ticket): boolean {
+    if (a.urgent !== b.urgent) return a.urgent;
+    return (this.heldBy(a) - this.heldBy(b) || a.order - b.order) < 0;
+  }
+
+  /** Sought afresh each time, since every entry and exit changes the trees' shares. */
+  private next(): Waiter | undefined {
+    let best: Waiter | undefined;
+    for (const waiter of this.queue) if (!best || this.precedes(waiter.ticket, best.ticket)) best = waiter;
+    return best;
   }
 
   private advance(): void {
     // Read before the queue is served, so that a pause that ends in between still gets its wake-up.
     const pauseMs = this.pausedUntil - this.clock.now();
-    for (let first = this.queue[0]; first && this.hasRoom(first.ticket); first = this.queue[0]) {
-      this.queue.shift();
-      this.active++;
-      first.admit();
+    for (let next = this.next(); next && this.hasRoom(next.ticket); next = this.next()) {
+      this.queue.delete(next);
+      this.count(next.ticket, 1);
+      next.admit();
     }
     this.cancelWake?.();
-    this.cancelWake =
-      pauseMs > 0 && this.queue.length > 0 ? this.clock.after(pauseMs, () => this.advance()) : undefined;
+    this.cancelWake = pauseMs > 0 && this.queue.size > 0 ? this.clock.after(pauseMs, () => this.advance()) : undefined;
   }
-}
-
-function precedes(a: Ticket, b: Ticket): boolean {
-  return a.urgent === b.urgent ? a.order < b.order : a.urgent;
 }

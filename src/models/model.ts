@@ -1,4 +1,7 @@
+import type { Model as PiModel } from "@earendil-works/pi-ai";
+import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
+import { foldName } from "../base/text.ts";
 import { catalogueOf, type Spec } from "./catalogue.ts";
 import { inCatalogue } from "./keys.ts";
 import { LOCAL_URLS, own, type Provider } from "./provider.ts";
@@ -10,9 +13,10 @@ export interface Model {
   contextTokens: number;
   outputTokens: number;
   priced: boolean;
+  silenceMs: number;
   spec: Spec;
   /** A function, so that printing or storing a model shows no key. */
-  secrets(): { key?: string; headers?: Record<string, string> };
+  secrets(): { key?: string; isBearer?: boolean; headers?: Record<string, string>; query?: string; env: Env };
 }
 
 const APIS = {
@@ -24,7 +28,13 @@ const APIS = {
 const CONTEXT_TOKENS = 128_000;
 const LOCAL_CONTEXT_TOKENS = 32_768;
 const OUTPUT_TOKENS = 16_384;
+/** Long, because some models reason in silence, and a local one reads a long prompt slowly. */
+export const SILENCE_MS = 5 * 60_000;
 const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+/** Threads keep the history at the vendor and in pi-ai. Ours is in the store. */
+const NO_THREADS = { supportsMessageThreads: false };
+/** This makes pi-ai send `strict: false`. Without that, the Responses API makes every optional argument required. */
+const COMPAT_DEFAULTS: Record<string, object> = { "openai-responses": { supportsStrictMode: true } };
 
 /** An entry with both a URL and a format stands alone, whatever its name. */
 async function listedBy({ id, settings }: Provider): Promise<Map<string, Spec> | undefined> {
@@ -44,10 +54,11 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
   const local = LOCAL_URLS.has(provider.id);
   if (!id || (!known && !settings && !local && (listed || provider.settings.models))) return undefined;
 
-  const base = known ?? unlistedSpec(provider, id, listed?.values().next().value);
+  const base = known ?? (await withClaudeThinking(unlistedSpec(provider, id, listed?.values().next().value)));
   const { context = base.contextWindow, reasoning = base.reasoning, images, price } = settings ?? {};
   const output = settings?.output ?? Math.min(base.maxTokens, Math.floor(context / 4));
-  const url = provider.baseUrl ?? base.baseUrl;
+  // The clients add their paths to the end of the URL, so its query is kept apart.
+  const [, url = "", query] = /^([^?#]*)(?:\?([^#]*))?/.exec(provider.baseUrl ?? base.baseUrl) ?? [];
   const isAnthropic = base.api === APIS.anthropic;
   const spec: Spec = {
     ...base,
@@ -56,9 +67,10 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
     reasoning,
     input: (images ?? base.input.includes("image")) ? ["text", "image"] : ["text"],
     cost: price ? { cacheRead: price.input, cacheWrite: price.input, ...price } : base.cost,
-    // Threads keep the history at the vendor and in pi-ai. Ours is in the store.
-    compat: isAnthropic ? { ...base.compat, supportsMessageThreads: false } : base.compat,
+    compat: { ...COMPAT_DEFAULTS[base.api], ...base.compat, ...(isAnthropic && NO_THREADS) },
   } as Spec;
+  const { key, isBearer, env } = provider;
+  const { headers, silenceSeconds } = provider.settings;
   return {
     name: `${provider.id}/${id}`,
     provider: provider.id,
@@ -66,8 +78,9 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
     outputTokens: output,
     // The catalogue writes an unknown price as zero.
     priced: Boolean(price) || local || base.cost.output > 0 || (Boolean(known) && id.endsWith(":free")),
+    silenceMs: silenceSeconds ? silenceSeconds * 1000 : SILENCE_MS,
     spec,
-    secrets: () => ({ key: provider.key, headers: provider.settings.headers }),
+    secrets: () => ({ key, isBearer, headers, query, env }),
   };
 }
 
@@ -97,4 +110,16 @@ function unlistedSpec(provider: Provider, id: string, sibling: Spec | undefined)
     maxTokens: OUTPUT_TOKENS,
     compat: isChat ? { supportsStore: false, maxTokensField: local ? "max_tokens" : undefined } : undefined,
   } as Spec;
+}
+
+/** Each Claude takes one form of `thinking` and some efforts, under whatever name a gateway has for it. */
+async function withClaudeThinking(spec: Spec): Promise<Spec> {
+  if (spec.api !== APIS.anthropic || !/claude/i.test(spec.id)) return spec;
+  const claudes = [...(await catalogueOf("anthropic")).values()].sort((a, b) => b.id.length - a.id.length);
+  const same = claudes.find(({ id }) => foldName(spec.id).includes(foldName(id))) as
+    | PiModel<"anthropic-messages">
+    | undefined;
+  if (!same) return spec;
+  const compat = { forceAdaptiveThinking: same.compat?.forceAdaptiveThinking };
+  return { ...spec, compat, thinkingLevelMap: same.thinkingLevelMap };
 }

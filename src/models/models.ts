@@ -2,16 +2,19 @@ import { type Clock, sleep } from "../base/clock.ts";
 import { addUsage, NO_USAGE } from "../base/message.ts";
 import { messageOf } from "../base/refusal.ts";
 import { loadApi } from "./apis.ts";
-import { attempt } from "./attempt.ts";
+import { type AttemptOptions, attempt } from "./attempt.ts";
+import { FirstWrites } from "./cache.ts";
 import { hostOf, redact } from "./failure.ts";
-import { Gate } from "./gate.ts";
+import { Gate, type Ticket } from "./gate.ts";
 import type { Model } from "./model.ts";
-import type { Attempt, Completion, ModelRequest } from "./request.ts";
+import type { Attempt, Completion, ModelRequest, Shape } from "./request.ts";
 
 export type { Completion, ModelRequest, ModelStatus } from "./request.ts";
 
 /** How many failures of each kind end a request. */
-const FAILURES_MAX = { throttled: 20, transient: 8, stalled: 3, overflow: 1, fatal: 1 };
+const FAILURES_MAX = { throttled: 20, transient: 8, stalled: 3, reshape: 12, overflow: 1, fatal: 1 };
+/** A queue has one spare place for this many, for trees that another has crowded out. */
+const REQUESTS_PER_SPARE = 8;
 const BACKOFF_MS = 250;
 const BACKOFF_MS_MAX = 30_000;
 
@@ -24,39 +27,48 @@ export function preload(model: Model): void {
 /** Every model call of a daemon goes through one of these, which has a gate for each provider. */
 export class Models {
   private readonly gates = new Map<string, Gate>();
+  private readonly firstWrites: FirstWrites;
   private requests = 0;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(private readonly clock: Clock) {
+    this.firstWrites = new FirstWrites(clock);
+  }
 
   /** Queues, streams and retries. Never rejects. */
   async complete(request: ModelRequest): Promise<Completion> {
-    const { model, signal, urgent, requestsMax } = request;
+    const { model, signal, tree, urgent, requestsMax } = request;
     const gate = this.gateOf(model);
-    const ticket = { order: this.requests++, urgent, requestsMax };
-    const failures = { throttled: 0, transient: 0, stalled: 0, overflow: 0, fatal: 0 };
+    const spare = Math.floor(requestsMax / REQUESTS_PER_SPARE);
+    const ticket = { tree, order: this.requests++, urgent, requestsMax, spare };
+    const failures = { throttled: 0, transient: 0, stalled: 0, reshape: 0, overflow: 0, fatal: 0 };
     let spent = NO_USAGE;
+    const shape: Shape = {};
+    const onResponse = await this.firstWrites.waitForTurn(request);
     try {
       for (let count = 1; !signal.aborted; count++) {
         if (!gate.tryEnter(ticket)) {
           request.onStatus({ kind: "queued" });
           if (!(await gate.enter(ticket, signal))) break;
         }
-        const { reply, failure, usage } = await this.attemptInside(gate, request);
+        const { reply, failure, usage } = await this.attemptInside(gate, ticket, request, { shape, onResponse });
         spent = addUsage(spent, usage);
         if (signal.aborted) break;
         if (reply) return { kind: "reply", reply, spent };
-        const { kind, cause, retryAfterMs } = failure;
+        const { kind, cause, retryAfterMs, reshape } = failure;
         if (++failures[kind] >= FAILURES_MAX[kind]) {
           const error = `${model.name}${FAILURES_MAX[kind] > 1 ? ` failed ${count} times` : ""}: ${cause}`;
           return { kind: kind === "overflow" ? kind : "failed", error, spent };
         }
-        const delayMs = retryAfterMs ?? backoffMs(failures[kind]);
+        Object.assign(shape, reshape);
+        const delayMs = reshape ? 0 : (retryAfterMs ?? backoffMs(failures[kind]));
         request.onStatus({ kind: "retrying", attempt: count, delayMs, cause });
         if (delayMs > 0) await sleep(this.clock, delayMs, signal);
       }
       return { kind: "aborted", spent };
     } catch (error) {
       return { kind: "failed", error: `${model.name}: ${redact(messageOf(error), model)}`, spent };
+    } finally {
+      onResponse?.();
     }
   }
 
@@ -66,15 +78,20 @@ export class Models {
     return this.gates.getOrInsertComputed(name, () => new Gate(this.clock));
   }
 
-  private async attemptInside(gate: Gate, request: ModelRequest): Promise<Attempt> {
+  private async attemptInside(
+    gate: Gate,
+    ticket: Ticket,
+    request: ModelRequest,
+    options: AttemptOptions,
+  ): Promise<Attempt> {
     let result: Attempt | undefined;
     try {
       request.onStatus({ kind: "streaming" });
-      result = await attempt(request, this.clock);
+      result = await attempt(request, this.clock, options);
       return result;
     } finally {
       const unserved = result?.failure?.kind === "throttled" ? "throttled" : "failed";
-      gate.leave(result?.reply ? "served" : unserved, result?.failure?.retryAfterMs);
+      gate.leave(ticket, result?.reply ? "served" : unserved, result?.failure?.retryAfterMs);
     }
   }
 }

@@ -20,6 +20,7 @@ export interface ProviderSettings {
   apiKey?: string;
   apiKeyEnv?: string;
   headers?: Record<string, string>;
+  silenceSeconds?: number;
   models?: Record<string, ModelSettings>;
 }
 
@@ -36,6 +37,10 @@ export interface Provider {
   /** Absent where the catalogue's own URL applies. */
   baseUrl?: string;
   key?: string;
+  /** The key goes in `Authorization`, whatever the wire format. */
+  isBearer?: boolean;
+  /** The client's, for its proxy and its certificates. */
+  env: Env;
   /** Why it cannot be used until the user gives it a key. */
   keyProblem?: string;
 }
@@ -63,7 +68,7 @@ export function providerOf(id: string, source: ModelSource): Provider {
   // What the vendor issued stays with the vendor, unless the settings name it for this URL.
   const moved = usual !== undefined && baseUrl !== undefined;
   const login = moved ? undefined : own(source.logins, id)?.trim();
-  const provider = { id, settings, baseUrl };
+  const provider = { id, settings, baseUrl, env: source.env };
 
   const key = apiKey?.trim() || variable(apiKeyEnv) || login;
   if (key) return { ...provider, key };

@@ -17,6 +17,10 @@ export interface ModelRequest {
   messages: Message[];
   /** Requests that share a prefix should share this, so that they reach the same cache. */
   cacheKey: string;
+  /** The id of the agent's root. Trees share a provider's queue equally. */
+  tree: string;
+  /** The next request may be long in coming, because the agent is owed an outcome. */
+  mayWait: boolean;
   /** The user's own conversation, which is served first. */
   urgent: boolean;
   requestsMax: number;
@@ -31,11 +35,19 @@ export type Completion =
   | { kind: "overflow" | "failed"; error: string; spent: Usage }
   | { kind: "aborted"; spent: Usage };
 
-/** Why an attempt brought no reply. Only `throttled`, `stalled` and `transient` are worth another. */
+/** What a provider's refusals have shown that a request must keep to. */
+export interface Shape {
+  outputTokens?: number;
+  imageBytes?: number;
+  adaptiveThinking?: boolean;
+}
+
+/** Why an attempt brought no reply. All but `overflow` and `fatal` are worth another. */
 export interface Failure {
-  kind: "throttled" | "stalled" | "transient" | "overflow" | "fatal";
+  kind: "throttled" | "stalled" | "transient" | "reshape" | "overflow" | "fatal";
   cause: string;
   retryAfterMs?: number;
+  reshape?: Shape;
 }
 
 export type Attempt = { usage: Usage } & ({ reply: Reply; failure?: never } | { reply?: never; failure: Failure });

@@ -78,7 +78,10 @@ export class StreamGuard implements Disposable {
   private checkSilence(): void {
     const leftMs = this.lastEventAt + this.silenceMsMax - this.clock.now();
     if (leftMs > 0) this.cancel = this.clock.after(leftMs, () => this.checkSilence());
-    else this.end({ kind: "stalled", cause: `The stream was silent for ${this.silenceMsMax / 60_000} minutes` });
+    else {
+      const cause = `The stream was silent for ${this.silenceMsMax / 1000} seconds, the provider's silenceSeconds`;
+      this.end({ kind: "stalled", cause });
+    }
   }
 
   private end(failure: Failure): void {

@@ -1,5 +1,6 @@
 // The one place where a request leaves the process. pi-ai and the vendors' clients never see a key.
 
+import { fetchIn } from "../config/network.ts";
 import type { Model } from "./model.ts";
 
 /** What pi-ai is given for a key. It has the form of an API key, as pi-ai acts differently on other tokens. */
@@ -14,22 +15,18 @@ const KEY_HEADERS: Record<string, string> = {
   "google-generative-ai": "x-goog-api-key",
 };
 
-export function send(
-  model: Model,
-  cacheKey: string,
-  url: string | URL | Request,
-  init: RequestInit,
-): Promise<Response> {
-  const { key, headers: configured } = model.secrets();
+export function send(model: Model, cacheKey: string, url: string | URL, init: RequestInit): Promise<Response> {
+  const { key, isBearer, headers: configured, query, env } = model.secrets();
   const headers: Record<string, string> = { "user-agent": "coppice" };
   for (const [name, value] of new Headers(init.headers)) if (ALLOWED_HEADERS.test(name)) headers[name] = value;
   if (model.provider === "opencode") headers["x-opencode-session"] = cacheKey;
-  const keyHeader = KEY_HEADERS[model.spec.api];
+  const keyHeader = isBearer ? undefined : KEY_HEADERS[model.spec.api];
   if (key) headers[keyHeader ?? "authorization"] = keyHeader ? key : `Bearer ${key}`;
   for (const [name, value] of Object.entries({ ...model.spec.headers, ...configured })) {
     headers[name.toLowerCase()] = value;
   }
   const { method, body, signal } = init;
+  const target = query ? `${url}${String(url).includes("?") ? "&" : "?"}${query}` : url;
   // A redirect would carry the key elsewhere. Bun's idle timer is off because each attempt has its own.
-  return fetch(url, { method, body, signal, headers, redirect: "manual", timeout: false } as RequestInit);
+  return fetchIn(env)(target, { method, body, signal, headers, redirect: "manual", timeout: false } as RequestInit);
 }

@@ -63,6 +63,7 @@ export const anthropic: Wire<Body> = {
       input_tokens: usage.input,
       cache_read_input_tokens: usage.cacheRead,
       cache_creation_input_tokens: usage.cacheWrite,
+      ...(usage.cacheWrite1h && { cache_creation: { ephemeral_1h_input_tokens: usage.cacheWrite1h } }),
       output_tokens: 0,
     };
     const stop_reason = truncated ? "max_tokens" : calls.length > 0 ? "tool_use" : "end_turn";

@@ -35,6 +35,8 @@ export interface ScriptedUsage {
   output: number;
   cacheRead: number;
   cacheWrite: number;
+  /** The part of `cacheWrite` that is kept for an hour. Only Anthropic's format carries it. */
+  cacheWrite1h?: number;
 }
 
 export interface ScriptedReply {

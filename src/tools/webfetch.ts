@@ -2,6 +2,7 @@ import { z } from "zod";
 import { readBounded } from "../base/bounded.ts";
 import { fitImage, isImage } from "../base/image.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
+import { type Fetch, fetchIn } from "../config/network.ts";
 import { type Output, tool } from "../core/calls/tool.ts";
 import { markdownOf } from "./markdown.ts";
 
@@ -21,10 +22,10 @@ export const webfetch = tool({
   writes: () => false,
   // Rules see the URL as it is requested, so that another spelling cannot slip past one.
   access: ({ url }) => [{ kind: "use", tool: "webfetch", subject: new URL(url).href }],
-  async run({ url }, { signal }) {
+  async run({ url }, { signal, env }) {
     const deadline = AbortSignal.timeout(FETCH_SECONDS_MAX * 1000);
     try {
-      return await follow(new URL(url), AbortSignal.any([signal, deadline]));
+      return await follow(new URL(url), fetchIn(env), AbortSignal.any([signal, deadline]));
     } catch (error) {
       if (error instanceof Refusal || signal.aborted) throw error;
       const cause = deadline.aborted ? `it took over ${FETCH_SECONDS_MAX} s` : messageOf(error);
@@ -39,7 +40,7 @@ function isPlainUrl(text: string): boolean {
   return url !== null && ["http:", "https:"].includes(url.protocol) && !url.username && !url.password;
 }
 
-async function follow(start: URL, signal: AbortSignal): Promise<Output> {
+async function follow(start: URL, fetch: Fetch, signal: AbortSignal): Promise<Output> {
   let url = start;
   for (let hops = 0; hops <= REDIRECTS_MAX; hops++) {
     const response = await fetch(url, { headers: HEADERS, redirect: "manual", signal });

@@ -68,7 +68,7 @@ test.each([
   [["run", "--budget", "1,5", "x"], "not a budget"],
   [["run", "--model", "fake/n", "x"], "no model"],
   [["run", "--type", "explor", "x"], "explore"],
-  [["run", "--effort", "max", "x"], "effort"],
+  [["run", "--effort", "huge", "x"], "effort"],
   [["run", "--continue"], "Nothing has run"],
   [["send"], "Usage: coppice send"],
   [["show", "nobody"], "No agent"],

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { callsOf, NO_USAGE, textOf } from "../../src/base/message.ts";
-import { STALL_MS } from "../../src/models/attempt.ts";
+import { SILENCE_MS } from "../../src/models/model.ts";
 import { connect, FORMATS, KEY, manualClock, prompt, result } from "./support.ts";
 
 const write = (input) => ({ name: "write", input });
@@ -75,7 +75,7 @@ describe.each(FORMATS)("%s", (api) => {
     [{ status: 429, text: "You exceeded your current quota" }, 1, "quota"],
     [{ status: 429, headers: { "retry-after": "7200" } }, 1, "120 minutes"],
     [{ status: 307, headers: { location: "/other/messages" } }, 1, "307"],
-    [{ status: 529, text: "Overloaded" }, 8, "Overloaded"],
+    [{ status: 529, text: "Overloaded" }, 20, "Overloaded"],
     [{ text: "some text", chunks: 9, cut: true }, 8, "ended"],
   ])("%j fails after %d attempts", async (answer, attempts, cause) => {
     using p = connect(api, () => answer);
@@ -96,7 +96,7 @@ describe.each(FORMATS)("%s", (api) => {
     const causes = [];
     const completion = await p.ask(undefined, {
       signal: abort.signal,
-      onDelta: () => setImmediate(() => (causes.length > 0 ? abort.abort() : clock.advance(STALL_MS))),
+      onDelta: () => setImmediate(() => (causes.length > 0 ? abort.abort() : clock.advance(SILENCE_MS))),
       onStatus: ({ cause, delayMs }) => cause && causes.push(cause) && setImmediate(() => clock.advance(delayMs)),
     });
     expect([completion.kind, causes]).toEqual(["aborted", [expect.stringContaining("silent")]]);

@@ -1,5 +1,5 @@
 import { systemClock } from "../../src/base/clock.ts";
-import { STALL_MS } from "../../src/models/attempt.ts";
+import { SILENCE_MS } from "../../src/models/model.ts";
 import { Models } from "../../src/models/models.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
 import { serveScripted } from "../../src/scripted/server.ts";
@@ -33,7 +33,7 @@ function hastyClock() {
   return {
     now: () => now,
     after(delayMs, fire) {
-      if (delayMs >= STALL_MS) return () => undefined;
+      if (delayMs >= SILENCE_MS) return () => undefined;
       const at = now + delayMs;
       return systemClock.after(1, () => {
         now = Math.max(now, at);
@@ -55,6 +55,7 @@ export function connect(api, script, { clock = hastyClock(), models, ...options 
       tools: [{ name: "write", description: "Writes.", parameters: { type: "object", properties: {} } }],
       messages,
       cacheKey: "k",
+      tree: "t",
       urgent: false,
       requestsMax: 16,
       signal: new AbortController().signal,

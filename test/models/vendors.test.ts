@@ -118,3 +118,33 @@ test("Google's client takes no key or URL from the process's own environment", a
   expect(m.seen).toMatchObject([{ path: VENDORS[0].path, headers: VENDORS[0].login }]);
   expect(JSON.stringify(m.seen)).not.toContain("ambient");
 });
+
+describe("Gemini", () => {
+  const quota = (limit, quotaId) => {
+    const message = `You exceeded your current quota, please check your plan and billing details.\n* Quota exceeded for metric: generativelanguage.googleapis.com/generate_content_free_tier_requests, limit: ${limit}\nPlease retry in 34.5s.`;
+    const details = [
+      { "@type": "type.googleapis.com/google.rpc.QuotaFailure", violations: [{ quotaId }] },
+      { "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: "34s" },
+    ];
+    return Response.json({ error: { code: 429, message, status: "RESOURCE_EXHAUSTED", details } }, { status: 429 });
+  };
+  const stopped = (finishReason) => streamOf(event({ candidates: [{ content: {}, finishReason }] }));
+
+  test.each([
+    ["no quota", () => quota(0, "GenerateRequestsPerMinutePerProjectPerModel-FreeTier"), /no quota/],
+    ["a spent day", () => quota(20, "GenerateRequestsPerDayPerProjectPerModel-FreeTier"), /daily quota/],
+    ["a safety stop", () => stopped("SAFETY"), /SAFETY/],
+  ])("%s fails at once", async (_, answer, cause) => {
+    using m = mock(VENDORS[0], answer);
+    expect([(await m.ask()).error, m.seen.length]).toEqual([expect.stringMatching(cause), 1]);
+  });
+
+  test.each([
+    ["a spent minute", () => quota(10, "GenerateRequestsPerMinutePerProjectPerModel-FreeTier")],
+    ["MALFORMED_FUNCTION_CALL", () => stopped("MALFORMED_FUNCTION_CALL")],
+    ["UNEXPECTED_TOOL_CALL", () => stopped("UNEXPECTED_TOOL_CALL")],
+  ])("%s is retried", async (_, answer) => {
+    using m = mock(VENDORS[0], (body) => (m.seen.length === 1 ? answer() : google(body)));
+    expect([(await m.ask()).kind, m.seen.length]).toEqual(["reply", 2]);
+  });
+});

@@ -3,7 +3,7 @@ import { webfetch } from "../../src/tools/webfetch.ts";
 import { PNG, refusal } from "./workbench.ts";
 
 const serve = (fetch) => Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
-const get = (url, signal = new AbortController().signal) => webfetch.run({ url: String(url) }, { signal });
+const get = (url, signal = new AbortController().signal) => webfetch.run({ url: String(url) }, { env: {}, signal });
 const typed = (body, type, status = 200) => new Response(body, { status, headers: { "content-type": type } });
 
 test("HTML becomes Markdown, with whole links and no scripts", async () => {

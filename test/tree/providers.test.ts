@@ -1,6 +1,6 @@
 // Here the model is reached through the real adapter, so its queue and its retries take part.
 import { expect, test } from "bun:test";
-import { STALL_MS } from "../../src/models/attempt.ts";
+import { SILENCE_MS } from "../../src/models/model.ts";
 import { parts, until } from "../support/scene.ts";
 import { call, spawn, World } from "../support/world.ts";
 
@@ -53,11 +53,11 @@ test("a stream that only keeps alive is given up, and the parent learns why", as
 
   await until(() => {
     // The parent's own calls must not be timed out with it.
-    if (world.states().root === "waiting") world.clock.advance(STALL_MS);
+    if (world.states().root === "waiting") world.clock.advance(SILENCE_MS);
     return Bun.peek.status(ended) !== "pending";
   });
 
-  expect((await ended).text).toMatch(/status="failed".*silent for 5 minutes/s);
+  expect((await ended).text).toMatch(/status="failed".*silent for 300 seconds/s);
 });
 
 test("with one model call at a time, parents that wait do not block their children", async () => {

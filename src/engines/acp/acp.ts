@@ -40,13 +40,20 @@ export function acpEngine(deps: EngineDeps): Engine {
   let order = 0;
   return {
     async run(run) {
-      const ticket = { order: order++, urgent: !run.agent().parentId, requestsMax: run.profile().limits.workers };
+      const { rootId, parentId } = run.agent();
+      const ticket = {
+        tree: rootId,
+        order: order++,
+        urgent: !parentId,
+        requestsMax: run.profile().limits.workers,
+        spare: 0,
+      };
       run.show("queued for a worker process (limits.workers)", "held");
       if (!(await slots.enter(ticket, run.signal))) throw run.signal.reason;
       try {
         return await runWithRestarts(run, deps);
       } finally {
-        slots.leave("served");
+        slots.leave(ticket, "served");
       }
     },
   };

@@ -4,6 +4,7 @@ import type { AgentTool } from "../../core/calls/tool.ts";
 import { isOffered, matchTool, unknownTool } from "../../core/calls/toolbox.ts";
 import type { Prefix, Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
+import { isOwed } from "../../core/tree/states.ts";
 import type { Completion, ModelStatus, Models } from "../../models/models.ts";
 import { type Model, resolveModel } from "../../models/resolve.ts";
 import { translateCall } from "../../tools/habits/translate.ts";
@@ -126,7 +127,10 @@ export class Conversation {
       model,
       effort: agent.effort ?? undefined,
       messages,
-      cacheKey: this.prefixDigest,
+      // The prefix is the same in every project, and OpenAI sends all requests with one key to the same few machines.
+      cacheKey: `${agent.rootId}-${this.prefixDigest.slice(0, 32)}`,
+      tree: agent.rootId,
+      mayWait: kept && isOwed(run.read, agent.id),
       urgent: agent.parentId === null,
       requestsMax: run.profile().limits.requests,
       signal: run.signal,

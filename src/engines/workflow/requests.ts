@@ -22,7 +22,7 @@ const INPUTS = {
     schema: z.record(z.string(), z.unknown()).optional(),
     agentType: word.optional(),
     model: word.optional(),
-    effort: z.preprocess((effort) => (effort === "max" ? "xhigh" : effort), z.enum(EFFORTS)).optional(),
+    effort: z.enum(EFFORTS).optional(),
     isolation: z.enum(["worktree", "none"]).optional(),
     directory: path.optional(),
     paths: z.array(path).max(1000).optional(),

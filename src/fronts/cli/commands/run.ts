@@ -1,4 +1,4 @@
-import type { Effort } from "../../../base/message.ts";
+import { EFFORTS, type Effort } from "../../../base/message.ts";
 import { printable } from "../../../base/text.ts";
 import type { AgentView, Calls, InputOf } from "../../../client/api.ts";
 import { retryOnDaemonLoss } from "../../view/live.ts";
@@ -21,7 +21,7 @@ export const run = command({
     continue: { short: "c", help: "Take this folder's latest tree; with no prompt, see it through" },
     detach: { short: "d", help: "Print the root's id and return at once" },
     model: { short: "m", value: "MODEL", help: "provider/model" },
-    effort: { value: "LEVEL", help: "off, minimal, low, medium, high or xhigh" },
+    effort: { value: "LEVEL", help: EFFORTS.join(", ") },
     type: { short: "t", value: "TYPE", help: "The root's type (see `coppice types`)" },
     plan: { help: "Plan mode: nothing can be edited. To carry a plan out, --continue without it" },
     budget: budgetOption,

@@ -1,0 +1,65 @@
+// The daemon serves clients on different networks, so a request follows its tree's variables, not the daemon's.
+
+import type { Env } from "../base/env.ts";
+import { findFiles, loadText } from "./files.ts";
+
+export type Fetch = (url: string | URL, init?: BunFetchRequestInit) => Promise<Response>;
+
+/** A `fetch` that follows the proxy and certificate variables of `env`. */
+export function fetchIn(env: Env): Fetch {
+  return async (url, init) => {
+    const proxy = proxyFor(new URL(url), env);
+    const isSecure = [url, proxy].some((each) => /^https:/i.test(String(each)));
+    const ca = isSecure ? await authoritiesOf(env) : undefined;
+    return fetch(url, {
+      ...init,
+      proxy: proxy ? { url: proxy, respectNoProxy: false } : false,
+      ...(ca && { tls: { ca } }),
+    });
+  };
+}
+
+/** As curl chooses, but Bun cannot use a SOCKS proxy. The libraries for this all read the process's own variables. */
+export function proxyFor(url: URL, env: Env): string | undefined {
+  const variable = (name: string) => env[name]?.trim() || env[name.toUpperCase()]?.trim();
+  const proxy = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
+  if (
+    !proxy ||
+    variable("no_proxy")
+      ?.toLowerCase()
+      .split(/[\s,]+/)
+      .some((entry) => covers(entry, url))
+  )
+    return undefined;
+  if (!proxy.includes("://")) return `http://${proxy}`;
+  return /^https?:/i.test(proxy) ? proxy : undefined;
+}
+
+/** Whether an entry of `no_proxy` names the URL's host: `*`, a domain with an optional port, an address or a range. */
+function covers(entry: string, { hostname, port, protocol }: URL): boolean {
+  const address = hostname.replace(/^\[|\]$/g, "");
+  const [, network = "", bits] = /^([\d.]+)\/(\d|[12]\d|3[0-2])$/.exec(entry) ?? [];
+  if (bits) {
+    const prefixOf = (text: string) =>
+      Math.floor(text.split(".").reduce((sum, byte) => sum * 256 + Number(byte), 0) / 2 ** (32 - Number(bits)));
+    return prefixOf(address) === prefixOf(network);
+  }
+  const names = [hostname, address, `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`];
+  const domain = entry.replace(/^\*?\./, "");
+  return entry === "*" || (domain !== "" && names.some((name) => name === domain || name.endsWith(`.${domain}`)));
+}
+
+/** The built-in authorities and those that the variables add, or undefined if they add none. */
+async function authoritiesOf({ NODE_EXTRA_CA_CERTS, SSL_CERT_FILE, SSL_CERT_DIR }: Env): Promise<string[] | undefined> {
+  const folders = SSL_CERT_DIR?.split(":").filter(Boolean) ?? [];
+  const paths = [
+    NODE_EXTRA_CA_CERTS,
+    SSL_CERT_FILE,
+    ...folders.flatMap((folder) => findFiles(folder, /\.(\d|pem|crt)$/, 0)),
+  ];
+  const added = paths
+    .flatMap((path) => (path && loadText(path)?.text) || [])
+    .filter((text) => text.includes("-----BEGIN"));
+  if (added.length === 0) return undefined;
+  return [...(await import("node:tls")).rootCertificates, ...new Set(added)];
+}

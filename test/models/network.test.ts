@@ -1,0 +1,77 @@
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { proxyFor } from "../../src/config/network.ts";
+import { has } from "../support/needs.ts";
+import { Scene } from "../support/scene.ts";
+import { chunk, connect, manualClock, streamOf } from "./support.ts";
+
+const saying = (content) => () => streamOf(chunk({ content }, "stop"));
+
+test.each([
+  [{}, undefined],
+  [{ HTTPS_PROXY: "http://p:1", HTTP_PROXY: "http://q:1" }, "http://p:1"],
+  [{ https_proxy: "p:1", HTTPS_PROXY: "http://q:1" }, "http://p:1"],
+  [{ ALL_PROXY: "http://p:1" }, "http://p:1"],
+  [{ ALL_PROXY: "socks5://p:1" }, undefined],
+  ...["*", "a, Example.com", ".example.com", "*.example.com", "api.example.com:443"].map((list) => [
+    { ALL_PROXY: "p:1", NO_PROXY: list },
+    undefined,
+  ]),
+  ...["ample.com", "example.com:80", ",", "10.0.0.0/8"].map((list) => [
+    { ALL_PROXY: "p:1", no_proxy: list },
+    "http://p:1",
+  ]),
+])("the proxy under %j", (env, proxy) => expect(proxyFor(new URL("https://api.example.com/v1"), env)).toBe(proxy));
+
+test("no_proxy takes addresses and ranges", () => {
+  const env = { http_proxy: "p:1", no_proxy: "10.0.0.0/9,::1" };
+  const hosts = ["10.127.0.1", "[::1]:8080", "10.128.0.1"];
+  expect(hosts.map((host) => proxyFor(new URL(`http://${host}`), env))).toEqual([undefined, undefined, "http://p:1"]);
+});
+
+test("each tree uses its own client's proxy, whichever started the daemon", async () => {
+  using one = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: saying("one") });
+  using two = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: saying("two") });
+  await using scene = new Scene(() => ({ text: "direct" }));
+  const answers = [];
+  for (const env of [
+    { HTTP_PROXY: one.url.href, NO_PROXY: "127.0.0.1" },
+    { HTTP_PROXY: one.url.href },
+    { http_proxy: two.url.href },
+    {},
+  ]) {
+    answers.push((await scene.spawn(["run", "Hi"], { env }).done).stdout.trim());
+  }
+  expect(answers).toEqual(["direct", "one", "two", "direct"]);
+});
+
+test.if(has("openssl"))("a certificate is trusted by the tree that names it, and by no other", async () => {
+  await using scene = new Scene(() => ({}), { git: false });
+  const [key, cert] = ["key", "cert.pem"].map((name) => join(scene.top, name));
+  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1".split(" ");
+  Bun.spawnSync(["openssl", ...request, "-keyout", key, "-out", cert], { env: scene.env });
+  const tls = { key: Bun.file(key), cert: Bun.file(cert) };
+  using server = Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch: saying("Hi") });
+  using p = connect("openai-chat", () => ({}));
+  p.source.providers.p.baseUrl = server.url.href;
+  for (const env of [{ NODE_EXTRA_CA_CERTS: cert }, { SSL_CERT_FILE: cert }, { SSL_CERT_DIR: scene.top }]) {
+    p.source.env = env;
+    expect((await p.ask()).kind).toBe("reply");
+  }
+  p.source.env = {};
+  expect((await p.ask()).error).toMatch(/certificate/);
+});
+
+test("silenceSeconds sets how long a stream may be silent", async () => {
+  const clock = manualClock();
+  using p = connect("openai-chat", () => ({ text: "abcdef", chunks: 6, stall: true }), { clock });
+  p.source.providers.p.silenceSeconds = 30;
+  const abort = new AbortController();
+  const causes = [];
+  await p.ask(undefined, {
+    signal: abort.signal,
+    onDelta: () => setImmediate(() => clock.advance(30_000)),
+    onStatus: ({ cause }) => cause && causes.push(cause) && abort.abort(),
+  });
+  expect(causes).toEqual([expect.stringContaining("30 seconds, the provider's silenceSeconds")]);
+});
