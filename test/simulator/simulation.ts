@@ -229,6 +229,9 @@ class Simulation {
     const { world } = this;
     await this.seeThrough(world.supervisor.suspend(), async () => {
       for (const pause of world.pauses.open) await this.endPause(pause, { calm: true });
+      // A worker that does not answer a cancel is given only so long.
+      await this.outside.settle();
+      if (!world.store.group && world.pauses.open.length === 0 && !world.supervisor.isIdle) this.wait(2000);
     });
     if (world.store.group) this.commit();
     await this.outside.settle();
