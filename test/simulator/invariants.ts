@@ -84,6 +84,8 @@ export const OF_TRANSITIONS = {
 
   *"a stop takes the whole subtree"({ now, was }) {
     if (!was || now.latch === null || now.latch === was.latch) return;
+    // Late mail moves an agent that is held already to its parent's stop. That is no new stop.
+    if (was.latch !== null && !isAtWork(was)) return;
     for (const agent of below(now)) if (isAtWork(agent) || agent.latch === null) yield `left ${agent.id} free`;
   },
 
