@@ -1,27 +1,25 @@
-// The deny rules that the user has already written for Claude Code and OpenCode.
+// The deny and ask rules that the user has already written for Claude Code, OpenCode and Codex.
 
-import { dirname, join } from "node:path";
+import { dirname, relative } from "node:path";
 import type { Rule } from "../base/profile.ts";
 import { claudeRules } from "./claude-rules.ts";
+import { isOfProject, loadClaudeSettings } from "./claude-settings.ts";
+import { codexRuleFiles, codexRules } from "./codex-rules.ts";
+import { cachedByStat, readText } from "./files.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
-import {
-  type ConfigLookup,
-  OPENCODE_FILES,
-  openCodeFilesIn,
-  projectFolders,
-  userOpenCodeFiles,
-  userPaths,
-} from "./lookup.ts";
+import { type ConfigLookup, OPENCODE_FILES, openCodeFilesIn, projectFolders, userOpenCodeFiles } from "./lookup.ts";
 import { blanket, expandRules, firmDenies, fromOpenCodeName, parseRules, RULE_TOOLS } from "./rules.ts";
 
 interface Borrowed {
   source: string;
   /** Denies with no exception. */
   rules: Rule[];
-  /** The file's whole list, if some deny in it has exceptions. */
+  /** The file's whole list, if it asks or some deny in it has exceptions. Among the rules, those would lift a deny. */
   bound?: Rule[];
   problems: string[];
 }
+
+type Parsed = ReturnType<typeof parseRules>;
 
 const CLAUDE_FILES = ["settings.json", "settings.local.json"];
 
@@ -29,40 +27,55 @@ export function borrowRules(lookup: ConfigLookup): Borrowed[] {
   const { env } = lookup;
   const folders = projectFolders(lookup);
   const project = folders.at(-1) ?? lookup.folder;
-  const projectClaude = folders.flatMap((folder) => CLAUDE_FILES.map((name) => join(folder, ".claude", name)));
-  const borrow = (paths: string[], read: (fields: Fields, path: string) => { rules: Rule[]; problems: string[] }) =>
-    paths.flatMap((source) => {
-      const file = loadJson(source);
-      if (!file) return [];
-      const { rules, problems } = read(file.fields, source);
-      return [split(source, expandRules(rules, env), file.problem ? [file.problem, ...problems] : problems)];
-    });
-  return [
-    ...borrow(userPaths(env, "claude", "settings.json"), (fields, path) => fromClaude(fields, dirname(path), project)),
-    ...borrow(projectClaude, (fields, path) =>
-      // Relative to the workspace, so that the rule follows a child into its worktree.
-      fromClaude(fields, dirname(dirname(path)).slice(project.length + 1), project),
-    ),
-    ...borrow([...userOpenCodeFiles(env), ...folders.flatMap(openCodeFilesIn)], fromOpenCode),
-  ];
+  const borrow = (source: string, { problem }: { problem?: string }, { rules, problems }: Parsed) =>
+    split(source, expandRules(rules, env), problem ? [problem, ...problems] : problems);
+  const ofClaude = loadClaudeSettings(lookup).map((file) => {
+    // A project's are relative to the workspace, so that the rule follows a child into its worktree.
+    const slash = isOfProject(file) ? relative(project, dirname(dirname(file.source))) : dirname(file.source);
+    return borrow(file.source, file, fromClaude(file.fields, slash, project));
+  });
+  const ofOpenCode = [...userOpenCodeFiles(env), ...folders.flatMap(openCodeFilesIn)].flatMap((source) => {
+    const file = loadJson(source);
+    return file ? borrow(source, file, fromOpenCode(file.fields)) : [];
+  });
+  const ofCodex = codexRuleFiles(lookup).flatMap((source) => {
+    const file = loadCodexRules(source);
+    return file ? borrow(source, file, file) : [];
+  });
+  return [...ofClaude, ...ofOpenCode, ...ofCodex];
 }
 
-/** Whether `path` is named like one of the files that rules are borrowed from. */
+const loadCodexRules = cachedByStat((path, stats) => {
+  const { text, problem } = readText(path, stats);
+  return { ...codexRules(text), problem };
+});
+
+/** Whether `path` is named like a file of another tool's that holds rules or hooks. */
 export function holdsBorrowedRules(path: string): boolean {
-  const names = [...CLAUDE_FILES.map((name) => `.claude/${name}`), ...OPENCODE_FILES];
-  return names.some((name) => path.toLowerCase().endsWith(`/${name}`));
+  const names = [
+    ...CLAUDE_FILES.map((name) => `.claude/${name}`),
+    ...OPENCODE_FILES,
+    ".codex/hooks.json",
+    ".codex/config.toml",
+  ];
+  const folders = [".claude/hooks", ".codex/hooks", ".codex/rules"];
+  const folded = path.toLowerCase();
+  return names.some((name) => folded.endsWith(`/${name}`)) || folders.some((name) => folded.includes(`/${name}/`));
 }
 
-function fromClaude({ permissions }: Fields, slash: string, project: string) {
-  const entries = isFields(permissions) ? [permissions.deny ?? []].flat() : [];
-  const texts = entries.filter((entry) => typeof entry === "string");
-  return {
-    rules: texts.flatMap((entry) => claudeRules(entry, "deny", { slash, project })),
-    problems: texts.length < entries.length ? ["permissions.deny must be a list of texts"] : [],
-  };
+/** In Claude Code a deny beats an ask and an ask beats an allow, whatever their order. */
+function fromClaude({ permissions }: Fields, slash: string, project: string): Parsed {
+  const parsed: Parsed = { rules: [], problems: [] };
+  for (const action of ["ask", "deny"] as const) {
+    const entries = isFields(permissions) ? [permissions[action] ?? []].flat() : [];
+    const texts = entries.filter((entry) => typeof entry === "string");
+    parsed.rules.push(...texts.flatMap((entry) => claudeRules(entry, action, { slash, project })));
+    if (texts.length < entries.length) parsed.problems.push(`permissions.${action} must be a list of texts`);
+  }
+  return parsed;
 }
 
-function fromOpenCode({ tools, permission, permissions }: Fields) {
+function fromOpenCode({ tools, permission, permissions }: Fields): Parsed {
   const switches = Object.entries(isFields(tools) ? tools : {}).map(([tool, on]) => [tool, on ? "allow" : "deny"]);
   const parts = [Object.fromEntries(switches), permission, permissions].map(parseRules);
   return {
@@ -71,16 +84,17 @@ function fromOpenCode({ tools, permission, permissions }: Fields) {
   };
 }
 
-const DELEGATION = ["agent", "workflow"];
-
-/** People turn off another tool's own sub-agents in order to use ours, so a ban on all delegation is not taken over. */
 function split(source: string, all: Rule[], problems: string[]): Borrowed {
   const list = all
     .flatMap((rule) => (rule.tool === "*" ? [...RULE_TOOLS, "mcp__*"].map((tool) => ({ ...rule, tool })) : [rule]))
     .filter(({ tool }) => RULE_TOOLS.includes(tool) || tool.startsWith("mcp__") || tool.includes("*"))
-    .map((rule) => (DELEGATION.includes(rule.tool) && rule.pattern === "*" ? blanket(rule.tool, "allow") : rule))
-    .map((rule): Rule => (rule.action === "ask" ? { ...rule, action: "allow" } : rule));
+    .map((rule) => (bansDelegation(rule) ? blanket(rule.tool, "allow") : rule));
   const rules = firmDenies(list);
-  const hasExceptions = list.filter(({ action }) => action === "deny").length > rules.length;
-  return { source, rules, bound: hasExceptions ? list : undefined, problems };
+  const needsBound = list.filter(({ action }) => action !== "allow").length > rules.length;
+  return { source, rules, bound: needsBound ? list : undefined, problems };
+}
+
+/** People turn off another tool's own sub-agents in order to use ours, so a ban on all delegation is not taken over. */
+function bansDelegation({ tool, pattern, action }: Rule): boolean {
+  return ["agent", "workflow"].includes(tool) && pattern === "*" && action === "deny";
 }

@@ -45,7 +45,7 @@ function guardAt(tool: FileTool, path: string, scope: Scope): Guard | undefined 
     return { action: "ask", why: "git's own files decide what git runs", name: ".git/", personOnly: true };
   }
   if (segments.includes(".coppice")) return { action: "ask", why: "it configures Coppice", name: ".coppice" };
-  if (holdsBorrowedRules(path)) return { action: "ask", why: "its deny rules bind agents", name: basename(path) };
+  if (holdsBorrowedRules(path)) return { action: "ask", why: "its rules and hooks bind agents", name: basename(path) };
   return undefined;
 }
 

@@ -125,7 +125,7 @@ test("OpenCode's denies keep their exceptions, loosen nothing, and leave delegat
     "mcp__db__query x",
   ];
   const answers = calls.map((call) => verdict(settings, call.split(" ")[0], call.replace(/^\S+ /, "")));
-  expect(answers).toEqual(["allow", "deny", "deny", "allow", "ask", "allow", "deny"]);
+  expect(answers).toEqual(["allow", "deny", "deny", "allow", "ask", "ask", "deny"]);
 });
 
 test("another tool's broken file is reported, and what can be read of it holds", () => {
