@@ -29,6 +29,8 @@ function toFormat2(db: Database): void {
         UNION ALL SELECT child.id, child.usage ->> 'usd' FROM agents child JOIN below ON child.parentId = below.id
       ) SELECT total(usd) FROM below
     ));`);
+  // Words are now split otherwise. The index fills again from the transcripts.
+  db.run("INSERT INTO words (words) VALUES ('delete-all')");
   // A merge asked under a name of its own. Its call is repeated, and asks again under the call's id.
   db.run("DELETE FROM requests WHERE callId LIKE 'merge %' AND ask ->> 'tool' = 'agent_merge'");
   saltFingerprints(db);

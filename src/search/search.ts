@@ -1,14 +1,15 @@
 import { z } from "zod";
-import { oneLine } from "../base/text.ts";
 import { operation } from "../core/operations/operation.ts";
 import type { Store } from "../core/store/store.ts";
-import { addressOf, entryText } from "../core/tree/history.ts";
+import { addressOf } from "../core/tree/history.ts";
 import { searchIndexIn } from "./table.ts";
+import { searchedText } from "./text.ts";
+import { excerptOf } from "./words.ts";
 
 /** Brings the word index up to date, a batch to a commit so that running agents are not held up. */
 export async function catchUpSearch(store: Pick<Store, "read" | "transact">, shouldGoOn: () => boolean): Promise<void> {
   while (shouldGoOn() && searchIndexIn(store.read).isBehind())
-    await store.transact((tx) => searchIndexIn(tx).addBatch(entryText));
+    await store.transact((tx) => searchIndexIn(tx).addBatch((entry) => searchedText(tx, entry)));
 }
 
 export const search = operation({
@@ -17,14 +18,11 @@ export const search = operation({
   query: true,
   async run({ read, transact, signal }, { query, limit }) {
     await catchUpSearch({ read, transact }, () => !signal.aborted);
-    const words = query.split(/\s+/);
-    const anyWord = new RegExp(words.map(RegExp.escape).join("|"), "iu");
+    const terms = query.split(/\s+/);
     return searchIndexIn(read)
-      .find(words, limit)
+      .find(terms, limit)
       .map((entry) => {
         const { id, title, rootId } = read.agents.get(entry.agentId);
-        const text = entryText(entry).replace(/<\/?coppice:[^>]*>/g, "");
-        const excerpt = oneLine(text.slice(Math.max(0, text.search(anyWord) - 60)).toWellFormed(), 200);
         return {
           address: addressOf(entry),
           agent: id,
@@ -32,7 +30,7 @@ export const search = operation({
           title,
           folder: read.trees.get(rootId).folder,
           at: entry.at,
-          excerpt,
+          ...excerptOf(searchedText(read, entry), terms),
         };
       });
   },

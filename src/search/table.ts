@@ -1,6 +1,7 @@
 import { type Sql, Table } from "../core/store/table.ts";
 import { featureTable } from "../core/store/tables.ts";
 import type { Entry } from "../core/store/transcripts.ts";
+import { indexedForm, queryFor } from "./words.ts";
 
 export const SEARCH_SCHEMA = `
   CREATE VIRTUAL TABLE words USING fts5(text, content = '', tokenize = 'unicode61 remove_diacritics 2');`;
@@ -19,13 +20,14 @@ export class Search extends Table<Entry & { id: number }> {
 
   addBatch(textOf: (entry: Entry) => string): void {
     for (const entry of this.all("WHERE id > ? ORDER BY id LIMIT ?", this.lastIndexed(), BATCH_ENTRIES)) {
-      this.sql.write("INSERT INTO words (rowid, text) VALUES (?, ?)", entry.id, textOf(entry));
+      this.sql.write("INSERT INTO words (rowid, text) VALUES (?, ?)", entry.id, indexedForm(textOf(entry)));
     }
   }
 
-  /** The newest entries that hold every word. A word is text, never query syntax. */
-  find(words: string[], limit: number): Entry[] {
-    const query = words.map((word) => `"${word.replaceAll('"', '""').replaceAll("\0", " ")}"`).join(" ");
+  /** The newest entries that hold every term. */
+  find(terms: string[], limit: number): Entry[] {
+    const query = queryFor(terms);
+    if (!query) return [];
     const hits = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid DESC LIMIT ?";
     return this.all(`WHERE id IN (${hits}) ORDER BY id DESC`, query, limit);
   }

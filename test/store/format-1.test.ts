@@ -75,10 +75,7 @@ test("every agent, transcript and cost is there, and work cut off long ago is in
   expect(agents[5]).toMatchObject({ verdict: "PASS", workspace: { kind: "worktree", unmerged: 1 } });
   expect(await stage.call("transcript", { target: "family" })).toHaveLength(15);
   expect(await stage.answerOf("family")).toBe("The zeppelin has landed.");
-  expect((await stage.call("search", { query: "zeppelin" })).map((hit) => hit.address)).toEqual([
-    "m7kjbar#15",
-    "m7kjbar#14",
-  ]);
+  expect((await stage.call("search", { query: "zeppelin" })).map((hit) => hit.address)).toEqual(["m7kjbar#14"]);
   for (const { id } of agents) expect(await stage.coppice("show", id)).toMatchObject({ code: 0, stderr: "" });
   expect(stage.model.requests).toEqual([]);
 
