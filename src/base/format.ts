@@ -8,14 +8,24 @@ export function formatDuration(ms: number): string {
   return `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
+/** The bounds are where rounding reaches the next form, so that there is no `1000k`. */
 export function formatTokens(tokens: number): string {
   if (tokens < 1000) return String(tokens);
-  return tokens < 1e6 ? `${(tokens / 1000).toFixed(tokens < 1e4 ? 1 : 0)}k` : `${(tokens / 1e6).toFixed(1)}M`;
+  if (tokens < 9950) return `${(tokens / 1e3).toFixed(1)}k`;
+  if (tokens < 999_500) return `${Math.round(tokens / 1e3)}k`;
+  return tokens < 999_950_000 ? `${(tokens / 1e6).toFixed(1)}M` : `${(tokens / 1e9).toFixed(1)}B`;
 }
 
-export function formatUsd(usd: number | null): string {
-  if (usd === null) return "$?";
+/** Where the whole is unknown, `pricedUsd` is the part that is known: `$5.53+`. */
+export function formatUsd(usd: number | null, pricedUsd = 0): string {
+  if (usd === null) return pricedUsd > 0 ? `${formatUsd(pricedUsd)}+` : "$?";
   return `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`;
+}
+
+/** As `formatUsd`, where there is room for words. */
+export function describeCost(usd: number | null, pricedUsd = 0): string {
+  if (usd !== null) return formatUsd(usd);
+  return pricedUsd > 0 ? `at least ${formatUsd(pricedUsd)}` : "cost unknown";
 }
 
 /** The share of prompt tokens that came from the provider's cache; null before the first call. */
@@ -25,9 +35,9 @@ export function cacheHitRate(usage: Usage): number | null {
 }
 
 /** For instance `$0.42 · 120k tokens · 87% cached`. */
-export function formatUsage(usage: Usage): string {
+export function formatUsage(usage: Usage, pricedUsd?: number): string {
   const rate = cacheHitRate(usage);
-  const cost = usage.usd === null ? "cost unknown" : formatUsd(usage.usd);
+  const cost = describeCost(usage.usd, pricedUsd);
   const cached = rate === null ? [] : [`${Math.round(rate * 100)}% cached`];
   return [cost, `${formatTokens(tokensOf(usage))} tokens`, ...cached].join(" · ");
 }

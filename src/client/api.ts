@@ -5,7 +5,7 @@ import type { Daemon } from "../daemon/daemon.ts";
 
 export type { Image, Usage } from "../base/message.ts";
 export type { TranscriptEvent, TreeEvent } from "../core/operations/streams.ts";
-export type { AgentView, EntryView, RequestView } from "../core/operations/views.ts";
+export type { AgentView, EntryView, RequestView, UnreadView } from "../core/operations/views.ts";
 export type { State } from "../core/store/agents.ts";
 export type { Mail, Sender } from "../core/store/mail.ts";
 export type { Facts, Outcome, Report, Verdict } from "../core/store/outcome.ts";

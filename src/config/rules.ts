@@ -85,13 +85,14 @@ export function firmDenies(rules: Rule[]): Rule[] {
   const firm: Rule[] = [];
   for (const rule of rules.toReversed()) {
     if (rule.action !== "deny") exceptions.push(rule);
-    else if (
-      !exceptions.some((later) => mayOverlap(later.tool, rule.tool) && mayOverlap(later.pattern, rule.pattern))
-    ) {
-      firm.push(rule);
-    }
+    else if (!exceptions.some((later) => overlap(later, rule))) firm.push(rule);
   }
   return firm.reverse();
+}
+
+/** False only if no call matches both rules. */
+export function overlap(a: Rule, b: Rule): boolean {
+  return mayOverlap(a.tool, b.tool) && mayOverlap(a.pattern, b.pattern);
 }
 
 /** False only if no text matches both patterns, as far as their fixed beginnings tell. */

@@ -8,7 +8,7 @@ import { loadLogins, loginsPath } from "./logins.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { MASK, maskArguments, maskRulePattern, maskShell, maskUrl, maskVariableName } from "./mask.ts";
 import { type McpServer, mcpJsonLayer, resolveServers } from "./mcp-servers.ts";
-import { expandRules, firmDenies } from "./rules.ts";
+import { expandRules, firmDenies, overlap } from "./rules.ts";
 import { DEFAULT_LIMITS, type ProviderSettings } from "./schema.ts";
 import { harmlessPart, loosensRules, trustIn } from "./trust.ts";
 
@@ -41,7 +41,7 @@ export interface Settings {
 type AppliedLayer = Layer & { bound?: Rule[] };
 
 /** Every layer in the form in which it applies, weakest first. */
-function layersOf(lookup: ConfigLookup): { layers: AppliedLayer[]; trusted: boolean } {
+function layersOf(lookup: ConfigLookup): { layers: AppliedLayer[]; project: Layer[]; trusted: boolean } {
   const user = userLayer(lookup);
   const project = [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)];
   const { trusted, wants } = trustIn(lookup, user, project, "outline");
@@ -61,7 +61,7 @@ function layersOf(lookup: ConfigLookup): { layers: AppliedLayer[]; trusted: bool
     ...layer,
     notices: problems.map((problem) => `${layer.source}: ${problem}. Some of its deny rules may not be honoured.`),
   }));
-  return { layers: [defaults, user, ...applied, ...borrowed], trusted };
+  return { layers: [defaults, user, ...applied, ...borrowed], project, trusted };
 }
 
 export function loadSettings(lookup: ConfigLookup): Settings {
@@ -104,31 +104,56 @@ export interface Explanation {
   source: string;
 }
 
+function explainValue(path: string[], value: unknown, source: string): Explanation[] {
+  if (isFields(value)) return Object.keys(value).flatMap((name) => explainValue([...path, name], value[name], source));
+  return value === undefined ? [] : [{ key: path.join("."), value: masked(path, value), source }];
+}
+
+function explainFields({ source, rules, bound, notices, $schema, ...fields }: AppliedLayer): Explanation[] {
+  return explainValue([], fields, source);
+}
+
+function explainRule({ tool, pattern, action }: Rule, source: string): Explanation {
+  return { key: `permission.${tool}.${JSON.stringify(maskRulePattern(tool, pattern))}`, value: action, source };
+}
+
+/** In a bound, an allow grants nothing. At most it is an exception to the rules before it. */
+function explainRules({ source, rules, bound }: AppliedLayer): Explanation[] {
+  if (!bound) return rules.map((rule) => explainRule(rule, source));
+  return bound.flatMap((rule, index) => {
+    if (rule.action !== "allow") return explainRule(rule, source);
+    const isException = bound.slice(0, index).some((earlier) => earlier.action !== "allow" && overlap(earlier, rule));
+    return isException ? { ...explainRule(rule, source), value: "left to the other files' rules" } : [];
+  });
+}
+
 /** Each setting in force and where it comes from, with secrets masked. Rules come last, in order. */
 export function explainSettings(lookup: ConfigLookup): Explanation[] {
+  const { layers } = layersOf(lookup);
   const settings = new Map<string, Explanation>();
-  const rules: Explanation[] = [];
-  const visit = (path: string[], value: unknown, source: string) => {
-    const key = path.join(".");
-    if (isFields(value)) for (const name in value) visit([...path, name], value[name], source);
-    else if (value !== undefined) settings.set(key, { key, value: masked(path, value), source });
-  };
-  for (const { source, rules: own, bound, notices, $schema, ...fields } of layersOf(lookup).layers) {
+  for (const layer of layers) {
     // A server is replaced whole, not key by key.
-    for (const name in fields.mcpServers) {
+    for (const name in layer.mcpServers) {
       for (const key of settings.keys()) if (key.startsWith(`mcpServers.${name}.`)) settings.delete(key);
     }
-    visit([], fields, source);
-    for (const { tool, pattern, action } of bound ?? own) {
-      rules.push({
-        key: `permission.${tool}.${JSON.stringify(maskRulePattern(tool, pattern))}`,
-        value: action,
-        source,
-      });
-    }
+    for (const setting of explainFields(layer)) settings.set(setting.key, setting);
   }
-  visit(["logins"], loadLogins(lookup.home), loginsPath(lookup.home));
-  return [...settings.values(), ...rules];
+  const logins = explainValue(["logins"], loadLogins(lookup.home), loginsPath(lookup.home));
+  return [...settings.values(), ...logins, ...layers.flatMap(explainRules)];
+}
+
+/** What the project's own files say that has no effect until it is trusted, with secrets masked. */
+export function ignoredSettings(lookup: ConfigLookup): Explanation[] {
+  const { project, trusted } = layersOf(lookup);
+  if (trusted) return [];
+  return project.flatMap((layer) => {
+    const applied = new Set(explainFields(harmlessPart(layer, userLayer(lookup))).map(({ key }) => key));
+    const allows = layer.rules.filter(({ action }) => action === "allow");
+    return [
+      ...explainFields(layer).filter(({ key }) => !applied.has(key)),
+      ...allows.map((rule) => explainRule(rule, layer.source)),
+    ];
+  });
 }
 
 /** A setting that is not named here is hidden, so a new one cannot leak by being forgotten. */

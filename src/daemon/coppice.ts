@@ -31,8 +31,9 @@ declare const BUILT_SPECS: string | undefined;
 
 const engines = new Engines([ACP, NATIVE, WORKFLOW, GUEST]);
 
-export function openStore(home: string, clock: Clock): Store {
-  return new Store(join(home, "coppice.db"), { clock, format: FORMAT, traitsOf: engines.traitsOf });
+export function openStore(home: string, clock: Clock, feed = new Feed()): Store {
+  const takeDraft = (agentId: string) => feed.clearDraft(agentId);
+  return new Store(join(home, "coppice.db"), { clock, format: FORMAT, traitsOf: engines.traitsOf, takeDraft });
 }
 
 export interface Coppice {
@@ -47,9 +48,10 @@ export function openCoppice(
   logFault: CoreServices["logFault"],
   models: Pick<Models, "complete"> = new Models(clock),
 ): Coppice {
-  const store = openStore(home, clock);
+  const feed = new Feed();
+  const store = openStore(home, clock, feed);
   const environments = new Environments(home, store.read);
-  const core: CoreServices = { home, host: new LocalHost(), clock, store, logFault, feed: new Feed(), environments };
+  const core: CoreServices = { home, host: new LocalHost(), clock, store, logFault, feed, environments };
   const workspaceManager = new WorkspaceManager(core);
   const forCalls = { ...core, jobs: new Jobs(core), workspaces: workspaceManager };
   // Building the tools' schemas takes milliseconds, which a first request need not wait for.

@@ -1,4 +1,4 @@
-import { agent, entry, list, timeline, transcript, trees, wait } from "../core/operations/queries.ts";
+import { agent, entry, list, timeline, transcript, trees, unread, wait } from "../core/operations/queries.ts";
 import { answer, requests } from "../core/operations/requests.ts";
 import { continueLatest, resume } from "../core/operations/resume.ts";
 import { start } from "../core/operations/start.ts";
@@ -17,7 +17,7 @@ import { workspaceOperations } from "../workspaces/operations/index.ts";
 /** All that a user can do, by the name that clients call it. */
 export const operations = {
   ...{ start, continue: continueLatest, send, interrupt, stop, close, resume, hide, configure, wait },
-  ...{ list, trees, agent, transcript, entry, timeline, search, watch, follow },
+  ...{ list, trees, agent, transcript, entry, unread, timeline, search, watch, follow },
   ...{ requests, answer },
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
   ...workspaceOperations,

@@ -4,7 +4,7 @@ import { Refusal } from "../base/refusal.ts";
 import { saveSetting } from "../config/edit.ts";
 import { removeLogin, saveLogin } from "../config/logins.ts";
 import { projectOf } from "../config/lookup.ts";
-import { explainSettings, loadSettings, trustOf } from "../config/settings.ts";
+import { explainSettings, ignoredSettings, loadSettings, trustOf } from "../config/settings.ts";
 import { loadTypes } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
@@ -126,13 +126,23 @@ export const types = operation({
 });
 
 export const settings = operation({
-  summary: "List the settings in force, each with where it comes from. Secrets are masked.",
+  summary:
+    "List the settings in force, each with where it comes from, and those that are ignored for want of trust. Secrets are masked.",
   input: z.strictObject({ folder }),
   query: true,
   needs: ["environments"],
-  run(context, input) {
+  async run(context, input) {
     const lookup = lookupOf(context, input.folder);
-    return { settings: explainSettings(lookup), notices: loadSettings(lookup).notices };
+    const written = explainSettings(lookup);
+    const { model, problem } = await currentModel(context, input.folder);
+    const chosen = written.some(({ key }) => key === "model")
+      ? []
+      : [{ key: "model", value: model, source: "default" }];
+    return {
+      settings: [...chosen, ...written],
+      ignored: ignoredSettings(lookup),
+      notices: [...loadSettings(lookup).notices, ...(problem ? [problem] : [])],
+    };
   },
 });
 

@@ -1,10 +1,12 @@
-// Chromium, kept off the network, on the hub of a real daemon.
-import { chromium } from "playwright-core";
+// A browser, kept off the network, on the hub of a real daemon. It is Chromium, unless HUB_FIREFOX names a Firefox.
+import { chromium, firefox } from "playwright-core";
 import { CHROMIUM } from "../support/needs.ts";
+
+export const FIREFOX = process.env.HUB_FIREFOX;
 
 export const SCREENS = {
   desktop: { viewport: { width: 1280, height: 800 } },
-  phone: { viewport: { width: 390, height: 800 }, isMobile: true, hasTouch: true },
+  phone: { viewport: { width: 390, height: 800 }, isMobile: !FIREFOX, hasTouch: true },
 };
 
 export function launchChromium() {
@@ -18,6 +20,16 @@ export function launchChromium() {
       "--no-proxy-server",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
+  });
+}
+
+/** A stock Firefox, over WebDriver BiDi. Playwright's usual way needs a patched one. */
+export function launchFirefox(executablePath) {
+  return firefox.launch({
+    channel: "moz-firefox",
+    executablePath,
+    env: { PATH: process.env.PATH },
+    firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
   });
 }
 
@@ -41,6 +53,10 @@ export async function openHub(browser, url, options = SCREENS.desktop) {
     origin,
     transcript: page.getByRole("log"),
     press: (name) => page.getByRole("button", { name, exact: true }).click(),
+    button: (name) => page.getByRole("button", { name, exact: true }),
+    box: (name) => page.getByLabel(name, { exact: true }),
+    go: (path) => page.goto(origin + path),
+    overflows: () => page.evaluate(() => document.documentElement.scrollWidth > innerWidth),
     tab: (name) => page.getByRole("navigation", { name: "Views" }).getByRole("link", { name }).click(),
     /** Waits until the agent being shown has this standing. */
     stands: (label) => page.locator(".title .badge", { hasText: label }).waitFor(),

@@ -1,23 +1,20 @@
 // What a person does in the hub, at both widths.
-import { afterAll, test as anyTest, describe, expect } from "bun:test";
-import { has } from "../support/needs.ts";
+import { describe, expect } from "bun:test";
 import { call, gate, parts, Scene, until } from "../support/scene.ts";
-import { launchChromium, openHub, SCREENS } from "./browser.ts";
+import { SCREENS } from "./browser.ts";
+import { browserSuite, stalls } from "./suite.ts";
 
-const test = anyTest.if(has("chromium"));
-const browser = has("chromium") ? await launchChromium() : undefined;
-afterAll(() => browser?.close());
+const { test, open: openAt } = await browserSuite();
 
 const spawn = (name, more) => ({ calls: [call("agent", { task: name.toUpperCase(), name, title: name, ...more })] });
 const report = (verdict) => ({
   calls: [call("agent_report", { verdict, summary: "I did it.", evidence: "Trust me." })],
 });
-const stalls = { text: "Halfway there and then some.", chunks: 4, stall: true };
 const waits = { text: "Waiting." };
 
 describe.each(Object.keys(SCREENS))("on a %s", (screen) => {
   async function open(scene, target?) {
-    const hub = await openHub(browser, (await scene.client.call("web", { target })).url, SCREENS[screen]);
+    const hub = await openAt(scene, target, SCREENS[screen]);
     const panel = hub.page.getByRole("complementary");
     return Object.assign(hub, {
       panel,
@@ -26,7 +23,6 @@ describe.each(Object.keys(SCREENS))("on a %s", (screen) => {
         await hub.page.getByRole("textbox", { name: "Message" }).fill(text);
         await hub.press("Send");
       },
-      overflows: () => hub.page.evaluate(() => document.documentElement.scrollWidth > innerWidth),
     });
   }
 
@@ -53,7 +49,7 @@ describe.each(Object.keys(SCREENS))("on a %s", (screen) => {
     if (screen === "phone") await page.getByText("1 request in this tree").click();
     const request = page.getByRole("group", { name: "Request" });
     expect(await request.textContent()).toContain("ROOT task › lead › helper");
-    expect(await page.title()).toBe("(1) Coppice");
+    expect(await page.title()).toBe("(1) ROOT task · Coppice");
     expect(await hub.overflows()).toBe(false);
     await hub.press("Allow once");
 

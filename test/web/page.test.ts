@@ -1,18 +1,13 @@
 // What does not depend on the width of the screen.
-import { afterAll, test as anyTest, expect } from "bun:test";
+import { expect } from "bun:test";
 import { pathToFileURL } from "node:url";
 import { seedStore } from "../../bench/seed.ts";
-import { has } from "../support/needs.ts";
 import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
-import { launchChromium, openHub } from "./browser.ts";
+import { openHub } from "./browser.ts";
 import { serveOpenCode } from "./opencode.ts";
+import { browserSuite, hello } from "./suite.ts";
 
-const test = anyTest.if(has("chromium"));
-const browser = has("chromium") ? await launchChromium() : undefined;
-afterAll(() => browser?.close());
-
-const hello = () => ({ text: "Hello." });
-const open = async (scene, target?) => openHub(browser, (await scene.client.call("web", { target })).url);
+const { browser, test, open } = await browserSuite();
 
 test("what a model writes stays text", async () => {
   const tag = '<img src=x onerror="window.ran=1">';
@@ -244,7 +239,7 @@ test("a workflow shows its phases and steps, and pauses and goes on", async () =
   first.open();
   await page.getByRole("region", { name: "Progress" }).getByText("paused").waitFor();
   expect(scene.requestsOf("SECOND")).toEqual([]);
-  await hub.press("Go on");
+  await hub.press("Resume");
 
   await page.getByRole("progressbar", { name: "2/2 done" }).waitFor();
   await page.locator("pre", { hasText: "Hello." }).waitFor();

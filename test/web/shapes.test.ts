@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
+import { formatTokens } from "../../src/base/format.ts";
 import { parsePatch } from "../../src/fronts/view/patch.ts";
+import { parseAnswer } from "../../src/fronts/view/requests.ts";
 import { intervalsOf, scaleOf } from "../../src/fronts/web/agent/intervals.ts";
 import { Scene } from "../support/scene.ts";
 
@@ -42,4 +44,25 @@ test("the timeline shortens a night in which nothing ran", () => {
   expect(pauses).toEqual([{ from: 1000, to: 50_000_000 }]);
   expect([0, 1000, 50_000_000, 50_001_000].map((at) => Math.round(lookupOf(at)))).toEqual([0, 48, 52, 100]);
   expect(timeAt(lookupOf(400))).toBeCloseTo(400);
+});
+
+test("the timeline ends every bar where the daemon was last known to run", () => {
+  const events = [
+    { agentId: "a", at: 0, body: { type: "state", state: "waiting" } },
+    { agentId: "b", at: 300, body: { type: "state", state: "running" } },
+    { agentId: "a", at: 9000, body: { type: "restart", aliveAt: 100 } },
+  ];
+
+  const spans = intervalsOf(events, 9500).map(({ agentId, from, to }) => `${agentId} ${from}-${to}`);
+
+  expect(spans).toEqual(["a 0-300", "b 300-300", "a 9000-9500", "b 9000-9500"]);
+});
+
+test("a count of tokens changes its unit where rounding reaches it", () => {
+  const counts = [999, 1000, 9949, 9950, 999_499, 999_900, 999_950_000];
+  expect(counts.map(formatTokens)).toEqual(["999", "1.0k", "9.9k", "10k", "999k", "1.0M", "1.0B"]);
+});
+
+test.each(["no ./a.sh does it", "No, ./a.sh does it", "deny: ./a.sh does it"])("%j keeps its whole reason", (typed) => {
+  expect(parseAnswer({ kind: "permission" }, typed)).toEqual({ kind: "no", reason: "The user said: ./a.sh does it" });
 });

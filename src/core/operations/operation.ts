@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { z } from "zod";
 import type { Env } from "../../base/env.ts";
 import { Refusal } from "../../base/refusal.ts";
-import type { ConfigLookup } from "../../config/lookup.ts";
+import { type ConfigLookup, expandHome } from "../../config/lookup.ts";
 import type { Access } from "../../permissions/access.ts";
 import type { CallContext, Output } from "../calls/tool.ts";
 import type { Commit, Returned, Store } from "../store/store.ts";
@@ -140,7 +140,7 @@ export function lookupOf({ environments, caller }: Context<User, "environments">
 }
 
 export function folderOf(user: User, folder = "."): string {
-  return realFolder(resolve(user.folder, folder));
+  return realFolder(resolve(user.folder, expandHome(folder, user.env)));
 }
 
 export function realFolder(path: string): string {

@@ -6,7 +6,7 @@ import { roster as rosterOf } from "../tree/roster.ts";
 import { isBusy } from "../tree/states.ts";
 import * as field from "./fields.ts";
 import { agentOperation, folderOf, operation } from "./operation.ts";
-import { entryViewOf, viewOf } from "./views.ts";
+import { entryViewOf, unreadMailOf, viewOf } from "./views.ts";
 
 const PAGE_ENTRIES_MAX = 1000;
 const TIMELINE_EVENTS_MAX = 20_000;
@@ -54,7 +54,7 @@ export const trees = operation({
       root: viewOf(context, read.agents.get(tree.id)),
       folder: tree.folder,
       spokenAt: tree.spokenAt,
-      agents: read.agents.countInTree(tree.id),
+      ...read.agents.countsInTree(tree.id),
       busy: busy.get(tree.id)?.length ?? 0,
       needsInput: busy.get(tree.id)?.filter(({ state }) => state === "needs_input").length ?? 0,
     }));
@@ -112,8 +112,15 @@ export const entry = operation({
   },
 });
 
+export const unread = operation({
+  summary: "List the latest 100 messages that an agent has been sent and has yet to read, oldest first.",
+  input: z.strictObject({ target: field.address }),
+  query: true,
+  run: ({ read, caller }, { target }) => unreadMailOf(read, resolveAddress(read, caller, target).id),
+});
+
 export const timeline = operation({
-  summary: "List a tree's latest changes of state and its mail, in order.",
+  summary: "List a tree's latest changes of state, its mail and the daemon's restarts, in order.",
   input: z.strictObject({ target: field.address.describe("Any agent of the tree") }),
   query: true,
   run: ({ read, caller }, { target }) =>

@@ -1,11 +1,20 @@
 import { z } from "zod";
 import { sleep } from "../../base/clock.ts";
-import type { Draft } from "../supervisor/feed.ts";
+import type { Draft } from "../store/transcripts.ts";
 import { resolveAddress } from "../tree/addresses.ts";
 import * as field from "./fields.ts";
 import type { User } from "./operation.ts";
 import { type Context, stream } from "./operation.ts";
-import { type AgentView, type EntryView, entryViewOf, type RequestView, requestViewOf, viewOf } from "./views.ts";
+import {
+  type AgentView,
+  type EntryView,
+  entryViewOf,
+  type RequestView,
+  requestViewOf,
+  type UnreadView,
+  unreadMailOf,
+  viewOf,
+} from "./views.ts";
 
 /** However fast things change, a reader gets at most one batch in this time. */
 const BATCH_MS = 30;
@@ -92,6 +101,8 @@ export interface TranscriptEvent {
   entries: EntryView[];
   /** What to add to the reply being written. With `reset`, what was there is void, or has become an entry. */
   draft?: Draft & { reset: boolean };
+  /** The mail that waits to be read, in the first event and whenever it changes. */
+  unread?: UnreadView[];
 }
 
 export const follow = stream({
@@ -110,6 +121,7 @@ export const follow = stream({
     using changes = feed.subscribe(signal, id);
     let seq = after ?? Math.max(0, read.transcripts.lastSeq(id) - PAGE_ENTRIES);
     let shown: { of?: Draft; text: number; reasoning: number } | undefined;
+    let mailboxVersion: string | undefined;
     while (true) {
       const entries = read.transcripts.after(id, seq, PAGE_ENTRIES).map((entry) => entryViewOf(entry));
       seq = entries.at(-1)?.seq ?? seq;
@@ -121,9 +133,13 @@ export const follow = stream({
         reset: !from,
       };
       shown = { of: current, text: current?.text.length ?? 0, reasoning: current?.reasoning.length ?? 0 };
+      const version = read.mailbox.versionOf(id);
+      const unread = version === mailboxVersion ? undefined : unreadMailOf(read, id);
+      mailboxVersion = version;
       await durable();
-      if (draft.reset || draft.text || draft.reasoning) yield { entries, draft };
-      else if (entries.length > 0) yield { entries };
+      const hasDraft = draft.reset || draft.text || draft.reasoning;
+      if (hasDraft || unread || entries.length > 0)
+        yield { entries, ...(hasDraft && { draft }), ...(unread && { unread }) };
       if (entries.length === PAGE_ENTRIES) continue;
       await sleep(clock, BATCH_MS, signal);
       await changes.next();

@@ -3,15 +3,16 @@
 import type { Effort, Usage } from "../../base/message.ts";
 import type { Budget } from "../../base/profile.ts";
 import type { Agent, State } from "../store/agents.ts";
-import type { Sender } from "../store/mail.ts";
+import type { Mail, Sender } from "../store/mail.ts";
 import type { Outcome, Verdict } from "../store/outcome.ts";
 import type { Ask, Request } from "../store/requests.ts";
 import type { EngineTraits, Tables } from "../store/tables.ts";
 import type { Entry } from "../store/transcripts.ts";
 import type { Feed } from "../supervisor/feed.ts";
 import { senderOf } from "../tree/mail.ts";
-import { isPaused, isResumable } from "../tree/resume.ts";
+import { isPaused, isResumable, isRetryable } from "../tree/resume.ts";
 import { isHidden } from "../tree/roster.ts";
+import { isActive } from "../tree/states.ts";
 
 export interface AgentView {
   id: string;
@@ -36,12 +37,16 @@ export interface AgentView {
   verdict: Verdict | null;
   hidden: boolean;
   resumable: boolean;
+  /** It starts nothing new until it is resumed. Null if its engine cannot pause. */
+  paused: boolean | null;
   planning: boolean;
   workspace: { kind: "shared" | "worktree"; directory: string; unmerged: number };
   budget: Budget | null;
   usage: Usage;
   /** Its own usage and that of all below it. */
   total: Usage;
+  /** The part of the cost in `total` whose price is known. */
+  pricedUsd: number;
   /** Time busy before `busySince`, which is null while it is quiet. */
   busyMs: number;
   busySince: number | null;
@@ -52,7 +57,8 @@ export interface AgentView {
 export function viewOf({ feed, read }: { feed: Feed; read: Tables }, agent: Agent): AgentView {
   const { id, depth, name, title, type, engine, model, effort, state, budget, usage, total, ended } = agent;
   const { kind, directory, unmerged } = agent.workspace;
-  const { supervised, converses, keepsHistory } = read.traitsOf(agent);
+  const { supervised, converses, keepsHistory, pause } = read.traitsOf(agent);
+  const paused = isActive(state) && isPaused(read, agent);
   return {
     id,
     parent: agent.parentId,
@@ -71,12 +77,14 @@ export function viewOf({ feed, read }: { feed: Feed; read: Tables }, agent: Agen
     status: ended?.status ?? null,
     verdict: ended?.verdict ?? null,
     hidden: isHidden(agent),
-    resumable: isResumable(agent) || isPaused(read, agent),
+    resumable: isResumable(agent) || paused || isRetryable(read, agent),
+    paused: pause ? paused : null,
     planning: read.profiles.get(agent.profile).planning,
     workspace: { kind, directory, unmerged },
     budget: budget && { usd: budget.usd, tokens: budget.tokens, minutes: budget.minutes },
     usage,
     total,
+    pricedUsd: agent.pricedUsd,
     busyMs: agent.busyMs,
     busySince: agent.busySince,
     createdAt: agent.createdAt,
@@ -100,6 +108,18 @@ export function requestViewOf(
 ): RequestView {
   const ancestry = read.agents.lineage(read.agents.get(agentId)).reverse().map(senderOf);
   return { id, agent: agentId, root: rootId, ancestry, ask, createdAt };
+}
+
+export interface UnreadView {
+  id: number;
+  mail: Mail;
+}
+
+const UNREAD_SHOWN_MAX = 100;
+
+/** Notices are left out, since nobody waits for one to be read. */
+export function unreadMailOf(read: Tables, agentId: string): UnreadView[] {
+  return read.mailbox.latest(agentId, UNREAD_SHOWN_MAX).map(({ id, mail }) => ({ id, mail }));
 }
 
 export type EntryView = Entry & {

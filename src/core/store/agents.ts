@@ -70,6 +70,8 @@ export interface Agent {
   updatedAt: number;
 }
 
+export type TreeCounts = Record<"agents" | "failed" | "unmerged", number>;
+
 const UNFINISHED = "(busySince IS NOT NULL OR needsCleanup)";
 
 export const AGENTS_SCHEMA = `
@@ -151,8 +153,13 @@ export class Agents extends CachedTable<Agent> {
     return this.all("WHERE rootId = ? ORDER BY rowid", rootId);
   }
 
-  countInTree(rootId: string): number {
-    return this.count("WHERE rootId = ?", rootId);
+  /** `failed` counts the children that failed or reported FAIL, until they are hidden or closed. */
+  countsInTree(rootId: string): TreeCounts {
+    const failed = `parentId IS NOT NULL AND state = 'idle' AND hidden IS NOT 1
+      AND (ended ->> 'status' = 'failed' OR ended ->> 'verdict' = 'FAIL')`;
+    const counts = `SELECT count(*) agents, count(*) FILTER (WHERE ${failed}) failed,
+      count(*) FILTER (WHERE workspace ->> 'unmerged' > 0) unmerged FROM agents WHERE rootId = ?`;
+    return this.sql.prepare<TreeCounts>(counts).get(rootId) as TreeCounts;
   }
 
   /** The open delegations of a parent. */

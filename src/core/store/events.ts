@@ -7,7 +7,11 @@ export interface Event {
   rootId: string;
   agentId: string;
   at: number;
-  body: { type: "state"; state: State } | { type: "mail"; kind: Mail["kind"]; from: string | null };
+  body:
+    | { type: "state"; state: State }
+    | { type: "mail"; kind: Mail["kind"]; from: string | null }
+    /** A new daemon has taken the tree up. The last one is known to have run until `aliveAt`. */
+    | { type: "restart"; aliveAt: number };
 }
 
 export const EVENTS_SCHEMA = `

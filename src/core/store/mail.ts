@@ -53,6 +53,21 @@ export class Mailbox extends Table<Unread> {
     return this.all("WHERE agentId = ? ORDER BY id", agentId);
   }
 
+  /** The last `limit` that are not notices, in order. */
+  latest(agentId: string, limit: number): Unread[] {
+    return this.all(
+      "WHERE agentId = ? AND mail ->> 'kind' != 'notice' ORDER BY id DESC LIMIT ?",
+      agentId,
+      limit,
+    ).reverse();
+  }
+
+  /** Changes whenever the mailbox does, and costs little to ask for. */
+  versionOf(agentId: string): string {
+    const ids = "SELECT count(*) size, max(id) last FROM mailbox WHERE agentId = ?";
+    return JSON.stringify(this.sql.prepare(ids).get(agentId));
+  }
+
   size(agentId: string): number {
     return this.sizes.get(agentId) ?? this.count("WHERE agentId = ?", agentId);
   }

@@ -24,6 +24,8 @@ export interface Tally {
 export interface Facts extends Tally {
   /** Of the agent and all below it, over its whole life. */
   usage: Usage;
+  /** Where the cost in `usage` is unknown, the part of it that is known. */
+  pricedUsd?: number;
   busyMs: number;
   check?: { command: string; passed: boolean; output: string };
   /** Whole sentences: where the work is, what it started from, what was left out. */

@@ -21,6 +21,7 @@ interface StoreOptions {
   clock: Clock;
   format: StoreFormat;
   traitsOf(engine: string): EngineTraits;
+  takeDraft?: Tx["takeDraft"];
 }
 
 /** The transitions that share a commit, and the agents whose rows they changed. */
@@ -41,13 +42,13 @@ export class Store {
 
   constructor(
     private readonly path: string,
-    { clock, format, traitsOf }: StoreOptions,
+    { clock, format, traitsOf, takeDraft = () => undefined }: StoreOptions,
   ) {
     this.db = openDatabase(path, format);
     this.sql = new Sql(this.db);
     const tables = openTables(this.sql, clock, traitsOf);
     this.read = tables;
-    this.tx = { ...tables, writable: true };
+    this.tx = { ...tables, writable: true, takeDraft };
   }
 
   /** Applies `change` now and resolves once it is on disk. If it throws, nothing of it is kept. */

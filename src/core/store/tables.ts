@@ -12,7 +12,7 @@ import { KEYS_SCHEMA, Keys } from "./keys.ts";
 import { MAIL_SCHEMA, Mailbox } from "./mail.ts";
 import { REQUESTS_SCHEMA, Requests } from "./requests.ts";
 import type { Reader, Sql } from "./table.ts";
-import { TRANSCRIPTS_SCHEMA, Transcripts } from "./transcripts.ts";
+import { type Draft, TRANSCRIPTS_SCHEMA, Transcripts } from "./transcripts.ts";
 import { TREES_SCHEMA, Trees } from "./trees.ts";
 import { TRUST_SCHEMA, Trust } from "./trust.ts";
 
@@ -61,6 +61,8 @@ export interface EngineTraits {
   foreignModel: boolean;
   /** For an engine whose agents can be paused. A resume lifts the pause. */
   pause?: { holds(tables: Tables, id: string): boolean; lift(tx: Tx, id: string): void };
+  /** Whether it has parts that failed, though it may have completed. A resume plays it again, to retry those. */
+  hasFailedSteps?(tables: Tables, id: string): boolean;
   /** Whether its result must not depend on this child's crashes, so that it fails in the child's place. */
   failsInPlaceOf?(tables: Tables, childId: string): boolean;
   /** The program that runs the agents below this root, for want of a model in Coppice, and the model that it uses. */
@@ -103,9 +105,11 @@ export interface Tables extends Readers, Common {}
 /** The tables, inside a transaction. */
 export interface Tx extends CoreTables, Common {
   readonly writable: true;
+  /** Takes the reply that the agent is writing, which until then is in memory only. */
+  takeDraft(agentId: string): Draft | undefined;
 }
 
-export function openTables(sql: Sql, clock: Clock, traitsOf: (engine: string) => EngineTraits): Omit<Tx, "writable"> {
+export function openTables(sql: Sql, clock: Clock, traitsOf: (engine: string) => EngineTraits): CoreTables & Common {
   const opened = new Map<(sql: Sql) => object, object>();
   return {
     ...openCoreTables(sql),

@@ -3,6 +3,12 @@ import type { Mail } from "./mail.ts";
 import type { Outcome } from "./outcome.ts";
 import { type Sql, Table } from "./table.ts";
 
+/** The reply that an agent is writing. */
+export interface Draft {
+  text: string;
+  reasoning: string;
+}
+
 export type EntryBody =
   | Reply
   | Result
@@ -13,6 +19,8 @@ export type EntryBody =
   | { kind: "fork"; agentId: string; throughSeq: number }
   /** Stands in for every entry before `tailSeq`. `kept` is what survives word for word: the brief and the roster. */
   | { kind: "compaction"; summary: string; kept: string; tailSeq: number }
+  /** What it had written of a reply when its run was cut off. For people, like `end`. */
+  | ({ kind: "partial" } & Draft)
   /** A line for people from an engine, such as a workflow's log. */
   | { kind: "log"; text: string };
 

@@ -1,8 +1,4 @@
-/** The reply that an agent is writing. A new object means that the earlier text is void. */
-export interface Draft {
-  text: string;
-  reasoning: string;
-}
+import type { Draft } from "../store/transcripts.ts";
 
 /** Remembers which agents have changed, not how, so a reader that falls behind costs no memory and misses nothing. */
 export class Subscription implements Disposable {
@@ -50,7 +46,7 @@ export class Subscription implements Disposable {
 
 const EVERY_AGENT = "*";
 
-/** Tells subscribers of commits, and holds what is shown but never stored: activities and drafts. */
+/** Tells subscribers of commits, and holds what is shown without being stored: activities and drafts. */
 export class Feed {
   private readonly subscriptions = new Map<string, Set<Subscription>>();
   private readonly activities = new Map<string, { text: string; held: boolean }>();
@@ -97,6 +93,7 @@ export class Feed {
     this.touch(agentId);
   }
 
+  /** A new object means that the earlier text is void. */
   draftOf(agentId: string): Readonly<Draft> | undefined {
     return this.drafts.get(agentId);
   }
@@ -106,8 +103,11 @@ export class Feed {
     this.mark(agentId, agentId);
   }
 
-  clearDraft(agentId: string): void {
+  /** Returns the draft that there was. */
+  clearDraft(agentId: string): Draft | undefined {
+    const draft = this.drafts.get(agentId);
     if (this.drafts.delete(agentId)) this.mark(agentId, agentId);
+    return draft;
   }
 
   private mark(key: string, agentId: string): void {

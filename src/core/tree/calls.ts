@@ -34,12 +34,17 @@ export function finishCall(tx: Tx, agent: Agent, result: Result, edited: string[
   return tx.transcripts.append(agent.id, tx.now(), result);
 }
 
-/** Takes the run away from its engine: open calls get their result, requests are withdrawn, later writes are refused. */
+/**
+ * Takes the run away from its engine: open calls get their result, a half-written reply is kept for its reader, requests
+ * are withdrawn, and later writes are refused.
+ */
 export function revoke(tx: Tx, id: string, why: string): void {
   for (const { callId, tool, state } of tx.calls.of(id)) {
     const text = `${why} ${state === "started" ? OUTCOME_UNKNOWN : "This call did not run."}`;
     finishCall(tx, tx.agents.get(id), { kind: "result", callId, tool, text, isError: true });
   }
+  const draft = tx.takeDraft(id);
+  if (draft?.text.trim() || draft?.reasoning.trim()) tx.transcripts.append(id, tx.now(), { kind: "partial", ...draft });
   tx.requests.removeAll(id);
   tx.agents.update(id, {
     attempt: tx.agents.get(id).attempt + 1,

@@ -1,6 +1,6 @@
 // How mail reads to a model. Everything but the user's own words comes inside a <coppice:…> element, and no name or
 // body can open or close one, so an agent cannot pass for another, for Coppice or for the user.
-import { formatUsd } from "../../base/format.ts";
+import { describeCost } from "../../base/format.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { Mail, Sender } from "../store/mail.ts";
 import type { Facts, Outcome, Report } from "../store/outcome.ts";
@@ -66,14 +66,23 @@ export function describeOutcome({ cause, text, report, facts }: Outcome): string
   return [cause, said, report && describeReport(report), check].filter(Boolean).join("\n\n") || "(It said nothing.)";
 }
 
-export function describeFacts({ calls, commands, failedCommands, files, usage, check, notes = [] }: Facts): string {
+export function describeFacts({
+  calls,
+  commands,
+  failedCommands,
+  files,
+  usage,
+  pricedUsd,
+  check,
+  notes = [],
+}: Facts): string {
   const named = files.slice(0, FILES_NAMED_MAX).map(quote).join(", ");
   const more = files.length > FILES_NAMED_MAX ? ", …" : "";
   const counts = [
     plural(calls, "tool call"),
     `${plural(commands, "command")}${failedCommands ? ` (${failedCommands} failed)` : ""}`,
     files.length ? `changed ${plural(files.length, "file")}: ${named}${more}` : "no file changed",
-    usage.usd === null ? "cost unknown" : formatUsd(usage.usd),
+    describeCost(usage.usd, pricedUsd),
   ];
   const checked = check ? [`The check ${quote(check.command)} ${check.passed ? "passed" : "FAILED"}.`] : [];
   return [counts.join("; "), ...checked, ...notes].join("\n");

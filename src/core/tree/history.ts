@@ -30,6 +30,7 @@ export function entryText({ body }: Entry): string {
   switch (body.kind) {
     case "result":
     case "log":
+    case "partial":
       return body.text;
     case "reply":
       return body.parts

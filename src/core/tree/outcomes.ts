@@ -22,7 +22,14 @@ function outcomeFrom(tables: Tables, agent: Agent, ending: Ending, workspaceFact
   const said = ending.text ?? (lastReply ? textOf(lastReply.body) : "");
   const isRepeat = said === agent.undelivered || (lastReply && agent.undelivered?.includes(said));
   const text = [agent.undelivered, isRepeat ? "" : said].filter(Boolean).join("\n\n");
-  const facts = { ...agent.tally, usage: agent.total, busyMs: busyMsOf(agent, tables.now()), ...workspaceFacts };
+  const priced = agent.total.usd === null && { pricedUsd: agent.pricedUsd };
+  const facts = {
+    ...agent.tally,
+    usage: agent.total,
+    ...priced,
+    busyMs: busyMsOf(agent, tables.now()),
+    ...workspaceFacts,
+  };
   const verdict = workspaceFacts.check?.passed === false ? "FAIL" : ending.report?.verdict;
   return { ...ending, text, ...(verdict && { verdict }), facts };
 }

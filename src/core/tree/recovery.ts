@@ -14,6 +14,7 @@ export function recover(tx: Tx): Agent[] {
   for (const [rootId, agents] of Map.groupBy(unfinished, (agent) => agent.rootId)) {
     const { aliveAt } = tx.trees.get(rootId);
     // The time that no daemon ran is nobody's.
+    tx.events.add({ rootId, agentId: rootId, at: tx.now(), body: { type: "restart", aliveAt } });
     for (const agent of agents.filter((each) => each.busySince !== null)) {
       tx.agents.update(agent.id, { busyMs: busyMsOf(agent, aliveAt), busySince: tx.now() });
     }

@@ -24,6 +24,11 @@ export function isResumable(agent: Agent): boolean {
   return !isActive(agent.state) && agent.state !== "waiting";
 }
 
+/** It completed, but with steps that failed. */
+export function isRetryable(tables: Tables, agent: Agent): boolean {
+  return agent.ended?.status === "completed" && (tables.traitsOf(agent).hasFailedSteps?.(tables, agent.id) ?? false);
+}
+
 /** Those below an agent that the same stop holds. */
 function heldWith(tables: Tables, target: Agent): Agent[] {
   const below = tables.agents.subtree(target.id).slice(1);
@@ -37,7 +42,8 @@ interface Resumption {
 }
 
 /** Reopens an agent and continues all below it that the same stop cut off. Returns those that now run. */
-export function resume(tx: Tx, caller: Caller, target: Agent, { text, replay = false }: Resumption = {}): Agent[] {
+export function resume(tx: Tx, caller: Caller, target: Agent, how: Resumption = {}): Agent[] {
+  const { text, replay = isRetryable(tx, target) } = how;
   const wasPaused = isPaused(tx, target);
   if (wasPaused) tx.traitsOf(target).pause?.lift(tx, target.id);
   if (isActive(target.state) && (wasPaused || replay)) return [target];

@@ -25,7 +25,7 @@ function describe(agent: Agent, relation: string): string {
     agent.type,
     agent.state,
     ended && (ended.verdict ?? ended.status),
-    formatUsd(agent.total.usd),
+    formatUsd(agent.total.usd, agent.pricedUsd),
     workspace.kind === "worktree" ? `own worktree${unmerged}` : `in ${workspace.directory}`,
   ];
   return `${relation} ${label(agent)}: ${facts.filter(Boolean).join(", ")}`;

@@ -84,6 +84,9 @@ export function interrupt(tx: Tx, target: Agent): void {
   revoke(tx, target.id, "Interrupted.");
   if (!tx.mailbox.wakes(target.id) && !isOwed(tx, target.id)) {
     settle(tx, target.id, { status: "stopped", cause: "Interrupted by the user." }, "waking");
+  } else {
+    const next = tx.mailbox.wakes(target.id) ? "It goes on with its new mail." : "What it started goes on.";
+    tx.transcripts.append(target.id, tx.now(), { kind: "log", text: `Interrupted. ${next}` });
   }
   setState(tx, target.id, "idle");
   refresh(tx, target.id);

@@ -79,14 +79,14 @@ function endingOf(run: Run, reply: Reply, window: Window): RunEnding | undefined
 async function keep(run: Run, reply: Reply, spent: Usage): Promise<Entry<Reply>> {
   try {
     return await run.transact((tx) => {
+      // With the reply, so that a stop in the same commit does not store it again as a partial one.
+      run.clearDraft();
       spend(tx, run.agentId, spent);
       return recordReply(tx, run.agentId, reply);
     });
   } catch (error) {
     await run.spend(spent);
     throw error;
-  } finally {
-    run.clearDraft();
   }
 }
 

@@ -14,6 +14,7 @@ export const WORKFLOW: EngineDefinition = {
       holds: (tables, id) => workflowsIn(tables).isPaused(id),
       lift: (tx, id) => workflowsIn(tx).update(id, { paused: false }),
     },
+    hasFailedSteps: (tables, id) => stepsIn(tables).anyFailed(id, workflowsIn(tables).get(id).pass),
     // A failed step is null to its script, whose value must not depend on crashes.
     failsInPlaceOf: (tables, childId) => stepsIn(tables).awaiting(childId) !== undefined,
   },

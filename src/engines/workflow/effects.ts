@@ -9,6 +9,7 @@ import type { Tables, Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { isRevoked } from "../../core/supervisor/leases.ts";
 import type { Services } from "../../core/supervisor/services.ts";
+import { quote } from "../../core/tree/envelope.ts";
 import { fail } from "../../core/tree/stop.ts";
 import type { Merged } from "../../workspaces/operations/merged.ts";
 import { continueStep, countStep, runStep, settleStep } from "./journal.ts";
@@ -74,15 +75,27 @@ export class Effects {
 
   private async checkpoint(id: StepId, text: string, options: string[]): Promise<void> {
     const { run } = this;
-    await this.markRunning(id);
+    await run.transact((tx) => {
+      // After a restart it is running already, and its question is in the log.
+      if (stepsIn(tx).get(id).status !== "running") this.log(tx, `Checkpoint: ${text}`);
+      stepsIn(tx).update(id, { status: "running" });
+    });
     const answer = await run.callContext(id.key).ask({ kind: "question", text, options });
     await run.transact((tx, { rootId }) => {
-      if (answer.kind === "text") return settleStep(tx, id, { status: "done", value: answer.text });
+      if (answer.kind === "text") {
+        this.log(tx, `Answer to ${quote(text)}: ${answer.text}`);
+        return settleStep(tx, id, { status: "done", value: answer.text });
+      }
       const cause = tx.trees.get(rootId).unattended
         ? "A checkpoint needs a person, and this run has no terminal. Resume it in one, or with --detach."
         : `The user said no at a checkpoint. ${(answer.kind === "no" && answer.reason) || ""}`.trim();
+      this.log(tx, `No answer to ${quote(text)}. ${cause}`);
       settleStep(tx, id, { status: "failed", cause });
     });
+  }
+
+  private log(tx: Tx, text: string): void {
+    tx.transcripts.append(this.run.agentId, tx.now(), { kind: "log", text });
   }
 
   /** `record` shares its transaction with what the tool changed. */

@@ -18,6 +18,8 @@ export class Schedule {
   /** Earliest first. */
   private readonly ready: Ready[] = [];
   private readonly lanes = new Map<StepKind, { queued: KeyedRequest[]; running: Set<string> }>();
+  /** Steps that the last daemon had begun. */
+  private readonly cutOff: KeyedRequest[] = [];
 
   get isEmpty(): boolean {
     return this.open.size === 0 && this.ready.length === 0;
@@ -27,9 +29,12 @@ export class Schedule {
     const { key, kind, status, sequence } = step;
     this.open.set(key, id);
     if (sequence !== null) this.settle(step);
-    // Only an agent outlives the daemon. Anything else that was running is done again.
-    else if (kind === "agent" && status === "running") this.laneOf(kind).running.add(key);
-    else this.laneOf(kind).queued.push(keyed);
+    else if (status !== "running") this.laneOf(kind).queued.push(keyed);
+    else {
+      this.laneOf(kind).running.add(key);
+      // Only an agent outlives the daemon. Anything else that was running is done again.
+      if (kind !== "agent") this.cutOff.push(keyed);
+    }
   }
 
   refuse(id: number, refusal: string): void {
@@ -46,6 +51,11 @@ export class Schedule {
 
   takeReady(): Ready | undefined {
     return this.ready.shift();
+  }
+
+  /** These go on even during a pause, which lets running steps finish. */
+  takeCutOff(): KeyedRequest[] {
+    return this.cutOff.splice(0);
   }
 
   /** The queued steps that there is now room for. They count as running from here on. */

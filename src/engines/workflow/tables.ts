@@ -157,6 +157,10 @@ export class Steps extends Table<WorkflowStep> {
     return this.first("WHERE agentId = ? AND status = 'running'", agentId);
   }
 
+  anyFailed(workflowId: string, pass: number): boolean {
+    return this.exists("WHERE workflowId = ? AND pass = ? AND status = 'failed'", workflowId, pass);
+  }
+
   unsettled(workflowId: string): WorkflowStep[] {
     return this.all("WHERE workflowId = ? AND sequence IS NULL", workflowId);
   }

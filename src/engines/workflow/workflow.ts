@@ -125,6 +125,7 @@ class ScriptRun {
       if (!this.hasCaughtUp) await this.catchUp();
       const { paused, concurrency } = workflowsIn(read).get(agentId);
       run.show(paused ? "paused" : (this.lines.at(-1) ?? null));
+      for (const keyed of schedule.takeCutOff()) this.effects.begin(keyed);
       if (!paused) for (const keyed of schedule.takeStartable(concurrency)) this.effects.begin(keyed);
       await run.until(() => {
         const now = workflowsIn(read).get(agentId);

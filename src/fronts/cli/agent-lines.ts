@@ -1,8 +1,8 @@
-import { formatDuration, formatUsd } from "../../base/format.ts";
+import { formatDuration } from "../../base/format.ts";
 import { oneLine } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
 import { treeRows } from "../view/agents.ts";
-import { badgeOf, detailOf, elapsedMs, nameOf } from "../view/labels.ts";
+import { badgeOf, costOf, detailOf, elapsedMs, nameOf } from "../view/labels.ts";
 import { type Paint, table } from "./output.ts";
 
 /** Agents as a tree, one a line: name, id, state, time, cost and current tool. */
@@ -15,7 +15,7 @@ export function agentLines(agents: AgentView[], paint: Paint, nameChars = 44): s
       paint("dim", agent.id),
       paint(tone, label),
       paint("dim", formatDuration(elapsedMs(agent, now))),
-      paint("dim", formatUsd(agent.total.usd)),
+      paint("dim", costOf(agent)),
       detailOf(agent),
     ];
   });

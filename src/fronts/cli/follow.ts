@@ -82,7 +82,7 @@ export function printResult({ agent, outcome, unmerged }: WaitResult, { json = f
     note(`${heading} ${printable(outcome?.cause ?? "")}\n\`${again}\` goes on from here.`);
   }
   for (const text of outcome?.facts.notes ?? []) note(printable(text));
-  note(paint("dim", `${formatDuration(agent.busyMs)} · ${formatUsage(agent.total)}`));
+  note(paint("dim", `${formatDuration(agent.busyMs)} · ${formatUsage(agent.total, agent.pricedUsd)}`));
   if (unmerged.length > 0) note(paint("attention", "Work that is not merged:"));
   for (const each of unmerged)
     note(

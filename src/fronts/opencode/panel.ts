@@ -1,11 +1,11 @@
 // The footer and the list of a conversation's workers, the same for both generations.
 import { createEffect, createSignal, onCleanup } from "solid-js";
-import { formatDuration, formatUsd } from "../../base/format.ts";
+import { formatDuration } from "../../base/format.ts";
 import { messageOf } from "../../base/refusal.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { AgentView, Calls, RequestView } from "../../client/api.ts";
 import { grouped, summaryOf } from "../view/agents.ts";
-import { badgeOf, detailOf, elapsedMs, nameOf } from "../view/labels.ts";
+import { badgeOf, costOf, detailOf, elapsedMs, nameOf } from "../view/labels.ts";
 import { LiveTree, retryOnDaemonLoss } from "../view/live.ts";
 import { askerOf, linesOf } from "../view/requests.ts";
 import { answerRequest, openWorker } from "./dialogs.ts";
@@ -91,7 +91,7 @@ export class Panel {
           category: group,
           title: `${symbol} ${oneLine(nameOf(agent), 36)}`,
           description: [label, detailOf(agent)].filter(Boolean).join(" · "),
-          footer: `${formatDuration(elapsedMs(agent, Date.now()))} · ${formatUsd(agent.total.usd)}`,
+          footer: `${formatDuration(elapsedMs(agent, Date.now()))} · ${costOf(agent)}`,
           value: () => openWorker(this.calls, this.screen, agent, requests),
         };
       }),

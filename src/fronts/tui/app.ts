@@ -109,8 +109,7 @@ export class App {
     this.agentWatch = new AbortController();
     const conversation = agent && new Conversation(this, agent.id);
     this.conversation = conversation;
-    if (conversation)
-      this.keep(conversation.live, this.agentWatch.signal, () => this.outbox.sawRows(conversation.live));
+    if (conversation) this.keep(conversation.live, this.agentWatch.signal);
     this.redraw();
   }
 
@@ -174,9 +173,9 @@ export class App {
   }
 
   /** A refusal, such as a daemon that cannot start on a full disk, is shown, and may pass. */
-  private keep(live: Pick<LiveTree, "keep" | "link">, signal: AbortSignal, onChange: () => void): void {
+  private keep(live: Pick<LiveTree, "keep" | "link">, signal: AbortSignal, onChange?: () => void): void {
     const changed = () => {
-      if (!signal.aborted) onChange();
+      if (!signal.aborted) onChange?.();
       this.redraw();
     };
     this.attempt(() =>

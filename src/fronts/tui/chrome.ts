@@ -56,9 +56,13 @@ export function drawHeader(app: App, agent: AgentView, width: number): Line {
 /** What the open agent is doing, or what can be done with it; then the messages that it has yet to read. */
 export function drawActivity(app: App, width: number): Line[] {
   const { agent, outbox } = app;
-  const queued = outbox.messages.filter(({ to }) => to === agent?.id);
-  const waiting = queued.slice(-QUEUED_SHOWN_MAX).map(({ text, stored }) => ({
-    text: spread(dim(`❯ ${oneLine(text, width)}`), dim(stored ? "queued" : "sending"), width),
+  const stored = app.conversation?.live.unread.filter((row) => row.kind === "user") ?? [];
+  const queued = [
+    ...stored.map(({ text }) => ({ text, state: "queued" })),
+    ...outbox.messages.filter(({ to }) => to === agent?.id).map(({ text }) => ({ text, state: "sending" })),
+  ];
+  const waiting = queued.slice(-QUEUED_SHOWN_MAX).map(({ text, state }) => ({
+    text: spread(dim(`❯ ${oneLine(text, width)}`), dim(state), width),
   }));
   const state = agent && !app.isLost && app.requests.length === 0 ? stateLine(app, agent, width) : [];
   return [BLANK, ...state, ...waiting];

@@ -4,7 +4,7 @@ import { EFFORTS } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName, plural } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
-import { badgeOf, isBusy, nameOf } from "../view/labels.ts";
+import { badgeOfTree, isBusy, nameOf } from "../view/labels.ts";
 import { ACTIONS, bindAction, stop } from "./actions.ts";
 import type { App } from "./app.ts";
 import { AgentList } from "./panels/agent-list.ts";
@@ -129,10 +129,16 @@ function startAfresh(app: App): void {
 export async function pickTree(app: App): Promise<void> {
   const trees = await app.calls.call("trees", { limit: 500 });
   if (trees.length === 0) return app.say("Nothing has run in this folder yet.");
-  const choices = trees.map(({ root, agents, needsInput, spokenAt }) => {
-    const state = needsInput > 0 ? "needs input" : badgeOf(root).label;
+  const choices = trees.map((tree) => {
+    const { root, agents, spokenAt } = tree;
+    const state = badgeOfTree(tree).label;
     const age = formatDuration(Math.max(0, Date.now() - spokenAt)).split(" ")[0];
-    return { label: nameOf(root), detail: `${state} · ${plural(agents, "agent")} · ${age} ago`, value: root };
+    return {
+      label: nameOf(root),
+      detail: `${state} · ${plural(agents, "agent")} · ${age} ago`,
+      keywords: state,
+      value: root,
+    };
   });
   const root = await choose(app, { title: "Earlier conversations", choices, searchable: true });
   if (root) app.open(root);

@@ -1,7 +1,7 @@
 import type { AgentView, Calls } from "../../client/api.ts";
 import { isBusy } from "../view/labels.ts";
 import { LiveTranscript, retryOnDaemonLoss } from "../view/live.ts";
-import type { Row } from "../view/transcript.ts";
+import { CUT_OFF, type Row } from "../view/transcript.ts";
 import { agentCard } from "./draw/agents.ts";
 import { BLANK, hints, type Line, linesOf, rule } from "./draw/lines.ts";
 import { markdown, Prose } from "./draw/markdown.ts";
@@ -100,7 +100,7 @@ export class Conversation {
       case "user":
         return linesOf(drawUser(row, layout), flip);
       case "text":
-        return linesOf(drawReply(markdown(row.text, layout.width - 2)));
+        return linesOf(drawReply([...markdown(row.text, layout.width - 2), ...(row.cutOff ? [dim(CUT_OFF)] : [])]));
       case "reasoning":
         return linesOf(drawReasoning(row.text, layout), flip);
       case "delegation": {

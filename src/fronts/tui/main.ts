@@ -54,9 +54,7 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
     clearInterval(ticker);
     stop();
     const draft = screen.composer.editor.getExpandedText();
-    for (const { text, stored } of app.outbox.messages) {
-      if (!stored) print(`This may not have been sent:\n${printable(text)}\n`);
-    }
+    for (const { text } of app.outbox.messages) print(`This may not have been sent:\n${printable(text)}\n`);
     if (draft.trim()) print(`This was not sent:\n${printable(draft)}\n`);
     if (app.agent) print(exitMessage(app, app.agent.root));
   }

@@ -66,7 +66,9 @@ export class Screen implements Component {
       this.scroll(event.wheelDelta ?? 0);
       return { handled: true };
     }
-    const click = event.type === "click" && event.button === "left" && this.lines[event.y]?.click;
+    // The second half of a double click would land on whatever the first has put under the pointer.
+    const isFirst = event.type === "click" && event.button === "left" && (event.clickCount ?? 1) === 1;
+    const click = isFirst && this.lines[event.y]?.click;
     if (!click) return undefined;
     click(event);
     return { handled: true };

@@ -1,9 +1,8 @@
 // Lists of agents: as a tree, in groups, and in one line.
-import { formatUsd } from "../../base/format.ts";
 import { addUsage, NO_USAGE } from "../../base/message.ts";
 import { plural } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
-import { badgeOf, isBusy } from "./labels.ts";
+import { badgeOf, costOf, isBusy } from "./labels.ts";
 
 export interface TreeRow<Agent> {
   agent: Agent;
@@ -45,14 +44,35 @@ export function grouped(agents: AgentView[]): { group: Group; agents: AgentView[
   return GROUPS.map((group) => ({ group, agents: members.get(group) ?? [] })).filter((each) => each.agents.length > 0);
 }
 
+/** Whether each word of the query is somewhere in the texts, whatever its case and accents. */
+export function matchesQuery(query: string, texts: (string | null)[]): boolean {
+  const fold = (text: string) =>
+    text
+      .normalize("NFD")
+      .replace(/[\u0300-\u036f]/g, "")
+      .toLowerCase();
+  const whole = fold(texts.join(" "));
+  return fold(query)
+    .split(/\s+/)
+    .every((word) => whole.includes(word));
+}
+
 /** A search finds hidden agents too. */
 export function listed(agents: AgentView[], { query = "", showHidden = false } = {}): AgentView[] {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  if (words.length === 0) return showHidden ? agents : agents.filter((agent) => !agent.hidden);
-  return agents.filter((agent) => {
-    const text = [agent.id, agent.name, agent.title, agent.type, badgeOf(agent).label].join(" ").toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
+  if (!query.trim()) return showHidden ? agents : agents.filter((agent) => !agent.hidden);
+  return agents.filter((agent) =>
+    matchesQuery(query, [agent.id, agent.name, agent.title, agent.type, badgeOf(agent).label]),
+  );
+}
+
+type Spent = Pick<AgentView, "total" | "pricedUsd">;
+
+/** None of them may be below another. */
+export function spentByAll(agents: Spent[]): Spent {
+  return {
+    total: agents.reduce((sum, { total }) => addUsage(sum, total), NO_USAGE),
+    pricedUsd: agents.reduce((sum, { pricedUsd }) => sum + pricedUsd, 0),
+  };
 }
 
 /** For a footer: `2 agents`, `1 workflow`, `? 1 needs input`, `$0.42`. Counts of nothing are left out. */
@@ -70,8 +90,6 @@ export function summaryOf(agents: AgentView[]): {
     agents: workers > 0 ? plural(workers, "agent") : undefined,
     workflows: workflows > 0 ? plural(workflows, "workflow") : undefined,
     needsInput: asking > 0 ? `? ${asking} ${asking === 1 ? "needs" : "need"} input` : undefined,
-    cost: formatUsd(
-      agents.filter(({ parent }) => parent === null).reduce((sum, { total }) => addUsage(sum, total), NO_USAGE).usd,
-    ),
+    cost: costOf(spentByAll(agents.filter(({ parent }) => parent === null))),
   };
 }

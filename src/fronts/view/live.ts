@@ -1,8 +1,9 @@
 // The daemon's record, kept current across lost connections.
 import { sleep, systemClock } from "../../base/clock.ts";
 import { hasCode } from "../../base/refusal.ts";
-import type { AgentView, Calls, RequestView, TranscriptEvent, TreeEvent } from "../../client/api.ts";
-import { Rows } from "./transcript.ts";
+import type { Calls, RequestView, TranscriptEvent, TreeEvent } from "../../client/api.ts";
+import { isBusy, type SeenAgent } from "./labels.ts";
+import { Rows, type UnreadRow, unreadRows } from "./transcript.ts";
 
 const RECONNECT_MS = 300;
 
@@ -36,7 +37,9 @@ abstract class Live {
       }
     };
     const onLost = () => {
+      if (this.link === "lost") return;
       this.link = "lost";
+      this.onLost?.();
       onChange();
     };
     try {
@@ -46,13 +49,15 @@ abstract class Live {
     }
   }
 
+  protected onLost?(): void;
+
   protected abstract updates(signal: AbortSignal): AsyncGenerator<void>;
 }
 
 /** The agents and requests of the tree that holds `target`; without one, the busy and changed agents of every tree. */
 export class LiveTree extends Live {
   /** Oldest first. A view that changes is replaced, so a front can cache by identity. */
-  readonly agents = new Map<string, AgentView>();
+  readonly agents = new Map<string, SeenAgent>();
   requests: RequestView[] = [];
 
   constructor(
@@ -71,6 +76,11 @@ export class LiveTree extends Live {
     }
   }
 
+  protected override onLost(): void {
+    const lostAt = Date.now();
+    for (const agent of this.agents.values()) if (isBusy(agent)) this.agents.set(agent.id, { ...agent, lostAt });
+  }
+
   private apply({ agents, requests }: TreeEvent): void {
     for (const agent of agents) this.agents.set(agent.id, agent);
     this.requests = requests;
@@ -80,6 +90,8 @@ export class LiveTree extends Live {
 /** One agent's transcript: its last page at first, earlier ones on demand, and the reply being written. */
 export class LiveTranscript extends Live {
   draft = { text: "", reasoning: "" };
+  /** The mail that waits for it, oldest first. */
+  unread: UnreadRow[] = [];
   private entries: TranscriptEvent["entries"] = [];
   private built = new Rows();
 
@@ -92,6 +104,11 @@ export class LiveTranscript extends Live {
 
   get rows(): Rows["rows"] {
     return this.built.rows;
+  }
+
+  /** 0 while it is empty. */
+  get lastSeq(): number {
+    return this.entries.at(-1)?.seq ?? 0;
   }
 
   get hasEarlier(): boolean {
@@ -109,13 +126,14 @@ export class LiveTranscript extends Live {
   }
 
   protected async *updates(signal: AbortSignal): AsyncGenerator<void> {
-    for await (const { entries, draft } of this.calls.stream(
+    for await (const { entries, draft, unread } of this.calls.stream(
       "follow",
       { target: this.agentId, after: this.entries.at(-1)?.seq },
       signal,
     )) {
       this.entries.push(...entries);
       this.built.add(entries);
+      if (unread) this.unread = unreadRows(unread);
       const kept = draft?.reset ? { text: "", reasoning: "" } : this.draft;
       if (draft) this.draft = { text: kept.text + draft.text, reasoning: kept.reasoning + draft.reasoning };
       yield;

@@ -21,6 +21,11 @@ export function parseAnswer(ask: Ask, typed: string): Answer | undefined {
   // Words after a yes could be a condition, which Coppice could not keep.
   if (/^(y|yes|once)$/i.test(text)) return { kind: "once" };
   if (/^(a|always)$/i.test(text)) return { kind: "always" };
-  const refusal = /^(?:n|no|deny)(?:[\s,:.]+(.*))?$/is.exec(text);
-  return refusal ? { kind: "no", ...(refusal[1] && { reason: `The user said: ${refusal[1]}` }) } : undefined;
+  // One mark may end the word. Any other belongs to the reason, which may begin with a path.
+  const refusal = /^(?:n|no|deny)(?:[\s,:.](.*))?$/is.exec(text);
+  return refusal ? denial(refusal[1] ?? "") : undefined;
+}
+
+export function denial(reason: string): Answer {
+  return { kind: "no", ...(reason.trim() && { reason: `The user said: ${reason.trim()}` }) };
 }

@@ -3,7 +3,7 @@ import { summarizeCall } from "../../base/calls.ts";
 import { formatDuration, formatUsage } from "../../base/format.ts";
 import type { Call, Image, Result } from "../../base/message.ts";
 import { oneLine, plural } from "../../base/text.ts";
-import type { EntryView, Facts, Mail, Outcome } from "../../client/api.ts";
+import type { EntryView, Facts, Mail, Outcome, UnreadView } from "../../client/api.ts";
 import { nameOf, type Tone } from "./labels.ts";
 
 /** Mail, an outcome or a notice: all that is neither the user's words nor the agent's own. */
@@ -13,6 +13,10 @@ export interface Status {
   tone: Tone;
   /** Markdown. In an outcome, the agent's claim. */
   text: string;
+  /** The text is a program's and not Markdown, so its lines and spaces must be kept. */
+  literal?: true;
+  /** Why it failed or stopped, in Coppice's words. */
+  cause?: string;
   /** What Coppice saw, to stand beside the claim. */
   facts?: string[];
   /** The agent that it comes from. */
@@ -23,19 +27,45 @@ export interface Status {
 
 export type RowBody =
   | { kind: "user"; text: string; images?: Image[] }
-  | { kind: "text" | "reasoning"; text: string }
+  /** If `cutOff`, the reply was never finished, and the agent's model does not remember it. */
+  | { kind: "text" | "reasoning"; text: string; cutOff?: boolean }
   /** `result` is missing while the call is open. If it is `clipped`, the `entry` operation has the whole at `resultSeq`. */
   | { kind: "call"; call: Call; summary: string; result?: Result; resultSeq?: number; clipped?: true }
   /** A call that started an agent. Its state is that agent's own, never the call's. */
-  | { kind: "delegation"; call: Call; agentId: string }
+  | { kind: "delegation"; call: Call; agentId: string; resultSeq: number }
   | Status;
 
 export type Row = RowBody & { key: string; seq: number; at: number };
+
+export const CUT_OFF = "Cut off here.";
+
+/** Whether escapes in a tool's result are colours. In a file they are its content, and must be seen. */
+export function isTerminalOutput(tool: string): boolean {
+  return !/^(read|grep|recall)$/i.test(tool);
+}
+
+export type UnreadRow = RowBody & { key: string };
+
+export function unreadRows(unread: UnreadView[]): UnreadRow[] {
+  return unread.map(({ id, mail }) => ({ ...rowOfMail(mail), key: `unread ${id}` }));
+}
+
+/** Indents a workflow's value. Any other text, and JSON that parsing would alter, is left as it is. */
+export function indentJson(text: string): string {
+  try {
+    const value: unknown = JSON.parse(text);
+    return JSON.stringify(value) === text ? JSON.stringify(value, null, 2) : text;
+  } catch {
+    // A script that returns a string gives it bare.
+    return text;
+  }
+}
 
 /** Rows that grow with the entries added. A row that changes is replaced, so a front can cache by identity. */
 export class Rows {
   readonly rows: Row[] = [];
   private readonly open = new Map<string, number>();
+  private hasReplied = false;
 
   /** Returns the rows that are new or have changed. */
   add(entries: EntryView[]): Row[] {
@@ -45,7 +75,9 @@ export class Rows {
   }
 
   private append({ body, seq, at }: EntryView): Row[] {
-    return bodiesOf(body).map((each, index) => {
+    this.hasReplied ||= body.kind === "reply";
+    const bodies = body.kind === "end" ? bodiesOfEnd(body.outcome, this.hasReplied) : bodiesOf(body);
+    return bodies.map((each, index) => {
       const row = { ...each, key: `${seq}.${index}`, seq, at };
       if (row.kind === "call") this.open.set(row.call.id, this.rows.length);
       this.rows.push(row);
@@ -62,14 +94,32 @@ export class Rows {
     const { key, seq, at, call } = row;
     const starts = /^(agent|workflow)$/i.test(result.tool) && result.agentId;
     const finished: Row = starts
-      ? { kind: "delegation", key, seq, at, call, agentId: starts }
+      ? { kind: "delegation", key, seq, at, call, agentId: starts, resultSeq }
       : { ...row, result, resultSeq, clipped };
     this.rows[index] = finished;
     return [finished];
   }
 }
 
-function bodiesOf(body: EntryView["body"]): RowBody[] {
+/** A model's plain answer is in the row above already. A script gives no replies, so its value is shown here. */
+function bodiesOfEnd(outcome: Outcome, hasReplied: boolean): RowBody[] {
+  const { status, report, facts, text } = outcome;
+  const isValue = !hasReplied && status === "completed" && text !== "";
+  const value: RowBody[] = isValue
+    ? [{ kind: "status", heading: "Result", tone: "good", text: indentJson(text), literal: true }]
+    : [];
+  if (status === "completed" && !report && !facts.check && !facts.notes?.length) return value;
+  return [...value, statusOfOutcome("", { ...outcome, text: "" })];
+}
+
+function rowOfLog(text: string): Status {
+  const [first = "", ...rest] = text.trimEnd().split(/\r?\n/);
+  const isHeading = first.trim() !== "" && oneLine(first, 200) === first;
+  const [heading, body] = isHeading ? [first, rest.join("\n")] : ["Log", text.trimEnd()];
+  return { kind: "status", heading, tone: "plain", text: body, literal: true };
+}
+
+function bodiesOf(body: Exclude<EntryView["body"], { kind: "end" }>): RowBody[] {
   switch (body.kind) {
     case "reply":
       return body.parts.flatMap((part): RowBody[] => {
@@ -78,12 +128,10 @@ function bodiesOf(body: EntryView["body"]): RowBody[] {
       });
     case "mail":
       return body.mail.kind === "notice" && body.mail.introduction ? [] : [rowOfMail(body.mail)];
-    case "end": {
-      const { status, report, facts } = body.outcome;
-      // A plain answer is in the row above already.
-      if (status === "completed" && !report && !facts.check && !facts.notes?.length) return [];
-      return [statusOfOutcome("", { ...body.outcome, text: "" })];
-    }
+    case "partial":
+      return (["reasoning", "text"] as const).flatMap((kind) =>
+        body[kind].trim() ? { kind, text: body[kind], cutOff: true } : [],
+      );
     case "compaction":
       return [
         {
@@ -99,14 +147,7 @@ function bodiesOf(body: EntryView["body"]): RowBody[] {
         { kind: "status", heading: "Forked from its parent's history", tone: "plain", text: "", agentId: body.agentId },
       ];
     case "log":
-      return [
-        {
-          kind: "status",
-          heading: oneLine(body.text, 200),
-          tone: "plain",
-          text: body.text.length > 200 ? body.text : "",
-        },
-      ];
+      return [rowOfLog(body.text)];
     case "result":
       return [];
   }
@@ -124,7 +165,7 @@ function rowOfMail(mail: Mail): RowBody {
     case "outcome":
       return { ...statusOfOutcome(`${nameOf(mail.from)}: `, mail.outcome), agentId: mail.from.id };
     case "job":
-      return { ...status, heading: `Background command ${mail.jobId} ended`, text: mail.text };
+      return { ...status, heading: `Background command ${mail.jobId} ended`, text: mail.text, literal: true };
     case "notice":
       return { ...status, heading: `Notice: ${oneLine(mail.text, 100)}`, text: mail.text, minor: true };
   }
@@ -139,17 +180,28 @@ export function statusOfOutcome(prefix: string, { status, verdict, report, cause
     kind: "status",
     heading: prefix + label,
     tone: status === "failed" || verdict === "FAIL" ? "bad" : good,
-    text: [cause, text, report?.summary, report?.evidence && `Evidence: ${report.evidence}`, result]
+    cause,
+    text: [text, report?.summary, report?.evidence && `Evidence: ${report.evidence}`, result]
       .filter(Boolean)
       .join("\n\n"),
     facts: linesOfFacts(facts),
   };
 }
 
-function linesOfFacts({ calls, commands, failedCommands, files, usage, busyMs, check, notes = [] }: Facts): string[] {
+function linesOfFacts({
+  calls,
+  commands,
+  failedCommands,
+  files,
+  usage,
+  pricedUsd,
+  busyMs,
+  check,
+  notes = [],
+}: Facts): string[] {
   const failed = failedCommands > 0 ? ` (${failedCommands} failed)` : "";
   return [
-    `${plural(calls, "tool call")} · ${plural(commands, "command")}${failed} · ${formatDuration(busyMs)} · ${formatUsage(usage)}`,
+    `${plural(calls, "tool call")} · ${plural(commands, "command")}${failed} · ${formatDuration(busyMs)} · ${formatUsage(usage, pricedUsd)}`,
     files.length > 0 ? `Changed ${plural(files.length, "file")}: ${oneLine(files.join(", "), 400)}` : "No file changed",
     ...(check ? [`Check ${check.passed ? "passed" : "failed"}: ${oneLine(check.command, 200)}`] : []),
     ...notes,

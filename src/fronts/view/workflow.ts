@@ -1,8 +1,9 @@
 // A workflow as rows for a panel: its journal joined with the agents of its steps. It runs in browsers too.
-import { addUsage, NO_USAGE, type Usage } from "../../base/message.ts";
+import { NO_USAGE, type Usage } from "../../base/message.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { AgentView, AnswerOf } from "../../client/api.ts";
-import { badgeOf, detailOf, isBusy, type StatusBadge } from "./labels.ts";
+import { spentByAll } from "./agents.ts";
+import { badgeOf, detailOf, isBusy, PAUSED, type StatusBadge } from "./labels.ts";
 
 /** Ask for it again whenever the workflow's own agent changes. */
 export type WorkflowProgress = AnswerOf<"workflowProgress">;
@@ -26,6 +27,8 @@ export interface Totals {
   /** Such as `12/40 done · 8 running · 1 failed`. */
   summary: string;
   usage: Usage;
+  /** The part of the cost in `usage` whose price is known. */
+  pricedUsd: number;
 }
 
 export interface PhaseRow extends Totals {
@@ -68,11 +71,13 @@ function totalsOf(steps: StepRow[]): Totals {
   }
   const others = (["reused", "running", "failed", "stopped"] as const).filter((word) => counts[word] > 0);
   const summary = [`${counts.done}/${counts.total} done`, ...others.map((word) => `${counts[word]} ${word}`)];
+  const { total, pricedUsd } = spentByAll(steps.flatMap(({ agent }) => agent ?? []));
   return {
     counts,
     fraction: (counts.done + counts.failed + counts.stopped) / (counts.total || 1),
     summary: counts.total > 0 ? summary.join(" · ") : plural(0, "step"),
-    usage: steps.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE),
+    usage: total,
+    pricedUsd,
   };
 }
 
@@ -85,12 +90,12 @@ export function workflowPanel({ phases, ...about }: WorkflowProgress, agents: It
   });
   const totals = totalsOf(rows.flatMap(({ steps }) => steps));
   const self = byId.get(about.id);
-  const pausing = { symbol: "‖", label: totals.counts.running > 0 ? "pausing" : "paused", tone: "attention" } as const;
+  const pausing = totals.counts.running > 0 ? { ...PAUSED, label: "pausing" } : PAUSED;
   return {
     ...about,
     ...totals,
     // Its own total also has the steps that failed and were done again.
-    usage: self?.total ?? totals.usage,
+    ...(self && { usage: self.total, pricedUsd: self.pricedUsd }),
     standing: about.paused ? pausing : self ? badgeOf(self) : BADGES.running,
     phases: rows,
   };

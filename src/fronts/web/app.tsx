@@ -5,6 +5,7 @@ import { summaryOf } from "../view/agents.ts";
 import { isBusy } from "../view/labels.ts";
 import { LiveTree } from "../view/live.ts";
 import { AgentPage } from "./agent/page.tsx";
+import { Notifier, RequestCount, TabTitle } from "./attention.tsx";
 import { calls } from "./calls.ts";
 import { useLive, useQuery } from "./hooks.ts";
 import { Icon } from "./icons.tsx";
@@ -15,8 +16,8 @@ import { SearchPage } from "./pages/search.tsx";
 import { SettingsPage } from "./pages/settings.tsx";
 import { TreesPage } from "./pages/trees.tsx";
 import { Awaited, Empty, Sentence } from "./parts.tsx";
-import { agentPath, openCodePath, useAddress } from "./route.ts";
-import { Toasts } from "./toasts.tsx";
+import { agentPath, currentVisit, openCodePath, useAddress } from "./route.ts";
+import { Toasts, useExpiringRefusal } from "./toasts.tsx";
 import { keepToken } from "./token.ts";
 
 type Hub = AnswerOf<"hub">;
@@ -24,17 +25,24 @@ type Hub = AnswerOf<"hub">;
 function Page({ address, hub, all, version }: { address: URL; hub?: Hub; all: LiveTree; version: number }) {
   const [, section, id = "", tab = ""] = address.pathname.split("/");
   const query = address.searchParams;
-  if (section === "") return <TreesPage requests={all.requests} version={version} />;
+  if (section === "") return <TreesPage all={all} version={version} />;
   if (section === "agents" && id) return <AgentPage id={id} tab={tab} seq={Number(query.get("at")) || undefined} />;
   if (section === "search") return <SearchPage query={query.get("q") ?? ""} />;
   if (!hub) return <Awaited />;
-  const folder = query.get("folder") ?? hub.folder;
+  const folder = query.get("folder") ?? undefined;
   const server = hub.opencode.find((each) => openCodePath(each) === address.pathname);
-  if (section === "new") return <NewTaskPage key={folder} folder={folder} />;
-  if (section === "settings") return <SettingsPage folder={folder} />;
-  if (server) return <OpenCodePage key={server} server={server} />;
+  if (section === "new") return <NewTaskPage key={currentVisit()} asked={folder} usual={hub.folder} />;
+  if (section === "settings") return <SettingsPage key={currentVisit()} folder={folder ?? hub.folder} />;
+  if (server)
+    return (
+      <>
+        <TabTitle text="OpenCode" />
+        <OpenCodePage key={server} server={server} />
+      </>
+    );
   return (
     <Empty title="There is no such page">
+      <TabTitle text="No such page" />
       <a href="/">See all trees</a>
     </Empty>
   );
@@ -74,6 +82,7 @@ function TopBar({ path, all, servers }: { path: string; all: LiveTree; servers: 
           <span class="narrow-only">? {all.requests.length}</span>
         </a>
       )}
+      <Notifier requests={all.requests} />
       <KeyHelp />
       <a class="button primary" href="/new" aria-keyshortcuts="n" aria-label="New task">
         <Icon name="plus" />
@@ -87,11 +96,10 @@ export function App() {
   const address = useAddress();
   const { live: all, version, error } = useLive(() => new LiveTree(calls), "all");
   const { answer: hub } = useQuery("hub", {}, address.pathname);
-  const waiting = all.requests.length;
+  const isLost = all.link === "lost";
   useEffect(() => hub && keepToken(), [hub]);
-  useEffect(() => {
-    document.title = waiting > 0 ? `(${waiting}) Coppice` : "Coppice";
-  }, [waiting]);
+  useExpiringRefusal(address.pathname);
+  useEffect(() => (isLost ? () => void dispatchEvent(new Event("reconnect")) : undefined), [isLost]);
   if (hasCode(error, "unauthorized")) {
     return (
       <main class="locked">
@@ -103,15 +111,15 @@ export function App() {
     );
   }
   return (
-    <>
+    <RequestCount.Provider value={all.requests.length}>
       <TopBar path={address.pathname} all={all} servers={hub?.opencode ?? []} />
-      {all.link === "lost" && (
+      {isLost && (
         <div class="lost" role="alert">
           <Sentence text="Lost the daemon, so this may be out of date. Run `coppice web` to start it again." />
         </div>
       )}
       {error ? <Awaited error={error} /> : <Page address={address} hub={hub} all={all} version={version} />}
       <Toasts />
-    </>
+    </RequestCount.Provider>
   );
 }

@@ -5,6 +5,10 @@ import { type LiveTranscript, type LiveTree, retryOnDaemonLoss } from "../view/l
 import { calls } from "./calls.ts";
 
 const REFRESH_MS = 1000;
+const POLL_MS = 2000;
+const SETTLE_MS = 300;
+/** Anything may have changed while the user was in a terminal, or while the daemon was gone. */
+const STALING_EVENTS = ["focus", "reconnect"];
 
 /** Keeps a record current while the component is shown. `version` grows with each change. */
 export function useLive<Live extends LiveTree | LiveTranscript>(create: () => Live, key: string) {
@@ -30,7 +34,10 @@ export interface Query<Answer> {
   error?: unknown;
 }
 
-/** Asks once, and again after `version` changes: one call at a time, at most one a second, and the last always made. */
+/**
+ * Asks once, and again after `version` changes or the user or the daemon comes back: one call at a time, at most one a
+ * second, and the last always made.
+ */
 export function useQuery<Name extends CallName>(
   name: Name,
   input: InputOf<Name>,
@@ -56,6 +63,7 @@ export function useQuery<Name extends CallName>(
         await Promise.all([stale, sleep(systemClock, REFRESH_MS, signal)]);
       }
     };
+    for (const type of STALING_EVENTS) addEventListener(type, () => markStale.current?.(), { signal });
     void keepAsking();
     return () => leaving.abort();
   }, [key]);
@@ -73,27 +81,18 @@ export function useNow(everyMs?: number): number {
   return Date.now();
 }
 
-/** Text being typed, which outlives a change of page and a reload. */
-export function useDraft(name: string): [string, (text: string) => void] {
-  const [text, setText] = useState(() => sessionStorage.getItem(name) ?? "");
-  const keep = (typed: string) => {
-    setText(typed);
-    sessionStorage.setItem(name, typed);
-  };
-  return [text, keep];
+/** A `version` for what changes with no event from the daemon, such as the user's files. */
+export function usePolling(): number | undefined {
+  const now = useNow(POLL_MS);
+  return document.hidden ? undefined : Math.floor(now / POLL_MS);
 }
 
-/** Gives an input a key that stays the same until `done`, so that sending it again after a loss cannot double it. */
-export function useRetryKey() {
-  const last = useRef<{ json: string; key: string }>(undefined);
-  return {
-    keyed<Input>(input: Input): Input & { key: string } {
-      const json = JSON.stringify(input);
-      if (last.current?.json !== json) last.current = { json, key: crypto.randomUUID() };
-      return { ...input, key: last.current.key };
-    },
-    done() {
-      last.current = undefined;
-    },
-  };
+/** The value, once it has stopped changing. */
+export function useSettled<Value>(value: Value): Value {
+  const [settled, settle] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => settle(value), SETTLE_MS);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
 }

@@ -2,6 +2,7 @@
 import { Fragment } from "preact";
 import { useRef } from "preact/hooks";
 import { Icon } from "./icons.tsx";
+import { focusView } from "./place.ts";
 
 const KEYS = [
   ["j k", "Next and previous in the list"],
@@ -30,14 +31,24 @@ function moveInList(by: number): void {
   items[Math.max(0, from + by)]?.focus();
 }
 
+/** Space also presses a control, and a request scrolls by itself. */
+function isForScrolling({ key, target }: KeyboardEvent): boolean {
+  const isIn = (selector: string) => target instanceof Element && target.closest(selector) !== null;
+  if (key === " ") return !isIn("button, summary, input, .request");
+  return /^(PageUp|PageDown|Home|End|ArrowUp|ArrowDown)$/.test(key) && !isIn(".request");
+}
+
 export function listenForKeys(): void {
   document.addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.metaKey || event.ctrlKey || event.altKey || document.querySelector("dialog[open]")) return;
     if (target instanceof HTMLElement && target.matches(FIELDS)) {
-      if (key === "Escape") target.blur();
-      return;
+      if (key !== "Escape" || event.isComposing) return;
+      // Some browsers would also empty a search box.
+      event.preventDefault();
+      return target.blur();
     }
+    if (isForScrolling(event)) return focusView();
     if (key === "j" || key === "k") return moveInList(key === "j" ? 1 : -1);
     const [control] = visible(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
     if (!control) return;

@@ -1,10 +1,12 @@
-import { useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { printable } from "../../base/text.ts";
 import type { Answer, Ask, RequestView } from "../../client/api.ts";
-import { askerOf, parseAnswer } from "../view/requests.ts";
+import { askerOf, denial } from "../view/requests.ts";
 import { calls } from "./calls.ts";
 import { Ago, onSubmit, Sentence, useShowMore } from "./parts.tsx";
 import { agentPath } from "./route.ts";
+import { useStored } from "./stored.ts";
 import { Diff } from "./text/diff.tsx";
 import { useAction } from "./toasts.tsx";
 
@@ -12,66 +14,103 @@ const REQUESTS_SHOWN = 20;
 
 interface AskProps<Kind> {
   ask: Extract<Ask, { kind: Kind }>;
-  give(answer: Answer | undefined): void;
+  /** While there is any, the buttons that would drop it are off. */
+  text: string;
+  setText(text: string): void;
+  give(answer: Answer): void;
 }
 
-function Permission({ ask, give }: AskProps<"permission">) {
-  const [reason, setReason] = useState("");
+/** What is asked. It scrolls so that the buttons stay in view, and says so while some of it is out of sight below. */
+function Asked({ children }: { children: ComponentChildren }) {
+  const box = useRef<HTMLDivElement>(null);
+  const [hasMore, setHasMore] = useState(false);
+  const look = () => {
+    const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = box.current ?? {};
+    setHasMore(scrollHeight - scrollTop - clientHeight > 4);
+  };
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(look);
+    if (box.current) observer.observe(box.current);
+    return () => observer.disconnect();
+  }, []);
+  return (
+    <div class="asked">
+      <div ref={box} onScroll={look}>
+        {children}
+      </div>
+      {hasMore && <small>Scroll to read the rest</small>}
+    </div>
+  );
+}
+
+function TextBox({
+  label,
+  hint,
+  text,
+  setText,
+}: { label: string; hint?: string } & Pick<AskProps<never>, "text" | "setText">) {
+  return (
+    <input
+      aria-label={label}
+      placeholder={hint ?? label}
+      value={text}
+      onInput={(event) => setText(event.currentTarget.value)}
+    />
+  );
+}
+
+function Permission({ ask, give, text, setText }: AskProps<"permission">) {
   const grants = ask.grants.map(({ tool, pattern }) => `${tool} ${pattern}`);
+  const hasText = text.trim() !== "";
   return (
     <>
-      <Sentence text={ask.reason} />
-      {/^(edit|write|agent_merge)$/.test(ask.tool) ? <Diff patch={ask.detail} /> : <pre>{printable(ask.detail)}</pre>}
-      <div class="choices">
-        <button type="button" class="primary" onClick={() => give({ kind: "once" })}>
+      <Asked>
+        <Sentence text={ask.reason} />
+        {/^(edit|write|agent_merge)$/.test(ask.tool) ? <Diff patch={ask.detail} /> : <pre>{printable(ask.detail)}</pre>}
+        {grants.length > 0 && (
+          <p class="hint">
+            Always allows <code>{printable(grants.join(", "))}</code>
+          </p>
+        )}
+      </Asked>
+      {hasText && <p class="hint">Words go only with Deny. Clear them to allow.</p>}
+      <div class="choices" data-guarded>
+        <button type="button" class="primary" disabled={hasText} onClick={() => give({ kind: "once" })}>
           Allow once
         </button>
         {grants.length > 0 && (
-          <button type="button" onClick={() => give({ kind: "always" })}>
+          <button type="button" disabled={hasText} onClick={() => give({ kind: "always" })}>
             Always in this tree
           </button>
         )}
-        <form onSubmit={onSubmit(() => give(parseAnswer(ask, `no ${reason}`)))}>
-          <input
-            aria-label="Why not"
-            placeholder="Why not (optional)"
-            value={reason}
-            onInput={(event) => setReason(event.currentTarget.value)}
-          />
+        <form onSubmit={onSubmit(() => give(denial(text)))}>
+          <TextBox label="Why not" hint="Why not (optional)" text={text} setText={setText} />
           <button type="submit">Deny</button>
         </form>
       </div>
-      {grants.length > 0 && (
-        <p class="hint">
-          Always allows <code>{printable(grants.join(", "))}</code>
-        </p>
-      )}
     </>
   );
 }
 
-function Question({ ask, give }: AskProps<"question">) {
-  const [text, setText] = useState("");
+function Question({ ask, give, text, setText }: AskProps<"question">) {
+  const hasText = text.trim() !== "";
   return (
     <>
-      <p>{printable(ask.text)}</p>
-      <div class="choices">
+      <Asked>
+        <p>{printable(ask.text)}</p>
+      </Asked>
+      <div class="choices" data-guarded>
         {ask.options.map((option) => (
-          <button key={option} type="button" onClick={() => give({ kind: "text", text: option })}>
+          <button key={option} type="button" disabled={hasText} onClick={() => give({ kind: "text", text: option })}>
             {printable(option)}
           </button>
         ))}
         <form onSubmit={onSubmit(() => give({ kind: "text", text }))}>
-          <input
-            aria-label="Your answer"
-            placeholder="Your answer"
-            value={text}
-            onInput={(event) => setText(event.currentTarget.value)}
-          />
-          <button type="submit" class="primary" disabled={!text.trim()}>
+          <TextBox label="Your answer" text={text} setText={setText} />
+          <button type="submit" class="primary" disabled={!hasText}>
             Answer
           </button>
-          <button type="button" class="quiet" onClick={() => give({ kind: "no" })}>
+          <button type="button" class="quiet" onClick={() => give(denial(text))}>
             Decline
           </button>
         </form>
@@ -81,33 +120,28 @@ function Question({ ask, give }: AskProps<"question">) {
 }
 
 function Request({ request }: { request: RequestView }) {
-  const [isPending, run] = useAction();
   const { ask, id } = request;
-  const give = (answer?: Answer) => answer && run(() => calls.call("answer", { request: id, answer }));
+  const [isPending, run] = useAction();
+  const [text, setText] = useStored(`answer ${id}`, "");
+  const give = (answer: Answer) => run(() => calls.call("answer", { request: id, answer }));
+  const shared = { text, setText, give };
   return (
-    <fieldset class="request" aria-label="Request" aria-keyshortcuts="a" tabIndex={-1} disabled={isPending}>
+    <fieldset class="request" aria-label="Request" aria-keyshortcuts="a" tabIndex={-1} aria-busy={isPending}>
       <header>
         <strong>{ask.kind === "permission" ? "Permission" : "Question"}</strong>
         <a href={agentPath(request.agent)}>{askerOf(request)}</a>
         <Ago at={request.createdAt} />
       </header>
-      {ask.kind === "permission" ? <Permission ask={ask} give={give} /> : <Question ask={ask} give={give} />}
+      {ask.kind === "permission" ? <Permission ask={ask} {...shared} /> : <Question ask={ask} {...shared} />}
     </fieldset>
   );
-}
-
-/** The next request takes the place of an answered one, and the second half of a double click must not answer it. */
-function ignoreRepeat(event: MouseEvent): void {
-  if (event.detail < 2) return;
-  event.preventDefault();
-  event.stopPropagation();
 }
 
 export function Requests({ requests }: { requests: RequestView[] }) {
   const [shown, more] = useShowMore(requests, REQUESTS_SHOWN);
   if (requests.length === 0) return null;
   return (
-    <section class="requests" aria-label="Waiting for you" onClickCapture={ignoreRepeat}>
+    <section class="requests" aria-label="Waiting for you">
       {shown.map((request) => (
         <Request key={request.id} request={request} />
       ))}

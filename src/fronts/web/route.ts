@@ -6,21 +6,28 @@ export type Tab = "" | "agents" | "log" | "changes" | "timeline" | "cost";
 export const agentPath = (id: string, tab: Tab = "") => `/agents/${id}${tab && `/${tab}`}`;
 export const openCodePath = (server: string) => `/opencode/${encodeURIComponent(server)}`;
 export const pathWith = (path: string, query: Record<string, string>) => `${path}?${new URLSearchParams(query)}`;
+export const entryPath = (id: string, seq: number) => pathWith(agentPath(id), { at: String(seq) });
+
+/** Names the current entry of the tab's history. */
+export function currentVisit(): string {
+  if (!history.state) history.replaceState(crypto.randomUUID(), "");
+  return history.state;
+}
 
 export function navigate(path: string, { replace = false } = {}): void {
-  if (replace) history.replaceState(null, "", path);
-  else history.pushState(null, "", path);
+  if (replace) history.replaceState(currentVisit(), "", path);
+  else history.pushState(crypto.randomUUID(), "", path);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
 export function useAddress(): URL {
-  const [href, setHref] = useState(location.href);
+  const [address, setAddress] = useState(() => new URL(location.href));
   useLayoutEffect(() => {
-    const update = () => setHref(location.href);
+    const update = () => setAddress(new URL(location.href));
     addEventListener("popstate", update);
     return () => removeEventListener("popstate", update);
   }, []);
-  return new URL(href);
+  return address;
 }
 
 /** Follows the hub's own links without loading the page again. */

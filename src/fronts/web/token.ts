@@ -10,7 +10,7 @@ export const token = tokenInLink() ?? localStorage.getItem(KEY) ?? "";
 /** Call once the daemon has accepted it, so that a bad link cannot replace a good token. */
 export function keepToken(): void {
   localStorage.setItem(KEY, token);
-  if (tokenInLink() === token) history.replaceState(null, "", location.pathname + location.search);
+  if (tokenInLink() === token) history.replaceState(history.state, "", location.pathname + location.search);
 }
 
 /** Whether a listener's answer to a challenge shows that it has the token already. */

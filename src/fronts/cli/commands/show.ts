@@ -1,8 +1,9 @@
 import { summarizeCall } from "../../../base/calls.ts";
 import { printable } from "../../../base/text.ts";
 import type { Calls, EntryView } from "../../../client/api.ts";
+import { whenRead } from "../../view/labels.ts";
 import { retryOnDaemonLoss } from "../../view/live.ts";
-import { type Row, Rows } from "../../view/transcript.ts";
+import { CUT_OFF, isTerminalOutput, type RowBody, Rows, unreadRows } from "../../view/transcript.ts";
 import { command, json } from "../command.ts";
 import { indent, type Paint, paintFor, print, printJson, report, STDOUT } from "../output.ts";
 import { latestRoot } from "./run.ts";
@@ -10,19 +11,20 @@ import { latestRoot } from "./run.ts";
 const RESULT_LINES = 8;
 const PAGE_ENTRIES = 500;
 
-function describeRow(row: Row, paint: Paint, whole: boolean): string {
+function describeRow(row: RowBody, paint: Paint, whole: boolean): string {
   switch (row.kind) {
     case "user":
       return paint("bold", indent(printable(row.text), "> "));
     case "text":
-      return printable(row.text);
+      return printable(row.text) + (row.cutOff ? `\n${paint("dim", CUT_OFF)}` : "");
     case "reasoning":
       return whole ? paint("dim", printable(row.text)) : "";
     case "delegation":
       return `${paint("busy", "▸")} started ${row.agentId}: ${summarizeCall(row.call)}`;
     case "call": {
       if (!row.result) return "";
-      const lines = printable(row.result.diff ?? row.result.text)
+      const { tool, text, diff } = row.result;
+      const lines = printable(diff ?? (isTerminalOutput(tool) ? Bun.stripANSI(text) : text))
         .trimEnd()
         .split("\n");
       const shown =
@@ -33,7 +35,11 @@ function describeRow(row: Row, paint: Paint, whole: boolean): string {
       const body =
         row.minor && !whole
           ? []
-          : [printable(row.text), ...(row.facts ?? []).map((fact) => paint("dim", printable(fact)))];
+          : [
+              printable(row.cause ?? ""),
+              printable(row.text),
+              ...(row.facts ?? []).map((fact) => paint("dim", printable(fact))),
+            ];
       return [paint(row.tone, `◆ ${row.heading}`), ...body.filter(Boolean).map((text) => indent(text))].join("\n");
     }
   }
@@ -45,6 +51,13 @@ async function* pagesOf(calls: Calls, target: string, whole: boolean, from = 0):
     yield page;
     after = page[PAGE_ENTRIES - 1]?.seq;
   }
+}
+
+async function printUnread(calls: Calls, target: string, paint: Paint, whole: boolean): Promise<void> {
+  const rows = unreadRows(await calls.call("unread", { target }));
+  if (rows.length === 0) return;
+  const note = paint("dim", `Not read yet. ${whenRead((await calls.call("agent", { target })).agent)}`);
+  for (const row of rows) print(`${describeRow(row, paint, whole)}\n${note}\n`);
 }
 
 export const show = command({
@@ -84,6 +97,7 @@ export const show = command({
       else for (const text of describe(entries)) print(`${text}\n`);
     };
     for await (const page of pagesOf(client, target, whole)) emit(page);
+    if (!options.json) await printUnread(client, target, paint, whole);
     if (!options.follow) return;
     const { id } = (await client.call("agent", { target })).agent;
     await retryOnDaemonLoss(async () => {

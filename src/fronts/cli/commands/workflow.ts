@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
-import { formatUsage, formatUsd } from "../../../base/format.ts";
+import { formatUsage } from "../../../base/format.ts";
 import { messageOf } from "../../../base/refusal.ts";
 import { packageRoot } from "../../../base/root.ts";
 import { oneLine, plural, printable } from "../../../base/text.ts";
 import type { Calls } from "../../../client/api.ts";
+import { costOf } from "../../view/labels.ts";
 import { retryOnDaemonLoss } from "../../view/live.ts";
 import { type WorkflowPanel, workflowPanel } from "../../view/workflow.ts";
 import { command, type Invocation, json, usageError } from "../command.ts";
@@ -84,13 +85,16 @@ async function followWorkflow(
   return "code" in ended ? Number(ended.code) : exitCodeOf(ended);
 }
 
-function describe({ id, name, description, standing, summary, usage, phases }: WorkflowPanel, paint: Paint): string {
+function describe(
+  { id, name, description, standing, summary, usage, pricedUsd, phases }: WorkflowPanel,
+  paint: Paint,
+): string {
   const sections = phases.map((phase) => {
-    const rows = phase.steps.map(({ standing, label, agent, usage, detail }) => [
+    const rows = phase.steps.map(({ standing, label, agent, detail }) => [
       paint(standing.tone, `${standing.symbol} ${standing.label}`),
       label,
       paint("dim", agent?.id ?? ""),
-      paint("dim", agent ? formatUsd(usage.usd) : ""),
+      paint("dim", agent ? costOf(agent) : ""),
       detail,
     ]);
     return [
@@ -99,7 +103,9 @@ function describe({ id, name, description, standing, summary, usage, phases }: W
     ];
   });
   const heading = `${paint("bold", name)} ${id}  ${paint(standing.tone, standing.label)}`;
-  return [heading, description, `${summary} · ${formatUsage(usage)}`, ...sections.flat()].filter(Boolean).join("\n");
+  return [heading, description, `${summary} · ${formatUsage(usage, pricedUsd)}`, ...sections.flat()]
+    .filter(Boolean)
+    .join("\n");
 }
 
 const VERBS: Record<string, Verb> = {

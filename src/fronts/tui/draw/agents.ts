@@ -1,8 +1,8 @@
 // An agent as a line of a list, and as a card in its parent's transcript.
-import { formatDuration, formatUsd } from "../../../base/format.ts";
+import { formatDuration } from "../../../base/format.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
-import { badgeOf, detailOf, elapsedMs, nameOf, type StatusBadge } from "../../view/labels.ts";
+import { badgeOf, costOf, detailOf, elapsedMs, nameOf, type StatusBadge } from "../../view/labels.ts";
 import { cell, dotted, spread } from "./lines.ts";
 import { bold, dim, plain, spinner, TONES } from "./style.ts";
 
@@ -22,7 +22,7 @@ export function stateOf(agent: AgentView): string {
 }
 
 export function spentBy(agent: AgentView): string {
-  return dim(`${formatDuration(elapsedMs(agent, Date.now()))} · ${formatUsd(agent.total.usd)}`);
+  return dim(`${formatDuration(elapsedMs(agent, Date.now()))} · ${costOf(agent)}`);
 }
 
 interface Listed {
@@ -40,7 +40,7 @@ export function statusLine({ name, standing, detail, branch = "", agent }: Liste
     `${dim(branch)}${symbolOf(standing)} ${name}`,
     Math.min(NAME_COLUMNS_MAX, Math.floor(width * 0.36)),
   );
-  const spent = agent && formatDuration(elapsedMs(agent, Date.now())) + formatUsd(agent.total.usd).padStart(9);
+  const spent = agent && formatDuration(elapsedMs(agent, Date.now())) + costOf(agent).padStart(9);
   return spread(`${first} ${cell(labelOf(standing), LABEL_COLUMNS)} ${dim(detail)}`, dim(spent ?? ""), width);
 }
 

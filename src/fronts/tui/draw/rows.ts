@@ -1,7 +1,7 @@
 // How each kind of transcript row looks, folded and unfolded.
 import type { Call, Result } from "../../../base/message.ts";
 import { oneLine, plural } from "../../../base/text.ts";
-import type { RowBody, Status } from "../../view/transcript.ts";
+import { isTerminalOutput, type RowBody, type Status } from "../../view/transcript.ts";
 import { drawDiff } from "./diff.ts";
 import { fit, fold, hang, wrap } from "./lines.ts";
 import { markdown } from "./markdown.ts";
@@ -38,13 +38,18 @@ export function drawReasoning(text: string, { width, unfolded }: RowLayout): str
   return hang(dim("∴ "), lines);
 }
 
-export function drawStatus({ heading, tone, text, facts, minor }: Status, layout: RowLayout): string[] {
+export function drawStatus({ heading, tone, text, literal, cause, facts, minor }: Status, layout: RowLayout): string[] {
   const width = layout.width - 2;
   const isShown = text && (layout.unfolded || !minor);
-  const claim = isShown ? folded(text, "status", layout, (head) => markdown(head, width)) : [];
+  const draw = (head: string) => (literal ? wrap(Bun.stripANSI(head), width) : markdown(head, width));
+  const why = cause ? folded(cause, "status", layout, (head) => wrap(head, width, TONES[tone])) : [];
+  const claim = isShown ? folded(text, "status", layout, draw) : [];
   const seen = facts?.flatMap((fact) => wrap(fact, width - 13, dim)) ?? [];
   const title = `${TONES[tone]("◆")} ${(minor ? dim : bold)(TONES[tone](oneLine(heading, 400)))}`;
-  return [fit(title, layout.width), ...hang(dim("│ "), [...claim, ...hang(dim("Coppice saw: "), seen)], dim("│ "))];
+  return [
+    fit(title, layout.width),
+    ...hang(dim("│ "), [...why, ...claim, ...hang(dim("Coppice saw: "), seen)], dim("│ ")),
+  ];
 }
 
 /** `pending` is the mark of a call that has no result yet. */
@@ -66,7 +71,7 @@ function drawInput({ input }: Call, width: number): string[] {
 
 function drawResult({ tool, text, diff, isError }: Result, layout: RowLayout): readonly string[] {
   const { width, unfolded } = layout;
-  const output = text.trimEnd() || "(no output)";
+  const output = (isTerminalOutput(tool) ? Bun.stripANSI(text) : text).trimEnd() || "(no output)";
   if (diff) {
     const changes = folded(diff, "diff", layout, (head) => drawDiff(head, width, { names: false }));
     return [...wrap(output, width, dim), ...changes];

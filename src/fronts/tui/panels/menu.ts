@@ -10,6 +10,8 @@ import { Selection } from "./selection.ts";
 export interface Choice<Value> {
   label: string;
   detail?: string;
+  /** What a search finds it by, besides its label. */
+  keywords?: string;
   value: Value;
 }
 
@@ -105,7 +107,7 @@ class Menu<Value> implements Panel {
     });
     if (isBound || !searchable) return;
     this.search.handleInput(key);
-    this.matches = fuzzyFilter(choices, this.search.getValue(), ({ label }) => label);
+    this.matches = fuzzyFilter(choices, this.search.getValue(), ({ label, keywords = "" }) => `${label} ${keywords}`);
     this.selection.reset();
     this.selection.update(this.matches);
   }

@@ -70,7 +70,7 @@ class WorkflowView implements Panel {
       esc: "back",
     });
     const head = linesOf([
-      spread(` ${oneLine(description, width)}`, dim(formatUsage(panel.usage)), width - 1),
+      spread(` ${oneLine(description, width)}`, dim(formatUsage(panel.usage, panel.pricedUsd)), width - 1),
       spread(` ${drawTotals(panel)}`, dim(formatDuration(elapsedMs(this.workflow, Date.now()))), width - 1),
     ]);
     return page({ title, keys }, width, height, (room) => [

@@ -21,6 +21,11 @@ const ACTIONS: Record<ButtonAction, { label: string; hint: string; run(target: s
     hint: "Go on, with its history and files",
     run: (target) => calls.call("resume", { target }),
   },
+  pause: {
+    label: "Pause",
+    hint: "Let its running steps finish, and start no more",
+    run: (target) => calls.call("pauseWorkflow", { target }),
+  },
   interrupt: {
     label: "Interrupt",
     hint: "Cut its current step short. Its children go on",
@@ -55,7 +60,7 @@ function ActionButton({ action, target }: { action: ButtonAction; target: string
       type="button"
       class={action === "merge" ? "primary" : undefined}
       title={hint}
-      disabled={isPending}
+      aria-busy={isPending}
       onClick={() => run(() => act(target))}
     >
       <Icon name={action} />
@@ -68,7 +73,7 @@ export function Actions({ agent }: { agent: AgentView }) {
   const possible = actionsOf(agent);
   const offered = (Object.keys(ACTIONS) as ButtonAction[]).filter((action) => possible.includes(action));
   return (
-    <div class="actions">
+    <div class="actions" data-guarded>
       {offered.map((action) => (
         <ActionButton key={action + agent.id} action={action} target={agent.id} />
       ))}

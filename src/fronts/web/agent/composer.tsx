@@ -2,27 +2,25 @@ import { oneLine } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { isBusy } from "../../view/labels.ts";
 import { calls } from "../calls.ts";
-import { useDraft, useRetryKey } from "../hooks.ts";
 import { Icon } from "../icons.tsx";
 import { onSubmit, submitOnEnter } from "../parts.tsx";
+import { sendOnce, useStored } from "../stored.ts";
 import { useAction } from "../toasts.tsx";
 
-export function Composer({ agent, onSent }: { agent: AgentView; onSent(text: string): void }) {
-  const [text, setText] = useDraft(`to ${agent.id}`);
+export function Composer({ agent, onSent }: { agent: AgentView; onSent(): void }) {
+  const [text, setText] = useStored(`to ${agent.id}`, "");
   const [isPending, run] = useAction();
-  const retry = useRetryKey();
   const send = async () => {
-    await calls.call("send", retry.keyed({ to: agent.id, text }));
-    retry.done();
-    setText("");
-    onSent(text);
+    await sendOnce(`to ${agent.id}`, { to: agent.id, text }, (keyed) => calls.call("send", keyed));
+    setText(undefined);
+    onSent();
   };
   const leavePlanMode = () => calls.call("configure", { target: agent.id, planning: false });
   const whom = agent.name ? oneLine(agent.name, 30) : "this agent";
   return (
     <>
       {agent.planning && (
-        <p class="hint planning">
+        <p class="hint planning" data-guarded>
           Plan mode: nothing can be edited.
           <button type="button" onClick={() => run(leavePlanMode)}>
             Leave plan mode

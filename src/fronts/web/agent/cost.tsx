@@ -1,7 +1,8 @@
 import { cacheHitRate, formatTokens, formatUsd } from "../../../base/format.ts";
 import { tokensOf, type Usage } from "../../../base/message.ts";
 import type { AgentView } from "../../../client/api.ts";
-import { nameOf } from "../../view/labels.ts";
+import { spentByAll } from "../../view/agents.ts";
+import { costOf, nameOf } from "../../view/labels.ts";
 import { Mark, useShowMore } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 
@@ -12,9 +13,10 @@ function formatRate(usage: Usage): string {
   return rate === null ? "–" : `${Math.round(rate * 100)}%`;
 }
 
-function Totals({ usage, agents }: { usage: Usage; agents: number }) {
+function Totals({ root, agents }: { root: AgentView; agents: number }) {
+  const usage = root.total;
   const figures = {
-    "Whole tree": formatUsd(usage.usd),
+    "Whole tree": costOf(root),
     Tokens: formatTokens(tokensOf(usage)),
     "Cache hits": formatRate(usage),
     Agents: agents,
@@ -31,8 +33,18 @@ function Totals({ usage, agents }: { usage: Usage; agents: number }) {
   );
 }
 
-function Line({ agent, share, isCurrent }: { agent: AgentView; share: number; isCurrent: boolean }) {
-  const { usage, total } = agent;
+function Line({
+  agent,
+  ownUsd,
+  share,
+  isCurrent,
+}: {
+  agent: AgentView;
+  ownUsd: number;
+  share: number;
+  isCurrent: boolean;
+}) {
+  const { usage } = agent;
   return (
     <tr aria-current={isCurrent}>
       <th scope="row">
@@ -41,8 +53,8 @@ function Line({ agent, share, isCurrent }: { agent: AgentView; share: number; is
         </a>
         <span class="bar" style={{ width: `${share * 100}%` }} />
       </th>
-      <td>{formatUsd(usage.usd)}</td>
-      <td class="wide-only">{formatUsd(total.usd)}</td>
+      <td>{formatUsd(usage.usd, ownUsd)}</td>
+      <td class="wide-only">{costOf(agent)}</td>
       <td class="wide-only">{formatTokens(usage.input + usage.cacheWrite)}</td>
       <td class="wide-only">{formatTokens(usage.cacheRead)}</td>
       <td class="wide-only">{formatTokens(usage.output)}</td>
@@ -52,7 +64,12 @@ function Line({ agent, share, isCurrent }: { agent: AgentView; share: number; is
 }
 
 export function Cost({ agent, agents }: { agent: AgentView; agents: AgentView[] }) {
-  const { total } = agents.find(({ id }) => id === agent.root) ?? agent;
+  const root = agents.find(({ id }) => id === agent.root) ?? agent;
+  const { total } = root;
+  const children = Map.groupBy(agents, ({ parent }) => parent);
+  // To the millionth, or a rounding error would show as a price.
+  const ownUsdOf = ({ id, pricedUsd }: AgentView) =>
+    Number((pricedUsd - spentByAll(children.get(id) ?? []).pricedUsd).toFixed(6));
   // Where any price is unknown, or all are nothing, tokens are the only common measure.
   const weightOf = ({ usage }: AgentView) => (total.usd ? (usage.usd ?? 0) : tokensOf(usage));
   const ranked = agents.toSorted((a, b) => weightOf(b) - weightOf(a));
@@ -60,7 +77,10 @@ export function Cost({ agent, agents }: { agent: AgentView; agents: AgentView[] 
   const [shown, more] = useShowMore(ranked, AGENTS_SHOWN);
   return (
     <div class="view sheet">
-      <Totals usage={total} agents={agents.length} />
+      <Totals root={root} agents={agents.length} />
+      {total.usd === null && (
+        <p class="hint">Some prices are unknown. A figure with a plus is the part that is known.</p>
+      )}
       <div class="card">
         <table class="costs">
           <thead>
@@ -76,7 +96,13 @@ export function Cost({ agent, agents }: { agent: AgentView; agents: AgentView[] 
           </thead>
           <tbody>
             {shown.map((each) => (
-              <Line key={each.id} agent={each} share={weightOf(each) / most} isCurrent={each === agent} />
+              <Line
+                key={each.id}
+                agent={each}
+                ownUsd={ownUsdOf(each)}
+                share={weightOf(each) / most}
+                isCurrent={each === agent}
+              />
             ))}
           </tbody>
         </table>

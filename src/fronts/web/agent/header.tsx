@@ -13,7 +13,7 @@ function ancestorsOf(agent: AgentView, agents: Map<string, AgentView>): AgentVie
 }
 
 export function Header({ agent, agents }: { agent: AgentView; agents: Map<string, AgentView> }) {
-  const { id, type, model, workspace, total } = agent;
+  const { id, type, model, workspace, total, pricedUsd } = agent;
   return (
     <header>
       <nav class="crumbs" aria-label="Ancestors">
@@ -34,7 +34,7 @@ export function Header({ agent, agents }: { agent: AgentView; agents: Map<string
         {model && <span class="wide-only">{printable(model)}</span>}
         {workspace.kind === "worktree" && <span title={workspace.directory}>own worktree</span>}
         <Elapsed agent={agent} />
-        <span>{formatUsage(total)}</span>
+        <span>{formatUsage(total, pricedUsd)}</span>
       </p>
       <Actions agent={agent} />
     </header>

@@ -14,18 +14,27 @@ interface StateInterval {
   to: number;
 }
 
+/** No interval covers a time when no daemon ran. */
 export function intervalsOf(events: Events, now: number): StateInterval[] {
   const intervals: StateInterval[] = [];
   const open = new Map<string, StateInterval>();
-  for (const { agentId, at, body } of events) {
-    if (body.type !== "state") continue;
+  const change = (agentId: string, state: State, { endAt, at }: { endAt: number; at: number }) => {
     const last = open.get(agentId);
-    if (last) last.to = at;
+    if (last) last.to = endAt;
     open.delete(agentId);
-    if (QUIET.includes(body.state)) continue;
-    const interval = { agentId, state: body.state, from: at, to: Math.max(at, now) };
+    if (QUIET.includes(state)) return;
+    const interval = { agentId, state, from: at, to: Math.max(at, now) };
     open.set(agentId, interval);
     intervals.push(interval);
+  };
+  let lastAt = 0;
+  for (const { agentId, at, body } of events) {
+    if (body.type === "state") change(agentId, body.state, { endAt: at, at });
+    if (body.type === "restart") {
+      const endAt = Math.max(body.aliveAt, lastAt);
+      for (const each of [...open.values()]) change(each.agentId, each.state, { endAt, at });
+    }
+    lastAt = at;
   }
   return intervals;
 }

@@ -1,7 +1,8 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AgentView } from "../../../client/api.ts";
-import { actionsOf } from "../../view/labels.ts";
+import { actionsOf, nameOf } from "../../view/labels.ts";
 import { LiveTranscript, LiveTree } from "../../view/live.ts";
+import { TabTitle } from "../attention.tsx";
 import { calls } from "../calls.ts";
 import { useLive, useQuery } from "../hooks.ts";
 import { Awaited } from "../parts.tsx";
@@ -86,12 +87,14 @@ export function AgentPage({ id, tab, seq }: { id: string; tab: string; seq?: num
   if (error || !agent) {
     return (
       <main class="page">
+        <TabTitle text={id} />
         {!error && tree.link === "live" ? <ByName name={id} tab={tab} /> : <Awaited error={error} />}
       </main>
     );
   }
   return (
     <main class={`tree ${tab === "agents" ? "listing" : ""}`}>
+      <TabTitle text={tab ? `${nameOf(agent)} · ${tab}` : nameOf(agent)} />
       <div class="heading">
         <Header agent={agent} agents={tree.agents} />
         <Tabs agent={agent} tab={tab} agents={agents.length} />

@@ -1,11 +1,11 @@
 import { memo } from "preact/compat";
 import { useState } from "preact/hooks";
-import { formatUsd } from "../../../base/format.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { grouped, listed, summaryOf, treeRows } from "../../view/agents.ts";
-import { badgeOf, detailOf, nameOf } from "../../view/labels.ts";
+import { badgeOf, costOf, detailOf, nameOf } from "../../view/labels.ts";
 import { Mark, SearchBox, useShowMore } from "../parts.tsx";
 import { agentPath } from "../route.ts";
+import { useStored } from "../stored.ts";
 
 const AGENTS_SHOWN = 30;
 
@@ -33,7 +33,7 @@ const Item = memo(({ agent, depth = 0, isCurrent }: ItemProps & { isCurrent: boo
           {detail.map((text) => ` · ${text}`)}
         </small>
       </span>
-      <small>{formatUsd(agent.total.usd)}</small>
+      <small>{costOf(agent)}</small>
     </a>
   );
 });
@@ -54,8 +54,9 @@ function Section({ name, members, current }: { name: string; members: ItemProps[
 }
 
 export function Panel({ agents, current }: { agents: AgentView[]; current: string }) {
-  const [query, setQuery] = useState("");
-  const [showHidden, setShowHidden] = useState(false);
+  const root = agents[0]?.root;
+  const [query, setQuery] = useStored(`filter ${root}`, "");
+  const [showHidden, setShowHidden] = useStored(`hidden ${root}`, false);
   const [layout, setLayout] = useState(() => localStorage.getItem("layout") ?? "Groups");
   const members = listed(agents, { query, showHidden });
   const hidden = agents.filter((agent) => agent.hidden).length;

@@ -1,19 +1,29 @@
 import { memo } from "preact/compat";
-import { formatUsd } from "../../../base/format.ts";
 import type { Call, Result } from "../../../base/message.ts";
 import { isRecord } from "../../../base/record.ts";
 import { oneLine, printable } from "../../../base/text.ts";
 import type { AgentView, Image } from "../../../client/api.ts";
-import { badgeOf, detailOf, nameOf } from "../../view/labels.ts";
-import type { Row, Status } from "../../view/transcript.ts";
+import { badgeOf, costOf, detailOf, nameOf } from "../../view/labels.ts";
+import { CUT_OFF, isTerminalOutput, type RowBody, type Status } from "../../view/transcript.ts";
 import { useQuery } from "../hooks.ts";
-import { Awaited, Badge, Elapsed, Fold } from "../parts.tsx";
+import { Awaited, Badge, Elapsed, Fold, Sentence } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 import { Code } from "../text/code.tsx";
 import { Diff } from "../text/diff.tsx";
 import { Markdown } from "../text/markdown.tsx";
+import { TerminalOutput } from "../text/terminal.tsx";
 
 const OPEN_DIFF_CHARS_MAX = 1500;
+
+interface RowProps {
+  row: RowBody;
+  /** The agent whose transcript it is. */
+  owner: string;
+  /** The agent that a delegation started. */
+  child?: AgentView;
+  /** The address names this row, so it begins unfolded. */
+  isLinked?: boolean;
+}
 
 function Images({ images = [] }: { images?: Image[] }) {
   return (
@@ -35,11 +45,11 @@ function Input({ call: { input } }: { call: Call }) {
   );
 }
 
-function Output({ result: { diff, text, images } }: { result: Result }) {
+function Output({ result: { tool, diff, text, images } }: { result: Result }) {
   if (diff) return <Diff patch={diff} />;
   return (
     <>
-      {text && <pre>{printable(text)}</pre>}
+      {text && (isTerminalOutput(tool) ? <TerminalOutput text={text} /> : <pre>{printable(text)}</pre>)}
       <Images images={images} />
     </>
   );
@@ -50,7 +60,7 @@ function WholeOutput({ target, seq }: { target: string; seq: number }) {
   return answer?.body.kind === "result" ? <Output result={answer.body} /> : <Awaited error={error} />;
 }
 
-function CallRow({ row, owner }: { row: Extract<Row, { kind: "call" }>; owner: string }) {
+function CallRow({ row, owner, isLinked }: RowProps & { row: { kind: "call" } }) {
   const { call, result, resultSeq } = row;
   const [name, ...subject] = row.summary.split(" ");
   const failure = result?.exitCode ? `exit ${result.exitCode}` : result?.isError && "failed";
@@ -65,7 +75,7 @@ function CallRow({ row, owner }: { row: Extract<Row, { kind: "call" }>; owner: s
   const isChecklist = name === "todo" && result && !result.isError;
   const isShortDiff = (result?.diff?.length ?? Infinity) <= OPEN_DIFF_CHARS_MAX;
   return (
-    <Fold class="call" summary={summary} isOpenAtFirst={isChecklist || isShortDiff}>
+    <Fold class="call" summary={summary} isOpenAtFirst={isLinked || isChecklist || isShortDiff}>
       {!result?.diff && !isChecklist && <Input call={call} />}
       {row.clipped && resultSeq ? <WholeOutput target={owner} seq={resultSeq} /> : result && <Output result={result} />}
     </Fold>
@@ -81,30 +91,35 @@ function Delegation({ id, child }: { id: string; child?: AgentView }) {
         <small>{[oneLine(child.type), detailOf(child)].filter(Boolean).join(" · ")}</small>
       </span>
       <small>
-        <Elapsed agent={child} /> · {formatUsd(child.total.usd)}
+        <Elapsed agent={child} /> · {costOf(child)}
       </small>
       <Badge {...badgeOf(child)} />
     </a>
   );
 }
 
-function StatusRow({ status: { heading, tone, text, facts, agentId, minor } }: { status: Status }) {
+function StatusRow({ status, isLinked }: { status: Status; isLinked?: boolean }) {
+  const { heading, tone, text, literal, cause, facts, agentId, minor } = status;
+  const body = text && (literal ? <TerminalOutput text={text} /> : <Markdown text={text} />);
   if (minor) {
     return (
-      <Fold class="aside" summary={<span>{heading}</span>}>
-        <Markdown text={text} />
+      <Fold class="aside" summary={<span>{heading}</span>} isOpenAtFirst={isLinked}>
+        {body}
       </Fold>
     );
   }
   return (
     <article class={`status ${tone}`}>
       <header>{agentId ? <a href={agentPath(agentId)}>{heading}</a> : heading}</header>
+      {cause && <Sentence text={cause} />}
       {facts ? (
         <div class="beside">
-          <div>
-            <h3 class="section">What it says</h3>
-            {text ? <Markdown text={text} /> : <p class="hint">Nothing more.</p>}
-          </div>
+          {body && (
+            <div>
+              <h3 class="section">What it says</h3>
+              {body}
+            </div>
+          )}
           <div class="seen">
             <h3 class="section">What Coppice saw</h3>
             {facts.map((fact) => (
@@ -113,7 +128,7 @@ function StatusRow({ status: { heading, tone, text, facts, agentId, minor } }: {
           </div>
         </div>
       ) : (
-        text && <Markdown text={text} />
+        body
       )}
     </article>
   );
@@ -127,8 +142,7 @@ export function Reasoning({ text }: { text: string }) {
   );
 }
 
-/** `owner` is the agent whose transcript it is, and `child` the agent that a delegation started. */
-export const RowView = memo(({ row, owner, child }: { row: Row; owner: string; child?: AgentView }) => {
+export const RowView = memo(({ row, owner, child, isLinked }: RowProps) => {
   switch (row.kind) {
     case "user":
       return (
@@ -138,14 +152,19 @@ export const RowView = memo(({ row, owner, child }: { row: Row; owner: string; c
         </div>
       );
     case "text":
-      return <Markdown text={row.text} />;
+      return (
+        <>
+          <Markdown text={row.text} />
+          {row.cutOff && <small>{CUT_OFF}</small>}
+        </>
+      );
     case "reasoning":
       return <Reasoning text={row.text} />;
     case "call":
-      return <CallRow row={row} owner={owner} />;
+      return <CallRow row={row} owner={owner} isLinked={isLinked} />;
     case "delegation":
       return <Delegation id={row.agentId} child={child} />;
     case "status":
-      return <StatusRow status={row} />;
+      return <StatusRow status={row} isLinked={isLinked} />;
   }
 });

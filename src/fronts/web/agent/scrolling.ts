@@ -1,11 +1,47 @@
 // Which part of a long transcript is drawn, and where its reader is.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { LiveTranscript } from "../../view/live.ts";
+import type { Row } from "../../view/transcript.ts";
+import { inVisit, readStored, writeStored } from "../stored.ts";
+import { useAction } from "../toasts.tsx";
 
 const NEAR_END_PX = 40;
 /** A screenful or two. */
 const FIRST_ROWS = 24;
 const PAGE_ENTRIES = 200;
+const LINKED_OFFSET_PX = 64;
+
+/** A row, and how far below the top of the scroller it begins. */
+interface Place {
+  key: string;
+  seq: number;
+  offset: number;
+}
+
+function placeIn(scroller: HTMLElement): Place | undefined {
+  const { top } = scroller.getBoundingClientRect();
+  const rows = [...scroller.querySelectorAll<HTMLElement>("[data-key]")];
+  const first = rows.find((row) => row.getBoundingClientRect().bottom > top);
+  return (
+    first && {
+      key: first.dataset.key ?? "",
+      seq: Number(first.dataset.seq),
+      offset: first.getBoundingClientRect().top - top,
+    }
+  );
+}
+
+function scrollToPlace(scroller: HTMLElement, { key, offset }: Place): void {
+  const row = scroller.querySelector(`[data-key="${key}"]`);
+  if (row) scroller.scrollTop += row.getBoundingClientRect().top - scroller.getBoundingClientRect().top - offset;
+}
+
+/** The rows that show an entry: for a result, its call; for one that people are not shown, the row before it. */
+function rowsOf(rows: Row[], seq: number): Row[] {
+  const own = rows.filter((row) => row.seq === seq || ("resultSeq" in row && row.resultSeq === seq));
+  const nearest = rows.findLast((row) => row.seq < seq) ?? rows[0];
+  return own.length > 0 || !nearest ? own : [nearest];
+}
 
 /** Keeps a scroller at its end as its content grows, for as long as the reader leaves it there. */
 function useFollowing() {
@@ -23,7 +59,10 @@ function useFollowing() {
       lastTop = element.scrollTop;
       setAway(!following.current);
     };
-    element.onscroll = look;
+    element.onscroll = () => {
+      look();
+      writeStored(inVisit("place"), following.current ? undefined : placeIn(element));
+    };
     // What the reader unfolds must stay where it is.
     element.onclick = ({ target }) => {
       if (target instanceof Element && target.closest("summary")) following.current = false;
@@ -39,48 +78,66 @@ function useFollowing() {
   return { scroller, following, isAway };
 }
 
-/** A range of entries, and the one to bring into view. Without `toSeq` it grows with the transcript. */
+/** A range of entries, and the place to scroll to. Without `toSeq` it grows with the transcript. */
 interface Range {
   fromSeq: number;
   toSeq?: number;
-  atSeq?: number;
+  place?: Place;
 }
 
-export function useScrolling(transcript: LiveTranscript) {
+/** It opens where the reader left it in this visit, else at the entry `seq`, else at its end. */
+export function useScrolling(transcript: LiveTranscript, seq?: number) {
   const { scroller, following, isAway } = useFollowing();
-  const { rows } = transcript;
+  const [, run] = useAction();
+  const { rows, lastSeq } = transcript;
   const last = { fromSeq: (rows.at(-FIRST_ROWS) ?? rows[0])?.seq ?? 0 };
   const [chosen, choose] = useState<Range>();
   if (!chosen && rows.length > 0) choose(last);
-  const { fromSeq, toSeq = Infinity, atSeq }: Range = chosen ?? last;
-  const shown = rows.filter(({ seq }) => seq >= fromSeq && seq <= toSeq);
-  const marked = atSeq === undefined ? undefined : (shown.findLast(({ seq }) => seq <= atSeq) ?? shown[0]);
+  const { fromSeq, toSeq = Infinity }: Range = chosen ?? last;
+  const shown = rows.filter((row) => row.seq >= fromSeq && row.seq <= toSeq);
+  const hasLater = (rows.at(-1)?.seq ?? 0) > toSeq;
+  const linkedSeq = seq !== undefined && seq >= 1 && seq <= lastSeq ? seq : undefined;
   useLayoutEffect(() => {
-    if (!marked) return;
+    if (!chosen?.place || !scroller.current) return;
     following.current = false;
-    scroller.current?.querySelector(`[data-seq="${marked.seq}"]`)?.scrollIntoView({ block: "start" });
+    scrollToPlace(scroller.current, chosen.place);
   }, [chosen]);
 
-  const open = async (range: Range) => {
-    while (transcript.hasEarlier && (transcript.rows[0]?.seq ?? Infinity) > range.fromSeq)
-      await transcript.loadEarlier();
-    const reachesEnd = (range.toSeq ?? 0) >= (transcript.rows.at(-1)?.seq ?? 0);
-    choose(reachesEnd ? { ...range, toSeq: undefined } : range);
+  /** Without a place, it goes to the entry `atSeq`. */
+  const open = (range: Range, atSeq: number) =>
+    run(async () => {
+      while (transcript.hasEarlier && (transcript.rows[0]?.seq ?? Infinity) > range.fromSeq)
+        await transcript.loadEarlier();
+      const [row] = rowsOf(transcript.rows, atSeq);
+      choose({
+        fromSeq: Math.min(range.fromSeq, row?.seq ?? Infinity),
+        toSeq: (range.toSeq ?? 0) >= transcript.lastSeq ? undefined : range.toSeq,
+        place: range.place ?? (row && { key: row.key, seq: row.seq, offset: LINKED_OFFSET_PX }),
+      });
+    });
+  const showEnd = () => {
+    following.current = true;
+    if (hasLater) choose(last);
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
   };
-  const hasLater = (rows.at(-1)?.seq ?? 0) > toSeq;
+  useLayoutEffect(() => {
+    if (lastSeq === 0) return;
+    const place = readStored<Place>(inVisit("place"));
+    const atSeq = place?.seq ?? linkedSeq;
+    if (atSeq) open({ fromSeq: atSeq - FIRST_ROWS, toSeq: atSeq + PAGE_ENTRIES, place }, atSeq);
+    else showEnd();
+  }, [inVisit("place"), lastSeq === 0]);
+
   return {
     scroller,
     shown,
+    linked: linkedSeq ? rowsOf(rows, linkedSeq) : [],
+    isMissing: seq !== undefined && !linkedSeq && transcript.link === "live",
     isAway: isAway || hasLater,
     hasEarlier: transcript.hasEarlier || shown[0] !== rows[0],
     hasLater,
-    showEarlier: () => open({ fromSeq: fromSeq - PAGE_ENTRIES, toSeq, atSeq: fromSeq }),
-    showLater: () => open({ fromSeq, toSeq: toSeq + PAGE_ENTRIES, atSeq: toSeq }),
-    showEntry: (seq: number) => open({ fromSeq: seq - FIRST_ROWS, toSeq: seq + PAGE_ENTRIES, atSeq: seq }),
-    showEnd() {
-      following.current = true;
-      if (hasLater) choose(last);
-      scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
-    },
+    showEarlier: () => open({ fromSeq: fromSeq - PAGE_ENTRIES, toSeq }, fromSeq),
+    showLater: () => open({ fromSeq, toSeq: toSeq + PAGE_ENTRIES }, toSeq),
+    showEnd,
   };
 }

@@ -1,10 +1,10 @@
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { formatDuration } from "../../../base/format.ts";
 import type { AgentView, AnswerOf } from "../../../client/api.ts";
 import { type TreeRow, treeRows } from "../../view/agents.ts";
-import { isBusy, nameOf } from "../../view/labels.ts";
+import { isBusy, nameOf, type SeenAgent } from "../../view/labels.ts";
 import { useNow, useQuery } from "../hooks.ts";
-import { Awaited, Mark, useShowMore } from "../parts.tsx";
+import { Awaited, Elapsed, Mark, useShowMore } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 import { intervalsOf, scaleOf } from "./intervals.ts";
 
@@ -82,9 +82,12 @@ function Chart({ events, lanes, now }: { events: AnswerOf<"timeline">; lanes: Tr
 }
 
 /** `version` changes whenever any agent of the tree does. */
-export function Timeline({ agent, agents, version }: { agent: AgentView; agents: AgentView[]; version: number }) {
+export function Timeline({ agent, agents, version }: { agent: AgentView; agents: SeenAgent[]; version: number }) {
   const { answer: events, error } = useQuery("timeline", { target: agent.root }, version);
-  const now = useNow(agents.some(isBusy) ? 1000 : undefined);
+  const clock = useNow(agents.some(isBusy) ? 1000 : undefined);
+  const now = agents.find(({ lostAt }) => lostAt)?.lostAt ?? clock;
+  const [caption, setCaption] = useState<string>();
+  const describe = ({ target }: Event) => setCaption((target as Element).closest(".span, .pause, .mail")?.textContent);
   const [lanes, more] = useShowMore(treeRows(agents), LANES_SHOWN);
   const chart = useMemo(
     () => events && <Chart events={events} lanes={lanes} now={now} />,
@@ -100,11 +103,18 @@ export function Timeline({ agent, agents, version }: { agent: AgentView; agents:
         ))}
       </p>
       {!events && <Awaited error={error} />}
-      <div class="card timeline">
+      <p class="hint caption" role="status">
+        {caption ?? "Click or tap a bar or a dot to see what it is and how long it took."}
+      </p>
+      <div class="card timeline" onPointerDown={describe}>
         <div class="lanes">
           {lanes.map(({ agent: each, depth }) => (
             <a key={each.id} href={agentPath(each.id)} aria-current={each === agent} style={{ "--depth": depth }}>
-              <Mark agent={each} /> {nameOf(each)}
+              <Mark agent={each} />
+              <span>{nameOf(each)}</span>
+              <small>
+                <Elapsed agent={each} />
+              </small>
             </a>
           ))}
         </div>

@@ -1,16 +1,15 @@
 import { formatUsage, formatUsd } from "../../../base/format.ts";
 import { oneLine, printable } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
-import { isBusy } from "../../view/labels.ts";
+import { costOf, isBusy } from "../../view/labels.ts";
 import type { LiveTree } from "../../view/live.ts";
+import { indentJson } from "../../view/transcript.ts";
 import { type PhaseRow, type StepRow, type Totals, workflowPanel } from "../../view/workflow.ts";
-import { calls } from "../calls.ts";
 import { useQuery } from "../hooks.ts";
 import { Awaited, Badge, Elapsed, Fold, Notice, useShowMore } from "../parts.tsx";
 import { Requests } from "../request.tsx";
 import { agentPath } from "../route.ts";
 import { Code } from "../text/code.tsx";
-import { useAction } from "../toasts.tsx";
 
 const STEPS_SHOWN = 50;
 
@@ -24,16 +23,16 @@ function Meter({ totals: { counts, fraction, summary } }: { totals: Totals }) {
   );
 }
 
-function Step({ step: { label, detail, agent, usage, standing } }: { step: StepRow }) {
+function Step({ step: { label, detail, agent, standing } }: { step: StepRow }) {
   return (
     <a class="row" href={agent && agentPath(agent.id)}>
       <span class="lead">
         <strong>{oneLine(label, 200)}</strong>
-        {detail && <small title={detail}>{detail}</small>}
+        {detail && <small class="whole">{detail}</small>}
       </span>
       {agent && (
         <small>
-          <Elapsed agent={agent} /> · {formatUsd(usage.usd)}
+          <Elapsed agent={agent} /> · {costOf(agent)}
         </small>
       )}
       <Badge {...standing} />
@@ -51,7 +50,7 @@ function Phase({ phase }: { phase: PhaseRow }) {
     <>
       <strong>{oneLine(phase.title)}</strong>
       <small>
-        {phase.summary} · {formatUsd(phase.usage.usd)}
+        {phase.summary} · {formatUsd(phase.usage.usd, phase.pricedUsd)}
       </small>
     </>
   );
@@ -72,7 +71,7 @@ function Ending({ agent }: { agent: AgentView }) {
   const isValue = outcome.status === "completed";
   return isValue ? (
     <pre>
-      <Code text={outcome.text} language="json" />
+      <Code text={indentJson(outcome.text)} language="json" />
     </pre>
   ) : (
     <Notice tone={outcome.status === "failed" ? "bad" : "attention"} text={outcome.cause ?? outcome.status} />
@@ -81,9 +80,7 @@ function Ending({ agent }: { agent: AgentView }) {
 
 export function Workflow({ agent, tree }: { agent: AgentView; tree: LiveTree }) {
   const { answer, error } = useQuery("workflowProgress", { target: agent.id }, agent);
-  const [isPending, run] = useAction();
   const panel = answer && workflowPanel(answer, tree.agents.values());
-  const toggle = () => calls.call(panel?.paused ? "resumeWorkflow" : "pauseWorkflow", { target: agent.id });
   return (
     <div class="view sheet">
       <Requests requests={tree.requests} />
@@ -92,15 +89,10 @@ export function Workflow({ agent, tree }: { agent: AgentView; tree: LiveTree }) 
           <span class="lead">
             <span>{printable(panel.description)}</span>
             <small>
-              {panel.summary} · {formatUsage(panel.usage)}
+              {panel.summary} · {formatUsage(panel.usage, panel.pricedUsd)}
             </small>
           </span>
           {panel.paused && <Badge {...panel.standing} />}
-          {isBusy(agent) && agent.state !== "stopping" && (
-            <button type="button" disabled={isPending} onClick={() => run(toggle)}>
-              {panel.paused ? "Go on" : "Pause"}
-            </button>
-          )}
           <Meter totals={panel} />
         </section>
       ) : (

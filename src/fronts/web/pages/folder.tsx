@@ -10,8 +10,9 @@ export function FolderField({ folder, onChange }: { folder: string; onChange(fol
         list="folders"
         required
         spellcheck={false}
-        defaultValue={folder}
-        onChange={(event) => event.currentTarget.value.trim() && onChange(event.currentTarget.value.trim())}
+        autocapitalize="off"
+        value={folder}
+        onInput={(event) => onChange(event.currentTarget.value)}
       />
       <datalist id="folders">
         {[...new Set(trees.map((tree) => tree.folder))].map((each) => (

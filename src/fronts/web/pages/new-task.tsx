@@ -1,107 +1,135 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { TabTitle } from "../attention.tsx";
 import { calls } from "../calls.ts";
-import { useDraft, useQuery, useRetryKey } from "../hooks.ts";
-import { Awaited, Notice, submitOnEnter } from "../parts.tsx";
+import { usePolling, useQuery, useSettled } from "../hooks.ts";
+import { Awaited, Notice, onSubmit, submitOnEnter } from "../parts.tsx";
 import { agentPath, navigate } from "../route.ts";
-import { toast, useAction } from "../toasts.tsx";
+import { sendOnce, useStored } from "../stored.ts";
+import { toast, useAction, useExpiringRefusal } from "../toasts.tsx";
 import { FolderField } from "./folder.tsx";
 
-function Choices({ folder, version }: { folder: string; version: number }) {
+/** An empty `type` or `model` means the default. */
+const BLANK = {
+  prompt: "",
+  folder: undefined as string | undefined,
+  type: "",
+  model: "",
+  planning: false,
+  auto: false,
+};
+
+type Task = typeof BLANK;
+
+interface SelectProps {
+  label: string;
+  /** What no choice means. */
+  usual: string;
+  names: string[];
+  value: string;
+  onChange(value: string): void;
+}
+
+/** What was chosen stays chosen, even where this folder lacks it. Start then says so. */
+function Select({ label, usual, names, value, onChange }: SelectProps) {
+  return (
+    <label class="field">
+      {label}
+      <select value={value} onInput={(event) => onChange(event.currentTarget.value)}>
+        <option value="">{usual}</option>
+        {[...new Set([...names, value])].filter(Boolean).map((name) => (
+          <option key={name} value={name}>
+            {name}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+function Choices({ task, folder, change }: { task: Task; folder: string; change(patch: Partial<Task>): void }) {
+  const version = usePolling();
+  const { answer: hub } = useQuery("hub", {}, version);
   const { answer: models, error } = useQuery("models", { folder }, version);
-  const { answer: types } = useQuery("types", { folder });
+  const { answer: types = [] } = useQuery("types", { folder });
+  const noModel = task.model ? undefined : models?.problem;
+  useExpiringRefusal(hub?.problem ?? (error ? String(error) : noModel));
   return (
     <>
       <div class="pair">
-        <label class="field">
-          Type
-          <select name="type">
-            <option value="">general</option>
-            {types?.map(({ name }) => name !== "general" && <option key={name}>{name}</option>)}
-          </select>
-        </label>
-        <label class="field">
-          Model
-          <select name="model">
-            <option value="">{models?.model ? `Default (${models.model})` : "Default"}</option>
-            {models?.models.map(({ name }) => (
-              <option key={name}>{name}</option>
-            ))}
-          </select>
-        </label>
+        <Select
+          label="Type"
+          usual="general"
+          names={types.map(({ name }) => name).filter((name) => name !== "general")}
+          value={task.type}
+          onChange={(type) => change({ type })}
+        />
+        <Select
+          label="Model"
+          usual={models?.model ? `Default (${models.model})` : "Default"}
+          names={models?.models.map(({ name }) => name) ?? []}
+          value={task.model}
+          onChange={(model) => change({ model })}
+        />
       </div>
       <label class="check">
-        <input type="checkbox" name="planning" />
+        <input type="checkbox" checked={task.planning} onChange={() => change({ planning: !task.planning })} />
         Plan first <small>Nothing can be edited until you leave plan mode</small>
       </label>
       <label class="check">
-        <input type="checkbox" name="auto" />
+        <input type="checkbox" checked={task.auto} onChange={() => change({ auto: !task.auto })} />
         Approve for me <small>Yes wherever a rule says ask, until you next write to it</small>
       </label>
-      {error ? <Awaited error={error} /> : models?.problem && <Notice text={models.problem} />}
+      {hub?.problem && <Notice text={hub.problem} />}
+      {error ? <Awaited error={error} /> : noModel && <Notice text={noModel} />}
     </>
   );
 }
 
-export function NewTaskPage(props: { folder: string }) {
-  const [folder, setFolder] = useState(props.folder);
-  const [prompt, setPrompt] = useDraft("task");
+/** The folder is the one that the address has `asked` for, else that of the unsent task, else the `usual` one. */
+export function NewTaskPage({ asked, usual }: { asked?: string; usual: string }) {
+  const [task, setTask] = useStored("task", BLANK);
   const [isPending, run] = useAction();
-  const retry = useRetryKey();
   const box = useRef<HTMLTextAreaElement>(null);
-  const returns = useFocusCount();
-  const { answer: hub } = useQuery("hub", {}, returns);
+  const typed = asked ?? task.folder ?? usual;
+  const folder = useSettled(typed.trim());
+  const change = (patch: Partial<Task>) => setTask({ ...task, folder: typed, ...patch });
+  const moveTo = (to: string) => {
+    change({ folder: to });
+    if (asked !== undefined) navigate("/new", { replace: true });
+  };
   useLayoutEffect(() => box.current?.focus(), []);
 
-  const start = async (form: FormData) => {
-    const [type, model] = ["type", "model"].map((name) => String(form.get(name)) || undefined);
-    const input = { prompt, folder, type, model, planning: form.has("planning"), auto: form.has("auto") };
-    const { agent, notices } = await calls.call("start", retry.keyed(input));
-    setPrompt("");
+  const start = async () => {
+    const input = { ...task, folder: typed.trim(), type: task.type || undefined, model: task.model || undefined };
+    const { agent, notices } = await sendOnce("task", input, (keyed) => calls.call("start", keyed));
+    setTask(undefined);
     if (notices.length > 0) toast(notices.join("\n"), "attention");
     navigate(agentPath(agent.id));
   };
   return (
     <main class="page narrow">
+      <TabTitle text="New task" />
       <header>
         <h1>New task</h1>
       </header>
-      {hub?.problem && <Notice text={hub.problem} />}
-      <form
-        class="card form"
-        onSubmit={(event) => {
-          event.preventDefault();
-          const form = new FormData(event.currentTarget);
-          if (prompt.trim()) run(() => start(form));
-        }}
-      >
+      <form class="card form" onSubmit={onSubmit(() => task.prompt.trim() && run(start))}>
         <label class="field">
           Task
           <textarea
             ref={box}
             rows={6}
             placeholder="What should be done?"
-            value={prompt}
-            onInput={(event) => setPrompt(event.currentTarget.value)}
+            value={task.prompt}
+            onInput={(event) => change({ prompt: event.currentTarget.value })}
             onKeyDown={submitOnEnter}
           />
         </label>
-        <FolderField folder={props.folder} onChange={setFolder} />
-        <Choices folder={folder} version={returns} />
-        <button type="submit" class="primary" disabled={isPending || !prompt.trim()}>
+        <FolderField folder={typed} onChange={moveTo} />
+        <Choices task={task} folder={folder || usual} change={change} />
+        <button type="submit" class="primary" disabled={isPending || !task.prompt.trim()}>
           Start
         </button>
       </form>
     </main>
   );
-}
-
-/** How often the user has come back to the window, perhaps from mending something in a terminal. */
-function useFocusCount(): number {
-  const [count, setCount] = useState(0);
-  useLayoutEffect(() => {
-    const onFocus = () => setCount((before) => before + 1);
-    addEventListener("focus", onFocus);
-    return () => removeEventListener("focus", onFocus);
-  }, []);
-  return count;
 }

@@ -1,27 +1,30 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { oneLine, printable } from "../../../base/text.ts";
+import { TabTitle } from "../attention.tsx";
 import { useQuery } from "../hooks.ts";
 import { Ago, Awaited, Empty, onSubmit, SearchBox } from "../parts.tsx";
-import { agentPath, navigate, pathWith } from "../route.ts";
+import { entryPath, navigate, pathWith } from "../route.ts";
 
 const HITS_MAX = 100;
 
-function Hits({ query }: { query: string }) {
-  const { answer: hits, error } = useQuery("search", { query, limit: HITS_MAX });
+function Excerpt({ text, matches }: { text: string; matches: string[] }) {
+  if (matches.length === 0) return <span>{text}</span>;
+  const pieces = text.split(new RegExp(`(${matches.map(RegExp.escape).join("|")})`, "i"));
+  return <span>{pieces.map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece))}</span>;
+}
+
+function Hits({ query, version }: { query: string; version: number }) {
+  const { answer: hits, error } = useQuery("search", { query, limit: HITS_MAX }, version);
   if (!hits) return <Awaited error={error} />;
   if (hits.length === 0) return <Empty title="No entry holds all of those words" />;
-  const words = query.match(/[\p{L}\p{N}]+/gu) ?? [];
-  const anyWord = new RegExp(`(${words.join("|")})`, "iu");
   return (
     <>
       <div class="card">
-        {hits.map(({ address, agent, seq, title, folder, at, excerpt }) => (
-          <a key={address} class="row" href={pathWith(agentPath(agent), { at: String(seq) })} data-item>
+        {hits.map(({ address, agent, seq, title, folder, at, excerpt, matches }) => (
+          <a key={address} class="row" href={entryPath(agent, seq)} data-item>
             <span class="lead">
               <strong>{oneLine(title)}</strong>
-              <span>
-                {excerpt.split(anyWord).map((piece, index) => (index % 2 ? <mark key={index}>{piece}</mark> : piece))}
-              </span>
+              <Excerpt text={excerpt} matches={matches} />
               <small>{printable(folder)}</small>
             </span>
             <span class="figure">
@@ -37,17 +40,21 @@ function Hits({ query }: { query: string }) {
 
 export function SearchPage({ query }: { query: string }) {
   const [typed, setTyped] = useState(query);
+  const [searches, setSearches] = useState(0);
+  useLayoutEffect(() => setTyped(query), [query]);
+  const search = () => (typed === query ? setSearches(searches + 1) : navigate(pathWith("/search", { q: typed })));
   return (
     <main class="page">
+      <TabTitle text={query.trim() ? `Search: ${oneLine(query)}` : "Search"} />
       <header>
         <h1>Search</h1>
       </header>
-      <form class="inline" onSubmit={onSubmit(() => navigate(pathWith("/search", { q: typed })))}>
+      <form class="inline" onSubmit={onSubmit(search)}>
         <SearchBox label="Words in any transcript" value={typed} onChange={setTyped} />
         <button type="submit">Search</button>
       </form>
       {query.trim() ? (
-        <Hits query={query} />
+        <Hits query={query} version={searches} />
       ) : (
         <p class="hint">Finds the messages, commands and results that hold every word, in every project.</p>
       )}

@@ -1,21 +1,21 @@
-import { useState } from "preact/hooks";
-import { formatUsd } from "../../../base/format.ts";
+import { useRef } from "preact/hooks";
 import { plural, printable } from "../../../base/text.ts";
-import type { AnswerOf, RequestView } from "../../../client/api.ts";
-import { listed } from "../../view/agents.ts";
-import { badgeOf, detailOf, nameOf } from "../../view/labels.ts";
+import { matchesQuery } from "../../view/agents.ts";
+import { badgeOfTree, costOf, detailOf, isBusy, nameOf, type TreeSummary } from "../../view/labels.ts";
+import type { LiveTree } from "../../view/live.ts";
+import { TabTitle } from "../attention.tsx";
 import { useQuery } from "../hooks.ts";
 import { Icon } from "../icons.tsx";
 import { Ago, Awaited, Badge, Empty, SearchBox, Sentence } from "../parts.tsx";
 import { Requests } from "../request.tsx";
 import { agentPath, pathWith } from "../route.ts";
+import { inVisit, useStored } from "../stored.ts";
 
 const TREES_SHOWN = 100;
 const TREES_MAX = 10_000;
 
-type Tree = AnswerOf<"trees">[number];
-
-function TreeRow({ tree: { root, agents, busy, needsInput, spokenAt } }: { tree: Tree }) {
+function TreeRow({ tree }: { tree: TreeSummary }) {
+  const { root, agents, busy, spokenAt } = tree;
   const facts = [
     agents > 1 ? plural(agents - 1, "sub-agent") : "No sub-agents",
     agents > 1 && busy > 0 && `${busy} busy`,
@@ -27,8 +27,8 @@ function TreeRow({ tree: { root, agents, busy, needsInput, spokenAt } }: { tree:
         <strong>{nameOf(root)}</strong>
         <small>{facts.filter(Boolean).join(" · ")}</small>
       </span>
-      <Badge {...badgeOf(needsInput > 0 ? { ...root, state: "needs_input" } : root)} />
-      <span class="figure wide-only">{formatUsd(root.total.usd)}</span>
+      <Badge {...badgeOfTree(tree)} />
+      <span class="figure wide-only">{costOf(root)}</span>
       <span class="figure wide-only">
         <Ago at={spokenAt} />
       </span>
@@ -36,7 +36,7 @@ function TreeRow({ tree: { root, agents, busy, needsInput, spokenAt } }: { tree:
   );
 }
 
-function Project({ folder, trees }: { folder: string; trees: Tree[] }) {
+function Project({ folder, trees }: { folder: string; trees: TreeSummary[] }) {
   return (
     <section aria-label={folder}>
       <header class="project">
@@ -55,20 +55,33 @@ function Project({ folder, trees }: { folder: string; trees: Tree[] }) {
   );
 }
 
+function isFound(tree: TreeSummary, query: string): boolean {
+  const { id, name, title, type } = tree.root;
+  return matchesQuery(query, [id, name, title, type, tree.folder, badgeOfTree(tree).label]);
+}
+
 /** `version` changes whenever any agent does. */
-export function TreesPage({ requests, version }: { requests: RequestView[]; version: number }) {
-  const [query, setQuery] = useState("");
-  const [limit, setLimit] = useState(TREES_SHOWN);
-  const { answer: trees, error } = useQuery("trees", { everywhere: true, limit }, version);
-  const found = new Set(listed(trees?.map(({ root }) => root) ?? [], { query, showHidden: true }));
-  const projects = Map.groupBy(trees?.filter(({ root }) => found.has(root)) ?? [], ({ folder }) => folder);
+export function TreesPage({ all, version }: { all: LiveTree; version: number }) {
+  const [query, setQuery] = useStored(inVisit("filter"), "");
+  const [limit, setLimit] = useStored(inVisit("limit"), TREES_SHOWN);
+  const isFiltered = query.trim() !== "";
+  // A filter looks at every tree. That list is long, so it is asked for again only when something starts, ends or asks.
+  const input = { everywhere: true, limit: isFiltered ? TREES_MAX : Math.min(limit + 1, TREES_MAX) };
+  const states = `${all.agents.size} ${[...all.agents.values()].filter(isBusy).length} ${all.requests.length}`;
+  const { answer, error } = useQuery("trees", input, isFiltered ? states : version);
+  const last = useRef(answer);
+  const trees = answer ?? (error ? undefined : last.current);
+  last.current = trees;
+  const found = trees?.filter((tree) => isFound(tree, query)) ?? [];
+  const projects = Map.groupBy(found.slice(0, limit), ({ folder }) => folder);
   return (
     <main class="page">
+      <TabTitle text="Trees" />
       <header>
         <h1>Trees</h1>
         <SearchBox label="Filter trees" value={query} onChange={setQuery} />
       </header>
-      <Requests requests={requests} />
+      <Requests requests={all.requests} />
       {!trees && <Awaited error={error} />}
       {trees?.length === 0 && (
         <Empty title="Nothing has run yet">
@@ -81,12 +94,13 @@ export function TreesPage({ requests, version }: { requests: RequestView[]; vers
       {[...projects].map(([folder, members]) => (
         <Project key={folder} folder={folder} trees={members} />
       ))}
-      {query.trim() && (
+      {isFiltered && answer && found.length === 0 && <p class="hint more">No tree matches.</p>}
+      {isFiltered && (
         <a class="more" href={pathWith("/search", { q: query })}>
           Search all transcripts for “{query}”
         </a>
       )}
-      {trees?.length === limit && limit < TREES_MAX && (
+      {found.length > limit && (
         <button type="button" class="quiet more" onClick={() => setLimit(limit * 10)}>
           Show older trees
         </button>

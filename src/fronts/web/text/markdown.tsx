@@ -6,6 +6,9 @@ import { printable } from "../../../base/text.ts";
 import { Code } from "./code.tsx";
 import { lex } from "./lex.ts";
 
+/** A longer cell keeps a width that can be read, and its table scrolls. */
+const PROSE_CHARS_MIN = 30;
+
 const decoder = document.createElement("textarea");
 
 function decoded(text: string): string {
@@ -25,9 +28,13 @@ function link(href: string, label: ComponentChildren): ComponentChildren {
   );
 }
 
+function classOf({ align, text }: Tokens.TableCell): string {
+  return `${align ?? ""} ${text.length > PROSE_CHARS_MIN ? "prose" : ""}`;
+}
+
 function table({ header, rows }: Tokens.Table): ComponentChildren {
   const row = (cells: Tokens.TableCell[]) =>
-    h("tr", {}, ...cells.map((cell) => h(cell.header ? "th" : "td", { class: cell.align }, nodesOf(cell.tokens))));
+    h("tr", {}, ...cells.map((cell) => h(cell.header ? "th" : "td", { class: classOf(cell) }, nodesOf(cell.tokens))));
   return (
     <div class="scrolls">
       <table>
