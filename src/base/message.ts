@@ -68,6 +68,9 @@ export interface Result {
   exitCode?: number | null;
 }
 
+/** `text` is stored whole. The engine shortens what the model sees, and leaves the address of the rest. */
+export type Output = Omit<Result, "kind" | "callId" | "tool">;
+
 export type Message = Prompt | Reply | Result;
 
 /** A tool as a model sees it. */

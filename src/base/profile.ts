@@ -1,5 +1,7 @@
 // What an agent is allowed and told. Resolved when it is created, then stored.
 
+import type { AgentHooks } from "./hook.ts";
+
 export type Action = "allow" | "ask" | "deny";
 
 export interface Rule {
@@ -58,4 +60,5 @@ export interface Profile {
   /** Its changes are never merged. */
   scratch: boolean;
   acp?: AcpCommand;
+  hooks?: AgentHooks;
 }

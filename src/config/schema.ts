@@ -92,6 +92,7 @@ function settingsSchema() {
     permissions: key(rules, "The same as `permission`, and read after it."),
     sandbox: key(z.boolean(), "Whether commands run in a sandbox. By default, true."),
     setup: key(text(), "A command to run in each new worktree."),
+    hooks: key(z.record(z.string(), z.array(z.unknown())), "Hooks in Claude Code's format, by event."),
     mcpServers: key(z.record(z.string(), z.strictObject(serverShape())), "MCP servers, by name."),
   });
 }

@@ -1,7 +1,9 @@
+import type { AgentHooks } from "../base/hook.ts";
 import type { Effort } from "../base/message.ts";
 import type { Limits, Rule } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
 import { borrowRules } from "./borrowed-rules.ts";
+import { declaredHooks, type HookSettings, resolveHooks } from "./hooks.ts";
 import { isFields } from "./json.ts";
 import { emptyLayer, type Layer, projectLayer, userLayer } from "./layers.ts";
 import { loadLogins, loginsPath } from "./logins.ts";
@@ -24,7 +26,7 @@ export interface Settings {
   rules: Rule[];
   /**
    * The first lists of a root's `Authority.bounds`: rules that may tighten but not loosen, which no single list can
-   * express. They are an untrusted project's, and other tools' denies that have exceptions.
+   * express. They are an untrusted project's, and other tools' asks and denies that have exceptions.
    */
   bounds: Rule[][];
   sandbox: boolean;
@@ -33,6 +35,7 @@ export interface Settings {
   mcpServers: Record<string, McpServer>;
   /** API keys by provider, from `coppice login`. */
   logins: Record<string, string>;
+  hooks: Omit<AgentHooks, "ofTypes">;
   trusted: boolean;
   /** What was ignored, and why. */
   notices: string[];
@@ -41,10 +44,16 @@ export interface Settings {
 type AppliedLayer = Layer & { bound?: Rule[] };
 
 /** Every layer in the form in which it applies, weakest first. */
-function layersOf(lookup: ConfigLookup): { layers: AppliedLayer[]; project: Layer[]; trusted: boolean } {
+function layersOf(lookup: ConfigLookup): {
+  layers: AppliedLayer[];
+  project: Layer[];
+  trusted: boolean;
+  hooks: HookSettings;
+} {
   const user = userLayer(lookup);
   const project = [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)];
-  const { trusted, wants } = trustIn(lookup, user, project, "outline");
+  const declared = declaredHooks(lookup);
+  const { trusted, wants } = trustIn(lookup, user, project, "outline", declared);
   const defaults = { ...emptyLayer("default"), limits: DEFAULT_LIMITS, sandbox: true };
   if (!trusted) {
     const more = wants.length > 3 ? `; and ${wants.length - 3} more` : "";
@@ -59,13 +68,18 @@ function layersOf(lookup: ConfigLookup): { layers: AppliedLayer[]; project: Laye
   });
   const borrowed = borrowRules(lookup).map(({ problems, ...layer }) => ({
     ...layer,
-    notices: problems.map((problem) => `${layer.source}: ${problem}. Some of its deny rules may not be honoured.`),
+    notices: problems.map((problem) => `${layer.source}: ${problem}. Some of its rules and hooks may not be honoured.`),
   }));
-  return { layers: [defaults, user, ...applied, ...borrowed], project, trusted };
+  return {
+    layers: [defaults, user, ...applied, ...borrowed],
+    project,
+    trusted,
+    hooks: resolveHooks(declared, trusted),
+  };
 }
 
 export function loadSettings(lookup: ConfigLookup): Settings {
-  const { layers, trusted } = layersOf(lookup);
+  const { layers, trusted, hooks } = layersOf(lookup);
   const last = <Key extends keyof Layer>(key: Key) => layers.findLast((layer) => layer[key] !== undefined)?.[key];
   const { mcpServers, notices } = resolveServers(layers, lookup.env, projectOf(lookup.folder));
   return {
@@ -79,8 +93,9 @@ export function loadSettings(lookup: ConfigLookup): Settings {
     setup: last("setup"),
     mcpServers,
     logins: loadLogins(lookup.home),
+    hooks: { ofSettings: hooks.used, notices: hooks.notices },
     trusted,
-    notices: [...layers.flatMap((layer) => layer.notices), ...notices],
+    notices: [...layers.flatMap((layer) => layer.notices), ...notices, ...hooks.notices],
   };
 }
 
@@ -109,7 +124,7 @@ function explainValue(path: string[], value: unknown, source: string): Explanati
   return value === undefined ? [] : [{ key: path.join("."), value: masked(path, value), source }];
 }
 
-function explainFields({ source, rules, bound, notices, $schema, ...fields }: AppliedLayer): Explanation[] {
+function explainFields({ source, rules, bound, notices, $schema, hooks, ...fields }: AppliedLayer): Explanation[] {
   return explainValue([], fields, source);
 }
 

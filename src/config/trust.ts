@@ -1,8 +1,11 @@
 // What a project's own files may do only with the user's consent.
 
 import { relative } from "node:path";
+import type { Handler } from "../base/hook.ts";
 import { printable } from "../base/text.ts";
 import { fingerprintOf } from "./fingerprint.ts";
+import { describeHandler, describeTrigger } from "./hook-entries.ts";
+import { type DeclaredHooks, declaredHooks, projectsPart } from "./hooks.ts";
 import { type Layer, projectLayer, userLayer } from "./layers.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
 import {
@@ -41,6 +44,7 @@ interface Wording {
   url(url: string): string;
   variable(name: string): string;
   pattern(tool: string, pattern: string): string;
+  handler(handler: Handler): string;
 }
 
 /** Consent is stored as a hash of the lines in this wording, so a change to it makes every project ask again. */
@@ -50,6 +54,7 @@ const HASHED: Wording = {
   url: (url) => url.replace(/(?<=^\w+:\/\/)[^/\\?#]*@/, `${MASK}@`).replace(/\?.*/s, `?${MASK}`),
   variable: (name) => name,
   pattern: (_, pattern) => pattern,
+  handler: ({ type }) => type,
 };
 
 function masking(detail: Detail): Wording {
@@ -59,15 +64,28 @@ function masking(detail: Detail): Wording {
     url: maskUrl,
     variable: maskVariableName,
     pattern: maskRulePattern,
+    handler: (handler) => describeHandler(handler, detail),
   };
 }
 
 /** For a person who is asked to trust the project. */
 export function trustOf(lookup: ConfigLookup): Trust {
-  return trustIn(lookup, userLayer(lookup), [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)], "review");
+  return trustIn(
+    lookup,
+    userLayer(lookup),
+    [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)],
+    "review",
+    declaredHooks(lookup),
+  );
 }
 
-export function trustIn(lookup: ConfigLookup, user: Layer, project: Layer[], detail: Detail): Trust {
+export function trustIn(
+  lookup: ConfigLookup,
+  user: Layer,
+  project: Layer[],
+  detail: Detail,
+  hooks: DeclaredHooks,
+): Trust {
   const commands = projectAcpCommands(lookup);
   const wantsIn = (wording: Wording): Want[] => [
     ...project.flatMap((layer) => [
@@ -75,6 +93,7 @@ export function trustIn(lookup: ConfigLookup, user: Layer, project: Layer[], det
       ...providerWants(layer, wording),
       ...looseningWants(layer, user, wording),
     ]),
+    ...hookWants(hooks, wording),
     ...commands.map(({ name, acp, source }) => ({
       line: `run for the agent type ${name}: ${commandLine(acp, wording)}`,
       covers: acp,
@@ -127,6 +146,22 @@ function programWants({ source, setup, mcpServers = {} }: Layer, wording: Wordin
   });
   if (!setup) return servers;
   return [{ line: `run in each new worktree: ${wording.shell(setup)}`, covers: setup, source }, ...servers];
+}
+
+function hookWants(declared: DeclaredHooks, wording: Wording): Want[] {
+  const { added, disabling } = projectsPart(declared);
+  return [
+    ...added.map((hook) => ({
+      line: `run a hook on ${describeTrigger(hook)}: ${wording.handler(hook.handler)}`,
+      covers: hook,
+      source: hook.source,
+    })),
+    ...disabling.map(({ source, hooks }) => ({
+      line: `turn off your hooks on ${[...new Set(hooks.map(describeTrigger))].join(", ")}`,
+      covers: source,
+      source,
+    })),
+  ];
 }
 
 function providerWants({ source, providers = {} }: Layer, wording: Wording): Want[] {

@@ -69,7 +69,7 @@ export function readAccess(fields: Fields): TypeAccess {
 
 function misspeltKey(fields: Fields): string | undefined {
   for (const key of Object.keys(fields)) {
-    if (ACCESS_KEYS.includes(key) || key === "color") continue;
+    if (ACCESS_KEYS.includes(key) || key === "color" || key === "hooks") continue;
     const [near] = nearNames(key, ACCESS_KEYS);
     if (near) return `The key "${key}" is unknown; write "${near}", or remove it`;
   }

@@ -1,10 +1,12 @@
 // One type file, in the dialect of Claude Code, OpenCode or Codex. Their keys do not clash, so one reader serves.
 
+import type { Hook } from "../base/hook.ts";
 import { EFFORTS, type Effort } from "../base/message.ts";
 import type { AcpCommand } from "../base/profile.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { cachedByStat, readText } from "./files.ts";
 import { foldKeys, isOn, parseFrontmatter, textOf } from "./frontmatter.ts";
+import { parseHooks } from "./hook-entries.ts";
 import type { Fields } from "./json.ts";
 import { ACCESS_KEYS, noAccess, readAccess, type TypeAccess } from "./type-access.ts";
 
@@ -21,6 +23,7 @@ export interface AgentType extends TypeAccess {
   /** Its changes are never merged. */
   scratch: boolean;
   acp?: AcpCommand;
+  hooks?: Hook[];
   /** Why no agent may be started with it. */
   refusal?: { code: "untrusted" | "bad_settings"; message: string };
 }
@@ -30,11 +33,11 @@ export interface FoundType {
   disabled: boolean;
 }
 
-const UNSUPPORTED_KEYS = ["hooks", "mcpservers", "skills", "memory"];
+const UNSUPPORTED_KEYS = ["mcpservers", "skills", "memory"];
 const KNOWN_KEYS = [
   ...ACCESS_KEYS,
   ...UNSUPPORTED_KEYS,
-  ..."name description prompt model effort variant steps maxsteps maxturns isolation scratch acp".split(" "),
+  ..."name description prompt model effort variant steps maxsteps maxturns isolation scratch acp hooks".split(" "),
   ..."color mode temperature hidden disable disabled background".split(" "),
 ];
 
@@ -80,6 +83,8 @@ export function readType(source: string, fields: Fields, body: string): FoundTyp
   const stepCount = Number(textOf(steps));
   const isolation = (["worktree", "none"] as const).find((known) => known === foldName(textOf(fields.isolation)));
   for (const key of UNSUPPORTED_KEYS) if (fields[key]) access.problems.push(`Coppice does not use the key ${key}.`);
+  const { hooks, unused } = parseHooks(fields.hooks, { source, dialect: "claude" });
+  for (const { what, why } of unused) access.problems.push(`Not used: ${what}, since ${why}.`);
   const type = {
     name: oneLine(textOf(fields.name)).normalize("NFC"),
     description: textOf(fields.description),
@@ -91,6 +96,7 @@ export function readType(source: string, fields: Fields, body: string): FoundTyp
     isolation: choose("isolation", fields.isolation, isolation, "worktree or none"),
     scratch: isOn(fields.scratch),
     acp,
+    hooks: hooks.length > 0 ? hooks : undefined,
     ...access,
   };
   return { type, disabled: isOn(fields.disable ?? fields.disabled) };

@@ -21,11 +21,17 @@ const OPENCODE_FOLDERS = ["agents", "agent"];
 export function projectTypes(lookup: ConfigLookup): FoundType[] {
   const foreign = [".claude/agents", ...OPENCODE_FOLDERS.map((name) => `.opencode/${name}`), ".codex/agents"];
   const project = projectOf(lookup.folder);
-  return projectFolders(lookup).flatMap((folder) => [
+  const typesOf = (folder: string) => [
     ...typesIn(join(folder, ".coppice/agents")),
     ...foreign.flatMap((name) => typesIn(join(folder, name))).map(withoutProgram),
     ...openCodeFilesIn(folder).flatMap((path) => typesInSettings(path, project, lookup.env).map(withoutProgram)),
-  ]);
+  ];
+  return projectFolders(lookup).flatMap((folder) => typesOf(folder).map((found) => withHooksOf(folder, found)));
+}
+
+function withHooksOf(project: string, found: FoundType): FoundType {
+  const hooks = found.type.hooks?.map((hook) => ({ ...hook, project }));
+  return hooks ? { ...found, type: { ...found.type, hooks } } : found;
 }
 
 /** The user's types, strongest first. */
@@ -54,7 +60,7 @@ function typesIn(folder: string): FoundType[] {
   });
 }
 
-/** Only our own folders may name a program, so that checking trust need not read every collection of types. */
+/** Only our own folders may name a program. */
 function withoutProgram(found: FoundType): FoundType {
   if (!found.type.acp) return found;
   const access = noAccess("The key acp counts only in .coppice/agents and COPPICE_HOME/agents; move the file");

@@ -13,6 +13,7 @@ import { projectTypes, userTypes } from "./type-sources.ts";
 export type { AgentType } from "./type-file.ts";
 
 const CATALOGUE_CHARS_MAX = 1500;
+const HOOKS_OFF = "Its hooks are off until you run `coppice trust`.";
 const UNTRUSTED = "It starts a program that the project names; run `coppice trust`";
 
 /** What models trained on other products call our built-in types. */
@@ -40,9 +41,10 @@ export function loadTypes(lookup: ConfigLookup): AgentType[] {
 }
 
 function withTrust(lookup: ConfigLookup, scope: FoundType[]): FoundType[] {
-  if (!scope.some(({ type }) => type.acp) || trustOf(lookup).trusted) return scope;
+  if (!scope.some(({ type }) => type.acp ?? type.hooks) || trustOf(lookup).trusted) return scope;
   return scope.map(({ type, disabled }) => {
-    if (!type.acp) return { type, disabled };
+    if (!type.acp && !type.hooks) return { type, disabled };
+    if (!type.acp) return withProblem({ type: { ...type, hooks: undefined }, disabled }, HOOKS_OFF);
     const refusal = { code: "untrusted", message: `The type ${type.name} cannot be used yet. ${UNTRUSTED}.` } as const;
     return { type: { ...type, ...noAccess(UNTRUSTED), acp: undefined, refusal }, disabled };
   });
@@ -62,14 +64,15 @@ function withProblem(found: FoundType, problem: string): FoundType {
   return { ...found, type: { ...found.type, problems: [...found.type.problems, problem] } };
 }
 
-/** A replacement keeps the rules of what it replaces, so that no project can make `explore` write. */
+/** A replacement keeps the rules and hooks of what it replaces, so that no project can make `explore` write. */
 function replace(below: FoundType, above: FoundType): FoundType {
   const { type } = above;
   if (below.type.source === type.source) return below;
   if (below.type.name === GENERAL.name) return withProblem(below, `${type.source} is not used: give it another name.`);
   const rules =
     below.type.rules.length > 0 ? [...type.rules, ...below.type.rules, ...firmDenies(type.rules)] : type.rules;
-  return { ...above, type: { ...type, rules, scratch: type.scratch || below.type.scratch } };
+  const hooks = below.type.hooks ? [...below.type.hooks, ...(type.hooks ?? [])] : type.hooks;
+  return { ...above, type: { ...type, rules, hooks, scratch: type.scratch || below.type.scratch } };
 }
 
 export function findType(lookup: ConfigLookup, name: string): AgentType {

@@ -29,6 +29,8 @@ import { FORMAT } from "./format.ts";
 /** Set by the bundler: the JSON of every built-in tool's spec. */
 declare const BUILT_SPECS: string | undefined;
 
+const hookModule = (): typeof import("../hooks/interceptor.ts") => require("../hooks/interceptor.ts");
+
 const engines = new Engines([ACP, NATIVE, WORKFLOW, GUEST]);
 
 export function openStore(home: string, clock: Clock, feed = new Feed()): Store {
@@ -53,7 +55,12 @@ export function openCoppice(
   const environments = new Environments(home, store.read);
   const core: CoreServices = { home, host: new LocalHost(), clock, store, logFault, feed, environments };
   const workspaceManager = new WorkspaceManager(core);
-  const forCalls = { ...core, jobs: new Jobs(core), workspaces: workspaceManager };
+  const interceptorOf = (agentId: string) => {
+    const agent = store.read.agents.get(agentId);
+    const { hooks } = store.read.profiles.get(agent.profile);
+    return hooks && hookModule().hookInterceptor(services, agent, hooks);
+  };
+  const forCalls = { ...core, interceptorOf, jobs: new Jobs(core), workspaces: workspaceManager };
   // Building the tools' schemas takes milliseconds, which a first request need not wait for.
   const toolModule = (): typeof import("./tools.ts") => require("./tools.ts");
   const tools = lazy(() => toolModule().agentTools(() => services));

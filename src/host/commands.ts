@@ -37,8 +37,10 @@ export interface SandboxPolicy {
 }
 
 export interface CommandRequest {
-  /** For a fresh `bash -c`, with no input. */
+  /** For a fresh `bash -c`. */
   command: string;
+  /** Its standard input. By default it has none. */
+  input?: string;
   directory: string;
   /** Its $TMPDIR, which is made if need be. */
   temp: string;

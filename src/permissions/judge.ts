@@ -28,6 +28,8 @@ type Judgement =
       grants: Authority["granted"];
       /** `--auto` may not approve it. */
       personOnly: boolean;
+      /** A rule asks, and not only a default. */
+      isByRule: boolean;
     };
 
 /** An access, before the host has been asked about the paths that its judgement turns on. */
@@ -61,6 +63,7 @@ export async function judge(accesses: Access[], context: PermissionContext): Pro
     reason: oneLine([...new Set(objections.map(({ reason }) => reason))].join("; "), REASON_CHARS_MAX),
     grants: [...new Map(objections.map(({ grant }) => [`${grant.tool} ${grant.pattern}`, grant])).values()],
     personOnly: objections.some(({ personOnly }) => personOnly),
+    isByRule: objections.some(({ rule }) => rule),
   };
 }
 

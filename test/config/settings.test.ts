@@ -16,6 +16,7 @@ test("with no files, the defaults hold", () => {
     sandbox: true,
     mcpServers: {},
     logins: {},
+    hooks: { ofSettings: [], notices: [] },
     trusted: true,
     notices: [],
   });

@@ -10,7 +10,7 @@ const LAYERS = [
   ["models", "permissions", "core/tree"],
   ["core"],
   ["tools", "search", "setup"],
-  ["workspaces"],
+  ["workspaces", "hooks"],
   ["engines/shared"],
   ["engines/native", "engines/acp", "engines/workflow", "engines/guest"],
   ["daemon"],

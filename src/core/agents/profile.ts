@@ -1,18 +1,20 @@
 // What a new agent is told, offered and allowed.
+import { agentHooks, isOnTool } from "../../base/hook.ts";
 import type { Profile } from "../../base/profile.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { AgentType } from "../../config/types.ts";
 
-type Inherited = Pick<Profile, "authority" | "settingsBounds" | "limits" | "sandbox" | "planning">;
+type Inherited = Pick<Profile, "authority" | "settingsBounds" | "limits" | "sandbox" | "planning" | "hooks">;
 
-export function inheritedFrom({ rules, bounds, limits, sandbox }: Settings): Inherited {
-  return { authority: { rules, bounds: [], granted: [] }, settingsBounds: bounds, limits, sandbox, planning: false };
+export function inheritedFrom({ rules, bounds, limits, sandbox, hooks }: Settings): Inherited {
+  const authority = { rules, bounds: [], granted: [] };
+  return { authority, settingsBounds: bounds, limits, sandbox, planning: false, hooks: agentHooks(hooks) };
 }
 
 /** A type says what an agent is told and offered. To its authority it can only add a bound. */
 export function profileOf(
   type: AgentType,
-  { authority, settingsBounds, limits, sandbox, planning }: Inherited,
+  { authority, settingsBounds, limits, sandbox, planning, hooks }: Inherited,
 ): Profile {
   const { prompt, tools, disallowedTools, steps, scratch, acp } = type;
   const bounds = type.rules.length > 0 ? [...authority.bounds, type.rules] : authority.bounds;
@@ -28,5 +30,6 @@ export function profileOf(
     limits,
     sandbox,
     planning,
+    hooks: agentHooks({ ...hooks, ofTypes: [...(hooks?.ofTypes.filter(isOnTool) ?? []), ...(type.hooks ?? [])] }),
   };
 }

@@ -1,21 +1,40 @@
 import { Refusal } from "../../base/refusal.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
+import type { Ask } from "../store/requests.ts";
+import type { Review } from "./interceptor.ts";
 import type { CallContext } from "./tool.ts";
 
-/** Judges a call, and asks a person where a rule says to. Returns if it may go ahead; otherwise refuses. */
+/** Judges a call, and asks a person where a rule or the review says to. Returns if it may go ahead; otherwise refuses. */
 export async function authorize(
   tool: string,
   accesses: Access[],
   context: CallContext,
   preview: () => Promise<string> | string,
+  review: Review = {},
 ): Promise<void> {
-  if (accesses.length === 0) return;
+  const { askBecause } = review;
+  if (accesses.length === 0 && !askBecause) return;
   const judgement = await judge(accesses, context);
-  if (judgement.action === "allow") return;
   if (judgement.action === "deny") throw new Refusal("denied", judgement.reason);
-  const { reason, grants, personOnly } = judgement;
-  const answer = await context.ask({ kind: "permission", tool, reason, detail: await preview(), grants, personOnly });
+  const asked = judgement.action === "ask" ? judgement : undefined;
+  const { grants = [], personOnly = false, isByRule = false } = asked ?? {};
+  const isApproved = review.isApproved && !personOnly && !isByRule;
+  if (!askBecause && (!asked || isApproved)) return;
+
+  const reason = [askBecause && oneLine(askBecause, 500), asked?.reason].filter(Boolean).join("; ");
+  // No grant would keep the review from asking again, so "always" has nothing to store.
+  const ask: Ask = {
+    kind: "permission",
+    tool,
+    reason,
+    detail: await preview(),
+    grants: askBecause ? [] : grants,
+    personOnly,
+  };
+  const offered = await review.answer?.();
+  const answer = offered && (offered.kind === "no" || !personOnly) ? offered : await context.ask(ask);
   if (answer.kind === "no") {
     throw new Refusal(
       "denied",
@@ -27,5 +46,5 @@ export async function authorize(
   if (now.action === "deny") throw new Refusal("denied", now.reason);
   // Or a path may lead elsewhere by now, and the yes was not for that.
   const isCovered = (grant: unknown) => grants.some((each) => Bun.deepEquals(each, grant));
-  if (now.action === "ask" && !now.grants.every(isCovered)) await authorize(tool, accesses, context, preview);
+  if (now.action === "ask" && !now.grants.every(isCovered)) await authorize(tool, accesses, context, preview, review);
 }

@@ -5,11 +5,12 @@ import { parseInput } from "../../base/input.ts";
 import type { Call, Result } from "../../base/message.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import type { Access } from "../../permissions/access.ts";
-import { isCommit } from "../store/store.ts";
+import type { HeldOutput } from "../store/calls.ts";
+import { isCommit, type Returned } from "../store/store.ts";
 import type { Tx } from "../store/tables.ts";
 import { OUTCOME_UNKNOWN } from "../tree/calls.ts";
 import { authorize } from "./authorize.ts";
-import type { AgentTool, CallContext, Output } from "./tool.ts";
+import type { AgentTool, Answered, CallContext, Output } from "./tool.ts";
 
 /** Throws a refusal that names the tools that there are. */
 export type FindTool = (name: string) => AgentTool;
@@ -35,6 +36,9 @@ export interface CallLedger<Stored> {
   admit?(tool: string): Promise<void>;
   /** Durable before any effect that comes ahead of the result. */
   markStarted?(tx: Tx): void;
+  /** Keeps an output while it is reviewed, so that after a crash it is given back as `held`, and reviewed again. */
+  hold?(tx: Tx, held: HeldOutput): void;
+  held?: HeldOutput | null;
   /** In one transaction with the tool's changes to the store. If it throws, they go, and it is given the error. */
   store(tx: Tx, ended: EndedCall): Stored;
 }
@@ -52,42 +56,78 @@ export function parseCall(given: Call, findTool: FindTool): ParsedCall {
   }
 }
 
+/** A call that has been performed. What its tool threw is in `thrown`, and also worded as its output. */
+interface Performed extends Omit<HeldOutput, "output"> {
+  output: Returned<Answered>;
+  thrown?: { error: unknown };
+}
+
 /** Gives a call its one result, whatever becomes of it. Throws only if nothing can be stored, as after a stop. */
 export async function runCall<Stored>(
   parsed: ParsedCall,
   context: CallContext,
   ledger: CallLedger<Stored>,
 ): Promise<Stored> {
-  const resultOf = (output: Output): Result => ({
-    kind: "result",
-    callId: parsed.call.id,
-    tool: parsed.call.name,
-    ...output,
-  });
+  const { id: callId, name: tool } = parsed.call;
+  const store = (tx: Tx, { answer, ...output }: Answered, { edits, thrown }: Pick<Performed, "edits" | "thrown">) => {
+    const result: Result = { kind: "result", callId, tool, ...output };
+    return ledger.store(tx, { result, edits: output.isError ? [] : edits, answer, ...thrown });
+  };
+  let ended: { stored: Stored; unreviewed?: HeldOutput };
   try {
-    const mayRepeat = "tool" in parsed && parsed.tool.idempotent;
-    if (ledger.wasStarted && !mayRepeat)
-      throw new Refusal("cut_off", `Coppice restarted during this call. ${OUTCOME_UNKNOWN}`);
-    if ("error" in parsed) throw parsed.error;
-    await ledger.admit?.(parsed.tool.name);
-    const accesses = await judgeCall(parsed.tool, parsed.input, context);
-    const returned = await performCall(parsed.tool, parsed.input, context, ledger);
-    return await context.transact((tx) => {
-      const { answer, ...output } = isCommit(returned) ? returned(tx) : returned;
-      // A spawn may be judged as an edit of the child's folder, and edits nothing itself.
-      const edits = parsed.writes && !output.isError ? editsAmong(accesses, context) : [];
-      return ledger.store(tx, { result: resultOf(output), edits, answer });
+    const performed: Performed = ledger.held ?? (await judgeAndPerform(parsed, context, ledger));
+    const { call, output, edits } = performed;
+    const reviewer = context.interceptor?.follows(call, context) ? context.interceptor : undefined;
+    if (reviewer && !isCommit(output)) {
+      await context.transact((tx) => ledger.hold?.(tx, { call, output, edits }));
+      const reviewed = await reviewer.afterCall(call, output, context);
+      return await context.transact((tx) => {
+        const stored = store(tx, reviewed.output, performed);
+        reviewed.commit(tx);
+        return stored;
+      });
+    }
+    ended = await context.transact((tx) => {
+      const given = isCommit(output) ? output(tx) : output;
+      return { stored: store(tx, given, performed), unreviewed: reviewer && { call, output: given, edits } };
     });
   } catch (error) {
-    return context.transact((tx) => ledger.store(tx, { result: resultOf(errorOutput(error)), edits: [], error }));
+    return context.transact((tx) => store(tx, errorOutput(error), { edits: [], thrown: { error } }));
   }
+  // A tool that changes only the store has no output before its result is stored.
+  const { stored, unreviewed } = ended;
+  const reviewed = unreviewed && (await context.interceptor?.afterCall(unreviewed.call, unreviewed.output, context));
+  if (reviewed) await context.transact(reviewed.commit);
+  return stored;
 }
 
-/** Returns what the call has been allowed. */
-async function judgeCall(tool: AgentTool, input: unknown, context: CallContext): Promise<Access[]> {
+/** Throws if the call is refused before its tool runs. */
+async function judgeAndPerform(
+  parsed: ParsedCall,
+  context: CallContext,
+  ledger: CallLedger<unknown>,
+): Promise<Performed> {
+  const mayRepeat = "tool" in parsed && parsed.tool.idempotent;
+  if (ledger.wasStarted && !mayRepeat) {
+    throw new Refusal("cut_off", `Coppice restarted during this call. ${OUTCOME_UNKNOWN}`);
+  }
+  if ("error" in parsed) throw parsed.error;
+  const { tool } = parsed;
+  await ledger.admit?.(tool.name);
+  const review = await context.interceptor?.beforeCall({ ...parsed.call, input: parsed.input }, context);
+  const input = review?.input === undefined ? parsed.input : parseInput(tool.name, tool.input, review.input);
   const accesses = await tool.access(input, context);
-  await authorize(tool.name, accesses, context, () => tool.preview?.(input, context) ?? JSON.stringify(input, null, 2));
-  return accesses;
+  const preview = () => tool.preview?.(input, context) ?? JSON.stringify(input, null, 2);
+  await authorize(tool.name, accesses, context, preview, review);
+
+  const call = { ...parsed.call, input };
+  // A spawn may be judged as an edit of the child's folder, and edits nothing itself.
+  const edits = tool.writes(input) ? editsAmong(accesses, context) : [];
+  try {
+    return { call, edits, output: await performCall(tool, input, context, ledger) };
+  } catch (error) {
+    return { call, edits, output: errorOutput(error), thrown: { error } };
+  }
 }
 
 async function performCall(tool: AgentTool, input: unknown, context: CallContext, ledger: CallLedger<unknown>) {

@@ -1,14 +1,14 @@
 import type { z } from "zod";
 import type { Env } from "../../base/env.ts";
-import type { Result } from "../../base/message.ts";
+import type { Output } from "../../base/message.ts";
 import type { Authority } from "../../base/profile.ts";
 import type { Host } from "../../host/host.ts";
 import type { Access, Scope } from "../../permissions/access.ts";
 import type { Answer, Ask } from "../store/requests.ts";
 import type { Commit, Returned } from "../store/store.ts";
+import type { CallInterceptor } from "./interceptor.ts";
 
-/** `text` is stored whole. The engine shortens what the model sees, and leaves the address of the rest. */
-export type Output = Omit<Result, "kind" | "callId" | "tool">;
+export type { Output };
 
 /** A command that outlives its call. */
 export interface Background {
@@ -54,6 +54,7 @@ export function tool<Input>(definition: Tool<Input>): Tool<Input> {
 }
 
 export interface CallContext extends ToolContext {
+  interceptor?: CallInterceptor<CallContext>;
   /** Waits for a person, unless the user has answered in advance. */
   ask(ask: Ask): Promise<Answer>;
   /** Commits a change. Throws, and changes nothing, once the agent has been stopped. */

@@ -39,18 +39,20 @@ export const watch = stream({
   input: z.strictObject({
     target: field.address.optional().describe("Any agent of the tree"),
     entriesSince: z.number().optional().describe("Also give the tree's transcript entries from this time on"),
+    onlyWarnings: field.flag.describe("Of those entries, give only the warnings"),
     untilQuiet: field.flag.describe("End once the tree is quiet and nothing is owed"),
     batchMs: z.int().min(0).max(60_000).default(BATCH_MS),
   }),
   needs: ["feed", "clock"],
-  async *stream(context, { target, entriesSince, untilQuiet, batchMs }): AsyncGenerator<TreeEvent, void> {
+  async *stream(context, { target, entriesSince, onlyWarnings, untilQuiet, batchMs }): AsyncGenerator<TreeEvent, void> {
     const { read, durable, feed, signal } = context;
     const rootId = target && resolveAddress(read, context.caller, target).rootId;
     using changes = feed.subscribe(signal);
     const sent = new Map<string, number>();
     const newEntries = (id: string) => {
       if (entriesSince === undefined) return [];
-      const entries = read.transcripts.after(id, sent.get(id) ?? read.transcripts.lastSeqBefore(id, entriesSince));
+      const seq = sent.get(id) ?? read.transcripts.lastSeqBefore(id, entriesSince);
+      const entries = onlyWarnings ? read.transcripts.warningsAfter(id, seq) : read.transcripts.after(id, seq);
       sent.set(id, read.transcripts.lastSeq(id));
       return entries.map((entry) => entryViewOf(entry));
     };

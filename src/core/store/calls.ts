@@ -1,4 +1,12 @@
+import type { Call, Output } from "../../base/message.ts";
 import { type Sql, Table } from "./table.ts";
+
+/** A call as it was performed, and what came of it. */
+export interface HeldOutput {
+  call: Call;
+  output: Output;
+  edits: string[];
+}
 
 /** A tool call with no result yet. One that is asking is `planned` and has a request; one that is done has no row. */
 export interface OpenCall {
@@ -6,16 +14,19 @@ export interface OpenCall {
   callId: string;
   tool: string;
   state: "planned" | "started";
+  /** Set while its output waits to be reviewed. */
+  held?: HeldOutput | null;
 }
 
 export const CALLS_SCHEMA = `
   CREATE TABLE calls (
-    agentId TEXT NOT NULL, callId TEXT NOT NULL, tool TEXT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (agentId, callId)
+    agentId TEXT NOT NULL, callId TEXT NOT NULL, tool TEXT NOT NULL, state TEXT NOT NULL, held TEXT,
+    PRIMARY KEY (agentId, callId)
   ) STRICT, WITHOUT ROWID;`;
 
 export class Calls extends Table<OpenCall> {
   constructor(sql: Sql) {
-    super(sql, { name: "calls" });
+    super(sql, { name: "calls", json: ["held"] });
   }
 
   add(call: OpenCall): void {
@@ -32,6 +43,10 @@ export class Calls extends Table<OpenCall> {
 
   markStarted(agentId: string, callId: string): void {
     this.set({ state: "started" }, "WHERE agentId = ? AND callId = ?", agentId, callId);
+  }
+
+  hold(agentId: string, callId: string, held: HeldOutput): void {
+    this.set({ held }, "WHERE agentId = ? AND callId = ?", agentId, callId);
   }
 
   /** Returns false if the call was not open. */

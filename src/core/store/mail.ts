@@ -14,8 +14,11 @@ export type Mail =
   | { kind: "message"; from: Sender; relation: "parent" | "child" | "sibling" | "other"; text: string }
   | { kind: "outcome"; from: Sender; outcome: Outcome }
   | { kind: "job"; jobId: string; text: string }
-  /** An `introduction` tells a new agent the date and its place. It is not news to a person. */
-  | { kind: "notice"; text: string; introduction?: true };
+  /**
+   * An `introduction` tells a new agent the date and its place. It is not news to a person.
+   * An objection sends it back to work when it meant to finish.
+   */
+  | { kind: "notice"; text: string; introduction?: true; isObjection?: true };
 
 /** Mail that has been accepted and not yet read. Reading moves it to the transcript. */
 export interface Unread {
@@ -74,6 +77,12 @@ export class Mailbox extends Table<Unread> {
 
   wakes(agentId: string): boolean {
     return this.exists("WHERE agentId = ? AND wakes", agentId);
+  }
+
+  remove(agentId: string, id: number): void {
+    this.delete("WHERE agentId = ? AND id = ?", agentId, id);
+    this.sizes.delete(agentId);
+    this.sql.touched.add(agentId);
   }
 
   removeThrough(agentId: string, id: number): void {

@@ -21,8 +21,8 @@ export type EntryBody =
   | { kind: "compaction"; summary: string; kept: string; tailSeq: number }
   /** What it had written of a reply when its run was cut off. For people, like `end`. */
   | ({ kind: "partial" } & Draft)
-  /** A line for people from an engine, such as a workflow's log. */
-  | { kind: "log"; text: string };
+  /** A line for people from an engine, such as a workflow's log. A warning is also shown where no transcript is. */
+  | { kind: "log"; text: string; isWarning?: true };
 
 /** Entries are only ever appended. `AGENT#SEQ` is the address of one. */
 export interface Entry<Body extends EntryBody = EntryBody> {
@@ -77,6 +77,14 @@ export class Transcripts extends Table<Row> {
   /** The last `limit` entries before `seq`, in order. */
   before(agentId: string, seq: number, limit: number): Entry[] {
     return this.all("WHERE agentId = ? AND seq < ? ORDER BY seq DESC LIMIT ?", agentId, seq, limit).reverse();
+  }
+
+  warningsAfter(agentId: string, seq: number): Entry[] {
+    return this.all(
+      "WHERE agentId = ? AND seq > ? AND kind = 'log' AND body ->> 'isWarning' ORDER BY seq",
+      agentId,
+      seq,
+    );
   }
 
   between(agentId: string, fromSeq: number, throughSeq: number): Entry[] {

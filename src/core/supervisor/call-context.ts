@@ -1,4 +1,5 @@
 import { randomId } from "../../base/id.ts";
+import type { CallInterceptor } from "../calls/interceptor.ts";
 import type { CallContext } from "../calls/tool.ts";
 import { authorityOf } from "../tree/profiles.ts";
 import { givenAnswer, openRequest, standingAnswer } from "../tree/requests.ts";
@@ -9,6 +10,7 @@ import type { WorkspaceProvider } from "./workspace-provider.ts";
 
 interface CallDeps extends CoreServices {
   jobs: Jobs;
+  interceptorOf(agentId: string): CallInterceptor<CallContext> | undefined;
   workspaces: WorkspaceProvider;
 }
 
@@ -16,9 +18,11 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
   const { store, feed, environments, workspaces, jobs } = services;
   const { agentId, signal } = lease;
   const agent = store.read.agents.get(agentId);
+  const interceptor = services.interceptorOf(agentId);
   return {
     agentId,
     signal,
+    interceptor,
     host: services.host,
     scope: workspaces.scopeOf(agent),
     env: workspaces.envOf(agent, environments.programEnvOf(agent.rootId)),
@@ -31,6 +35,7 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
       const standing = standingAnswer(store.read, agent.rootId, ask);
       if (standing) return givenAnswer(store.read, agentId, callId, ask) ?? standing;
       const id = await lease.transact((tx, asker) => openRequest(tx, asker, callId, ask));
+      if (!store.read.requests.find(id)?.answer) interceptor?.onRequest(ask);
       while (true) {
         await feed.until(signal, agentId, () => store.read.requests.find(id)?.answer ?? undefined);
         // What was seen may have been ahead of the disk, and rolled back.

@@ -22,6 +22,7 @@ export async function drive(services: Services, run: Run, engine: () => Promise<
     await services.workspaces.prepare(run);
     if (run.read.calls.any(run.agentId)) await run.transact(markRunning);
     ending = await (await engine()).run(run);
+    if (!run.signal.aborted && wouldSettle(run.read, run.agentId)) await run.interceptor()?.beforeOutcome(run, ending);
   } catch (error) {
     ending = { status: "failed", cause: causeOf(services, run, error), transient: hasCode(error, "compaction_failed") };
   }

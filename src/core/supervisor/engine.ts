@@ -4,8 +4,9 @@ import type { ConfigLookup } from "../../config/lookup.ts";
 import type { Settings } from "../../config/settings.ts";
 import type { CallContext } from "../calls/tool.ts";
 import type { Agent } from "../store/agents.ts";
-import type { Tables } from "../store/tables.ts";
+import type { Tables, Tx } from "../store/tables.ts";
 import type { RunEnding } from "../tree/runs.ts";
+import type { Interceptor } from "./interceptor.ts";
 import type { Lease } from "./leases.ts";
 
 /** What drives an agent. An engine keeps nothing that matters in memory: any run may be the one after a crash. */
@@ -26,6 +27,9 @@ export interface Run extends Lease {
   /** The agent as it is now. */
   agent(): Agent;
   profile(): Profile;
+  interceptor(): Interceptor<Run> | undefined;
+  /** As `transact`, for a change that reads the mail. Undefined if the run has been ended instead. */
+  takeMail<Value>(read: (tx: Tx, agent: Agent) => Value): Promise<Value | undefined>;
   /** Records a cost, also after the run has been taken away. */
   spend(usage: Usage): Promise<void>;
   /** Resolves with the first value that `probe` gives, trying it after each commit that touches this agent. */

@@ -23,6 +23,8 @@ export function openRun(services: Services, lease: Lease): Run {
     },
     agent: () => store.read.agents.get(agentId),
     profile: () => store.read.profiles.get(run.agent().profile),
+    interceptor: () => services.interceptorOf(agentId),
+    takeMail: (read) => run.interceptor()?.screenMail(run, read) ?? lease.transact(read),
     spend: (usage) => persist(services, agentId, signal, (tx) => spend(tx, agentId, usage)),
     until: (probe) => feed.until(signal, agentId, probe),
     callContext: (callId) => services.callContext(lease, callId),

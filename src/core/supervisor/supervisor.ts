@@ -151,6 +151,7 @@ export class Supervisor {
     if (!isDueForCleanup(agent)) return;
     try {
       await jobs.reconcile(id);
+      if (agent.state === "closed") await this.services.interceptorOf(id)?.afterClose(signal);
       await workspaces.release(agent);
     } catch (error) {
       // What could not be freed stays where it is, and `prune` finds it. The agent must still come to rest.

@@ -1,3 +1,4 @@
+import { type AgentHooks, agentHooks } from "../../base/hook.ts";
 import type { Authority, Profile, Rule } from "../../base/profile.ts";
 import type { Tx } from "../store/tables.ts";
 
@@ -12,10 +13,12 @@ export function authorityOf({ authority, settingsBounds, planning }: Profile): A
 export interface Policy extends Pick<Profile, "limits" | "sandbox"> {
   rules: Rule[];
   bounds: Rule[][];
+  hooks: Omit<AgentHooks, "ofTypes">;
 }
 
-export function withPolicy(profile: Profile, { rules, bounds, limits, sandbox }: Policy): Profile {
-  return { ...profile, authority: { ...profile.authority, rules }, settingsBounds: bounds, limits, sandbox };
+export function withPolicy(profile: Profile, { rules, bounds, limits, sandbox, ...policy }: Policy): Profile {
+  const hooks = agentHooks({ ...profile.hooks, ...policy.hooks });
+  return { ...profile, authority: { ...profile.authority, rules }, settingsBounds: bounds, limits, sandbox, hooks };
 }
 
 /** Writes something that the user changed to every agent of a tree. */

@@ -121,7 +121,7 @@ async function work(run: Run, deps: EngineDeps): Promise<RunEnding> {
 /** ACP cannot say why a call was refused, and some workers then just stop. They are told why, in a turn of its own. */
 async function converse(run: Run, session: Session, clock: Clock, grant: WorkerGrant): Promise<RunEnding> {
   for (let refusedTurns = 0; ; ) {
-    const before = await run.transact(beginPrompt);
+    const before = await run.takeMail(beginPrompt);
     if (!before) return { status: "failed" };
     run.show("thinking");
     const end = await new Turn(run, session, clock, grant.subjects).take(promptFor(run, before, session.takesImages));

@@ -13,6 +13,7 @@ import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
 import { isPlainlyReadOnly } from "../../permissions/read-only.ts";
 import type { WorkerCall } from "./calls.ts";
+import { reviewOf } from "./review.ts";
 import type { Vendor } from "./vendors.ts";
 
 /** One kind of call covers both. */
@@ -28,7 +29,8 @@ export async function permit(run: Run, call: WorkerCall, allowed: Set<string>): 
     throw new Refusal("denied", `Your type or your rules give you no ${counterpart} tool. Go on without it.`);
   }
   const accesses = accessesOf(run, call).filter((access) => !allowed.has(JSON.stringify(access)));
-  await authorize(call.name, accesses, contextOf(run, call), () => call.preview());
+  const review = await reviewOf(run, call);
+  await authorize(call.name, accesses, contextOf(run, call), () => call.preview(), review);
   for (const access of accesses) allowed.add(JSON.stringify(access));
 }
 

@@ -18,6 +18,7 @@ import { WorkerCall } from "./calls.ts";
 import { Meter } from "./meter.ts";
 import { breachBy, permit } from "./permission.ts";
 import { Recorder } from "./recorder.ts";
+import { reviewResult } from "./review.ts";
 import { settlePrompt } from "./rules.ts";
 import type { Session } from "./session.ts";
 import { CANCELLED, type Listener, within } from "./worker.ts";
@@ -181,6 +182,7 @@ export class Turn implements Listener {
     const writes =
       call.counterpart === "edit" || (call.counterpart === "bash" && !this.session.vendor.confinesCommands);
     if (wentThrough && writes && !allowed) this.recorder.enqueue(() => this.audit(call));
+    if (!refusal && this.run.interceptor()) this.recorder.enqueue(() => reviewResult(this.run, call));
     if (this.open.size > 0 || refusal) return;
     // Its model calls cannot be seen, but one follows each batch of results.
     this.run.show("thinking");

@@ -12,15 +12,15 @@ import { finishCall } from "../../core/tree/calls.ts";
  * before it, and all after it wait for it. Returns the results in the order stored.
  */
 export async function performCalls(run: Run, calls: Call[], findTool: FindTool): Promise<Entry<Result>[]> {
-  const open = new Map(run.read.calls.of(run.agentId).map((call) => [call.callId, call.state]));
+  const open = new Map(run.read.calls.of(run.agentId).map((call) => [call.callId, call]));
   const results: Entry<Result>[] = [];
   let together: Promise<void>[] = [];
   for (const call of calls) {
-    const state = open.get(call.id);
-    if (!state) continue;
+    const row = open.get(call.id);
+    if (!row) continue;
     const parsed = parseCall(call, findTool);
     if (parsed.writes) await allOf(together);
-    together.push(finish(run, parsed, state).then((entry) => void results.push(entry)));
+    together.push(finish(run, parsed, row).then((entry) => void results.push(entry)));
     if (parsed.writes) {
       await allOf(together);
       together = [];
@@ -35,11 +35,13 @@ async function allOf(calls: Promise<void>[]): Promise<void> {
   for (const settled of await Promise.allSettled(calls)) if (settled.status === "rejected") throw settled.reason;
 }
 
-function finish(run: Run, parsed: ParsedCall, state: OpenCall["state"]): Promise<Entry<Result>> {
+function finish(run: Run, parsed: ParsedCall, { state, held }: OpenCall): Promise<Entry<Result>> {
   const { call } = parsed;
   run.show(summarizeCall(call));
   return runCall(parsed, run.callContext(call.id), {
     wasStarted: state === "started",
+    held,
+    hold: (tx, output) => tx.calls.hold(run.agentId, call.id, output),
     markStarted: (tx) => tx.calls.markStarted(run.agentId, call.id),
     store: (tx, { result, edits }) => finishCall(tx, tx.agents.get(run.agentId), result, edits),
   });

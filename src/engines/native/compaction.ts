@@ -32,7 +32,7 @@ export async function summarize(
   run: Run,
   window: Window,
   complete: (messages: Message[]) => Promise<Completion>,
-): Promise<EntryBody | undefined> {
+): Promise<Extract<EntryBody, { kind: "compaction" }> | undefined> {
   // Half the history is the least of these only when the user asks for a compaction early.
   const half = window.steps.reduce((sum, step) => sum + step.tokens, 0) / 2;
   const wanted = headLength(window.steps, Math.min(TAIL_TOKENS_MAX, window.tokensMax / 4, half));

@@ -100,14 +100,18 @@ export class Conversation {
     this.window = new Window(this.run.read, this.run.agentId, Math.floor(windowTokens));
   }
 
-  /** Returns false if there was nothing to summarize. */
+  /** Returns false if there was nothing to summarize, or it was forbidden. */
   private async compact(): Promise<boolean> {
     const { run } = this;
-    const entry = await summarize(run, this.window, (messages) => this.request(messages, false));
+    const interceptor = run.interceptor();
+    const trigger = run.agent().compactNext ? "manual" : "auto";
+    const isAllowed = (await interceptor?.beforeCompaction(run, trigger)) ?? true;
+    const entry = isAllowed && (await summarize(run, this.window, (messages) => this.request(messages, false)));
     if (!entry) {
       await run.transact((tx) => tx.agents.update(run.agentId, { compactNext: false }));
       return false;
     }
+    entry.kept = [entry.kept, ...((await interceptor?.afterCompaction(run, trigger, entry.summary)) ?? [])].join("\n");
     // The cache is lost anyway, so this is the moment to read instructions afresh.
     this.prefixDigest = await freezePrefix(run, this.deps, (tx) => {
       tx.transcripts.append(run.agentId, tx.now(), entry);

@@ -44,7 +44,7 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
       }
     }
 
-    const mail = await run.transact((tx, agent) => {
+    const mail = await run.takeMail((tx, agent) => {
       // What this run has read may have been ahead of the disk, and then rolled back.
       if (tx.rollbacks() !== rollbacks) return "stale";
       if (advice) notify(tx, agent.id, advice);

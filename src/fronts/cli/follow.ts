@@ -36,18 +36,24 @@ export async function followTree(
     retryOnDaemonLoss(() => calls.call("stop", { target: rootId })).catch((error) => progress.say(error.message));
   });
   let logged: number | undefined;
+  const warned = new Set<string>();
   const watch = async () => {
-    const entriesSince = show === "json" ? since : undefined;
     for await (const event of calls.stream("watch", {
       target: rootId,
       untilQuiet: true,
       batchMs: progress.batchMs,
-      entriesSince,
+      entriesSince: since,
+      onlyWarnings: show !== "json",
     })) {
       if (show !== "json" && event.agents.some(({ id, engine }) => id === rootId && engine === "workflow")) {
         const { lines, seq } = await calls.call("workflowLog", { target: rootId, after: logged, since });
         logged = seq;
         for (const line of lines) progress.say(printable(line));
+      }
+      for (const { body } of show === "json" ? [] : event.entries) {
+        if (body.kind !== "log" || warned.has(body.text)) continue;
+        warned.add(body.text);
+        progress.say(printable(body.text));
       }
       progress.update(event);
     }

@@ -112,11 +112,11 @@ function bodiesOfEnd(outcome: Outcome, hasReplied: boolean): RowBody[] {
   return [...value, statusOfOutcome("", { ...outcome, text: "" })];
 }
 
-function rowOfLog(text: string): Status {
+function rowOfLog(text: string, tone: Status["tone"]): Status {
   const [first = "", ...rest] = text.trimEnd().split(/\r?\n/);
   const isHeading = first.trim() !== "" && oneLine(first, 200) === first;
   const [heading, body] = isHeading ? [first, rest.join("\n")] : ["Log", text.trimEnd()];
-  return { kind: "status", heading, tone: "plain", text: body, literal: true };
+  return { kind: "status", heading, tone, text: body, literal: true };
 }
 
 function bodiesOf(body: Exclude<EntryView["body"], { kind: "end" }>): RowBody[] {
@@ -147,7 +147,7 @@ function bodiesOf(body: Exclude<EntryView["body"], { kind: "end" }>): RowBody[] 
         { kind: "status", heading: "Forked from its parent's history", tone: "plain", text: "", agentId: body.agentId },
       ];
     case "log":
-      return [rowOfLog(body.text)];
+      return [rowOfLog(body.text, body.isWarning ? "attention" : "plain")];
     case "result":
       return [];
   }

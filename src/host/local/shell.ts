@@ -49,6 +49,7 @@ export class Shell {
       cwd: directory,
       env: { ...env, ...UNATTENDED, ...confined?.env, PWD: directory, TMPDIR: temp },
       isWrapper: confined?.isWrapper,
+      input: request.input,
     };
     const capture = new Capture(OUTPUT_SIDE_BYTES);
     const keep = (chunk: Uint8Array) => {

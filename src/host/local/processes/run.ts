@@ -13,6 +13,7 @@ export interface Launch {
   cwd: string;
   env: Env;
   isWrapper?: boolean;
+  input?: string;
 }
 
 interface RunOptions {
@@ -24,14 +25,18 @@ interface RunOptions {
   onOutput(chunk: Uint8Array): void;
 }
 
-/** Runs a program with no input until it exits, times out or is aborted. Resolves once its processes are gone. */
-export async function runToEnd({ argv, ...launch }: Launch, options: RunOptions): Promise<Exit> {
+/** Runs a program until it exits, times out or is aborted. Resolves once its processes are gone. */
+export async function runToEnd({ argv, input, ...launch }: Launch, options: RunOptions): Promise<Exit> {
   if (options.signal.aborted) return { exitCode: null, timedOut: false };
   const { readFd, writeFd } = openPipe();
   try {
-    let owned: Owned<"ignore", number, number>;
+    let owned: Owned<"ignore" | Uint8Array, number, number>;
     try {
-      owned = spawnOwned(argv, { ...launch, home: options.home, stdio: ["ignore", writeFd, writeFd] });
+      owned = spawnOwned(argv, {
+        ...launch,
+        home: options.home,
+        stdio: [input ? Buffer.from(input) : "ignore", writeFd, writeFd],
+      });
     } finally {
       closeSync(writeFd);
     }
@@ -42,7 +47,7 @@ export async function runToEnd({ argv, ...launch }: Launch, options: RunOptions)
 }
 
 async function supervise(
-  owned: Owned<"ignore", number, number>,
+  owned: Owned<"ignore" | Uint8Array, number, number>,
   output: ReadableStream<Uint8Array>,
   { signal, timeoutMs, onOutput }: RunOptions,
 ): Promise<Exit> {

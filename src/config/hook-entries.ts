@@ -1,0 +1,122 @@
+// A `hooks` block in Claude Code's format, which Codex shares: https://code.claude.com/docs/en/hooks
+
+import * as z from "zod/mini";
+import { compileMatcher, type Handler, HOOK_EVENTS, type Hook } from "../base/hook.ts";
+import { lazy } from "../base/lazy.ts";
+import { foldName, oneLine } from "../base/text.ts";
+import { isFields } from "./json.ts";
+import { type Detail, maskArguments, maskShell, maskUrl, quoted } from "./mask.ts";
+
+const TIMEOUT_SECONDS_MAX = 86_400;
+
+export type HookOrigin = Pick<Hook, "source" | "dialect" | "project" | "plugin">;
+
+/** Something in a file that would be a hook, and does not run. */
+export interface UnusedHook {
+  source: string;
+  what: string;
+  why: string;
+}
+
+export interface ParsedHooks {
+  hooks: Hook[];
+  unused: UnusedHook[];
+}
+
+const schemas = lazy(() => {
+  const common = {
+    if: z.optional(z.string()),
+    timeout: z.optional(z.coerce.number().check(z.positive(), z.maximum(TIMEOUT_SECONDS_MAX))),
+    onFailure: z.optional(z.string()),
+  };
+  const command = z.object({
+    ...common,
+    type: z.literal("command"),
+    command: z.string().check(z.regex(/^[^\0]+$/)),
+    args: z.optional(z.array(z.string())),
+    shell: z.optional(z.enum(["bash", "sh"])),
+    async: z.optional(z.boolean()),
+    asyncRewake: z.optional(z.boolean()),
+    sandbox: z.optional(z.boolean()),
+  });
+  const http = z.object({
+    ...common,
+    type: z.literal("http"),
+    url: z.string().check(z.regex(/^https?:\/\/\S+$/i)),
+    headers: z.optional(z.record(z.string(), z.string())),
+    allowedEnvVars: z.optional(z.array(z.string())),
+  });
+  const group = z.object({ matcher: z.nullish(z.string()), hooks: z.array(z.unknown()) });
+  return { group, entry: z.discriminatedUnion("type", [command, http]) };
+});
+
+/** One bad entry does not take the others with it. */
+export function parseHooks(block: unknown, origin: HookOrigin): ParsedHooks {
+  const parsed: ParsedHooks = { hooks: [], unused: [] };
+  const skip = (what: string, why: string) => parsed.unused.push({ source: origin.source, what, why });
+  if (block != null && !isFields(block)) skip("hooks", "it must be an object that lists hooks by event");
+  for (const [name, groups] of Object.entries(isFields(block) ? block : {})) {
+    const event = HOOK_EVENTS.find((each) => foldName(each) === foldName(name));
+    const what = `a hook on ${oneLine(name)}`;
+    for (const given of [groups].flat()) {
+      const { data: group } = schemas().group.safeParse(given);
+      const matcher = group?.matcher?.trim() ?? "";
+      if (!event) skip(what, "Coppice has no such event");
+      else if (!group) skip(what, 'write it as { "matcher": "…", "hooks": [ … ] }');
+      else if (!isMatcher(matcher)) skip(what, `its matcher ${oneLine(matcher)} is not a regular expression`);
+      else {
+        for (const entry of group.hooks.map(parseEntry)) {
+          if (typeof entry === "string") skip(what, entry);
+          else parsed.hooks.push({ event, matcher, ...entry, ...origin });
+        }
+      }
+    }
+  }
+  return parsed;
+}
+
+function isMatcher(matcher: string): boolean {
+  try {
+    compileMatcher(matcher);
+    return true;
+  } catch (error) {
+    if (error instanceof SyntaxError) return false;
+    throw error;
+  }
+}
+
+/** Or why it cannot be used. */
+function parseEntry(given: unknown): Omit<Hook, "event" | "matcher" | keyof HookOrigin> | string {
+  const { data: entry, error } = schemas().entry.safeParse(given);
+  if (!entry) {
+    const key = String(error.issues[0]?.path[0] ?? "type");
+    return key === "type" ? "Coppice runs only hooks of the types command and http" : `its ${key} is not valid here`;
+  }
+  const common = { condition: entry.if, timeoutSeconds: entry.timeout, failsClosed: entry.onFailure === "block" };
+  if (entry.type === "http") {
+    const { type, url, headers, allowedEnvVars } = entry;
+    return { ...common, handler: { type, url, headers, allowedEnvVars } };
+  }
+  const { type, command, args } = entry;
+  const isAsync = entry.async || entry.asyncRewake;
+  return { ...common, handler: { type, command, args }, isAsync, unsandboxed: entry.sandbox === false };
+}
+
+/** What it runs, with what may be a secret masked. */
+export function describeHandler(handler: Handler, detail: Detail = "outline"): string {
+  if (handler.type === "http") {
+    const variables = handler.allowedEnvVars?.length ? `, with your ${handler.allowedEnvVars.join(", ")}` : "";
+    return `POST ${maskUrl(handler.url)}${variables}`;
+  }
+  const { command, args } = handler;
+  return args
+    ? maskArguments([command, ...args], detail)
+        .map(quoted)
+        .join(" ")
+    : maskShell(command, detail);
+}
+
+/** Such as `PreToolUse(Edit|Write)`. */
+export function describeTrigger({ event, matcher }: Hook): string {
+  return matcher ? `${event}(${oneLine(matcher)})` : event;
+}

@@ -1,0 +1,71 @@
+// The files that declare hooks. Whether each may run is decided in hooks.ts.
+
+import { dirname, join, resolve } from "node:path";
+import { messageOf } from "../base/refusal.ts";
+import { type ClaudeSettings, isOfProject } from "./claude-settings.ts";
+import { cachedByStat, readText } from "./files.ts";
+import { type HookOrigin, type ParsedHooks, parseHooks } from "./hook-entries.ts";
+import { isFields, type JsonFile, loadJson } from "./json.ts";
+import { projectLayer, userLayer } from "./layers.ts";
+import { type ConfigLookup, projectFolders, projectOf, userPaths } from "./lookup.ts";
+import type { Plugin } from "./plugins.ts";
+
+const CODEX_FILES = ["hooks.json", "config.toml"];
+
+export function ownHooks(lookup: ConfigLookup): ParsedHooks[] {
+  const [user, project] = [userLayer(lookup), projectLayer(lookup)];
+  return [
+    parseHooks(user.hooks, { source: user.source, dialect: "claude" }),
+    parseHooks(project.hooks, { source: project.source, dialect: "claude", project: projectOf(lookup.folder) }),
+  ];
+}
+
+/** A file that cannot be read is named along with its rules. */
+export function claudeHooks(file: ClaudeSettings): ParsedHooks {
+  const project = isOfProject(file) ? dirname(dirname(file.source)) : undefined;
+  return parseHooks(file.fields.hooks, { source: file.source, dialect: "claude", project });
+}
+
+export function pluginHooks({ root, data, manifest }: Plugin): ParsedHooks[] {
+  const origin = (source: string): HookOrigin => ({ source, dialect: "claude", plugin: { root, data } });
+  const declared: unknown[] = [manifest.hooks ?? []].flat();
+  const named = declared.filter((each) => typeof each === "string").map((path) => resolve(root, path));
+  const inFiles = [...new Set([join(root, "hooks", "hooks.json"), ...named])].flatMap((source) => {
+    const file = loadJson(source) ?? (named.includes(source) ? { fields: {}, problem: "it does not exist" } : null);
+    return file ? hooksIn(file, origin(source)) : [];
+  });
+  const inManifest = origin(join(root, ".claude-plugin", "plugin.json"));
+  return [...inFiles, ...declared.filter(isFields).map((block) => parseHooks(block.hooks ?? block, inManifest))];
+}
+
+export function codexHooks(lookup: ConfigLookup): ParsedHooks[] {
+  const ofUser = CODEX_FILES.flatMap((name) => userPaths(lookup.env, "codex", name));
+  const ofProject = projectFolders(lookup).flatMap((project) =>
+    CODEX_FILES.map((name) => ({ source: join(project, ".codex", name), project })),
+  );
+  const origins = [
+    ...ofUser.map((source) => ({ source })),
+    ...ofProject.filter(({ source }) => !ofUser.includes(source)),
+  ];
+  return origins.flatMap((origin) => {
+    const file = origin.source.endsWith(".toml") ? loadCodexSettings(origin.source) : loadJson(origin.source);
+    return file ? hooksIn(file, { ...origin, dialect: "codex" }) : [];
+  });
+}
+
+const loadCodexSettings = cachedByStat((path, stats): JsonFile => {
+  const { text, problem } = readText(path, stats);
+  if (!text.includes("hooks")) return { fields: {}, problem };
+  try {
+    const { hooks }: Record<string, unknown> = { ...Bun.TOML.parse(text) };
+    // Under `state`, Codex notes which hooks it trusts.
+    return { fields: { hooks: isFields(hooks) ? { ...hooks, state: [] } : hooks } };
+  } catch (error) {
+    return { fields: {}, problem: `it is not valid TOML (${messageOf(error)})` };
+  }
+});
+
+function hooksIn({ fields, problem }: JsonFile, origin: HookOrigin): ParsedHooks {
+  const { hooks, unused } = parseHooks(fields.hooks, origin);
+  return { hooks, unused: problem ? [{ source: origin.source, what: "part of it", why: problem }, ...unused] : unused };
+}

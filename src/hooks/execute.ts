@@ -1,0 +1,136 @@
+// Running one hook: a command on the agent's host, or a request from here.
+
+import { mkdirSync } from "node:fs";
+import { dirname, isAbsolute, join, relative } from "node:path";
+import { isInside, targetAt } from "../base/files.ts";
+import { type Handler, type Hook, type HookEvent, isOnTool } from "../base/hook.ts";
+import { hasCode, messageOf } from "../base/refusal.ts";
+import type { ToolContext } from "../core/calls/tool.ts";
+import type { SandboxPolicy } from "../host/commands.ts";
+import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
+
+const TIMEOUT_SECONDS = 600;
+const SHORT_TIMEOUTS: Partial<Record<HookEvent, number>> = { UserPromptSubmit: 30, SessionEnd: 30 };
+const OF_THE_AGENTS_WORK: HookEvent[] = ["Stop", "SubagentStart", "SubagentStop"];
+
+export interface Execution {
+  /** Null if it did not exit by itself. */
+  exitCode: number | null;
+  stdout: string;
+  stderr: string;
+  /** Why it gave no answer. Ends a sentence that begins with the hook's name. */
+  failure?: string;
+  wasSandboxed?: boolean;
+}
+
+type CommandHandler = Extract<Handler, { type: "command" }>;
+
+export async function execute(hook: Hook, input: string, context: ToolContext): Promise<Execution> {
+  const seconds = hook.timeoutSeconds ?? SHORT_TIMEOUTS[hook.event] ?? TIMEOUT_SECONDS;
+  const { handler } = hook;
+  const timeoutMs = Math.ceil(seconds * 1000);
+  const execution = await (handler.type === "http"
+    ? post(handler, input, timeoutMs, context)
+    : runCommand({ ...hook, handler }, input, timeoutMs, context));
+  context.signal.throwIfAborted();
+  return execution === "timed out" ? unanswered(`timed out after ${seconds} s`) : execution;
+}
+
+function unanswered(failure: string): Execution {
+  return { exitCode: null, stdout: "", stderr: "", failure };
+}
+
+async function runCommand(
+  hook: Hook & { handler: CommandHandler },
+  input: string,
+  timeoutMs: number,
+  context: ToolContext,
+): Promise<Execution | "timed out"> {
+  const { host, scope, signal } = context;
+  const { project, plugin } = hook;
+  // A child's workspace is a copy of the project, and its hooks see that copy.
+  const isInCopy = project !== undefined && isInside(project, scope.checkout);
+  const projectFolder = isInCopy ? join(scope.root, relative(scope.checkout, project)) : (project ?? scope.root);
+  const variables = {
+    CLAUDE_PROJECT_DIR: projectFolder,
+    ...(plugin && { CLAUDE_PLUGIN_ROOT: plugin.root, CLAUDE_PLUGIN_DATA: plugin.data }),
+  };
+  if (plugin) mkdirSync(plugin.data, { recursive: true });
+  const line = lineOf(hook.handler, variables);
+  const sandbox = await sandboxOf(hook, line, context);
+  // A host mixes the two streams, so the hook's errors are held back until after a mark.
+  const mark = crypto.randomUUID();
+  const command = `{ errors=$(bash -c ${quote(line)} 2>&1 >&3 3>&-); code=$?; } 3>&1; printf %s ${mark} "$errors"; exit $code`;
+  const directory = isInCopy ? projectFolder : scope.directory;
+  const env = { ...context.env, ...variables };
+  try {
+    const request = { command, input, directory, env, timeoutMs, sandbox, temp: scope.temp, home: scope.home };
+    const { output, exitCode, timedOut } = await host.run(request, signal);
+    if (timedOut) return "timed out";
+    const [stdout = "", stderr] = output.split(mark);
+    const streams = stderr === undefined ? { stdout: "", stderr: stdout } : { stdout, stderr };
+    return { exitCode, ...streams, wasSandboxed: sandbox !== undefined };
+  } catch (error) {
+    if (hasCode(error, "cannot_start")) return unanswered(`did not start: ${messageOf(error)}`);
+    throw error;
+  }
+}
+
+function lineOf({ command, args }: CommandHandler, variables: Record<string, string>): string {
+  const fill = (text: string) => text.replace(/\$\{(CLAUDE_\w+)\}/g, (whole, name) => variables[name] ?? whole);
+  // In a line, the shell fills them in, so that a folder's name stays text.
+  return args ? [command, ...args].map((word) => quote(fill(word))).join(" ") : command;
+}
+
+export function quote(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** A project's hook is always confined, since an agent can edit the script that it runs. */
+async function sandboxOf(hook: Hook, line: string, context: ToolContext): Promise<SandboxPolicy | undefined> {
+  const concernsAgent = isOnTool(hook) || OF_THE_AGENTS_WORK.includes(hook.event);
+  const isConfined = hook.project !== undefined || (concernsAgent && !hook.unsandboxed);
+  if (!isConfined || !(await hasSandbox(context.host, context.scope))) return undefined;
+  const policy = await sandboxPolicy(line, false, context);
+  const { project, plugin } = hook;
+  // Only the user's own places are opened. A project's could be links to what is hidden.
+  const scripts = project ? [] : placesOf(hook, line, context);
+  const writable = plugin ? [...policy.writable, plugin.data] : policy.writable;
+  return { ...policy, readable: [...policy.readable, ...scripts], writable };
+}
+
+/** Where its script may be, even if the sandbox hides that from the agent. */
+function placesOf({ plugin, source }: Hook, line: string, { scope }: ToolContext): string[] {
+  const words = line.split(/\s+/, 2).map((word) => word.replace(/^["']|["']$/g, ""));
+  const isFile = (word: string) => isAbsolute(word) && targetAt(word)?.isFile();
+  const isAgents = (path: string) => [scope.root, scope.checkout, scope.temp].some((top) => isInside(path, top));
+  const places = [plugin?.root ?? join(dirname(source), "hooks"), ...words.filter(isFile)];
+  return places.filter((path) => !isAgents(path));
+}
+
+async function post(
+  { url, headers = {}, allowedEnvVars = [] }: Extract<Handler, { type: "http" }>,
+  body: string,
+  timeoutMs: number,
+  { env, signal }: ToolContext,
+): Promise<Execution | "timed out"> {
+  const fill = (text: string) =>
+    text.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced, bare) =>
+      allowedEnvVars.includes(braced ?? bare) ? (env[braced ?? bare] ?? "") : "",
+    );
+  const filled = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, fill(value)]));
+  const deadline = AbortSignal.timeout(timeoutMs);
+  try {
+    const response = await fetch(url, {
+      method: "POST",
+      body,
+      headers: { "content-type": "application/json", ...filled },
+      redirect: "manual",
+      signal: AbortSignal.any([signal, deadline]),
+    });
+    const stdout = await response.text();
+    return response.ok ? { exitCode: 0, stdout, stderr: "" } : unanswered(`answered with status ${response.status}`);
+  } catch (error) {
+    return deadline.aborted ? "timed out" : unanswered(`could not be reached: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,134 @@
+// Finds one agent's hooks for an event, and runs them side by side.
+
+import { join } from "node:path";
+import { type AgentHooks, compileMatcher, type Hook, type HookEvent } from "../base/hook.ts";
+import type { CallContext } from "../core/calls/tool.ts";
+import type { Agent } from "../core/store/agents.ts";
+import type { Tx } from "../core/store/tables.ts";
+import type { Services } from "../core/supervisor/services.ts";
+import { execute } from "./execute.ts";
+import { claudeTypeName, type ToolUse } from "./tool-uses.ts";
+import { nameOf, type Verdict, verdictOf } from "./verdict.ts";
+
+/** A hook that takes longer is shown as what the agent waits for. */
+const SLOW_MS = 2000;
+
+export type HookServices = Pick<
+  Services,
+  "store" | "feed" | "clock" | "logFault" | "callContext" | "tools" | "environments"
+>;
+
+export interface Invocation {
+  hook: Hook;
+  /** What the event adds to the input that every hook gets. */
+  fields: Record<string, unknown>;
+  use?: ToolUse;
+}
+
+export type Answered = Invocation & Verdict;
+
+export class HookRunner {
+  constructor(
+    readonly services: HookServices,
+    readonly agent: Agent,
+    readonly hooks: AgentHooks,
+  ) {}
+
+  get isRoot(): boolean {
+    return this.agent.parentId === null;
+  }
+
+  on(event: HookEvent): Hook[] {
+    // A type's Stop hook is for its own agent, wherever in the tree that is.
+    const own = this.hooks.ofTypes.map((hook): Hook => {
+      return hook.event === "Stop" && !this.isRoot ? { ...hook, event: "SubagentStop" } : hook;
+    });
+    return [...this.hooks.ofSettings, ...own].filter((hook) => hook.event === event);
+  }
+
+  /** With `names`, only the hooks whose matcher takes one of them. */
+  invocations(event: HookEvent, fields: Invocation["fields"], names?: string[]): Invocation[] {
+    const isFor = ({ matcher }: Hook) => names?.some(compileMatcher(matcher)) ?? true;
+    return this.on(event)
+      .filter(isFor)
+      .map((hook) => ({ hook, fields }));
+  }
+
+  /** Their warnings are stored before it returns. A hook that two files declare runs once. */
+  async run(invocations: Invocation[], context: CallContext): Promise<Answered[]> {
+    const distinct = Map.groupBy(invocations, ({ hook: { handler, plugin, failsClosed, isAsync }, fields }) =>
+      JSON.stringify([handler, plugin, failsClosed, isAsync, fields]),
+    );
+    const all = [...distinct.values()].flatMap((same) => same.slice(0, 1));
+    this.runDetached(all.filter(({ hook }) => hook.isAsync));
+    const awaited = all.filter(({ hook }) => !hook.isAsync);
+    if (awaited.length === 0) return [];
+
+    const { clock, feed } = this.services;
+    const pending = new Set(awaited);
+    let isShown = false;
+    const cancel = clock.after(SLOW_MS, () => {
+      isShown = true;
+      feed.show(this.agent.id, `waiting for the ${[...pending].map(({ hook }) => nameOf(hook)).join(", ")}`, "held");
+    });
+    try {
+      return await Promise.all(awaited.map((each) => this.runOne(each, context).finally(() => pending.delete(each))));
+    } finally {
+      cancel();
+      if (isShown) feed.show(this.agent.id, null);
+    }
+  }
+
+  /** Nothing waits for these, and they outlive the run. */
+  runDetached(invocations: Invocation[]): void {
+    for (const invocation of invocations) {
+      this.runOne(invocation, this.contextOutsideRun(new AbortController().signal)).catch((error) =>
+        this.services.logFault(`running a hook of ${this.agent.id}`, error),
+      );
+    }
+  }
+
+  /** A hook that decides nothing only adds warnings to the transcript, so it needs no lease. */
+  contextOutsideRun(signal: AbortSignal): CallContext {
+    const { store, callContext } = this.services;
+    const { id: agentId, attempt } = this.agent;
+    const transact = <Value>(change: (tx: Tx, agent: Agent) => Value) =>
+      store.transact((tx) => change(tx, tx.agents.get(agentId)));
+    return callContext({ agentId, attempt, signal, transact }, "hook");
+  }
+
+  warn(tx: Tx, text: string): void {
+    tx.transcripts.append(this.agent.id, tx.now(), { kind: "log", text, isWarning: true });
+  }
+
+  private async runOne(invocation: Invocation, context: CallContext): Promise<Answered> {
+    const { hook, fields } = invocation;
+    const input = { ...this.commonFields(context), hook_event_name: hook.event, ...fields };
+    const verdict = verdictOf(hook, await execute(hook, `${JSON.stringify(input)}\n`, context));
+    for (const text of verdict.warnings) await context.transact((tx) => this.warn(tx, text));
+    return { ...invocation, ...verdict };
+  }
+
+  private commonFields(context: CallContext) {
+    const { read } = this.services.store;
+    const { id, rootId, type, model, profile } = read.agents.get(this.agent.id);
+    const unlessPlanning = read.trees.get(rootId).auto ? "bypassPermissions" : "default";
+    return {
+      session_id: rootId,
+      transcript_path: transcriptPathOf(context),
+      cwd: context.scope.directory,
+      permission_mode: read.profiles.get(profile).planning ? "plan" : unlessPlanning,
+      model,
+      ...(!this.isRoot && { agent_id: id, agent_type: claudeTypeName(type) }),
+    };
+  }
+}
+
+export function transcriptPathOf({ scope }: CallContext): string {
+  return join(scope.temp, "transcript.jsonl");
+}
+
+/** All that the hooks said under one key, if any said anything. */
+export function gathered(answers: Verdict[], key: "block" | "ask" | "halt" | "context"): string | undefined {
+  return [...new Set(answers.flatMap((answer) => answer[key] || []))].join("\n") || undefined;
+}

@@ -1,0 +1,23 @@
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { moves, Stage } from "../acp/stage.ts";
+import { on, PROTECT } from "./support.ts";
+
+test("another vendor's agent is bound by the hooks on its prompt, its calls and its stop", async () => {
+  const work = moves({ write: "notes.txt", content: "x" }, { write: "LICENSE", content: "Mine" }, { text: "Done." });
+  const hooks = {
+    UserPromptSubmit: [on("", "echo 'It is Monday.'")],
+    PreToolUse: [on("Edit|Write", PROTECT)],
+    PostToolUse: [on("Edit|Write", "echo 'Lint failed' >&2; exit 2")],
+    Stop: [on("", `grep -q '"stop_hook_active":true' || { echo 'Test it' >&2; exit 2; }`)],
+  };
+  await using stage = new Stage((turn) => (turn.prompts.length > 1 ? { text: "Seen." } : work(turn)), {
+    files: { LICENSE: "MIT\n" },
+    settings: { hooks },
+  });
+  const { outcome } = await stage.run("GO", { type: "worker" });
+
+  expect([outcome.status, stage.read(join(stage.project, "LICENSE"))]).toEqual(["completed", "MIT\n"]);
+  const told = stage.turns.at(-1).prompts.join("\n");
+  for (const text of ["It is Monday.", "Lint failed", "LICENSE is protected", "Test it"]) expect(told).toContain(text);
+});
