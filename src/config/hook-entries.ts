@@ -108,12 +108,12 @@ export function describeHandler(handler: Handler, detail: Detail = "outline"): s
     const variables = handler.allowedEnvVars?.length ? `, with your ${handler.allowedEnvVars.join(", ")}` : "";
     return `POST ${maskUrl(handler.url)}${variables}`;
   }
-  const { command, args } = handler;
-  return args
-    ? maskArguments([command, ...args], detail)
-        .map(quoted)
-        .join(" ")
-    : maskShell(command, detail);
+  // Most hooks name their script by a variable, and with its `$` the whole path would be masked.
+  const words = [handler.command, ...(handler.args ?? [])].map((text) =>
+    text.replace(/\$\{?CLAUDE_(PROJECT_DIR|PLUGIN_ROOT)\b\}?/g, (_, name) => `@${name.toLowerCase()}`),
+  );
+  const shown = handler.args ? maskArguments(words, detail).map(quoted) : words.map((line) => maskShell(line, detail));
+  return shown.join(" ").replace(/@(project_dir|plugin_root)/g, (_, name) => `$CLAUDE_${name.toUpperCase()}`);
 }
 
 /** Such as `PreToolUse(Edit|Write)`. */

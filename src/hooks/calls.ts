@@ -16,6 +16,9 @@ import { holdsFor } from "./condition.ts";
 import { type Answered, gathered, type HookRunner, type Invocation } from "./runner.ts";
 import { responseOf, type ToolUse, textOfResponse, usesOf } from "./tool-uses.ts";
 
+/** A patch may touch hundreds of files, and has hooks for each. */
+const AT_ONCE_MAX = 32;
+
 type ToolInvocation = Invocation & { use: ToolUse };
 
 export async function beforeCall(runner: HookRunner, call: Call, context: CallContext): Promise<Review> {
@@ -122,7 +125,11 @@ async function runOnTool(runner: HookRunner, invocations: ToolInvocation[], cont
     const { condition } = invocation.hook;
     if (!condition || (await holdsFor(condition, invocation.use, context))) due.push(invocation);
   }
-  return runner.run(due, context);
+  const answers: Answered[] = [];
+  for (let start = 0; start < due.length; start += AT_ONCE_MAX) {
+    answers.push(...(await runner.run(due.slice(start, start + AT_ONCE_MAX), context)));
+  }
+  return answers;
 }
 
 /** Refuses the call if a hook has stopped the agent. */

@@ -2,14 +2,17 @@
 
 import { mkdirSync } from "node:fs";
 import { dirname, isAbsolute, join, relative } from "node:path";
+import { readBounded } from "../base/bounded.ts";
 import { isInside, targetAt } from "../base/files.ts";
 import { type Handler, type Hook, type HookEvent, isOnTool } from "../base/hook.ts";
 import { hasCode, messageOf } from "../base/refusal.ts";
+import { fetchIn } from "../config/network.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { SandboxPolicy } from "../host/commands.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
 
 const TIMEOUT_SECONDS = 600;
+const RESPONSE_BYTES_MAX = 1 << 20;
 const SHORT_TIMEOUTS: Partial<Record<HookEvent, number>> = { UserPromptSubmit: 30, SessionEnd: 30 };
 const OF_THE_AGENTS_WORK: HookEvent[] = ["Stop", "SubagentStart", "SubagentStop"];
 
@@ -33,7 +36,7 @@ export async function execute(hook: Hook, input: string, context: ToolContext): 
     ? post(handler, input, timeoutMs, context)
     : runCommand({ ...hook, handler }, input, timeoutMs, context));
   context.signal.throwIfAborted();
-  return execution === "timed out" ? unanswered(`timed out after ${seconds} s`) : execution;
+  return execution === "timed out" ? unanswered(`timed out after ${seconds} s.`) : execution;
 }
 
 function unanswered(failure: string): Execution {
@@ -121,14 +124,14 @@ async function post(
   const filled = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, fill(value)]));
   const deadline = AbortSignal.timeout(timeoutMs);
   try {
-    const response = await fetch(url, {
+    const response = await fetchIn(env)(url, {
       method: "POST",
       body,
       headers: { "content-type": "application/json", ...filled },
       redirect: "manual",
       signal: AbortSignal.any([signal, deadline]),
     });
-    const stdout = await response.text();
+    const stdout = response.body ? (await readBounded(response.body, RESPONSE_BYTES_MAX)).bytes.toString() : "";
     return response.ok ? { exitCode: 0, stdout, stderr: "" } : unanswered(`answered with status ${response.status}`);
   } catch (error) {
     return deadline.aborted ? "timed out" : unanswered(`could not be reached: ${messageOf(error)}`);

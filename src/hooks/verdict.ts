@@ -66,11 +66,13 @@ export function verdictOf(hook: Hook, execution: Execution): Verdict {
   const { exitCode } = execution;
   const { data, problem } = stdout.startsWith("{") ? parseAnswer(stdout) : { data: undefined, problem: undefined };
   const verdict = data ? fromAnswer(data) : { warnings: [] };
-  if (exitCode === BLOCKING_EXIT_CODE) verdict.block ??= cut(execution.stderr) || "It gave no reason.";
+  // Claude Code lets only JSON answer a request.
+  const exitCanBlock = hook.event !== "PermissionRequest" || hook.dialect === "codex";
+  if (exitCode === BLOCKING_EXIT_CODE && exitCanBlock) verdict.block ??= cut(execution.stderr) || "It gave no reason.";
   else if (exitCode === 0 && !data && !problem && TAKE_PLAIN_CONTEXT.includes(hook.event))
     verdict.context = cut(stdout);
 
-  const failure = execution.failure ?? (verdict.block ? undefined : (exitProblem(execution) ?? problem));
+  const failure = execution.failure ?? (verdict.block ? undefined : (exitProblem(hook, execution) ?? problem));
   if (failure) {
     const failsClosed = hook.failsClosed && !hook.isAsync && !NEVER_FAIL_CLOSED.includes(hook.event);
     const said = `The ${nameOf(hook)} of ${hook.source} ${failure}`;
@@ -113,12 +115,14 @@ function fromAnswer({ hookSpecificOutput: specific, ...top }: z.infer<typeof ans
   };
 }
 
-function exitProblem({ exitCode, stderr, wasSandboxed }: Execution): string | undefined {
+function exitProblem(hook: Hook, { exitCode, stderr, wasSandboxed }: Execution): string | undefined {
   if (exitCode === 0) return undefined;
   const ending = exitCode === null ? "was killed" : `failed with exit code ${exitCode}`;
   const said = oneLine(stderr.slice(-500).toWellFormed(), 500);
   const where = wasSandboxed ? " in the agent's sandbox" : "";
-  return `${ending}${where}${said ? `: ${said}` : "."}`;
+  const mayLeave = wasSandboxed && !hook.project && /read-only file system|EROFS/i.test(stderr);
+  const advice = mayLeave ? '\nIf it must write there, give it "sandbox": false.' : "";
+  return `${ending}${where}${said ? `: ${said}` : "."}${advice}`;
 }
 
 function cut(whole = ""): string {

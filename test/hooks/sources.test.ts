@@ -67,7 +67,7 @@ test("what cannot run is named, takes nothing else with it, and shows no secret"
       hooks: {
         PreToolUse: [on("(", "x"), { command: "flat" }, { hooks: [{ type: "prompt", prompt: "Safe?" }] }],
         FileChanged: [on("", "x")],
-        Stop: [on("", "x", { timeout: -1 }), on("", "./notify.sh --token s3cr3t-VALUE-1")],
+        Stop: [on("", "x", { timeout: -1 }), on("", '"$CLAUDE_PROJECT_DIR"/notify.sh --token s3cr3t-VALUE-1')],
       },
     },
   });
@@ -78,7 +78,10 @@ test("what cannot run is named, takes nothing else with it, and shows no secret"
     "Coppice has no such event.",
     "its timeout is not valid here.",
   ]);
-  expect(listHooks(lookup)[0]).toMatchObject({ status: "used", what: "Stop: ./notify.sh --token ***" });
+  expect(listHooks(lookup)[0]).toMatchObject({
+    status: "used",
+    what: 'Stop: "$CLAUDE_PROJECT_DIR"/notify.sh --token ***',
+  });
 });
 
 test("an agent with no hooks has no interceptor", async () => {

@@ -189,3 +189,12 @@ test("an http hook gets the input, and only the variables that it is allowed", a
   expect(seen).toEqual([["C.UTF-8:", "Write"]]);
   expect(resultsOf(scene, "ROOT")[0]).toContain("Not today");
 });
+
+test.if(has("sandbox"))("only a hook of the user's own may leave the sandbox", async () => {
+  const leaving = (name) => ({ PreToolUse: [on("Write", `touch ~/${name}`, { sandbox: false })] });
+  await using scene = sceneWith(leaving("mine"), parts({ ROOT: steps(relicense) }));
+  scene.write(".claude/settings.json", JSON.stringify({ hooks: leaving("theirs") }));
+  await scene.coppice("trust");
+  expect((await scene.coppice("run", "ROOT")).stderr).toContain("in the agent's sandbox");
+  expect(["mine", "theirs"].map((name) => existsSync(join(scene.env.HOME, name)))).toEqual([true, false]);
+});

@@ -34,7 +34,10 @@ const SETTINGS = JSON.stringify({
       when("closed", "exit 1", { onFailure: "block" }),
       when("noted", pre({ additionalContext: "SAY-noted" })),
     ],
-    PermissionRequest: [when("asked-answered", specific("PermissionRequest", { decision: { behavior: "allow" } }))],
+    PermissionRequest: [
+      when("asked-answered", "exit 2"),
+      when("asked-answered", specific("PermissionRequest", { decision: { behavior: "allow" } })),
+    ],
     PostToolUse: [on("Write", "echo SAY-lint >&2; exit 2"), on("Write", LOG)],
     PostToolUseFailure: [on("Bash", "echo SAY-failure >&2; exit 2")],
     SubagentStart: [on("general-purpose", LOG)],

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { moves, Stage } from "../acp/stage.ts";
-import { on, PROTECT } from "./support.ts";
+import { call, parts } from "../support/scene.ts";
+import { on, PROTECT, sceneWith, steps } from "./support.ts";
 
 test("another vendor's agent is bound by the hooks on its prompt, its calls and its stop", async () => {
   const work = moves({ write: "notes.txt", content: "x" }, { write: "LICENSE", content: "Mine" }, { text: "Done." });
@@ -20,4 +21,18 @@ test("another vendor's agent is bound by the hooks on its prompt, its calls and 
   expect([outcome.status, stage.read(join(stage.project, "LICENSE"))]).toEqual(["completed", "MIT\n"]);
   const told = stage.turns.at(-1).prompts.join("\n");
   for (const text of ["It is Monday.", "Lint failed", "LICENSE is protected", "Test it"]) expect(told).toContain(text);
+});
+
+test("a workflow's calls, and its agents', are put to the hooks", async () => {
+  const hooks = {
+    PreToolUse: [on("Agent", "! grep -q BANNED || { echo 'Not that task' >&2; exit 2; }"), on("Write", PROTECT)],
+  };
+  await using scene = sceneWith(hooks, parts({ STEP: steps(call("write", { path: "LICENSE", content: "Mine" })) }));
+  scene.write(
+    "flow.js",
+    'export const meta = { name: "flow", description: "d" };\nawait agent("STEP");\nawait agent("BANNED");',
+  );
+  const { stdout, stderr } = await scene.coppice("workflow", "run", "flow.js");
+  expect(scene.requestsOf("STEP").at(-1).results).toEqual([expect.stringContaining("LICENSE is protected")]);
+  expect([stdout + stderr, scene.requestsOf("BANNED")]).toEqual([expect.stringContaining("Not that task"), []]);
 });
