@@ -4,6 +4,7 @@ import { cpus } from "node:os";
 const BENCHMARKS = {
   race: async () => (await import("./race.ts")).benchRaces(),
   interfaces: async () => (await import("./interfaces.ts")).benchInterfaces(),
+  setup: async () => (await import("./setup.ts")).benchSetup(),
   worktrees: async () => (await import("./worktrees.ts")).benchWorktrees(),
   idle: async () => (await import("./idle.ts")).benchIdle(),
   cache: async () => (await import("./cache.ts")).benchCache(),

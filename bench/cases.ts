@@ -22,6 +22,8 @@ export const OPERATIONS = {
   ...each("agent transcript interrupt stop close hide diff merge", onChild),
   ...each("wait timeline watch follow", onRoot),
   ...each("workflowProgress workflowLog", { ...plain, first: workflow }),
+  commands: plain,
+  expandCommand: { input: () => ({ text: "/s now" }) },
   start: { input: () => ({ prompt: "HELLO" }) },
   continue: plain,
   list: { input: () => ({ trees: 1 }) },

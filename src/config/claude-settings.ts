@@ -13,7 +13,8 @@ export interface ClaudeSettings extends JsonFile {
   scope: ClaudeScope;
 }
 
-const MANAGED_FOLDER = process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+export const MANAGED_FOLDER =
+  process.platform === "darwin" ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
 
 export function isOfProject({ scope }: { scope: ClaudeScope }): boolean {
   return scope === "project" || scope === "local";

@@ -31,9 +31,9 @@ export function cachedByStat<T>(load: (path: string, stats: Stats) => T): (path:
 }
 
 /** A file's text, with no byte order mark and with Unix line ends, or why there is none. */
-export function readText(path: string, stats: Stats): { text: string; problem?: string } {
+export function readText(path: string, stats: Stats, bytesMax = FILE_BYTES_MAX): { text: string; problem?: string } {
   if (!stats.isFile()) return { text: "", problem: "it is not a regular file" };
-  if (stats.size > FILE_BYTES_MAX) return { text: "", problem: "it is larger than 1 MiB; shorten it" };
+  if (stats.size > bytesMax) return { text: "", problem: `it is larger than ${bytesMax >> 20} MiB; shorten it` };
   try {
     const bytes = readFileSync(path);
     return { text: new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n"), problem: encodingProblem(bytes) };

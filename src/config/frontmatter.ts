@@ -25,6 +25,7 @@ export function parseFrontmatter(text: string, knownKeys: string[]): { fields: F
 
 /** Letters and digits alone, so that no quote, emphasis or invisible character hides a key. */
 function foldKey(key: string): string {
+  if (/^[a-z]+$/.test(key)) return key;
   return foldName(key.normalize("NFKC")).replace(/[^\p{L}\p{N}]/gu, "");
 }
 
@@ -75,4 +76,16 @@ export function textOf(value: unknown): string {
 
 export function isOn(value: unknown): boolean {
   return value === true || /^(true|yes|on|1)$/i.test(textOf(value));
+}
+
+/** A list, or a line with commas or spaces. */
+export function namesIn(value: unknown): string[] {
+  return [value].flat().flatMap((item) => textOf(item).match(/[^\s,]+/g) ?? []);
+}
+
+/** Splits at spaces outside quotes. An apostrophe inside a word, as in "don't", opens no quote. */
+export function splitWords(line: string): string[] {
+  const quote = /"([^"]*)"|“([^”]*)”|(?<![\p{L}\p{N}])'([^']*)'/gu;
+  const words = line.match(new RegExp(`(?:${quote.source}|\\S)+`, "gu")) ?? [];
+  return words.map((word) => word.replace(quote, "$1$2$3"));
 }

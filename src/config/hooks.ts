@@ -7,7 +7,7 @@ import { describeHandler, describeTrigger, type ParsedHooks, type UnusedHook } f
 import { claudeHooks, codexHooks, ownHooks, pluginHooks } from "./hook-sources.ts";
 import type { ConfigLookup } from "./lookup.ts";
 import { loadPlugins } from "./plugins.ts";
-import { projectTypes } from "./type-sources.ts";
+import { projectProgramTypes } from "./type-sources.ts";
 
 /** Hooks that are declared together, and whatever turns them off. */
 interface Group extends ParsedHooks {
@@ -57,7 +57,7 @@ export function declaredHooks(lookup: ConfigLookup, settings = loadClaudeSetting
     ...[...others.map(claudeHooks), ...ofPlugins].map((group) => ({ ...switches, ...group })),
     ...codexHooks(lookup),
   ];
-  return { groups, ofProjectTypes: projectTypes(lookup).flatMap(({ type }) => type.hooks ?? []) };
+  return { groups, ofProjectTypes: projectProgramTypes(lookup).flatMap((type) => type.hooks ?? []) };
 }
 
 /** The strongest file that has the switch, if it has it on. */

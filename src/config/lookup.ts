@@ -62,6 +62,13 @@ export function openCodeFilesIn(folder: string): string[] {
   return [folder, join(folder, ".opencode")].flatMap((holder) => OPENCODE_FILES.map((name) => join(holder, name)));
 }
 
+/** The project's are in the order from its top down. In the home folder, the project's file is the user's own. */
+export function codexSettingsFiles(lookup: ConfigLookup): { user: string[]; project: string[] } {
+  const user = userPaths(lookup.env, "codex", "config.toml");
+  const project = projectFolders(lookup).map((folder) => join(folder, ".codex/config.toml"));
+  return { user, project: project.filter((path) => !user.includes(path)).reverse() };
+}
+
 export function userHome(env: Env): string {
   return env.HOME || homedir();
 }

@@ -1,32 +1,29 @@
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
-import { isFields, loadJson } from "./json.ts";
 import { emptyLayer, type Layer } from "./layers.ts";
 import { expandHome } from "./lookup.ts";
 import { checkServer, type ServerEntry } from "./schema.ts";
+import { fromCodex } from "./server-dialects.ts";
+import { readServers, type ServerFile } from "./server-files.ts";
+import type { AgentType } from "./type-file.ts";
 
 export type McpServer =
   | { kind: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string }
   | { kind: "http" | "sse"; url: string; headers: Record<string, string> };
 
-/** The project's `.mcp.json`. Other tools share it, so a fault in it costs those servers and not the run. */
-export function mcpJsonLayer(project: string): Layer {
-  const layer = emptyLayer(join(project, ".mcp.json"));
-  const file = loadJson(layer.source);
-  if (!file) return layer;
-  const { $schema, inputs, ...fields } = file.fields;
-  const entries = fields.mcpServers ?? fields.servers ?? fields;
-  if (file.problem || !isFields(entries)) {
-    const problem = file.problem ?? "mcpServers must be an object in { }";
-    return { ...layer, notices: [`${layer.source}: ${problem}. Its servers are off.`] };
-  }
-  const servers = Object.entries(entries).flatMap(([name, entry]) => {
-    const { value, problem } = checkServer(entry);
-    if (!value) layer.notices.push(serverOff(layer.source, name, problem));
-    return value ? [[name, value] as const] : [];
-  });
-  return { ...layer, mcpServers: Object.fromEntries(servers) };
+/** What one of the user's tools has turned off is left out, so that it does not turn off another's of the same name. */
+export function serverLayer({ source, scope, servers, broken, problem }: ServerFile): Layer {
+  const notices = Object.entries(broken).map(([name, why]) => serverOff(source, name, why));
+  if (problem) notices.push(`${source}: ${problem}. Its servers are off.`);
+  const entries = Object.entries(servers).filter(([, entry]) => scope !== "user" || !entry.disabled);
+  return { ...emptyLayer(source), notices, mcpServers: Object.fromEntries(entries) };
+}
+
+/** Trust is asked of a project's type as a whole, so here its servers count as the user's. */
+export function serverFileOf({ source, mcpServers }: AgentType): ServerFile {
+  const dialect = /\.toml$/i.test(source) ? fromCodex : checkServer;
+  return readServers({ source, scope: "user" }, mcpServers, dialect);
 }
 
 export function resolveServers(layers: Layer[], env: Env, project: string) {
@@ -50,7 +47,7 @@ function serverOff(source: string, name: string, problem: string): string {
   return `${source}: the MCP server ${name} is off: ${problem}.`;
 }
 
-function resolveServer(entry: ServerEntry, env: Env, project: string): McpServer {
+export function resolveServer(entry: ServerEntry, env: Env, project: string): McpServer {
   const expand = (text: string) =>
     text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
       const value = fallback === undefined ? env[name] : env[name] || fallback;

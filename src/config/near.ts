@@ -6,7 +6,9 @@ const NAME_CHARS_MAX = 64;
 export function nearNames(name: string, candidates: readonly string[], slipsMax = 2): string[] {
   const typed = foldName(name).slice(0, NAME_CHARS_MAX);
   return candidates
-    .map((candidate) => ({ candidate, slips: distance(typed, foldName(candidate).slice(0, NAME_CHARS_MAX)) }))
+    .map((candidate) => ({ candidate, folded: foldName(candidate).slice(0, NAME_CHARS_MAX) }))
+    .filter(({ folded }) => Math.abs(folded.length - typed.length) <= slipsMax)
+    .map(({ candidate, folded }) => ({ candidate, slips: distance(typed, folded) }))
     .filter(({ slips }) => slips <= Math.min(slipsMax, typed.length / 2))
     .sort((a, b) => a.slips - b.slips)
     .map(({ candidate }) => candidate);

@@ -1,7 +1,8 @@
 // The plugins that Claude Code has installed: https://code.claude.com/docs/en/plugins-reference
 
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod/mini";
+import type { Env } from "../base/env.ts";
 import { isInside, targetAt } from "../base/files.ts";
 import { type ClaudeScope, type ClaudeSettings, isOfProject, loadClaudeSettings } from "./claude-settings.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
@@ -38,18 +39,22 @@ export interface Plugins {
 const installation = z.object({
   scope: z.enum(["user", "project", "local", "managed"]),
   installPath: z.string(),
-  projectPath: z.string().optional(),
-  entryDeclarations: z.looseObject({ relativeSource: z.string().optional() }).default({}),
+  projectPath: z.optional(z.string()),
+  entryDeclarations: z.optional(z.looseObject({ relativeSource: z.optional(z.string()) })),
 });
 type Installation = z.infer<typeof installation>;
 
 const installations = z.object({ plugins: z.record(z.string(), z.array(installation)) });
 const folderMarketplace = z.object({ source: z.object({ source: z.literal("directory"), path: z.string() }) });
 
+export function pluginsFolder(env: Env): string | undefined {
+  return env.CLAUDE_CODE_PLUGIN_CACHE_DIR || userPaths(env, "claude", "plugins")[0];
+}
+
 /** Those installed for the user or for this project. Where there are none, it costs one `stat`. */
 export function loadPlugins(lookup: ConfigLookup): Plugins {
   const found: Plugins = { enabled: [], unused: [], problems: [] };
-  const folder = lookup.env.CLAUDE_CODE_PLUGIN_CACHE_DIR || userPaths(lookup.env, "claude", "plugins")[0];
+  const folder = pluginsFolder(lookup.env);
   if (!folder) return found;
   const source = join(folder, "installed_plugins.json");
   const file = loadJson(source);
@@ -74,10 +79,12 @@ export function loadPlugins(lookup: ConfigLookup): Plugins {
 
 function readPlugin(id: string, installed: Installation, folder: string): Plugin & { problem?: string } {
   const [listedName = id, marketplace = ""] = id.split(/@(?=[^@]*$)/);
-  const { relativeSource, ...declared } = installed.entryDeclarations;
+  const { relativeSource, ...declared } = installed.entryDeclarations ?? {};
   // A marketplace that is a local folder is read in place, so its copy in the cache may be stale.
-  const local = folderMarketplace.safeParse(loadJson(join(folder, "known_marketplaces.json"))?.fields[marketplace]);
-  const inPlace = local.data && relativeSource && join(local.data.source.path, relativeSource);
+  const local =
+    relativeSource &&
+    folderMarketplace.safeParse(loadJson(join(folder, "known_marketplaces.json"))?.fields[marketplace]).data;
+  const inPlace = local && join(local.source.path, relativeSource);
   const root = inPlace && targetAt(inPlace) ? inPlace : installed.installPath;
   const source = join(root, ".claude-plugin", "plugin.json");
   const file = loadJson(source);

@@ -100,7 +100,7 @@ function settingsSchema() {
 export type ProviderSettings = z.infer<ReturnType<typeof providerSchema>>;
 export type SettingsFields = z.infer<ReturnType<typeof settingsSchema>>;
 export type ServerEntry = NonNullable<SettingsFields["mcpServers"]>[string];
-type Checked<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };
+export type Checked<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };
 
 const wholeSchema = lazy(settingsSchema);
 const serverSchema = lazy(() => z.object(serverShape()));
@@ -126,7 +126,7 @@ const KINDS: Record<string, string> = {
   array: "a list in [ ]",
 };
 
-function check<T>(schema: z.ZodMiniType<T>, value: unknown): Checked<T> {
+export function check<T>(schema: z.ZodMiniType<T>, value: unknown): Checked<T> {
   const result = schema.safeParse(value);
   if (result.success) return { value: result.data };
   const problems = result.error.issues.slice(0, 5).map((issue) => {

@@ -9,9 +9,10 @@ import { emptyLayer, type Layer, projectLayer, userLayer } from "./layers.ts";
 import { loadLogins, loginsPath } from "./logins.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { MASK, maskArguments, maskRulePattern, maskShell, maskUrl, maskVariableName } from "./mask.ts";
-import { type McpServer, mcpJsonLayer, resolveServers } from "./mcp-servers.ts";
+import { type McpServer, resolveServers, serverLayer } from "./mcp-servers.ts";
 import { expandRules, firmDenies, overlap } from "./rules.ts";
 import { DEFAULT_LIMITS, type ProviderSettings } from "./schema.ts";
+import { loadServerFiles, type ServerFile } from "./server-files.ts";
 import { harmlessPart, loosensRules, trustIn } from "./trust.ts";
 
 export type { McpServer } from "./mcp-servers.ts";
@@ -51,7 +52,11 @@ function layersOf(lookup: ConfigLookup): {
   hooks: HookSettings;
 } {
   const user = userLayer(lookup);
-  const project = [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)];
+  const serverFiles = loadServerFiles(lookup);
+  const serversOf = (wanted: ServerFile["scope"]) =>
+    serverFiles.filter(({ scope }) => scope === wanted).map(serverLayer);
+  const toolBounds = serverFiles.flatMap(({ source, bound }) => (bound ? { ...emptyLayer(source), bound } : []));
+  const project = [...serversOf("project"), projectLayer(lookup)];
   const declared = declaredHooks(lookup);
   const { trusted, wants } = trustIn(lookup, user, project, "outline", declared);
   const defaults = { ...emptyLayer("default"), limits: DEFAULT_LIMITS, sandbox: true };
@@ -71,7 +76,7 @@ function layersOf(lookup: ConfigLookup): {
     notices: problems.map((problem) => `${layer.source}: ${problem}. Some of its rules and hooks may not be honoured.`),
   }));
   return {
-    layers: [defaults, user, ...applied, ...borrowed],
+    layers: [defaults, ...serversOf("user"), user, ...applied, ...serversOf("local"), ...toolBounds, ...borrowed],
     project,
     trusted,
     hooks: resolveHooks(declared, trusted),

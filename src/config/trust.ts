@@ -18,9 +18,10 @@ import {
   maskVariableName,
   quoted,
 } from "./mask.ts";
-import { mcpJsonLayer } from "./mcp-servers.ts";
+import { serverFileOf, serverLayer } from "./mcp-servers.ts";
 import { DEFAULT_LIMITS, type ServerEntry } from "./schema.ts";
-import { projectAcpCommands } from "./type-sources.ts";
+import { loadServerFiles } from "./server-files.ts";
+import { projectProgramTypes } from "./type-sources.ts";
 
 export interface Trust {
   hash: string;
@@ -70,10 +71,11 @@ function masking(detail: Detail): Wording {
 
 /** For a person who is asked to trust the project. */
 export function trustOf(lookup: ConfigLookup): Trust {
+  const servers = loadServerFiles(lookup).filter(({ scope }) => scope === "project");
   return trustIn(
     lookup,
     userLayer(lookup),
-    [mcpJsonLayer(projectOf(lookup.folder)), projectLayer(lookup)],
+    [...servers.map(serverLayer), projectLayer(lookup)],
     "review",
     declaredHooks(lookup),
   );
@@ -86,7 +88,9 @@ export function trustIn(
   detail: Detail,
   hooks: DeclaredHooks,
 ): Trust {
-  const commands = projectAcpCommands(lookup);
+  const types = projectProgramTypes(lookup);
+  const commands = types.flatMap(({ name, acp, source }) => (acp ? [{ name, acp, source }] : []));
+  const typeServers = types.filter((type) => type.mcpServers).map((type) => serverLayer(serverFileOf(type)));
   const wantsIn = (wording: Wording): Want[] => [
     ...project.flatMap((layer) => [
       ...programWants(layer, wording),
@@ -94,6 +98,7 @@ export function trustIn(
       ...looseningWants(layer, user, wording),
     ]),
     ...hookWants(hooks, wording),
+    ...typeServers.flatMap((layer) => programWants(layer, wording)),
     ...commands.map(({ name, acp, source }) => ({
       line: `run for the agent type ${name}: ${commandLine(acp, wording)}`,
       covers: acp,

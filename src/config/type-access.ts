@@ -5,6 +5,7 @@ import type { Rule } from "../base/profile.ts";
 import { foldName } from "../base/text.ts";
 import { claudeRules, splitSpecifier } from "./claude-rules.ts";
 import { type Fields, isFields } from "./json.ts";
+import { maskRulePattern } from "./mask.ts";
 import { nearNames } from "./near.ts";
 import { blanket, fromOpenCodeName, parseRules, RULE_TOOLS, ruleTool, UNJUDGED_TOOLS } from "./rules.ts";
 
@@ -18,6 +19,8 @@ export interface TypeAccess {
 export const ACCESS_KEYS = "tools allowedtools disallowedtools permission permissions permissionmode sandboxmode".split(
   " ",
 );
+
+const COMMON_KEYS = ["name", "description", "model", "color", "hooks"];
 
 const TOOLS = [
   ...["list", "send", "stop", "close", "resume", "hide", "merge", "report"].map((verb) => `agent_${verb}`),
@@ -69,7 +72,7 @@ export function readAccess(fields: Fields): TypeAccess {
 
 function misspeltKey(fields: Fields): string | undefined {
   for (const key of Object.keys(fields)) {
-    if (ACCESS_KEYS.includes(key) || key === "color" || key === "hooks") continue;
+    if (ACCESS_KEYS.includes(key) || COMMON_KEYS.includes(key)) continue;
     const [near] = nearNames(key, ACCESS_KEYS);
     if (near) return `The key "${key}" is unknown; write "${near}", or remove it`;
   }
@@ -107,18 +110,25 @@ function readAllowed(value: unknown, access: TypeAccess): string | undefined {
   return undefined;
 }
 
-/** OpenCode's `{ write: false }`. */
+/** OpenCode's `{ write: false }`. It is a tool list, so it does not bind the agent's children. */
 function readSwitches(switches: Fields, access: TypeAccess): string | undefined {
+  const turnedOn = Object.keys(switches).flatMap((name) => (switches[name] === true ? toolsSwitchedBy(name)[0] : []));
   for (const [name, on] of Object.entries(switches)) {
     if (typeof on !== "boolean") return `tools.${name} must be true or false`;
-    const tool = ourTool(fromOpenCodeName(name));
+    const [tool, ...twins] = toolsSwitchedBy(name);
     if (name === "*") access.tools = on ? ["*"] : [];
     else if (!tool) access.problems.push(`Coppice has no tool called ${name}.`);
-    else if (on && !access.tools.includes("*")) access.tools.push(tool);
-    else if (!on) access.disallowedTools.push(tool);
-    if (tool && RULE_TOOLS.includes(ruleTool(name))) access.rules.push(blanket(ruleTool(name), on ? "allow" : "deny"));
+    else if (!on) access.disallowedTools.push(tool, ...twins.filter((twin) => !turnedOn.includes(twin)));
+    else if (!access.tools.includes("*")) access.tools.push(tool);
   }
   return undefined;
+}
+
+/** The tool that is named, then those that OpenCode turns off with it. */
+function toolsSwitchedBy(name: string): string[] {
+  const tool = ourTool(fromOpenCodeName(name));
+  if (tool === "edit" || tool === "write") return [...new Set([tool, "write", "edit"])];
+  return tool ? [tool] : [];
 }
 
 function readDisallowed(value: unknown, access: TypeAccess): string | undefined {
@@ -149,7 +159,19 @@ function readPermission(value: unknown, access: TypeAccess): string | undefined 
       else access.problems.push(`The rule for ${tool} has no effect in Coppice.`);
     }
   }
+  access.problems.push(...cancelledRules(rules));
   return problems[0];
+}
+
+/** People list what they allow and end with `"*": deny`, which as the last match denies that too. */
+function cancelledRules(rules: Rule[]): string[] {
+  return rules.flatMap(({ tool, pattern, action }, index) => {
+    const cancels = (later: Rule) =>
+      later.action === "deny" && later.pattern === "*" && (later.tool === "*" || later.tool === tool);
+    if (action === "deny" || pattern + tool === "**" || !rules.slice(index + 1).some(cancels)) return [];
+    const rule = `${action} for ${tool}${pattern === "*" ? "" : ` "${maskRulePattern(tool, pattern)}"`}`;
+    return `The ${rule} is cancelled by a later "*": deny. The last match wins, so put "*" first.`;
+  });
 }
 
 const WRITING_MODES = "default manual acceptedits dontask auto bypasspermissions workspacewrite dangerfullaccess".split(

@@ -5,32 +5,40 @@ import type { Env } from "../base/env.ts";
 import { ifReachable, isInside } from "../base/files.ts";
 import { loadText } from "./files.ts";
 import { foldKeys, textOf } from "./frontmatter.ts";
-import { isFields, loadJson } from "./json.ts";
+import { type Fields, isFields, loadJson } from "./json.ts";
 import { expandHome } from "./lookup.ts";
 import { noAccess } from "./type-access.ts";
-import { type FoundType, readType } from "./type-file.ts";
+import { changed, type FoundType, typeFrom } from "./type-file.ts";
 
 /** An entry with one of these names adjusts an agent of OpenCode's own. */
 const OPENCODE_AGENTS = ["build", "plan", "general", "explore", "compaction", "title", "summary"];
 
-/** A prompt may include only text files below `top`, so that a project cannot have the user's secrets sent to a model. */
+export function adjustsAnotherAgent(name: string, { system, prompt, description }: Fields): boolean {
+  return OPENCODE_AGENTS.includes(name) || !(textOf(system ?? prompt) || description);
+}
+
 export function typesInSettings(source: string, top: string, env: Env): FoundType[] {
   const file = loadJson(source);
   const entries = [file?.fields.agents, file?.fields.agent].filter(isFields).flatMap(Object.entries);
   return entries.flatMap(([name, entry]) => {
     const fields = isFields(entry) ? foldKeys(entry) : {};
     const template = textOf(fields.system ?? fields.prompt);
-    // With neither, it adjusts an agent that is defined elsewhere.
-    if (OPENCODE_AGENTS.includes(name) || !(template || fields.description)) return [];
-    let problem = file?.problem;
-    const prompt = template.replace(/\{file:([^}]+)\}/g, (mention, path: string) => {
-      const text = includedText(resolve(dirname(source), expandHome(path, env)), top);
-      if (text === undefined) problem ??= `${mention} must name a .md or .txt file below ${top}`;
-      return text ?? "";
-    });
-    const found = readType(source, { ...fields, name, prompt }, "");
-    return problem ? { ...found, type: { ...found.type, ...noAccess(`It is not understood: ${problem}`) } } : found;
+    if (adjustsAnotherAgent(name, fields)) return [];
+    const { text: prompt, problem = file?.problem } = includeFiles(template, source, top, env);
+    const found = typeFrom(source, { ...fields, name, prompt }, "");
+    return problem ? changed(found, () => noAccess(`It is not understood: ${problem}`)) : found;
   });
+}
+
+/** Fills each `{file:PATH}`. Only text files below `top` count, so that a project cannot have secrets sent to a model. */
+export function includeFiles(template: string, source: string, top: string, env: Env) {
+  let problem: string | undefined;
+  const text = template.replace(/\{file:([^}]+)\}/g, (mention, path: string) => {
+    const included = includedText(resolve(dirname(source), expandHome(path, env)), top);
+    if (included === undefined) problem ??= `${mention} must name a .md or .txt file below ${top}`;
+    return included ?? "";
+  });
+  return { text, problem };
 }
 
 function includedText(path: string, top: string): string | undefined {

@@ -1,13 +1,14 @@
 // One type file, in the dialect of Claude Code, OpenCode or Codex. Their keys do not clash, so one reader serves.
 
 import type { Hook } from "../base/hook.ts";
+import { lazy } from "../base/lazy.ts";
 import { EFFORTS, type Effort } from "../base/message.ts";
 import type { AcpCommand } from "../base/profile.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { cachedByStat, readText } from "./files.ts";
-import { foldKeys, isOn, parseFrontmatter, textOf } from "./frontmatter.ts";
+import { foldKeys, isOn, namesIn, parseFrontmatter, splitWords, textOf } from "./frontmatter.ts";
 import { parseHooks } from "./hook-entries.ts";
-import type { Fields } from "./json.ts";
+import { type Fields, isFields } from "./json.ts";
 import { ACCESS_KEYS, noAccess, readAccess, type TypeAccess } from "./type-access.ts";
 
 export interface AgentType extends TypeAccess {
@@ -24,21 +25,58 @@ export interface AgentType extends TypeAccess {
   scratch: boolean;
   acp?: AcpCommand;
   hooks?: Hook[];
+  /** Skills whose text is added to its prompt. */
+  skills?: string[];
+  /** Servers that only its agents get, as the file gives them. */
+  mcpServers?: Fields;
   /** Why no agent may be started with it. */
   refusal?: { code: "untrusted" | "bad_settings"; message: string };
 }
 
-export interface FoundType {
-  type: AgentType;
+/** What is known of a type from a glance at its header. A user may have hundreds, so the rest is read only on demand. */
+export interface FoundType extends Pick<AgentType, "name" | "description" | "source"> {
   disabled: boolean;
+  hasPrompt: boolean;
+  /** It has a key that starts a program, which in a project needs trust. */
+  namesProgram: boolean;
+  load(): AgentType;
 }
 
-const UNSUPPORTED_KEYS = ["mcpservers", "skills", "memory"];
+export function foundOf(type: AgentType): FoundType {
+  const { name, description, source } = type;
+  return {
+    name,
+    description,
+    source,
+    disabled: false,
+    hasPrompt: type.prompt !== "",
+    namesProgram: false,
+    load: () => type,
+  };
+}
+
+export function changed(found: FoundType, change: (type: AgentType) => Partial<AgentType>): FoundType {
+  const load = () => {
+    const type = found.load();
+    return { ...type, ...change(type) };
+  };
+  return { ...found, load };
+}
+
+export function withProblem(found: FoundType, problem: string): FoundType {
+  return changed(found, ({ problems }) => ({ problems: [...problems, problem] }));
+}
+
+export function renamed(found: FoundType, name: string): FoundType {
+  return { ...changed(found, () => ({ name })), name };
+}
+
+const UNSUPPORTED_KEYS = ["memory"];
 const KNOWN_KEYS = [
   ...ACCESS_KEYS,
   ...UNSUPPORTED_KEYS,
   ..."name description prompt model effort variant steps maxsteps maxturns isolation scratch acp hooks".split(" "),
-  ..."color mode temperature hidden disable disabled background".split(" "),
+  ..."color mode temperature hidden disable disabled background skills mcpservers".split(" "),
 ];
 
 /** The name is empty if the file gives none. */
@@ -53,11 +91,10 @@ export const loadTypeFile = cachedByStat((source, stats): FoundType => {
     const access = noAccess(`The file is not understood: ${problem ?? fix}`);
     const refusal = { code: "bad_settings", message: `${source}: ${access.problems.join(" ")}` } as const;
     const type = { name: "", description: "", source, prompt: "", scratch: false, refusal, ...access };
-    return { type, disabled: false };
+    return foundOf(type);
   }
-  const found = readType(source, parsed.fields, parsed.body);
-  if (problem) found.type.problems.push(`Some characters are lost: ${problem}.`);
-  return found;
+  const found = typeFrom(source, parsed.fields, parsed.body);
+  return problem ? withProblem(found, `Some characters are lost: ${problem}.`) : found;
 });
 
 function parseToml(text: string): { fields: Fields; body: string } | undefined {
@@ -69,7 +106,23 @@ function parseToml(text: string): { fields: Fields; body: string } | undefined {
   }
 }
 
-export function readType(source: string, fields: Fields, body: string): FoundType {
+export function typeFrom(source: string, fields: Fields, body: string): FoundType {
+  const heading = {
+    name: oneLine(textOf(fields.name)).normalize("NFC"),
+    description: textOf(fields.description),
+    source,
+  };
+  const prompt = body || textOf(fields.prompt);
+  return {
+    ...heading,
+    disabled: isOn(fields.disable ?? fields.disabled),
+    hasPrompt: prompt !== "",
+    namesProgram: Boolean(fields.acp ?? fields.mcpservers ?? fields.hooks),
+    load: lazy(() => ({ ...heading, prompt, ...readSettings(source, fields) })),
+  };
+}
+
+function readSettings(source: string, fields: Fields): Omit<AgentType, "name" | "description" | "source" | "prompt"> {
   const acp = readCommand(fields.acp);
   const access =
     fields.acp !== undefined && !acp ? noAccess("Give acp as a command line or a list") : readAccess(fields);
@@ -85,11 +138,14 @@ export function readType(source: string, fields: Fields, body: string): FoundTyp
   for (const key of UNSUPPORTED_KEYS) if (fields[key]) access.problems.push(`Coppice does not use the key ${key}.`);
   const { hooks, unused } = parseHooks(fields.hooks, { source, dialect: "claude" });
   for (const { what, why } of unused) access.problems.push(`Not used: ${what}, since ${why}.`);
-  const type = {
-    name: oneLine(textOf(fields.name)).normalize("NFC"),
-    description: textOf(fields.description),
-    source,
-    prompt: body || textOf(fields.prompt),
+  const mcpServers = serversIn(fields.mcpservers);
+  // An agent with a list of tools also gets those of the servers that its file names.
+  if (access.tools.length > 0 && !access.tools.includes("*")) {
+    access.tools.push(
+      ...[...namesIn(fields.mcpservers), ...Object.keys(mcpServers ?? {})].map((name) => `mcp__${name}__*`),
+    );
+  }
+  return {
     model: model && foldName(model) !== "inherit" ? model : undefined,
     effort: choose("effort", effort, readEffort(effort), `one of ${EFFORTS.join(", ")}`),
     steps: choose("steps", steps, Number.isInteger(stepCount) && stepCount > 0 ? stepCount : undefined, "1 or more"),
@@ -97,9 +153,16 @@ export function readType(source: string, fields: Fields, body: string): FoundTyp
     scratch: isOn(fields.scratch),
     acp,
     hooks: hooks.length > 0 ? hooks : undefined,
+    skills: namesIn(fields.skills),
+    mcpServers,
     ...access,
   };
-  return { type, disabled: isOn(fields.disable ?? fields.disabled) };
+}
+
+/** A map, or a list of maps. A bare name in the list refers to a server of the settings, which every agent has. */
+function serversIn(value: unknown): Fields | undefined {
+  const servers = [value].flat().filter(isFields).flatMap(Object.entries);
+  return servers.length > 0 ? Object.fromEntries(servers) : undefined;
 }
 
 function readEffort(value: unknown): Effort | undefined {
@@ -107,13 +170,9 @@ function readEffort(value: unknown): Effort | undefined {
   return name === "none" ? "off" : EFFORTS.find((effort) => effort === name);
 }
 
-/** A line is split at spaces outside quotes. No shell reads it. */
+/** No shell reads it. */
 function readCommand(value: unknown): AcpCommand | undefined {
-  const words = Array.isArray(value)
-    ? value.map(textOf)
-    : (textOf(value).match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
-        word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"),
-      );
+  const words = Array.isArray(value) ? value.map(textOf) : splitWords(textOf(value));
   const [command, ...args] = words;
   return command ? { command, args } : undefined;
 }

@@ -1,7 +1,5 @@
 import { join } from "node:path";
-import type { AcpCommand } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
-import { findFiles } from "./files.ts";
 import {
   type ConfigLookup,
   openCodeFilesIn,
@@ -10,9 +8,11 @@ import {
   userOpenCodeFiles,
   userPaths,
 } from "./lookup.ts";
+import { filesIn, fillVariables, type NamedFile, pluginFiles, pluginVariables } from "./plugin-parts.ts";
+import { loadPlugins } from "./plugins.ts";
 import { noAccess } from "./type-access.ts";
 import { typesInSettings } from "./type-entries.ts";
-import { type FoundType, loadTypeFile } from "./type-file.ts";
+import { type AgentType, changed, type FoundType, loadTypeFile, renamed } from "./type-file.ts";
 
 const TYPE_FILE = /(?<!\/readme)\.(md|toml)$/i;
 const OPENCODE_FOLDERS = ["agents", "agent"];
@@ -21,17 +21,17 @@ const OPENCODE_FOLDERS = ["agents", "agent"];
 export function projectTypes(lookup: ConfigLookup): FoundType[] {
   const foreign = [".claude/agents", ...OPENCODE_FOLDERS.map((name) => `.opencode/${name}`), ".codex/agents"];
   const project = projectOf(lookup.folder);
-  const typesOf = (folder: string) => [
+  const typesAt = (folder: string) => [
     ...typesIn(join(folder, ".coppice/agents")),
     ...foreign.flatMap((name) => typesIn(join(folder, name))).map(withoutProgram),
     ...openCodeFilesIn(folder).flatMap((path) => typesInSettings(path, project, lookup.env).map(withoutProgram)),
   ];
-  return projectFolders(lookup).flatMap((folder) => typesOf(folder).map((found) => withHooksOf(folder, found)));
+  return projectFolders(lookup).flatMap((folder) => typesAt(folder).map((found) => withHooksOf(folder, found)));
 }
 
 function withHooksOf(project: string, found: FoundType): FoundType {
-  const hooks = found.type.hooks?.map((hook) => ({ ...hook, project }));
-  return hooks ? { ...found, type: { ...found.type, hooks } } : found;
+  if (!found.namesProgram) return found;
+  return changed(found, ({ hooks }) => ({ hooks: hooks?.map((hook) => ({ ...hook, project })) }));
 }
 
 /** The user's types, strongest first. */
@@ -45,24 +45,42 @@ export function userTypes({ home, env }: ConfigLookup): FoundType[] {
   return [...typesIn(join(home, "agents")), ...[...foreign.flatMap(typesIn), ...inSettings].map(withoutProgram)];
 }
 
-export function projectAcpCommands(lookup: ConfigLookup): { name: string; acp: AcpCommand; source: string }[] {
-  return projectFolders(lookup)
-    .flatMap((folder) => typesIn(join(folder, ".coppice/agents")))
-    .flatMap(({ type: { name, acp, source } }) => (acp ? [{ name, acp, source }] : []));
+/** Named `plugin:name`. As in Claude Code, a plugin's servers and hooks count only in its own settings, not in an agent file. */
+export function pluginTypes(lookup: ConfigLookup): FoundType[] {
+  return loadPlugins(lookup).enabled.flatMap((plugin) =>
+    typesOf(pluginFiles(plugin, "agents"))
+      .map(withoutProgram)
+      .map((found) => renamed(found, `${oneLine(plugin.name)}:${found.name}`))
+      .map((found) =>
+        changed(found, ({ prompt, problems, mcpServers, hooks }) => ({
+          prompt: fillVariables(prompt, pluginVariables(plugin)),
+          problems: mcpServers || hooks ? [...problems, "A plugin's agent cannot add servers or hooks."] : problems,
+          mcpServers: undefined,
+          hooks: undefined,
+        })),
+      ),
+  );
+}
+
+/** Those of the project's types that the user may have to trust. */
+export function projectProgramTypes(lookup: ConfigLookup): AgentType[] {
+  return projectTypes(lookup).flatMap((found) => (found.namesProgram ? found.load() : []));
 }
 
 function typesIn(folder: string): FoundType[] {
-  return findFiles(folder, TYPE_FILE).flatMap((path) => {
-    const found = loadTypeFile(path);
-    if (!found || found.type.name) return found ?? [];
-    const name = oneLine(path.slice(folder.length + 1).replace(/\.\w+$/, "")).normalize("NFC");
-    return { ...found, type: { ...found.type, name } };
+  return typesOf(filesIn(folder, TYPE_FILE));
+}
+
+function typesOf(files: NamedFile[]): FoundType[] {
+  return files.flatMap(({ source, stem }) => {
+    const found = loadTypeFile(source);
+    return found && !found.name ? renamed(found, oneLine(stem)) : (found ?? []);
   });
 }
 
 /** Only our own folders may name a program. */
 function withoutProgram(found: FoundType): FoundType {
-  if (!found.type.acp) return found;
-  const access = noAccess("The key acp counts only in .coppice/agents and COPPICE_HOME/agents; move the file");
-  return { ...found, type: { ...found.type, ...access, acp: undefined } };
+  if (!found.namesProgram) return found;
+  const problem = "The key acp counts only in .coppice/agents and COPPICE_HOME/agents; move the file";
+  return changed(found, ({ acp }) => (acp ? { ...noAccess(problem), acp: undefined } : {}));
 }

@@ -1,14 +1,17 @@
 import { Refusal } from "../base/refusal.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { BUILT_IN, builtInTypes, GENERAL, installHint } from "./built-in-types.ts";
-import { byName, catalogue } from "./catalogue.ts";
-import type { ConfigLookup } from "./lookup.ts";
+import { byName, catalogue, describeMatches, entriesNamed, search } from "./catalogue.ts";
+import { type ConfigLookup, projectOf } from "./lookup.ts";
+import { resolveServers, serverFileOf, serverLayer } from "./mcp-servers.ts";
 import { nearNames } from "./near.ts";
 import { expandRules, firmDenies } from "./rules.ts";
+import { loadSettings, type Settings } from "./settings.ts";
+import { loadSkills, readSkill } from "./skills.ts";
 import { trustOf } from "./trust.ts";
 import { noAccess } from "./type-access.ts";
-import type { AgentType, FoundType } from "./type-file.ts";
-import { projectTypes, userTypes } from "./type-sources.ts";
+import { type AgentType, changed, type FoundType, foundOf, withProblem } from "./type-file.ts";
+import { pluginTypes, projectTypes, userTypes } from "./type-sources.ts";
 
 export type { AgentType } from "./type-file.ts";
 
@@ -22,73 +25,115 @@ const SYNONYMS = new Map([
   ["explorer", "explore"],
 ]);
 
-/** Built-in types first, then the rest by name. Of two with one name, the project's beats the user's, which beats ours. */
-export function loadTypes(lookup: ConfigLookup): AgentType[] {
-  const builtIns = builtInTypes(lookup.env).map((type) => ({ type, disabled: false }));
-  const chosen = new Map<string, FoundType>();
-  for (const scope of [builtIns, userTypes(lookup), withTrust(lookup, projectTypes(lookup))]) {
+/** Built-in types first, then the nearest. Of two with one name, the project's beats the user's, which beats ours. */
+function findTypes(lookup: ConfigLookup): FoundType[] {
+  const builtIns = builtInTypes(lookup.env).map(foundOf);
+  const scopes = [builtIns, pluginTypes(lookup), userTypes(lookup), withTrust(lookup, projectTypes(lookup))];
+  const chosen = new Map<string, { found: FoundType; rank: number }>();
+  for (const [index, scope] of scopes.entries()) {
     for (const [key, found] of firstOfEachName(scope)) {
       const below = chosen.get(key);
-      chosen.set(key, below ? replace(below, found) : found);
+      const rank = scope === builtIns || below?.rank === 0 ? 0 : scopes.length - index;
+      chosen.set(key, { found: below ? replace(below.found, found) : found, rank });
     }
   }
-  const types = [...chosen.values()].flatMap(({ type, disabled }) => {
-    if (disabled) return [];
-    return type.rules.length > 0 ? { ...type, rules: expandRules(type.rules, lookup.env) } : type;
-  });
+  return [...chosen.values()].sort((a, b) => a.rank - b.rank).flatMap(({ found }) => (found.disabled ? [] : found));
+}
+
+function load(found: FoundType, { env }: ConfigLookup): AgentType {
+  const type = found.load();
+  return type.rules.length > 0 ? { ...type, rules: expandRules(type.rules, env) } : type;
+}
+
+/** Built-in types first, then the rest by name. */
+export function loadTypes(lookup: ConfigLookup): AgentType[] {
+  const types = findTypes(lookup).map((found) => load(found, lookup));
   const isBuiltIn = (type: AgentType) => type.source === BUILT_IN;
   return [...types.filter(isBuiltIn), ...types.filter((type) => !isBuiltIn(type)).sort(byName)];
 }
 
 function withTrust(lookup: ConfigLookup, scope: FoundType[]): FoundType[] {
-  if (!scope.some(({ type }) => type.acp ?? type.hooks) || trustOf(lookup).trusted) return scope;
-  return scope.map(({ type, disabled }) => {
-    if (!type.acp && !type.hooks) return { type, disabled };
-    if (!type.acp) return withProblem({ type: { ...type, hooks: undefined }, disabled }, HOOKS_OFF);
-    const refusal = { code: "untrusted", message: `The type ${type.name} cannot be used yet. ${UNTRUSTED}.` } as const;
-    return { type: { ...type, ...noAccess(UNTRUSTED), acp: undefined, refusal }, disabled };
-  });
+  if (!scope.some((found) => found.namesProgram) || trustOf(lookup).trusted) return scope;
+  return scope.map((found) =>
+    changed(found, ({ name, acp, mcpServers, hooks, problems }) => {
+      if (!acp && !mcpServers) return hooks ? { hooks: undefined, problems: [...problems, HOOKS_OFF] } : {};
+      const refusal = { code: "untrusted", message: `The type ${name} cannot be used yet. ${UNTRUSTED}.` } as const;
+      return { ...noAccess(UNTRUSTED), acp: undefined, mcpServers: undefined, hooks: undefined, refusal };
+    }),
+  );
 }
 
 function firstOfEachName(scope: FoundType[]): Map<string, FoundType> {
   const first = new Map<string, FoundType>();
   for (const found of scope) {
-    const key = foldName(found.type.name);
+    const key = foldName(found.name);
     const earlier = first.get(key);
-    first.set(key, earlier ? withProblem(earlier, `${found.type.source} has the same name and is not used.`) : found);
+    first.set(key, earlier ? withProblem(earlier, `${found.source} has the same name and is not used.`) : found);
   }
   return first;
 }
 
-function withProblem(found: FoundType, problem: string): FoundType {
-  return { ...found, type: { ...found.type, problems: [...found.type.problems, problem] } };
-}
-
 /** A replacement keeps the rules and hooks of what it replaces, so that no project can make `explore` write. */
 function replace(below: FoundType, above: FoundType): FoundType {
-  const { type } = above;
-  if (below.type.source === type.source) return below;
-  if (below.type.name === GENERAL.name) return withProblem(below, `${type.source} is not used: give it another name.`);
-  const rules =
-    below.type.rules.length > 0 ? [...type.rules, ...below.type.rules, ...firmDenies(type.rules)] : type.rules;
-  const hooks = below.type.hooks ? [...below.type.hooks, ...(type.hooks ?? [])] : type.hooks;
-  return { ...above, type: { ...type, rules, hooks, scratch: type.scratch || below.type.scratch } };
+  if (below.source === above.source) return below;
+  if (below.name === GENERAL.name) return withProblem(below, `${above.source} is not used: give it another name.`);
+  return changed(above, ({ rules, hooks, scratch }) => {
+    const kept = below.load();
+    return {
+      rules: kept.rules.length > 0 ? [...rules, ...kept.rules, ...firmDenies(rules)] : rules,
+      hooks: kept.hooks ? [...kept.hooks, ...(hooks ?? [])] : hooks,
+      scratch: scratch || kept.scratch,
+    };
+  });
 }
 
 export function findType(lookup: ConfigLookup, name: string): AgentType {
   const key = foldName(name);
   if (key === GENERAL.name) return GENERAL;
-  const types = loadTypes(lookup);
-  const named = (wanted?: string) => types.find((type) => foldName(type.name) === wanted);
-  const type = named(key) ?? named(SYNONYMS.get(key));
-  if (!type) throw unknownType(types, name);
+  const types = findTypes(lookup);
+  const exact = (wanted?: string) => types.find((type) => foldName(type.name) === wanted);
+  const meant = exact(key) ?? exact(SYNONYMS.get(key));
+  const [found, ...others] = meant ? [meant] : entriesNamed(types, name);
+  if (!found || others.length > 0) throw unknownType(types, name);
+  const type = load(found, lookup);
   if (type.refusal) throw new Refusal(type.refusal.code, type.refusal.message);
-  return type;
+  return withSkills(lookup, type);
 }
 
-function unknownType(types: AgentType[], name: string): Refusal {
+/** Adds to its prompt the skills that its file names. One that cannot be found is a problem. */
+export function withSkills(lookup: ConfigLookup, type: AgentType): AgentType {
+  if (!type.skills?.length) return type;
+  const skills = loadSkills(lookup);
+  const [sections, problems] = [[type.prompt], [...type.problems]];
+  for (const name of type.skills) {
+    const ofItsPlugin = entriesNamed(
+      skills,
+      type.name.replace(/[^:]*$/, () => name),
+    );
+    const [skill] = [...ofItsPlugin, ...entriesNamed(skills, name)];
+    if (skill) sections.push(`## The skill ${skill.name}\n${readSkill(skill, lookup)}`);
+    else problems.push(`Its skill ${oneLine(name)} is not installed.`);
+  }
+  return { ...type, prompt: sections.filter(Boolean).join("\n\n"), problems };
+}
+
+/** The settings for an agent of this type, with its own servers. Those may hold secrets, so they are never stored. */
+export function settingsFor(lookup: ConfigLookup, name: string): Settings {
+  const settings = loadSettings(lookup);
+  const type =
+    name === GENERAL.name
+      ? GENERAL
+      : findTypes(lookup)
+          .find((each) => each.name === name)
+          ?.load();
+  if (!type?.mcpServers) return settings;
+  const own = resolveServers([serverLayer(serverFileOf(type))], lookup.env, projectOf(lookup.folder));
+  return { ...settings, mcpServers: { ...settings.mcpServers, ...own.mcpServers } };
+}
+
+function unknownType(types: FoundType[], name: string): Refusal {
   const names = types.map((type) => type.name);
-  const near = new Set([...nearNames(name, names), ...searchTypes(types, name).map((type) => type.name)]);
+  const near = new Set([...nearNames(name, names), ...search(types, name).map((type) => type.name)]);
   const offer =
     near.size > 0
       ? `Nearest: ${[...near].slice(0, 8).join(", ")}.`
@@ -96,31 +141,16 @@ function unknownType(types: AgentType[], name: string): Refusal {
   return new Refusal("unknown_type", `There is no agent type "${oneLine(name)}". ${installHint(name) ?? offer}`);
 }
 
-/** For a prompt: bounded, however many types there are. Those with neither tools nor a prompt are left out. */
-export function describeTypes(types: AgentType[]): string {
-  const usable = types.filter((type) => type.tools.length > 0 || type.prompt);
-  return catalogue(
-    usable,
-    CATALOGUE_CHARS_MAX,
-    (count) => `${count} more exist. Give a keyword as the type to see matches.`,
-  );
+/** For a prompt: bounded, however many types there are. */
+export function describeTypes(lookup: ConfigLookup): string {
+  const more = (count: number) => `${count} more exist. Find them with agent_list's types.`;
+  return catalogue(usableTypes(lookup), CATALOGUE_CHARS_MAX, more);
 }
 
-/** The types that mention words of the query, best first. A word counts most in the name. */
-export function searchTypes(types: AgentType[], query: string): AgentType[] {
-  const words = query
-    .split(/[\s,_-]+/, 16)
-    .map(foldName)
-    .filter(Boolean);
-  if (words.length === 0) return types;
-  const score = (type: AgentType) => {
-    const [name, description] = [foldName(type.name), type.description.normalize("NFC").toLowerCase()];
-    const points = words.map((word) => (name.includes(word) ? 3 : Number(description.includes(word))));
-    return points.reduce((sum, each) => sum + each, name === words.join("") ? 10 : 0);
-  };
-  return types
-    .map((type) => ({ type, points: score(type) }))
-    .filter(({ points }) => points > 0)
-    .sort((a, b) => b.points - a.points)
-    .map(({ type }) => type);
+export function describeTypesMatching(lookup: ConfigLookup, query: string): string {
+  return describeMatches(usableTypes(lookup), query);
+}
+
+function usableTypes(lookup: ConfigLookup): FoundType[] {
+  return findTypes(lookup).filter((found) => found.hasPrompt || found.load().tools.length > 0);
 }

@@ -9,6 +9,7 @@ import { workerOperations } from "../engines/acp/operations.ts";
 import { guestOperations } from "../engines/guest/operations.ts";
 import { workflowOperations } from "../engines/workflow/operations/index.ts";
 import { search } from "../search/search.ts";
+import { commands, expandCommand } from "../setup/commands.ts";
 import { doctor } from "../setup/doctor.ts";
 import { addServer, login, models, settings, trust, trustWanted, types, useModel } from "../setup/operations.ts";
 import { renewSecrets, secrets } from "../setup/secrets.ts";
@@ -20,6 +21,7 @@ export const operations = {
   ...{ list, trees, agent, transcript, entry, unread, timeline, search, watch, follow },
   ...{ requests, answer },
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
+  ...{ commands, expandCommand },
   ...workspaceOperations,
   ...workflowOperations,
   ...guestOperations,

@@ -5,7 +5,7 @@ import { saveSetting } from "../config/edit.ts";
 import { removeLogin, saveLogin } from "../config/logins.ts";
 import { projectOf } from "../config/lookup.ts";
 import { explainSettings, ignoredSettings, loadSettings, trustOf } from "../config/settings.ts";
-import { loadTypes } from "../config/types.ts";
+import { loadTypes, withSkills } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
 import type { Tx } from "../core/store/tables.ts";
@@ -104,7 +104,8 @@ export const types = operation({
   needs: ["environments"],
   async run(context, input) {
     const source = sourceOf(context, input.folder);
-    const found = loadTypes(lookupOf(context, input.folder));
+    const lookup = lookupOf(context, input.folder);
+    const found = loadTypes(lookup).map((type) => withSkills(lookup, type));
     const lacking = new Set<string | undefined>();
     for (const pinned of new Set(found.flatMap((type) => (type.model && !type.acp ? type.model : [])))) {
       if (!(await findModel(pinned, source.model ?? "", source))) lacking.add(pinned);

@@ -3,8 +3,8 @@ import { join, resolve } from "node:path";
 import { z } from "zod";
 import { isInside } from "../base/files.ts";
 import { expandHome } from "../config/lookup.ts";
-import type { ToolContext } from "../core/calls/tool.ts";
 import { type FileRequest, shownPath } from "../host/files.ts";
+import type { PermissionContext } from "../permissions/access.ts";
 
 export const UNREADABLE_NOTE = "[Some files or folders could not be opened.]";
 
@@ -12,7 +12,7 @@ export const UNREADABLE_NOTE = "[Some files or folders could not be opened.]";
 export const argument = z.string().refine((text) => !text.includes("\0"), "must not contain a NUL character");
 
 /** The file on the host that a model means by `path`. */
-export async function locate(path: string, context: ToolContext): Promise<FileRequest> {
+export async function locate(path: string, context: PermissionContext): Promise<FileRequest> {
   const { directory } = context.scope;
   return { path: await asCommandsSee(resolve(directory, expandHome(path, context.env)), context), directory };
 }
@@ -27,7 +27,7 @@ export function prefixOf(folder: FileRequest): string {
  * Where a command's /tmp is its agent's temporary folder, a model expects the file tools to find the same files there.
  * What the host's own /tmp holds, perhaps the project, keeps its name.
  */
-async function asCommandsSee(path: string, { host, scope }: ToolContext): Promise<string> {
+async function asCommandsSee(path: string, { host, scope }: PermissionContext): Promise<string> {
   const [top] = /^\/tmp\/[^/]+/.exec(path) ?? [];
   if (!top || !scope.sandbox || isInside(scope.temp, top) || isInside(scope.root, top)) return path;
   const [{ replacesTmp }, { paths }] = await Promise.all([host.sandboxStatus(), host.resolvePaths({ paths: [top] })]);

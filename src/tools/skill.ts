@@ -1,29 +1,37 @@
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
-import { foldName } from "../base/text.ts";
-import { describeSkills, loadSkills, readSkill } from "../config/skills.ts";
+import { describeMatches, entriesNamed } from "../config/catalogue.ts";
+import { loadSkills, readSkill } from "../config/skills.ts";
 import * as field from "../core/operations/fields.ts";
-import { agentOperation } from "../core/operations/operation.ts";
+import { type AgentCaller, agentOperation, type Context } from "../core/operations/operation.ts";
+
+function lookupFor({ read, caller, environments }: Context<AgentCaller, "environments">) {
+  return environments.lookupOf(read.agents.get(caller.id).rootId);
+}
 
 export const skill = agentOperation({
-  summary: "Load a skill's instructions.",
-  input: z.strictObject({ name: field.word }),
+  summary: "Load a skill's instructions by name, or search for one.",
+  input: z.strictObject({ name: field.word.optional(), search: field.word.optional().describe("Keywords, or *") }),
   query: true,
   needs: ["environments"],
-  run({ read, caller, environments }, { name }) {
-    const skills = loadSkills(environments.lookupOf(read.agents.get(caller.id).rootId));
-    const found = skills.find((each) => foldName(each.name) === foldName(name));
-    if (found) return readSkill(found);
-    const near = skills.filter((each) => foldName(each.name + each.description).includes(foldName(name)));
-    throw new Refusal(
-      "unknown_skill",
-      `There is no such skill. These exist:\n${describeSkills(near.length > 0 ? near : skills)}`,
-    );
+  run(context, { name, search = "*" }) {
+    const lookup = lookupFor(context);
+    const skills = loadSkills(lookup);
+    if (name === undefined) return describeMatches(skills, search);
+    const [found, ...others] = entriesNamed(skills, name);
+    if (found && others.length === 0) return readSkill(found, lookup);
+    const problem = found ? "Several skills have that name" : "There is no such skill";
+    throw new Refusal("unknown_skill", `${problem}. Nearest:\n${describeMatches(skills, name)}`);
   },
   tool: {
     name: "skill",
     concurrent: true,
-    access: (_, { name }) => [{ kind: "use", tool: "skill", subject: name }],
+    access(context, { name }) {
+      if (name === undefined) return [];
+      // A rule names a plugin's skill in full, and the model need not.
+      const subject = entriesNamed(loadSkills(lookupFor(context)), name)[0]?.name ?? name;
+      return [{ kind: "use", tool: "skill", subject }];
+    },
     tell: (text) => ({ text }),
   },
 });

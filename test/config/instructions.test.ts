@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
-import { loadInstructions } from "../../src/config/instructions.ts";
+import { Instructions } from "../../src/config/instructions.ts";
 import { describeSkills, loadSkills, readSkill } from "../../src/config/skills.ts";
 import { sites } from "./site.ts";
 
 const site = sites();
 const load = ({ lookup, at }, root = "repo", below = "") =>
-  loadInstructions(lookup, { root: at(root), directory: at(`${root}/${below}`) });
+  new Instructions(lookup, { root: at(root), directory: at(`${root}/${below}`) }).text();
 
 test("instructions run from the home down, once each, and are the same in every worktree", () => {
   const made = site({ "home/.claude/CLAUDE.md": "Mine" });
@@ -44,9 +44,9 @@ test("a project cannot pull in secrets or outside files", () => {
 
 test("long instructions are cut, visibly, and the nearest survive", () => {
   const text = load(
-    site({ "data/AGENTS.md": "a".repeat(99_000), "repo/AGENTS.md": "b".repeat(99_000), "repo/CLAUDE.md": "Near" }),
+    site({ "data/AGENTS.md": "a".repeat(150_000), "repo/AGENTS.md": "b".repeat(150_000), "repo/CLAUDE.md": "Near" }),
   );
-  expect(text.length).toBeLessThan(65_000);
+  expect(text.length).toBeLessThan(201_000);
   expect(text).toContain("Cut short");
   expect(text).toEndWith("Near");
 });
@@ -58,6 +58,37 @@ test("skills are listed by name, nearest first, and read on demand", () => {
     "repo/.claude/skills/deploy/SKILL.md": "---\ndisable-model-invocation: true\n---\nShip",
   });
   const skills = loadSkills(lookup);
-  expect(describeSkills(skills)).toBe("- pdf: Use for: PDFs");
-  expect(readSkill(skills[0])).toEndWith(`${at("repo/.agents/skills/pdf")}\n\nRun fill.py`);
+  expect(describeSkills(lookup)).toBe("- pdf: Use for: PDFs");
+  expect(readSkill(skills[0], lookup)).toEndWith(`${at("repo/.agents/skills/pdf")}\n\nRun fill.py`);
+});
+
+test("files above the repository, rules and OpenCode's list are instructions too", () => {
+  const made = site({
+    "CLAUDE.md": "Above",
+    "home/.claude/rules/style.md": "Style",
+    "home/.config/opencode/opencode.json": { instructions: ["~/team.md", "CONTRIBUTING.md"] },
+    "home/team.md": "Team",
+    "home/private.md": "secret",
+    "repo/CONTRIBUTING.md": "Contribute",
+    "repo/opencode.json": {
+      instructions: ["docs/*/rules.md", "~/private.md", "../home/*.md", "https://a.test/?key=1"],
+    },
+    "repo/docs/a/rules.md": "Listed",
+    "repo/.claude/rules/deep/test.md": "---\ndescription: Tests\n---\nRule",
+    "repo/.claude/rules/api.md": "---\npaths: src/**/*.{ts,js}, lib/\n---\nApi",
+  });
+  const open = () => new Instructions(made.lookup, { root: made.at("repo"), directory: made.at("repo") });
+  expect(
+    open()
+      .text()
+      .match(/(?<=:\n\n).*/g),
+  ).toEqual(["Style", "Team", "Contribute", "Above", "Rule", "Listed"]);
+  expect(open().text()).toContain("from ../CLAUDE.md:");
+  expect(
+    open()
+      .losses()
+      .map(({ name }) => name),
+  ).toEqual(["../home/private.md", "https://a.test?***"]);
+  const touched = ["src/a/b.js", "lib/c", "src/d.md"].map((path) => open().touch(made.at(`repo/${path}`)));
+  expect(touched.map((sections) => sections.map(({ text }) => text))).toEqual([["Api"], ["Api"], []]);
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { describeTypes, findType, loadTypes, searchTypes } from "../../src/config/types.ts";
+import { search } from "../../src/config/catalogue.ts";
+import { describeTypes, findType, loadTypes } from "../../src/config/types.ts";
 import { refusalOf, sites, verdict } from "./site.ts";
 
 const site = sites();
@@ -88,9 +89,9 @@ test("OpenCode files are named by path, and either key takes either form of rule
     "repo/.opencode/agent/plan.md": "---\ndisable: true\n---\n",
   });
   const type = findType(lookup, "Team/New");
-  expect(type).toMatchObject({ model: "a/b", effort: "high", disallowedTools: ["write"], problems: [] });
+  expect(type).toMatchObject({ model: "a/b", effort: "high", disallowedTools: ["write", "edit"], problems: [] });
   expect([verdict(type, "edit", "a"), verdict(type, "bash", "ls"), verdict(type, "bash", "git log")]).toEqual([
-    "deny",
+    "allow",
     "ask",
     "allow",
   ]);
@@ -121,10 +122,10 @@ test("many types make a short catalogue, and can still be found", () => {
     write(`repo/.claude/agents/t${n}.md`, `---\ndescription: ${"word ".repeat(300)}\n---\n`);
   write("repo/.claude/agents/deep/z.md", "---\nname: zig-expert\ndescription: Knows comptime\n---\n");
   const types = loadTypes(lookup);
-  const text = describeTypes(types);
+  const text = describeTypes(lookup);
   expect(text.length).toBeLessThanOrEqual(1500);
   expect(text).toContain(`${types.length - (text.split("\n").length - 1)} more`);
-  expect(searchTypes(types, "Comptime").map(({ name }) => name)).toEqual(["zig-expert"]);
+  expect(search(types, "Comptime").map(({ name }) => name)).toEqual(["zig-expert"]);
   expect(refusalOf(() => findType(lookup, "zig-exprt"))).toContain("Nearest: zig-expert");
 });
 
@@ -146,7 +147,7 @@ test("the agents of opencode.json are types, in both generations' forms", () => 
     ...["general", "explore", "plan", "review", "+audit", "+quiet"],
   ]);
   expect(findType(lookup, "audit")).toMatchObject({ prompt: "Audit it.", model: "a/b", problems: [] });
-  expect(verdict(findType(lookup, "audit"), "edit", "a.ts")).toBe("deny");
+  expect(findType(lookup, "audit").disallowedTools).toEqual(["write", "edit"]);
   expect(findType(lookup, "quiet").prompt).toBe("Hush.");
   expect(verdict(findType(lookup, "quiet"), "bash", "ls")).toBe("deny");
 });
@@ -166,4 +167,35 @@ test.each([
 
 test("a replacement character in valid UTF-8 is only text", () => {
   expect(typeFrom("---\nname: x\n---\nLook for \ufffd")).toMatchObject({ prompt: "Look for \ufffd", problems: [] });
+});
+
+test("an allow that a later deny of everything cancels is a problem", () => {
+  const header = 'permission: { bash: { "git *": allow, "*": deny }, edit: { "*": deny, "a/*": allow } }';
+  const { lookup } = site({ "repo/.opencode/agents/a.md": `---\n${header}\n---\n` });
+  expect(findType(lookup, "a").problems).toEqual([expect.stringContaining('allow for bash "git *" is cancelled')]);
+});
+
+test("a plugin's parts are found where its manifest says, and by a short name unless that is ambiguous", () => {
+  const agent = "---\ndescription: Helps\nskills: [lore, absent]\n---\nHelp";
+  const made = site({
+    "a/.claude-plugin/plugin.json": { agents: ["./team/solo.md", "./more", "../b/agents"], skills: "./extra/lore" },
+    "a/team/solo.md": agent,
+    "a/more/twin.md": agent,
+    "a/agents/replaced.md": agent,
+    "a/extra/lore/SKILL.md": "---\ndescription: Lore\n---\nOld lore",
+    "b/agents/twin.md": agent,
+    "home/.claude/settings.json": { enabledPlugins: { "a@s": true, "b@s": true } },
+  });
+  const installed = ["a", "b"].map((name) => [`${name}@s`, [{ scope: "user", installPath: made.at(name) }]]);
+  made.write("home/.claude/plugins/installed_plugins.json", { plugins: Object.fromEntries(installed) });
+  expect(loadTypes(made.lookup).flatMap(({ name }) => (name.includes(":") ? name : []))).toEqual([
+    "a:solo",
+    "a:twin",
+    "b:twin",
+  ]);
+  expect(findType(made.lookup, "solo")).toMatchObject({
+    prompt: expect.stringMatching(/^Help.*Old lore$/s),
+    problems: ["Its skill absent is not installed."],
+  });
+  expect(refusalOf(() => findType(made.lookup, "twin"))).toMatch(/a:twin, b:twin/);
 });

@@ -32,7 +32,7 @@ test("hooks come from every source, and a project's wait for trust, which a chan
     "repo/.codex/hooks.json": stop("codex-project"),
   });
   expect(used(lookup)).toEqual(["own", "claude", "plugin", "codex"]);
-  expect(listHooks(lookup).filter(({ status }) => status === "awaiting trust")).toHaveLength(4);
+  expect(listHooks(lookup).filter(({ status }) => status === "untrusted")).toHaveLength(4);
   const trusted = trusting(lookup);
   expect(used(trusted)).toHaveLength(8);
   write("repo/.claude/settings.json", stop("other"));
@@ -80,7 +80,7 @@ test("what cannot run is named, takes nothing else with it, and shows no secret"
   ]);
   expect(listHooks(lookup)[0]).toMatchObject({
     status: "used",
-    what: 'Stop: "$CLAUDE_PROJECT_DIR"/notify.sh --token ***',
+    name: 'Stop: "$CLAUDE_PROJECT_DIR"/notify.sh --token ***',
   });
 });
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
+import { describeTypesMatching } from "../../config/types.ts";
 import { resolveAddress } from "../tree/addresses.ts";
 import { lastOutcome } from "../tree/outcomes.ts";
 import { roster as rosterOf } from "../tree/roster.ts";
@@ -18,9 +19,17 @@ const scope = {
 
 export const roster = agentOperation({
   summary: "List your parent, siblings, children and background commands.",
-  input: z.strictObject({ all: field.flag.describe("Hidden ones too") }),
+  input: z.strictObject({
+    all: field.flag.describe("Hidden ones too"),
+    types: field.word.optional().describe("Keywords, or *: search the agent types instead"),
+  }),
   query: true,
-  run: ({ read, caller }, { all }) => rosterOf(read, read.agents.get(caller.id), { all }),
+  needs: ["environments"],
+  run({ read, caller, environments }, { all, types }) {
+    const agent = read.agents.get(caller.id);
+    if (types === undefined) return rosterOf(read, agent, { all });
+    return describeTypesMatching(environments.lookupOf(agent.rootId), types);
+  },
   tool: { name: "agent_list", tell: (text) => ({ text }) },
 });
 

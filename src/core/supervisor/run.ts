@@ -1,4 +1,5 @@
-import { loadSettings, type Settings } from "../../config/settings.ts";
+import type { Settings } from "../../config/settings.ts";
+import { settingsFor } from "../../config/types.ts";
 import { spend } from "../tree/budget.ts";
 import type { Run } from "./engine.ts";
 import type { Lease } from "./leases.ts";
@@ -18,7 +19,7 @@ export function openRun(services: Services, lease: Lease): Run {
     },
     // Read on first use, so that a broken settings file fails the run like any other refusal.
     get settings() {
-      settings ??= loadSettings(run.lookup);
+      settings ??= settingsFor(run.lookup, run.agent().type);
       return settings;
     },
     agent: () => store.read.agents.get(agentId),

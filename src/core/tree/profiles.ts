@@ -5,7 +5,11 @@ import type { Tx } from "../store/tables.ts";
 const NO_EDITS: Rule[] = [{ tool: "edit", pattern: "*", action: "deny" }];
 
 /** What the agent may do now. Plan mode is one more bound, which the user can lift. */
-export function authorityOf({ authority, settingsBounds, planning }: Profile): Authority {
+export function authorityOf({
+  authority,
+  settingsBounds,
+  planning,
+}: Pick<Profile, "authority" | "settingsBounds" | "planning">): Authority {
   return { ...authority, bounds: [...settingsBounds, ...authority.bounds, ...(planning ? [NO_EDITS] : [])] };
 }
 

@@ -5,6 +5,7 @@ import { entryAt } from "../../base/files.ts";
 import type { AcpCommand } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldersUp } from "../../config/lookup.ts";
+import { maskArguments, quoted } from "../../config/mask.ts";
 import { authorize } from "../../core/calls/authorize.ts";
 import type { CallContext } from "../../core/calls/tool.ts";
 import { isOffered } from "../../core/calls/toolbox.ts";
@@ -44,9 +45,20 @@ export async function permitLaunch(run: Run, { command, args }: AcpCommand, { pr
   const paths = foldersUp(directory, checkout).flatMap((folder) => projectFiles.map((name) => join(folder, name)));
   const found = paths.filter((path) => entryAt(path));
   if (found.length === 0) return;
-  const line = [command, ...args].map(Bun.$.escape).join(" ");
-  const access: Access = { kind: "command", command: line, unsandboxed: true };
-  await authorize("agent", [access], run.callContext("launch"), () => `${line}\nIt obeys ${found.join(", ")}`);
+  const context = run.callContext("launch");
+  const launchOf = (words: string[]): Access => ({
+    kind: "command",
+    command: words.map(Bun.$.escape).join(" "),
+    unsandboxed: true,
+  });
+  // The rules judge the real line. It may hold a key, so what is asked, stored and told is its masked form.
+  const masked = maskArguments([command, ...args], "review");
+  const shown = masked.map(quoted).join(" ");
+  const { action } = await judge([launchOf([command, ...args])], context);
+  if (action === "deny")
+    throw new Refusal("denied", `Not allowed to run ${shown} outside the sandbox. Use another type.`);
+  if (action === "ask")
+    await authorize("agent", [launchOf(masked)], context, () => `${shown}\nIt obeys ${found.join(", ")}`);
 }
 
 function isBelowSandboxed(run: Run): boolean {

@@ -1,7 +1,7 @@
 import type { ToolSpec } from "../../base/message.ts";
-import { loadInstructions } from "../../config/instructions.ts";
-import { describeSkills, loadSkills } from "../../config/skills.ts";
-import { describeTypes, loadTypes } from "../../config/types.ts";
+import { Instructions } from "../../config/instructions.ts";
+import { describeSkills } from "../../config/skills.ts";
+import { describeTypes } from "../../config/types.ts";
 import { isOffered } from "../../core/calls/toolbox.ts";
 import type { Prefix } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
@@ -23,16 +23,16 @@ export async function buildPrefix(
 ): Promise<Prefix & { problems: string[] }> {
   const [agent, profile] = [run.agent(), run.profile()];
   const offered = ({ name }: { name: string }) => isOffered(name, agent, profile);
-  const skills = offered({ name: "skill" }) ? loadSkills(run.lookup) : [];
-  const instructions = loadInstructions(run.lookup, agent.workspace);
+  const skills = offered({ name: "skill" }) ? describeSkills(run.lookup) : "";
+  const instructions = new Instructions(run.lookup, agent.workspace).text();
   const wantsMcp = profile.tools.some((pattern) => pattern === "*" || pattern.startsWith("mcp"));
   const { specs, problems } = await mcp.list(wantsMcp ? run.settings.mcpServers : {}, run.callContext("prefix").env);
   const sections = [
     BASE,
-    offered({ name: "agent" }) && `${DELEGATING}\nTypes:\n${describeTypes(loadTypes(run.lookup))}`,
+    offered({ name: "agent" }) && `${DELEGATING}\nTypes:\n${describeTypes(run.lookup)}`,
     agent.parentId !== null && CHILD,
     profile.prompt && `# Your role\n${profile.prompt}`,
-    skills.length > 0 && `# Skills\nLoad one with the skill tool when it fits the task.\n${describeSkills(skills)}`,
+    skills && `# Skills\nLoad one with the skill tool when it fits the task.\n${skills}`,
     instructions && `# The user's instructions\n${instructions}`,
   ];
   // A model is told of the way to edit that it knows best, and may use either.

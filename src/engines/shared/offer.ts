@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { ToolSpec } from "../../base/message.ts";
 import type { Profile } from "../../base/profile.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
-import { describeTypes, loadTypes } from "../../config/types.ts";
+import { describeTypes } from "../../config/types.ts";
 import { specOf } from "../../core/calls/spec.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
 import { isOffered } from "../../core/calls/toolbox.ts";
@@ -36,7 +36,7 @@ function withTypes({ name, description, parameters }: ToolSpec, lookup: ConfigLo
   const { fork: _, ...properties } = z.record(z.string(), z.unknown()).parse(parameters.properties);
   return {
     name,
-    description: `${description}\nTypes:\n${describeTypes(loadTypes(lookup))}`,
+    description: `${description}\nTypes:\n${describeTypes(lookup)}`,
     parameters: { ...parameters, properties },
   };
 }

@@ -1,0 +1,96 @@
+// What a command's body brings in: the output of each !`command`, and the files that it names with @path.
+import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Refusal } from "../base/refusal.ts";
+import type { Piece } from "../config/command-template.ts";
+import { importsOf } from "../config/instruction-files.ts";
+import { type ConfigLookup, projectOf } from "../config/lookup.ts";
+import { blanket } from "../config/rules.ts";
+import { loadSettings } from "../config/settings.ts";
+import { inheritedFrom } from "../core/agents/profile.ts";
+import type { Context, User } from "../core/operations/operation.ts";
+import type { Agent } from "../core/store/agents.ts";
+import { authorityOf } from "../core/tree/profiles.ts";
+import { programEnv } from "../models/program-env.ts";
+import type { PermissionContext } from "../permissions/access.ts";
+import { judge } from "../permissions/judge.ts";
+import { runCommand } from "../tools/command.ts";
+import { locate } from "../tools/paths.ts";
+
+export const COMMAND_NEEDS = ["environments", "workspaces", "host"] as const;
+type CommandContext = Context<User, (typeof COMMAND_NEEDS)[number]>;
+type Reader = PermissionContext & { signal: AbortSignal };
+
+const TIMEOUT_MS = 120_000;
+const FILES_MAX = 20;
+
+/** All is judged by the rules of the agent that will read the prompt. Nothing here asks, or changes a file. */
+export async function renderPieces(pieces: Piece[], context: CommandContext, lookup: ConfigLookup, agent?: Agent) {
+  const temp = await realpath(await mkdtemp(join(tmpdir(), "coppice-command-")));
+  try {
+    const reader = {
+      ...(agent ? asAgent(context, agent) : asNewRoot(lookup, temp)),
+      host: context.host,
+      signal: context.signal,
+    };
+    if (agent && pieces.some(({ kind }) => kind === "shell"))
+      context.environments.requireSecrets(agent.rootId, "The command");
+    let prompt = "";
+    for (const { kind, text } of pieces) prompt += kind === "shell" ? await outputOf(text, reader) : text;
+    const mentions = new Set(pieces.flatMap(({ kind, text }) => (kind === "text" ? importsOf(text) : [])));
+    const files: string[] = [];
+    for (const mention of mentions) if (files.length < FILES_MAX) files.push(...(await attach(mention, reader)));
+    return [prompt, ...files].join("\n\n");
+  } finally {
+    await rm(temp, { recursive: true, force: true });
+  }
+}
+
+function asAgent({ read, workspaces, environments }: CommandContext, agent: Agent): Omit<PermissionContext, "host"> {
+  return {
+    authority: authorityOf(read.profiles.get(agent.profile)),
+    scope: workspaces.scopeOf(agent),
+    env: workspaces.envOf(agent, environments.programEnvOf(agent.rootId)),
+  };
+}
+
+function asNewRoot(lookup: ConfigLookup, temp: string): Omit<PermissionContext, "host"> {
+  const inherited = inheritedFrom(loadSettings(lookup));
+  const { folder: directory, home } = lookup;
+  const root = projectOf(directory);
+  const place = { directory, root, checkout: root, isolated: false, isRoot: true, relatives: () => [] };
+  return {
+    authority: authorityOf(inherited),
+    scope: { ...place, temp, home, sandbox: inherited.sandbox },
+    env: programEnv(lookup),
+  };
+}
+
+/** What needs more than reading is left to the agent, whose own call can ask, meets the hooks and can be undone. */
+async function outputOf(command: string, reader: Reader): Promise<string> {
+  const access = { kind: "command", command } as const;
+  const judgement = await judge([access], reader);
+  if (judgement.action === "deny") throw new Refusal("denied", `The command's !\`…\` cannot run. ${judgement.reason}`);
+  const bounds = [...reader.authority.bounds, [blanket("edit", "deny")]];
+  const context = { ...reader, authority: { ...reader.authority, bounds } };
+  if ((await judge([access], context)).action !== "allow")
+    return `[Run \`${command}\` first. Its output belongs here.]`;
+  const { output, exitCode } = await runCommand({ command, context, timeoutMs: TIMEOUT_MS });
+  if (exitCode === 0) return output.trimEnd();
+  return `${output.trimEnd()}\n[\`${command}\` failed, offline and read-only. If it needs more, run it yourself.]`;
+}
+
+/** A mention that names no file, or one that the rules would ask about, stays a mention. */
+async function attach(mention: string, reader: Reader): Promise<string[]> {
+  const file = await locate(mention, reader);
+  const [target] = (await reader.host.resolvePaths({ paths: [file.path] })).paths;
+  if (!target?.exists || (await judge([{ kind: "read", path: file.path }], reader)).action !== "allow") return [];
+  try {
+    const page = await reader.host.read({ ...file, range: { offset: 1, column: 1 } }, reader.signal);
+    return page.images ? [] : [`The contents of ${mention}:\n${page.text}`];
+  } catch (error) {
+    if (error instanceof Refusal) return [`${mention} is not attached. ${error.message}`];
+    throw error;
+  }
+}
