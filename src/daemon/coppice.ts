@@ -19,6 +19,7 @@ import { GUEST } from "../engines/guest/definition.ts";
 import { Screens } from "../engines/guest/screens.ts";
 import { NATIVE } from "../engines/native/definition.ts";
 import { nativeEngine } from "../engines/native/native.ts";
+import { type Validate, withAnswerSchema } from "../engines/shared/answer-schema.ts";
 import { WORKFLOW } from "../engines/workflow/definition.ts";
 import { LocalHost } from "../host/local/host.ts";
 import { Models } from "../models/models.ts";
@@ -75,9 +76,16 @@ export function openCoppice(
     workerTokens: new WorkerTokens(),
     screens: new Screens(),
   };
+  // In a thread, since a schema's pattern can take any time.
+  const validate: Validate = async (check, signal) => {
+    const { Interpreter } = await import("../engines/workflow/script/interpreter.ts");
+    using interpreter = new Interpreter(clock, signal);
+    return await interpreter.ask("validate", check);
+  };
   const loaders: EngineLoaders = {
-    native: async () => nativeEngine({ models, specs, tools, mcp: new McpServers(home, clock) }),
-    acp: async () => (await import("../engines/acp/acp.ts")).acpEngine(services),
+    native: async () =>
+      withAnswerSchema(nativeEngine({ models, specs, tools, mcp: new McpServers(home, clock) }), validate),
+    acp: async () => withAnswerSchema((await import("../engines/acp/acp.ts")).acpEngine(services), validate),
     workflow: async () => (await import("../engines/workflow/workflow.ts")).workflowEngine(services),
   };
   return { services, supervisor: new Supervisor(services, loaders) };

@@ -1,3 +1,5 @@
+import { runCommand } from "../core/operations/command.ts";
+import { carryOutPlan, plan } from "../core/operations/plans.ts";
 import { agent, entry, list, timeline, transcript, trees, unread, wait } from "../core/operations/queries.ts";
 import { answer, requests } from "../core/operations/requests.ts";
 import { continueLatest, resume } from "../core/operations/resume.ts";
@@ -5,8 +7,11 @@ import { start } from "../core/operations/start.ts";
 import { configure, hide, interrupt, send } from "../core/operations/steer.ts";
 import { close, stop } from "../core/operations/stop.ts";
 import { follow, watch } from "../core/operations/streams.ts";
+import { exportTree, open, rename } from "../core/operations/trees.ts";
 import { workerOperations } from "../engines/acp/operations.ts";
 import { guestOperations } from "../engines/guest/operations.ts";
+import { contextUsage } from "../engines/native/context-usage.ts";
+import { rewind, rewindPoints } from "../engines/native/rewind.ts";
 import { workflowOperations } from "../engines/workflow/operations/index.ts";
 import { search } from "../search/search.ts";
 import { commands, expandCommand } from "../setup/commands.ts";
@@ -19,6 +24,7 @@ import { workspaceOperations } from "../workspaces/operations/index.ts";
 export const operations = {
   ...{ start, continue: continueLatest, send, interrupt, stop, close, resume, hide, configure, wait },
   ...{ list, trees, agent, transcript, entry, unread, timeline, search, watch, follow },
+  ...{ open, rename, export: exportTree, runCommand, plan, carryOutPlan, contextUsage, rewindPoints, rewind },
   ...{ requests, answer },
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
   ...{ commands, expandCommand },

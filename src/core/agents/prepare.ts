@@ -17,6 +17,7 @@ import { requirePrice } from "../tree/budget.ts";
 import { send } from "../tree/mail.ts";
 import type { Seed } from "../tree/spawn.ts";
 import { admit, createTree, spawn } from "../tree/spawn.ts";
+import { TITLE_CHARS_MAX } from "../tree/titles.ts";
 import { inheritedFrom, profileOf } from "./profile.ts";
 
 export const TO_MAKE_AGENTS = ["environments", "workspaces", "engines"] as const;
@@ -82,7 +83,7 @@ export async function prepareAgent(
     ? workspaces.placeChild(parent, placement)
     : workspaces.placeRoot(lookup.folder, programEnv(lookup), placement));
   const effort = request.effort ?? type.effort ?? (parent ? parent.effort : settings.effort) ?? null;
-  const labels = { title: oneLine(request.title, 60), name: name && oneLine(name, 200), type: type.name };
+  const labels = { title: oneLine(request.title, TITLE_CHARS_MAX), name: name && oneLine(name, 200), type: type.name };
   const notes = [...(parent ? [] : settings.notices), assigned.note, note].filter((each) => each !== undefined);
   return (tx) => {
     const seed = { ...labels, id, engine, model, effort, workspace, check, budget, profile: profileIn(tx) };

@@ -9,6 +9,7 @@ import type { HeldOutput } from "../store/calls.ts";
 import { isCommit, type Returned } from "../store/store.ts";
 import type { Tx } from "../store/tables.ts";
 import { OUTCOME_UNKNOWN } from "../tree/calls.ts";
+import { tallyDenial } from "../tree/denials.ts";
 import { authorize } from "./authorize.ts";
 import type { AgentTool, Answered, CallContext, Output } from "./tool.ts";
 
@@ -71,6 +72,7 @@ export async function runCall<Stored>(
   const { id: callId, name: tool } = parsed.call;
   const store = (tx: Tx, { answer, ...output }: Answered, { edits, thrown }: Pick<Performed, "edits" | "thrown">) => {
     const result: Result = { kind: "result", callId, tool, ...output };
+    tallyDenial(tx, context.agentId, parsed.call, thrown?.error);
     return ledger.store(tx, { result, edits: output.isError ? [] : edits, answer, ...thrown });
   };
   let ended: { stored: Stored; unreviewed?: HeldOutput };

@@ -1,5 +1,7 @@
 // Inputs that several operations take, each with its limit.
+
 import { z } from "zod";
+import { jsonSchema } from "../../base/json-schema.ts";
 import { EFFORTS } from "../../base/message.ts";
 
 export const TEXT_CHARS_MAX = 2_000_000;
@@ -31,6 +33,10 @@ export const images = z
     }),
   )
   .max(IMAGES_MAX);
+
+export const answerSchema = jsonSchema
+  .optional()
+  .describe("A JSON Schema. The outcome's text is then JSON that matches it, or the run fails");
 
 /** How the user wants a tree's requests treated until they next speak to it. */
 export const approvalMode = {

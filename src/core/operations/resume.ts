@@ -1,10 +1,12 @@
 import { z } from "zod";
 import type { Budget } from "../../base/profile.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { loadSettings } from "../../config/settings.ts";
 import { chooseModel } from "../agents/model.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveOwn } from "../tree/addresses.ts";
+import { wantAnswer } from "../tree/answers.ts";
 import { renewBudget, requirePrice } from "../tree/budget.ts";
 import { label } from "../tree/envelope.ts";
 import { senderOf } from "../tree/mail.ts";
@@ -62,17 +64,21 @@ export const continueLatest = operation({
   input: z.strictObject({
     prompt: field.text.optional(),
     images: field.images.optional(),
+    schema: field.answerSchema,
     budget: field.budget.optional(),
     ...field.approvalMode,
   }),
   needs: [...TO_SPEAK, "feed"],
-  async run(context, { prompt, images, budget, ...approvalMode }) {
+  async run(context, { prompt, images, schema, budget, ...approvalMode }) {
+    if (schema && !prompt)
+      throw new Refusal("usage", "A schema is for the answer to a prompt. Give one, or leave the schema out.");
     if (budget) await requireBudgetable(context, rootToContinue(context.read, context.caller.folder), budget);
     return (tx: Tx) => {
       const root = rootToContinue(tx, context.caller.folder);
       speakTo(context, tx, root.id, approvalMode);
       if (budget) renewBudget(tx, context.caller, root, budget);
       continueTree(tx, root, prompt, images);
+      if (schema) wantAnswer(tx, root, schema);
       return viewOf(context, tx.agents.get(root.id));
     };
   },

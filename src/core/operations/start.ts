@@ -2,7 +2,9 @@ import { z } from "zod";
 import { findType } from "../../config/types.ts";
 import { prepareAgent, TO_MAKE_AGENTS } from "../agents/prepare.ts";
 import type { Tx } from "../store/tables.ts";
+import { wantAnswer } from "../tree/answers.ts";
 import { once } from "../tree/keys.ts";
+import { titleOf } from "../tree/titles.ts";
 import * as field from "./fields.ts";
 import { lookupOf, operation } from "./operation.ts";
 import { viewOf } from "./views.ts";
@@ -19,6 +21,7 @@ export const start = operation({
     effort: field.effort.optional(),
     budget: field.budget.optional(),
     planning: field.flag.describe("Begin in plan mode, where nothing can be edited"),
+    schema: field.answerSchema,
     key: field.word.optional().describe("Makes a retry safe"),
     ...field.approvalMode,
   }),
@@ -26,10 +29,16 @@ export const start = operation({
   async run(context, input) {
     const lookup = lookupOf(context, input.folder);
     const type = findType(lookup, input.type ?? "general");
-    const make = await prepareAgent(context, lookup, { ...input, type, title: input.prompt, brief: input.prompt });
+    const make = await prepareAgent(context, lookup, {
+      ...input,
+      type,
+      title: titleOf(input.prompt),
+      brief: input.prompt,
+    });
     return (tx: Tx) =>
       once(tx, context.caller, input, () => {
         const { agent, notes } = make(tx);
+        if (input.schema) wantAnswer(tx, agent, input.schema);
         return { agent: viewOf(context, agent), notices: notes };
       });
   },

@@ -13,6 +13,8 @@ export type Mail =
   | { kind: "brief"; from: Sender; text: string }
   | { kind: "message"; from: Sender; relation: "parent" | "child" | "sibling" | "other"; text: string }
   | { kind: "outcome"; from: Sender; outcome: Outcome }
+  /** A command that the user ran in its folder, with the output. The code is null if it was ended early. */
+  | { kind: "command"; command: string; exitCode: number | null; text: string }
   | { kind: "job"; jobId: string; text: string }
   /**
    * An `introduction` tells a new agent the date and its place. It is not news to a person.

@@ -11,6 +11,14 @@ export interface Report {
   result?: unknown;
 }
 
+/** A call that a rule, a hook or a person did not allow. */
+export interface Denial {
+  agentId: string;
+  /** In one line, such as `bash npm install`. */
+  call: string;
+  reason: string;
+}
+
 /** What an agent has done since its last outcome. */
 export interface Tally {
   calls: number;
@@ -18,6 +26,8 @@ export interface Tally {
   failedCommands: number;
   /** The files that it changed, relative to its workspace. */
   files: string[];
+  /** Its own and those of all below it, each once. Absent if there are none. */
+  denied?: Denial[];
 }
 
 /** What Coppice saw for itself. */

@@ -95,6 +95,12 @@ export class Transcripts extends Table<Row> {
     return this.first("WHERE agentId = ? AND kind = 'reply' ORDER BY seq DESC", agentId) as Entry<Reply> | undefined;
   }
 
+  /** Latest first. */
+  lastFromUser(agentId: string, limit: number) {
+    const clause = "WHERE agentId = ? AND kind = 'mail' AND body ->> '$.mail.kind' = 'user' ORDER BY seq DESC LIMIT ?";
+    return this.all(clause, agentId, limit) as Entry[] as Entry<{ kind: "mail"; mail: Mail & { kind: "user" } }>[];
+  }
+
   lastCompaction(agentId: string, throughSeq: number): Entry | undefined {
     const clause = "INDEXED BY compactions WHERE agentId = ? AND kind = 'compaction' AND seq <= ? ORDER BY seq DESC";
     return this.first(clause, agentId, throughSeq);

@@ -18,12 +18,14 @@ export interface Tree {
   spokenAt: number;
   /** When a daemon was last known to be running it. */
   aliveAt: number;
+  /** The JSON Schema that the answer now owed to the user must match, and how many answers have missed it. */
+  wantedAnswer: { schema: Record<string, unknown>; misses: number } | null;
 }
 
 export const TREES_SCHEMA = `
   CREATE TABLE trees (
     id TEXT PRIMARY KEY, folder TEXT NOT NULL, env TEXT NOT NULL, auto INT NOT NULL, unattended INT NOT NULL,
-    started INT NOT NULL, spokenAt INT NOT NULL, aliveAt INT NOT NULL
+    started INT NOT NULL, spokenAt INT NOT NULL, aliveAt INT NOT NULL, wantedAnswer TEXT
   ) STRICT;
   CREATE INDEX treesByFolder ON trees (folder, spokenAt);
   CREATE INDEX treesByTime ON trees (spokenAt);`;
@@ -32,7 +34,7 @@ const NEWEST_FIRST = "ORDER BY spokenAt DESC, rowid DESC LIMIT ?";
 
 export class Trees extends CachedTable<Tree> {
   constructor(sql: Sql) {
-    super(sql, { name: "trees", booleans: ["auto", "unattended"] });
+    super(sql, { name: "trees", json: ["wantedAnswer"], booleans: ["auto", "unattended"] });
   }
 
   /** Newest first. Without a folder, those of every folder. */

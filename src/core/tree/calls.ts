@@ -24,6 +24,7 @@ export function finishCall(tx: Tx, agent: Agent, result: Result, edited: string[
   const { calls, commands, failedCommands, files } = agent.tally;
   const ran = result.exitCode !== undefined;
   const tally = {
+    ...agent.tally,
     // A report is not work, and "0 tool calls" beside one is what a parent most needs to see.
     calls: calls + Number(result.tool !== "agent_report"),
     commands: commands + Number(ran),

@@ -6,6 +6,7 @@ import type { Mail, Sender } from "../store/mail.ts";
 import type { Facts, Outcome, Report } from "../store/outcome.ts";
 
 const FILES_NAMED_MAX = 20;
+const DENIALS_NAMED_MAX = 5;
 
 /** A name or title, wherever one is shown to a model. */
 export function quote(text: string): string {
@@ -43,6 +44,11 @@ export function renderMail(mail: Mail, fit: (body: string) => string = (body) =>
       );
       return `${claim}\n${envelope("facts", {}, describeFacts(facts))}`;
     }
+    case "command": {
+      const ending = mail.exitCode === null ? "It was ended early" : `It exited with code ${mail.exitCode}`;
+      const told = `The user ran this in your folder:\n${mail.command}\n${ending}, and printed:\n${mail.text || "(nothing)"}`;
+      return envelope("command", {}, fit(told));
+    }
     case "job":
       return envelope("job", { id: mail.jobId }, fit(mail.text));
     case "notice":
@@ -74,6 +80,7 @@ export function describeFacts({
   usage,
   pricedUsd,
   check,
+  denied = [],
   notes = [],
 }: Facts): string {
   const named = files.slice(0, FILES_NAMED_MAX).map(quote).join(", ");
@@ -85,5 +92,8 @@ export function describeFacts({
     describeCost(usage.usd, pricedUsd),
   ];
   const checked = check ? [`The check ${quote(check.command)} ${check.passed ? "passed" : "FAILED"}.`] : [];
-  return [counts.join("; "), ...checked, ...notes].join("\n");
+  const calledOff = denied.slice(0, DENIALS_NAMED_MAX).map(({ call }) => quote(call));
+  const refused =
+    denied.length > 0 ? [`${plural(denied.length, "call")} denied, such as: ${calledOff.join(", ")}.`] : [];
+  return [counts.join("; "), ...checked, ...refused, ...notes].join("\n");
 }

@@ -7,6 +7,7 @@ import type { Entry } from "../store/transcripts.ts";
 import { type Caller, isParentOf } from "./caller.ts";
 import { label } from "./envelope.ts";
 import { refresh, setState } from "./states.ts";
+import { titleOf, UNTITLED } from "./titles.ts";
 
 const UNREAD_MAX = 10_000;
 
@@ -57,7 +58,7 @@ export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: I
   }
   if (caller.kind === "user") {
     unlatch(tx, to);
-    if (to.parentId === null) openDelegation(tx, to);
+    if (to.parentId === null) askRoot(tx, to, text);
     deliver(tx, to, { kind: "user", text, ...(images?.length ? { images } : {}) });
     return true;
   }
@@ -73,6 +74,13 @@ export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: I
   }
   deliver(tx, to, { kind: "message", from: senderOf(from), relation: relationOf(from, to), text });
   return commands || to.latch === null;
+}
+
+/** A message that does not steer work under way is a new task, to which the last one's schema does not apply. */
+function askRoot(tx: Tx, root: Agent, text: string): void {
+  if (!tx.agents.get(root.id).owes) tx.trees.update(root.id, { wantedAnswer: null });
+  if (root.title === UNTITLED) tx.agents.update(root.id, { title: titleOf(text) });
+  openDelegation(tx, root);
 }
 
 /** What `other` is to `agent`. */

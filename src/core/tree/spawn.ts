@@ -60,7 +60,7 @@ function create(tx: Tx, { profile, name, check, budget, ...seed }: Seed, parent?
 /** Makes a tree and its root, which is idle until it is sent something. */
 export function createTree(tx: Tx, seed: Seed, tree: Pick<Tree, "folder" | "env" | "auto" | "unattended">): Agent {
   const now = tx.now();
-  tx.trees.add({ ...tree, id: seed.id, started: 0, spokenAt: now, aliveAt: now });
+  tx.trees.add({ ...tree, id: seed.id, started: 0, spokenAt: now, aliveAt: now, wantedAnswer: null });
   return create(tx, seed);
 }
 

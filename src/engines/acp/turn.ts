@@ -13,6 +13,7 @@ import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { isRevoked } from "../../core/supervisor/leases.ts";
+import { tallyDenial } from "../../core/tree/denials.ts";
 import { admitStep } from "../../core/tree/runs.ts";
 import { WorkerCall } from "./calls.ts";
 import { Meter } from "./meter.ts";
@@ -139,6 +140,8 @@ export class Turn implements Listener {
     } catch (error) {
       if (isRevoked(this.run, error)) return CANCELLED;
       if (!(error instanceof Refusal)) this.recorder.enqueue(() => Promise.reject(error));
+      else
+        this.recorder.enqueue(() => this.run.transact((tx) => tallyDenial(tx, this.run.agentId, call.toCall(), error)));
       answer = "reject_once";
       tracked.refusal = messageOf(error);
       this.refusals.push(`${summarizeCall(call.toCall(), 200)}: ${tracked.refusal}`);

@@ -12,10 +12,8 @@ import type { McpServers } from "../../tools/mcp/servers.ts";
 import { CHARS_PER_TOKEN } from "../shared/projection.ts";
 import { summarize } from "./compaction.ts";
 import { buildPrefix } from "./prefix.ts";
-import { Window } from "./window.ts";
+import { FULL, Window } from "./window.ts";
 
-/** The share of a window at which history is compacted. The rest is room for the reply. */
-const FULL = 0.8;
 const OVERFLOWS_MAX = 4;
 
 export interface EngineDeps {

@@ -4,6 +4,9 @@ import type { Entry } from "../../core/store/transcripts.ts";
 import { historyBetween, lastCompaction } from "../../core/tree/history.ts";
 import { estimateTokens, projectCompaction, projectStep } from "../shared/projection.ts";
 
+/** The share of a window at which history is compacted. The rest is room for the reply. */
+export const FULL = 0.8;
+
 /** A reply and all that came before the next. The first of a history has no reply. */
 export interface Step {
   entries: Entry[];

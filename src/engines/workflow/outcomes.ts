@@ -6,6 +6,7 @@ import type { Outcome } from "../../core/store/outcome.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { remaining } from "../../core/tree/budget.ts";
 import { readMail } from "../../core/tree/mail.ts";
+import { jsonIn } from "../shared/answer-schema.ts";
 import { type Settlement, sendBack, settleStep } from "./journal.ts";
 import type { Interpreter } from "./script/interpreter.ts";
 import type { WorkflowStep } from "./tables.ts";
@@ -73,15 +74,5 @@ async function resultOf(
   } catch (error) {
     if (!hasCode(error, "script_failed")) throw error;
     return { status: "failed", cause: `Its schema cannot be used: ${messageOf(error)}` };
-  }
-}
-
-/** Models often give JSON as text, fenced or not. Other text is left as it is, for the schema to refuse. */
-function jsonIn(text: string): unknown {
-  const fenced = text.split(/^```(?:json)?\s*$/m).at(-2);
-  try {
-    return JSON.parse(fenced ?? text);
-  } catch {
-    return text;
   }
 }

@@ -75,6 +75,11 @@ export function exitCodeOf({ outcome }: WaitResult): number {
 
 /** The answer goes to stdout, and all else to stderr. */
 export function printResult({ agent, outcome, unmerged }: WaitResult, { json = false } = {}): void {
+  for (const { agentId, call, reason } of outcome?.facts.denied ?? []) {
+    note(
+      `${paintFor(STDERR)("attention", "Denied")}${agentId === agent.id ? "" : ` to ${agentId}`}: ${call}\n  ${reason}`,
+    );
+  }
   if (json) {
     printJson({ type: "result", agent, outcome, unmerged });
     return;

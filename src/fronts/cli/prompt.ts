@@ -1,6 +1,8 @@
 import type { Image } from "../../base/message.ts";
 import { EFFORTS, type Effort } from "../../base/message.ts";
 import type { Budget } from "../../base/profile.ts";
+import { isRecord } from "../../base/record.ts";
+import { messageOf } from "../../base/refusal.ts";
 import { usageError } from "./command.ts";
 import { readPiped } from "./input.ts";
 
@@ -31,6 +33,22 @@ export async function readImages(paths: string[] | undefined): Promise<Image[] |
       return image;
     }),
   );
+}
+
+/** From a file, or from the text itself if that is an object. */
+export async function readSchema(given: string | undefined): Promise<Record<string, unknown> | undefined> {
+  if (given === undefined) return undefined;
+  const isInline = given.trimStart().startsWith("{");
+  try {
+    const schema: unknown = Bun.JSONC.parse((isInline ? given : await Bun.file(given).text()).trim());
+    if (isRecord(schema)) return schema;
+    throw new Error("It is not an object");
+  } catch (error) {
+    const source = isInline ? "the text after --schema" : given;
+    throw usageError(
+      `Cannot read a JSON Schema from ${source}: ${messageOf(error)}. Give one such as {"type": "object"}, or its file.`,
+    );
+  }
 }
 
 const UNITS: Record<string, [keyof Budget, number]> = {

@@ -21,7 +21,7 @@ export interface Launch {
   /** The agent to begin with. Without one, the first message starts a tree. */
   agent?: AgentView;
   /** How new trees start. */
-  next: Pick<InputOf<"start">, "model" | "effort" | "type" | "planning">;
+  next: InputOf<"open">;
   auto?: boolean;
 }
 
@@ -39,6 +39,10 @@ export class App {
   /** The model that the settings give a new tree. */
   defaultModel: string | null = null;
   notice: { text: string; tone: Tone } | undefined;
+  /** The user's own command, while it runs. */
+  shell: { command: string; since: number; stop: AbortController } | undefined;
+  /** Set by whoever owns the editor. */
+  putInEditor: (text: string) => void = () => undefined;
   /** Whether rows are unfolded, unless one was clicked. */
   unfolded = false;
   private readonly elsewhere: FolderRequests;

@@ -65,7 +65,12 @@ export function drawActivity(app: App, width: number): Line[] {
     text: spread(dim(`❯ ${oneLine(text, width)}`), dim(state), width),
   }));
   const state = agent && !app.isLost && app.requests.length === 0 ? stateLine(app, agent, width) : [];
-  return [BLANK, ...state, ...waiting];
+  return [BLANK, ...(app.shell ? [shellLine(app.shell, width)] : state), ...waiting];
+}
+
+function shellLine({ command, since }: NonNullable<App["shell"]>, width: number): Line {
+  const right = dotted(dim(formatDuration(Math.max(0, Date.now() - since))), hints({ esc: "end it" }));
+  return { text: spread(`${spinner()} !${oneLine(command, width)}`, right, width) };
 }
 
 function stateLine(app: App, agent: AgentView, width: number): Line[] {

@@ -1,4 +1,5 @@
 // The slash commands.
+
 import { formatDuration } from "../../base/format.ts";
 import { EFFORTS } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
@@ -9,8 +10,11 @@ import { ACTIONS, bindAction, stop } from "./actions.ts";
 import type { App } from "./app.ts";
 import { AgentList } from "./panels/agent-list.ts";
 import { helpPager } from "./panels/help.ts";
+import { askLine } from "./panels/line-prompt.ts";
 import { choose } from "./panels/menu.ts";
 import { openWorkflows } from "./panels/workflow.ts";
+import { copyText, exportTree, lastReply, showContext, showCost } from "./reports.ts";
+import { rewind } from "./rewind.ts";
 import { logIn, offerTrust, pickModel, setUpModel } from "./setup.ts";
 
 export interface SlashCommand {
@@ -51,8 +55,44 @@ const COMMANDS: SlashCommand[] = [
     summary: "Summarize the history before the next step",
     bind: (app) => app.agent && isConfigurable(app.agent) && compact.bind(null, app, app.agent),
   },
-  { name: "undo", summary: "Take back the last turn's changes to your files", bind: (app) => rewind(app, "undo") },
-  { name: "redo", summary: "Put back what /undo took", bind: (app) => rewind(app, "redo") },
+  {
+    name: "context",
+    summary: "See what fills the agent's context window",
+    bind: (app) => app.agent && isConfigurable(app.agent) && showContext.bind(null, app, app.agent),
+  },
+  {
+    name: "cost",
+    aliases: ["usage"],
+    summary: "See what each agent has cost",
+    bind: (app) => app.root && showCost.bind(null, app, app.root),
+  },
+  {
+    name: "copy",
+    summary: "Copy the agent's last reply",
+    bind(app) {
+      const text = lastReply(app);
+      return text !== undefined && (() => copyText(app, text));
+    },
+  },
+  {
+    name: "export",
+    argument: "[FILE]",
+    summary: "Save the whole tree as Markdown, or as FILE.json",
+    bind: (app) => app.root && exportTree.bind(null, app, app.root),
+  },
+  {
+    name: "rename",
+    argument: "[TITLE]",
+    summary: "Give the agent a new title",
+    bind: (app) => app.agent && rename.bind(null, app, app.agent),
+  },
+  {
+    name: "rewind",
+    summary: "Go back to an earlier message, in a fork",
+    bind: (app) => app.root && isConfigurable(app.root) && rewind.bind(null, app, app.root),
+  },
+  { name: "undo", summary: "Take back the last turn's changes to your files", bind: (app) => revert(app, "undo") },
+  { name: "redo", summary: "Put back what /undo took", bind: (app) => revert(app, "redo") },
   ...Object.values(ACTIONS).map(
     (action): SlashCommand => ({
       name: action.command,
@@ -109,7 +149,7 @@ export function commandIn(app: App, text: string): (() => unknown) | undefined {
   const run = command.bind(app);
   if (!run) {
     const why = app.agent ? `${nameOf(app.agent)} is ${app.agent.state}` : "there is no agent yet";
-    throw new Refusal("usage", `/${command.name} cannot work now: ${why}. Type / to see what can.`);
+    return () => app.say(`/${command.name} cannot work now: ${why}. Type / to see what can.`, "bad");
   }
   if (argument && !command.argument) throw new Refusal("usage", `/${command.name} takes nothing after it.`);
   return () => run(argument);
@@ -183,7 +223,12 @@ async function compact(app: App, agent: AgentView): Promise<void> {
   app.say("The history will be summarized before the next step.");
 }
 
-function rewind(app: App, operation: "undo" | "redo"): ReturnType<SlashCommand["bind"]> {
+async function rename(app: App, agent: AgentView, given: string): Promise<void> {
+  const title = given || (await askLine(app, { title: "Rename", text: `Its title is now "${agent.title}".` }));
+  if (title) await app.calls.call("rename", { target: agent.id, title });
+}
+
+function revert(app: App, operation: "undo" | "redo"): ReturnType<SlashCommand["bind"]> {
   const { root } = app;
   return root && (async () => app.say((await app.calls.call(operation, { target: root.id })).message, "good"));
 }

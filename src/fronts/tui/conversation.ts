@@ -1,7 +1,7 @@
 import type { AgentView, Calls } from "../../client/api.ts";
 import { isBusy } from "../view/labels.ts";
 import { LiveTranscript, retryOnDaemonLoss } from "../view/live.ts";
-import { CUT_OFF, type Row } from "../view/transcript.ts";
+import { CUT_OFF, type UnreadRow } from "../view/transcript.ts";
 import { agentCard } from "./draw/agents.ts";
 import { BLANK, hints, type Line, linesOf, rule } from "./draw/lines.ts";
 import { markdown, Prose } from "./draw/markdown.ts";
@@ -27,7 +27,7 @@ interface ConversationOwner {
 export class Conversation {
   readonly live: LiveTranscript;
   readonly scroller = new Scroller(true);
-  private readonly drawn = new WeakMap<Row, RowLayout & { lines: Line[] }>();
+  private readonly drawn = new WeakMap<UnreadRow, RowLayout & { lines: Line[] }>();
   /** The keys of rows that were clicked, and so are folded the other way from the rest. */
   private readonly flipped = new Set<string>();
   private readonly draft = new Prose();
@@ -42,7 +42,7 @@ export class Conversation {
 
   draw(width: number, height: number): Line[] {
     const { rows } = this.live;
-    const draft = this.drawDraft(width);
+    const draft = [...this.drawDraft(width), ...this.drawUnreadOutput(width)];
     const linesAt = (index: number) => {
       const row = rows[index];
       return row ? this.drawRow(row, width) : draft;
@@ -82,7 +82,13 @@ export class Conversation {
     ];
   }
 
-  private drawRow(row: Row, width: number): Line[] {
+  /** What the user's commands printed is shown at once, though the agent reads it later. */
+  private drawUnreadOutput(width: number): Line[] {
+    const rows = this.live.unread.filter((row) => row.kind === "status" && row.byUser);
+    return rows.flatMap((row) => this.drawRow(row, width));
+  }
+
+  private drawRow(row: UnreadRow, width: number): Line[] {
     const layout = { width, unfolded: this.app.unfolded !== this.flipped.has(row.key) };
     const drawn = this.drawn.get(row);
     if (drawn?.width === width && drawn.unfolded === layout.unfolded) return drawn.lines;
@@ -92,7 +98,7 @@ export class Conversation {
     return lines;
   }
 
-  private drawAfresh(row: Row, layout: RowLayout): Line[] {
+  private drawAfresh(row: UnreadRow, layout: RowLayout): Line[] {
     const { app } = this;
     const flip = () => this.flipped.delete(row.key) || this.flipped.add(row.key);
     const opening = (id: string) => () => app.enter(id);

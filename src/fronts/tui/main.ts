@@ -39,7 +39,7 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
   tui.setFocus(screen);
   const ticker = setInterval(() => {
     alerts.check();
-    if (app.agents.some(isBusy)) app.redraw();
+    if (app.shell || app.agents.some(isBusy)) app.redraw();
   }, SPIN_MS);
   try {
     start();

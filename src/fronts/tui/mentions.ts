@@ -13,7 +13,7 @@ const RANKED_MAX = 2000;
 const LISTING_KEPT_MS = 5000;
 
 /** The images that a text mentions, each from the first of `folders` that has it. Other files are the agent's to read. */
-export async function imagesIn(text: string, folders: string[]): Promise<Image[] | undefined> {
+export async function imagesIn(text: string, folders: string[]): Promise<Image[]> {
   const names = new Set(
     [...text.matchAll(MENTION)].map(([, quoted, bare = ""]) => quoted ?? bare.replace(/[.,;:!?)]+$/, "")),
   );
@@ -23,7 +23,7 @@ export async function imagesIn(text: string, folders: string[]): Promise<Image[]
     const image = await firstImage(paths);
     if (image) images.push(image);
   }
-  return images.length > 0 ? images : undefined;
+  return images;
 }
 
 async function firstImage(paths: string[]): Promise<Image | undefined> {

@@ -1,9 +1,11 @@
 // The user's messages, from Enter until the daemon has them.
+
 import type { Image } from "../../base/message.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
-import type { AgentView, Calls, InputOf } from "../../client/api.ts";
+import type { AgentView, AnswerOf, Calls, InputOf } from "../../client/api.ts";
 import { actionsOf, nameOf, type Tone } from "../view/labels.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
+import { Attachments } from "./attachments.ts";
 import { imagesIn } from "./mentions.ts";
 
 interface Message {
@@ -17,7 +19,7 @@ interface Message {
 interface OutboxOwner {
   readonly calls: Calls;
   readonly launch: { folder: string; auto?: boolean };
-  readonly next: Partial<InputOf<"start">>;
+  readonly next: InputOf<"open">;
   readonly agent: AgentView | undefined;
   follow(agent: AgentView): void;
   say(text: string, tone: Tone): void;
@@ -28,6 +30,7 @@ export class Outbox {
   /** Oldest first. */
   messages: Message[] = [];
   isRetrying = false;
+  readonly attachments = new Attachments();
   /** The last message that was cut off and then refused. It may have been stored, so sending it again reuses its key. */
   private unsure: Message | undefined;
   private last: Promise<unknown> = Promise.resolve();
@@ -48,7 +51,7 @@ export class Outbox {
     const message = isAgain ? unsure : { to: agent?.id, text, key: crypto.randomUUID() };
     this.messages.push(message);
     const folders = [launch.folder, ...(agent ? [agent.workspace.directory] : [])];
-    const sent = this.last.then(async () => this.deliver(message, await imagesIn(text, folders)));
+    const sent = this.last.then(async () => this.deliver(message, await this.imagesOf(text, folders)));
     this.last = Promise.allSettled([sent]);
     try {
       await sent;
@@ -61,6 +64,23 @@ export class Outbox {
     }
   }
 
+  /** Works on the open agent, or on a new tree, after the messages so far and before any later one. */
+  inTurn(work: (agentId: string) => Promise<void>): Promise<void> {
+    const { app } = this;
+    const { agent } = app;
+    const done = this.last.then(async () =>
+      work((agent ?? app.agent)?.id ?? this.adopt(await app.calls.call("open", app.next))),
+    );
+    this.last = Promise.allSettled([done]);
+    return done;
+  }
+
+  private async imagesOf(text: string, folders: string[]): Promise<Image[] | undefined> {
+    const all = [...(await this.attachments.in(text)), ...(await imagesIn(text, folders))];
+    const images = [...new Map(all.map((image) => [image.base64, image])).values()];
+    return images.length > 0 ? images : undefined;
+  }
+
   private async deliver(message: Message, images: Image[] | undefined): Promise<void> {
     const { app } = this;
     const { to, text, key } = message;
@@ -71,9 +91,15 @@ export class Outbox {
     };
     if (to) return void (await retryOnDaemonLoss(() => app.calls.call("send", { ...shared, to, text }), onLost));
     const input = { ...shared, ...app.next, prompt: text };
-    const { agent, notices } = await retryOnDaemonLoss(() => app.calls.call("start", input), onLost);
+    this.adopt(await retryOnDaemonLoss(() => app.calls.call("start", input), onLost));
+  }
+
+  /** Makes a new tree the one that waiting messages go to, and returns its root's id. */
+  private adopt({ agent, notices }: AnswerOf<"start">): string {
+    const { app } = this;
     for (const each of this.messages) each.to ??= agent.id;
     if (!app.agent) app.follow(agent);
     if (notices.length > 0) app.say(notices.join("\n"), "attention");
+    return agent.id;
   }
 }

@@ -1,5 +1,6 @@
 // The one component that pi-tui sees. It shares out the height, and routes keys and clicks.
-import type { Component, TuiMouseEvent, TuiMouseEventResult } from "@earendil-works/pi-tui";
+
+import { type Component, matchesKey, type TuiMouseEvent, type TuiMouseEventResult } from "@earendil-works/pi-tui";
 import { actionsOf } from "../view/labels.ts";
 import type { App } from "./app.ts";
 import { drawActiveAgents, drawActivity, drawFooter, drawHeader, drawNotice, drawWelcome } from "./chrome.ts";
@@ -9,23 +10,30 @@ import { filled, fit, type Line } from "./draw/lines.ts";
 import { AgentList } from "./panels/agent-list.ts";
 import { dispatch, type Keys } from "./panels/panel.ts";
 import { openWorkflows } from "./panels/workflow.ts";
+import { PlanOffer } from "./plan-offer.ts";
 import { RequestPrompt } from "./request-prompt.ts";
 
 const QUIT_HINT = "Press ctrl+c again to quit. Agents go on without you.";
 /** A terminal lower than this keeps all its lines for the transcript. */
 const GLANCE_ROWS_MIN = 28;
 const GLANCE_LINES_MAX = 5;
+/** For this long after Esc has closed a panel, one more is taken for a slip. */
+const STRAY_ESCAPE_MS = 5000;
 
 export class Screen implements Component {
   /** Or pi-tui would take the page keys for a scroll view of its own, which draws every line. */
   readonly capturesViewportInput = true;
   readonly composer: Composer;
   private readonly prompt: RequestPrompt;
+  private readonly plan: PlanOffer;
+  /** When Esc last closed something, if no other key has come since. */
+  private closedAt = -Infinity;
   private lines: Line[] = [];
   private pageLines = 1;
 
   constructor(private readonly app: App) {
     this.prompt = new RequestPrompt(app);
+    this.plan = new PlanOffer(app);
     this.composer = new Composer(app, this.prompt);
   }
 
@@ -47,8 +55,15 @@ export class Screen implements Component {
   }
 
   handleInput(key: string): void {
+    const { app, composer, prompt } = this;
+    const isOpen = app.panels.length > 0 || composer.editor.isShowingAutocomplete() || prompt.writing;
+    this.route(key);
+    this.closedAt = isOpen && matchesKey(key, "escape") ? performance.now() : -Infinity;
+  }
+
+  private route(key: string): void {
     const panel = this.app.panels.at(-1);
-    if (!panel && this.composer.isEmpty && this.prompt.press(key)) return;
+    if (!panel && this.composer.isEmpty && (this.prompt.press(key) || this.plan.press(key))) return;
     const isCompleting = !panel && this.composer.editor.isShowingAutocomplete();
     if (!isCompleting && dispatch(key, this.sharedKeys())) return;
     this.prompt.disarm();
@@ -57,7 +72,7 @@ export class Screen implements Component {
       if (!dispatch(key, { escape: close, "ctrl+c": close })) panel.press(key);
     } else if (!dispatch(key, isCompleting ? { "ctrl+c": () => this.cancel() } : this.editorKeys())) {
       if (this.app.notice?.text === QUIT_HINT) this.app.notice = undefined;
-      this.composer.editor.handleInput(key);
+      this.composer.press(key);
     }
   }
 
@@ -83,7 +98,7 @@ export class Screen implements Component {
     const editor = composer.draw(width);
     const request = prompt.draw(width, Math.max(8, Math.floor((height - editor.length) * 0.7)), !composer.isEmpty);
     const glance = drawActiveAgents(app, width, Math.min(GLANCE_LINES_MAX, height - GLANCE_ROWS_MIN));
-    return [...drawActivity(app, width), ...request, ...editor, ...glance];
+    return [...drawActivity(app, width), ...request, ...this.plan.draw(width, !composer.isEmpty), ...editor, ...glance];
   }
 
   private drawBody(width: number, height: number): Line[] {
@@ -116,6 +131,7 @@ export class Screen implements Component {
       escape: () => this.escape(),
       "ctrl+c": () => this.cancel(),
       "ctrl+d": composer.isEmpty && (() => app.ended.resolve()),
+      "ctrl+v": () => app.attempt(() => composer.pasteImage()),
       "ctrl+o": () => (app.unfolded = !app.unfolded),
       "ctrl+p": () => parent && app.open(parent),
       "ctrl+g": () => app.attempt(() => openWorkflows(app)),
@@ -128,9 +144,12 @@ export class Screen implements Component {
     const { app, prompt } = this;
     const { agent } = app;
     app.notice = undefined;
+    const canInterrupt = agent && actionsOf(agent).includes("interrupt");
+    const mayBeStray = performance.now() - this.closedAt < STRAY_ESCAPE_MS;
     if (prompt.writing) prompt.writing = undefined;
-    else if (agent && actionsOf(agent).includes("interrupt"))
-      app.attempt(() => app.calls.call("interrupt", { target: agent.id }));
+    else if (mayBeStray && (app.shell || canInterrupt)) app.say("Press esc again to interrupt.");
+    else if (app.shell) app.shell.stop.abort();
+    else if (canInterrupt) app.attempt(() => app.calls.call("interrupt", { target: agent.id }));
     else app.conversation?.scroller.toEnd();
   }
 

@@ -21,6 +21,8 @@ export interface Status {
   facts?: string[];
   /** The agent that it comes from. */
   agentId?: string;
+  /** The output of a command that the user ran. */
+  byUser?: true;
   /** Housekeeping, which a front may fold to its heading. */
   minor?: true;
 }
@@ -144,7 +146,7 @@ function bodiesOf(body: Exclude<EntryView["body"], { kind: "end" }>): RowBody[] 
       ];
     case "fork":
       return [
-        { kind: "status", heading: "Forked from its parent's history", tone: "plain", text: "", agentId: body.agentId },
+        { kind: "status", heading: `Forked from ${body.agentId}`, tone: "plain", text: "", agentId: body.agentId },
       ];
     case "log":
       return [rowOfLog(body.text, body.isWarning ? "attention" : "plain")];
@@ -164,6 +166,19 @@ function rowOfMail(mail: Mail): RowBody {
       return { ...status, heading: `Message from ${nameOf(mail.from)}`, text: mail.text, agentId: mail.from.id };
     case "outcome":
       return { ...statusOfOutcome(`${nameOf(mail.from)}: `, mail.outcome), agentId: mail.from.id };
+    case "command": {
+      const { command, exitCode, text } = mail;
+      const ending = exitCode === null ? " (ended early)" : ` (exit code ${exitCode})`;
+      const heading = `You ran ${oneLine(command, 200)}${exitCode === 0 ? "" : ending}`;
+      return {
+        ...status,
+        heading,
+        tone: exitCode === 0 ? "good" : "bad",
+        text: text || "(no output)",
+        literal: true,
+        byUser: true,
+      };
+    }
     case "job":
       return { ...status, heading: `Background command ${mail.jobId} ended`, text: mail.text, literal: true };
     case "notice":
@@ -197,6 +212,7 @@ function linesOfFacts({
   pricedUsd,
   busyMs,
   check,
+  denied = [],
   notes = [],
 }: Facts): string[] {
   const failed = failedCommands > 0 ? ` (${failedCommands} failed)` : "";
@@ -204,6 +220,7 @@ function linesOfFacts({
     `${plural(calls, "tool call")} · ${plural(commands, "command")}${failed} · ${formatDuration(busyMs)} · ${formatUsage(usage, pricedUsd)}`,
     files.length > 0 ? `Changed ${plural(files.length, "file")}: ${oneLine(files.join(", "), 400)}` : "No file changed",
     ...(check ? [`Check ${check.passed ? "passed" : "failed"}: ${oneLine(check.command, 200)}`] : []),
+    ...denied.map(({ call }) => `Denied: ${call}`),
     ...notes,
   ];
 }

@@ -1,7 +1,9 @@
 import type { Command } from "../command.ts";
 import { answer } from "./answer.ts";
+import { completions } from "./completions.ts";
 import { daemon } from "./daemon.ts";
 import { demo } from "./demo.ts";
+import { exportTree } from "./export.ts";
 import { guestCommands } from "./guests.ts";
 import { list } from "./list.ts";
 import { run, wait } from "./run.ts";
@@ -16,7 +18,17 @@ import { workspaceCommands } from "./workspaces.ts";
 
 export const SECTIONS: Record<string, Command[]> = {
   Work: [tui, run, workflow, web, demo],
-  "Watch and steer": [list, show, search, send, answer, wait, stop, resume, close],
+  "Watch and steer": [list, show, search, exportTree, send, answer, wait, stop, resume, close],
   "Take the work": workspaceCommands,
-  "Set up": [login, models, types, trust, secrets, ...guestCommands, doctor, daemon],
+  "Set up": [
+    login,
+    models,
+    types,
+    trust,
+    secrets,
+    ...guestCommands,
+    doctor,
+    completions(() => Object.values(SECTIONS).flat()),
+    daemon,
+  ],
 };

@@ -6,7 +6,15 @@ import { command, json, usageError } from "../command.ts";
 import { exitCodeOf, followTree, printResult } from "../follow.ts";
 import { hasTerminal } from "../input.ts";
 import { note, report } from "../output.ts";
-import { budgetOption, parseBudget, parseEffort, promptOptions, readImages, readPrompt } from "../prompt.ts";
+import {
+  budgetOption,
+  parseBudget,
+  parseEffort,
+  promptOptions,
+  readImages,
+  readPrompt,
+  readSchema,
+} from "../prompt.ts";
 
 export const run = command({
   name: "run",
@@ -25,6 +33,10 @@ export const run = command({
     type: { short: "t", value: "TYPE", help: "The root's type (see `coppice types`)" },
     plan: { help: "Plan mode: nothing can be edited. To carry a plan out, --continue without it" },
     budget: budgetOption,
+    schema: {
+      value: "FILE",
+      help: "A JSON Schema, in a file or inline. The answer is JSON that matches it, or the run fails",
+    },
     json: { help: "Stream events, one JSON object a line; the last has the type `result`" },
   },
   async run({ args, options, client }) {
@@ -36,8 +48,9 @@ export const run = command({
     if (!prompt && !options.continue)
       throw usageError('Give a task: `coppice run "fix the failing tests"`, or pipe one in.');
     const images = await readImages(options.image);
+    const schema = await readSchema(options.schema);
     const show = options.json ? "json" : hasTerminal() ? "terminal" : "plain";
-    const shared = { images, budget, auto, unattended: !options.detach && show !== "terminal" };
+    const shared = { images, schema, budget, auto, unattended: !options.detach && show !== "terminal" };
     const since = Date.now();
     const root = options.continue
       ? await continueLatest(client, { ...shared, prompt: prompt || undefined }, { model, effort, planning })

@@ -14,7 +14,7 @@ export interface RowLayout {
 
 type RowOf<Kind> = Extract<RowBody, { kind: Kind }>;
 
-const FOLDED_LINES = { user: 16, status: 8, output: 3, diff: 12 };
+const FOLDED_LINES = { user: 16, status: 8, command: 30, output: 3, diff: 12 };
 /** Tools whose output is for the model. Folded, they show only its size. */
 const LOOKUPS = new Set(["read", "glob", "grep", "webfetch", "recall", "skill", "agent_list"]);
 
@@ -38,12 +38,15 @@ export function drawReasoning(text: string, { width, unfolded }: RowLayout): str
   return hang(dim("∴ "), lines);
 }
 
-export function drawStatus({ heading, tone, text, literal, cause, facts, minor }: Status, layout: RowLayout): string[] {
+export function drawStatus(
+  { heading, tone, text, literal, cause, facts, minor, byUser }: Status,
+  layout: RowLayout,
+): string[] {
   const width = layout.width - 2;
   const isShown = text && (layout.unfolded || !minor);
   const draw = (head: string) => (literal ? wrap(Bun.stripANSI(head), width) : markdown(head, width));
   const why = cause ? folded(cause, "status", layout, (head) => wrap(head, width, TONES[tone])) : [];
-  const claim = isShown ? folded(text, "status", layout, draw) : [];
+  const claim = isShown ? folded(text, byUser ? "command" : "status", layout, draw) : [];
   const seen = facts?.flatMap((fact) => wrap(fact, width - 13, dim)) ?? [];
   const title = `${TONES[tone]("◆")} ${(minor ? dim : bold)(TONES[tone](oneLine(heading, 400)))}`;
   return [

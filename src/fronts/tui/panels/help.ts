@@ -8,6 +8,8 @@ const KEYS = {
   "shift+enter": "New line (also ctrl+j, or \\ then enter)",
   "↑ ↓": "Earlier messages",
   "@": "Name a file; an image is attached",
+  "!": "Run a command of your own; the agent sees the output",
+  "ctrl+v": "Attach the clipboard's image",
   esc: "Interrupt this agent alone",
   "ctrl+t": "List the agents",
   "ctrl+p": "Go to this agent's parent",

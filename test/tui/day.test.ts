@@ -1,0 +1,170 @@
+// What a day's work needs beside messages: commands, images, plans, going back, figures and notifications.
+import { expect } from "bun:test";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { imagePathsIn } from "../../src/fronts/tui/attachments.ts";
+import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
+import { openTerminal, test } from "./terminal.ts";
+
+const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+const count = ({ replies }) => ({ text: `Answer ${replies + 1}.` });
+const said = (scene) => scene.model.requests.at(-1).prompts.filter((text) => !text.startsWith("<coppice:"));
+
+test("a command of the user's is shown at once, wakes no one, and is read with the next message", async () => {
+  await using scene = new Scene(count);
+  await using terminal = await openTerminal(scene, [], { env: { OPENAI_API_KEY: "sk-not-for-commands" } });
+
+  terminal.send("!cat README.md; echo key=$OPENAI_API_KEY.; exit 3");
+  await terminal.shows("(exit code 3)", "│ hello", "│ key=.");
+  terminal.send("!echo $$ > pid; echo begun; exec sleep 600");
+  const pid = Number(await until(() => existsSync(join(scene.project, "pid")) && scene.read("pid")));
+  terminal.press("Escape");
+  await terminal.shows("(ended early)", "│ begun");
+  expect(isAlive(pid)).toBe(false);
+  expect(scene.model.requests).toEqual([]);
+
+  terminal.send("Please explain that");
+  await terminal.shows("Answer 1.", "── explain that ─");
+  expect(scene.model.requests[0].prompts[0]).toContain("It exited with code 3, and printed:\nhello");
+  expect(terminal.text().match(/│ hello/g)).toHaveLength(1);
+});
+
+test("a dropped image is attached, unless its label is deleted or the text is a command", async () => {
+  await using scene = new Scene(count, { model: { images: true } });
+  const path = join(scene.top, "my shot's.png");
+  writeFileSync(path, Buffer.from(PIXEL, "base64"));
+  const escaped = path.replace(/[ ']/g, "\\$&");
+  const forms = [
+    path,
+    `${escaped} `,
+    `"${path}"`,
+    `'${path.replace("'", "'\\''")}'`,
+    `${pathToFileURL(path)}\r\n`,
+    "../my shot's.png",
+  ];
+  for (const form of forms) expect(imagePathsIn(form, scene.project)).toEqual([path]);
+  expect(imagePathsIn(`${escaped} ${escaped}`, scene.project)).toEqual([path, path]);
+  for (const text of ["", "README.md", "gone.png", `see ${escaped}`, "file:///%zz.png", "a\0.png"])
+    expect(imagePathsIn(text, scene.project)).toEqual([]);
+  await using terminal = await openTerminal(scene, [], { columns: 140 });
+
+  terminal.type("!ls ");
+  terminal.paste(escaped);
+  await terminal.shows(`!ls ${escaped}`);
+  terminal.press("C-c");
+  terminal.paste(escaped);
+  await terminal.shows("[Image #1: ");
+  terminal.press("C-u");
+  terminal.send("none");
+  await terminal.shows("Answer 1.");
+  expect(JSON.stringify(scene.model.requests[0].body)).not.toContain(PIXEL);
+  terminal.paste(escaped);
+  terminal.send("what is this?");
+  await terminal.shows("[1 image]", "Answer 2.");
+  expect(JSON.stringify(scene.model.requests[1].body)).toContain(PIXEL);
+});
+
+test("a finished plan is refined by typing, edited, and then carried out", async () => {
+  const script = (request) => {
+    const isGo = request.prompts.some((text) => text.includes("Carry out"));
+    return isGo && request.results.length === 0
+      ? { calls: [call("write", { path: "done.txt", content: "yes" })] }
+      : count(request);
+  };
+  await using scene = new Scene(script);
+  await using terminal = await openTerminal(scene, ["--plan"], { env: { EDITOR: "echo And test it. >>" } });
+
+  terminal.send("plan it");
+  await terminal.shows("Answer 1.", "The plan is ready");
+  terminal.send("shorter");
+  await terminal.shows("Answer 2.", "The plan is ready");
+  terminal.press("Down", "Enter");
+  await terminal.shows("Your version of the plan is ready");
+  terminal.press("Enter");
+  await terminal.shows("Answer 4.");
+
+  expect(said(scene).at(-1)).toEndWith("Answer 2.\nAnd test it.");
+  expect(scene.read("done.txt")).toBe("yes");
+  terminal.press("BTab");
+  await terminal.shows("Plan mode is on");
+  const [{ id }] = await scene.client.call("list", {});
+  expect(await scene.client.call("plan", { target: id })).toEqual({ plan: null });
+});
+
+test("/rewind opens a fork from before a message, and keeps the original", async () => {
+  await using scene = new Scene(count);
+  await using terminal = await openTerminal(scene);
+  for (const [index, text] of ["one", "two", "three"].entries()) {
+    terminal.send(text);
+    await terminal.shows(`Answer ${index + 1}.`);
+  }
+
+  terminal.send("/rewind");
+  await terminal.shows("before which message?");
+  terminal.press("Down", "Enter");
+  const screen = await terminal.shows("one (rewound)", "Answer 1.", "Forked from", "❯ two");
+  expect(screen).not.toContain("Answer 2.");
+  terminal.send(" again");
+  await terminal.shows("Answer 2.");
+
+  expect(said(scene)).toEqual(["one", "two again"]);
+  const [first, , , forked] = scene.model.requests.map(({ body }) => body.messages);
+  expect(forked.slice(0, first.length)).toEqual(first);
+  const [, original] = await scene.client.call("list", {});
+  expect((await scene.coppice("show", original.id)).stdout).toContain("Answer 3.");
+});
+
+test("/context, /cost, /rename, /copy and /export", async () => {
+  await using scene = new Scene(() => ({ text: "Use **this**." }));
+  await using terminal = await openTerminal(scene);
+  terminal.tmux("set", "-g", "set-clipboard", "on");
+  terminal.send("/cost");
+  expect(await terminal.shows("cannot work now")).not.toContain("❯ /cost");
+  terminal.send("hello there");
+  await terminal.shows("Use this.");
+
+  terminal.send("/rename Café notes");
+  await terminal.shows("── Café notes ─");
+  terminal.send("/context");
+  await terminal.shows(/of 200k tokens/, /Tools +\d/, /Free +\d/, "summarized at 160k");
+  terminal.press("Escape");
+  await terminal.lacks("Free");
+  terminal.send("/cost");
+  await terminal.shows(/Café notes +[\d.k]+ +\d+ +\d+ +\$0\.\d+/);
+  terminal.press("Escape");
+  await terminal.lacks("cached   output");
+  terminal.send("/copy");
+  await terminal.shows("Copied the last reply");
+  expect(terminal.tmux("show-buffer")).toBe("Use **this**.");
+  terminal.send("/export README.md");
+  await terminal.shows(/exists\s+already/);
+  terminal.send("/export my notes.md");
+  await terminal.shows("Exported 1 agent");
+
+  expect(scene.read("README.md")).toBe("hello\n");
+  expect(scene.read("my notes.md")).toMatch(/^# Café notes\n.*> Use \*\*this\*\*\.\n$/s);
+});
+
+test("one Esc too many stops nothing, and a question sends a notification", async () => {
+  const held = gate();
+  const ask = async () => (await held.pass()) ?? { calls: [call("question", { question: "Which?" })] };
+  await using scene = new Scene(parts({ ROOT: [ask] }));
+  await using terminal = await openTerminal(scene);
+  const written = join(scene.top, "written");
+  terminal.tmux("pipe-pane", `cat > ${written}`);
+  terminal.send("ROOT");
+  await terminal.shows("esc interrupt");
+
+  terminal.press("C-t");
+  await terminal.shows("Main");
+  terminal.press("Escape");
+  await terminal.lacks("Main");
+  terminal.press("Escape");
+  await terminal.shows("Press esc again to interrupt.");
+  held.open();
+
+  await terminal.shows("Which?");
+  await until(() => scene.read(written).includes("\x1b]9;Coppice: ROOT has a question\x07"));
+});
