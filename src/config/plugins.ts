@@ -92,7 +92,7 @@ function readPlugin(id: string, installed: Installation, folder: string): Plugin
   const name = typeof manifest.name === "string" ? manifest.name : listedName;
   const data = join(folder, "data", id.replace(/[^\w-]/g, "-"));
   const plugin = { id, name, root, data, scope: installed.scope, manifest };
-  if (!targetAt(root)) return { ...plugin, problem: `its folder ${root} is gone; install it again` };
+  if (!file && !targetAt(root)) return { ...plugin, problem: `its folder ${root} is gone; install it again` };
   return file?.problem ? { ...plugin, problem: `${source}: ${file.problem}` } : plugin;
 }
 

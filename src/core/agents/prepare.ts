@@ -6,6 +6,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
 import { loadSettings } from "../../config/settings.ts";
+import { startNotices } from "../../config/start-notices.ts";
 import type { AgentType } from "../../config/type-file.ts";
 import { programEnv } from "../../models/program-env.ts";
 import type { AgentCaller, Context, User } from "../operations/operation.ts";
@@ -18,7 +19,7 @@ import { send } from "../tree/mail.ts";
 import type { Seed } from "../tree/spawn.ts";
 import { admit, createTree, spawn } from "../tree/spawn.ts";
 import { TITLE_CHARS_MAX } from "../tree/titles.ts";
-import { inheritedFrom, profileOf } from "./profile.ts";
+import { deniedToolsNote, inheritedFrom, profileOf } from "./profile.ts";
 
 export const TO_MAKE_AGENTS = ["environments", "workspaces", "engines"] as const;
 export type MakeContext<Who = User | AgentCaller> = Context<Who, (typeof TO_MAKE_AGENTS)[number]>;
@@ -84,7 +85,10 @@ export async function prepareAgent(
     : workspaces.placeRoot(lookup.folder, programEnv(lookup), placement));
   const effort = request.effort ?? type.effort ?? (parent ? parent.effort : settings.effort) ?? null;
   const labels = { title: oneLine(request.title, TITLE_CHARS_MAX), name: name && oneLine(name, 200), type: type.name };
-  const notes = [...(parent ? [] : settings.notices), assigned.note, note].filter((each) => each !== undefined);
+  const ofSetup = parent
+    ? [deniedToolsNote(placement.profile, parent.depth + 1, type)]
+    : [...settings.notices, ...startNotices(lookup)];
+  const notes = [...ofSetup, assigned.note, note].filter((each) => each !== undefined);
   return (tx) => {
     const seed = { ...labels, id, engine, model, effort, workspace, check, budget, profile: profileIn(tx) };
     if (parent) spawn(tx, parent.id, seed, briefOf(parent, request), request);

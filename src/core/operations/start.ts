@@ -16,6 +16,7 @@ export const start = operation({
     images: field.images.optional(),
     folder: field.path.optional().describe("By default, the client's"),
     name: field.word.optional(),
+    title: field.word.optional().describe("By default, the start of the prompt"),
     type: field.word.optional(),
     model: field.word.optional(),
     effort: field.effort.optional(),
@@ -32,7 +33,7 @@ export const start = operation({
     const make = await prepareAgent(context, lookup, {
       ...input,
       type,
-      title: titleOf(input.prompt),
+      title: input.title ?? titleOf(input.prompt),
       brief: input.prompt,
     });
     return (tx: Tx) =>

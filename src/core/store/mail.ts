@@ -18,9 +18,9 @@ export type Mail =
   | { kind: "job"; jobId: string; text: string }
   /**
    * An `introduction` tells a new agent the date and its place. It is not news to a person.
-   * An objection sends it back to work when it meant to finish.
+   * An objection sends it back to work when it meant to finish. `instructions` names the file that the text is from.
    */
-  | { kind: "notice"; text: string; introduction?: true; isObjection?: true };
+  | { kind: "notice"; text: string; introduction?: true; isObjection?: true; instructions?: string };
 
 /** Mail that has been accepted and not yet read. Reading moves it to the transcript. */
 export interface Unread {

@@ -4,12 +4,13 @@ import type { Entry } from "../../core/store/transcripts.ts";
 import type { Engine, Run } from "../../core/supervisor/engine.ts";
 import { spend } from "../../core/tree/budget.ts";
 import { recordReply } from "../../core/tree/calls.ts";
-import { notify } from "../../core/tree/mail.ts";
+import { deliver, notify } from "../../core/tree/mail.ts";
 import { beginStep, type RunEnding, wouldSettle } from "../../core/tree/runs.ts";
 import { performCalls } from "./calls.ts";
 import { Conversation, type EngineDeps } from "./conversation.ts";
 import { ASK_AGAIN, EMPTY_REPLIES_MAX, emptyReplies, isEmpty } from "./empty-replies.ts";
 import { CHANGE_APPROACH, REPEATS_FAILED, REPEATS_WARNED, Repeats } from "./repeats.ts";
+import { TouchedInstructions } from "./touched-instructions.ts";
 import type { Window } from "./window.ts";
 
 export function nativeEngine(deps: EngineDeps): Engine {
@@ -21,6 +22,7 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
   const rollbacks = run.read.rollbacks();
   const conversation = await Conversation.open(run, deps);
   const repeats = new Repeats();
+  const touched = new TouchedInstructions(run);
   while (true) {
     const reply = conversation.window.lastReply();
     let advice: string | undefined;
@@ -44,10 +46,12 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
       }
     }
 
+    const instructions = touched.mailFor(conversation.window);
     const mail = await run.takeMail((tx, agent) => {
       // What this run has read may have been ahead of the disk, and then rolled back.
       if (tx.rollbacks() !== rollbacks) return "stale";
       if (advice) notify(tx, agent.id, advice);
+      for (const notice of instructions) deliver(tx, agent, notice, "quiet");
       return beginStep(tx, agent);
     });
     if (mail === "stale") return converse(run, deps);

@@ -124,7 +124,7 @@ const COMMANDS: SlashCommand[] = [
   { name: "quit", aliases: ["exit"], summary: "Leave; the agents go on", bind: (app) => () => app.ended.resolve() },
 ];
 
-function commandNamed(typed: string): SlashCommand | undefined {
+export function commandNamed(typed: string): SlashCommand | undefined {
   return COMMANDS.find(({ name, aliases = [] }) => [name, ...aliases].map(foldName).includes(foldName(typed)));
 }
 
@@ -138,14 +138,12 @@ export function commandsFor(app: App, typed: string): SlashCommand[] {
   return named ? [named, ...longer] : longer;
 }
 
-/** The command that a text is, or undefined if it is a message, as one that begins with a path is. */
+/** The command that a text is, or undefined if it is a message or a custom command. */
 export function commandIn(app: App, text: string): (() => unknown) | undefined {
   const [, typed, argument = ""] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(text) ?? [];
   if (!typed) return undefined;
   const command = commandNamed(typed);
-  if (!command) {
-    throw new Refusal("usage", `There is no command /${typed}. See /help, or put a word before it to send it as text.`);
-  }
+  if (!command) return undefined;
   const run = command.bind(app);
   if (!run) {
     const why = app.agent ? `${nameOf(app.agent)} is ${app.agent.state}` : "there is no agent yet";

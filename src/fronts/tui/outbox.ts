@@ -3,6 +3,7 @@
 import type { Image } from "../../base/message.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import type { AgentView, AnswerOf, Calls, InputOf } from "../../client/api.ts";
+import { type Expansion, expand } from "../view/commands.ts";
 import { actionsOf, nameOf, type Tone } from "../view/labels.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 import { Attachments } from "./attachments.ts";
@@ -12,6 +13,8 @@ interface Message {
   /** Undefined until its tree has been started. */
   to: string | undefined;
   text: string;
+  /** Kept, so that a retry sends the same prompt. */
+  expansion?: Expansion;
   key: string;
 }
 
@@ -83,15 +86,21 @@ export class Outbox {
 
   private async deliver(message: Message, images: Image[] | undefined): Promise<void> {
     const { app } = this;
-    const { to, text, key } = message;
+    const { to, key } = message;
     const shared = { images, auto: app.launch.auto, key };
     const onLost = () => {
       this.isRetrying = true;
       app.redraw();
     };
+    const typed = { text: message.text, target: to, strict: true };
+    message.expansion ??= await retryOnDaemonLoss(() => expand(app.calls, typed), onLost);
+    const { text, start, notices: ofCommand } = message.expansion;
+    if (ofCommand.length > 0) app.say(ofCommand.join("\n"), "attention");
     if (to) return void (await retryOnDaemonLoss(() => app.calls.call("send", { ...shared, to, text }), onLost));
-    const input = { ...shared, ...app.next, prompt: text };
-    this.adopt(await retryOnDaemonLoss(() => app.calls.call("start", input), onLost));
+    const { type = start.type, model = start.model } = app.next;
+    const input = { ...shared, ...app.next, type, model, title: start.title, prompt: text };
+    const { agent, notices } = await retryOnDaemonLoss(() => app.calls.call("start", input), onLost);
+    this.adopt({ agent, notices: [...ofCommand, ...notices] });
   }
 
   /** Makes a new tree the one that waiting messages go to, and returns its root's id. */

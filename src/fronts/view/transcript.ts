@@ -182,7 +182,14 @@ function rowOfMail(mail: Mail): RowBody {
     case "job":
       return { ...status, heading: `Background command ${mail.jobId} ended`, text: mail.text, literal: true };
     case "notice":
-      return { ...status, heading: `Notice: ${oneLine(mail.text, 100)}`, text: mail.text, minor: true };
+      return {
+        ...status,
+        heading: mail.instructions
+          ? `Instructions from ${oneLine(mail.instructions)}`
+          : `Notice: ${oneLine(mail.text, 100)}`,
+        text: mail.text,
+        minor: true,
+      };
   }
 }
 

@@ -1,6 +1,8 @@
+import { parseCommandLine } from "../../../base/command-line.ts";
 import { EFFORTS, type Effort } from "../../../base/message.ts";
 import { printable } from "../../../base/text.ts";
 import type { AgentView, Calls, InputOf } from "../../../client/api.ts";
+import { expand } from "../../view/commands.ts";
 import { retryOnDaemonLoss } from "../../view/live.ts";
 import { command, json, usageError } from "../command.ts";
 import { exitCodeOf, followTree, printResult } from "../follow.ts";
@@ -21,7 +23,8 @@ export const run = command({
   usage: "[PROMPT...]",
   summary: "Run a task to its end, and print the answer",
   details:
-    "Piped input is added to the prompt. The answer goes to stdout and progress to stderr. It ends when every agent is " +
+    "A prompt that begins with /name calls one of your commands or skills. Piped input is added to the prompt. " +
+    "The answer goes to stdout and progress to stderr. It ends when every agent is " +
     "quiet and nothing is owed. If this command dies, the tree goes on; Ctrl-C stops it. With no terminal, what --auto " +
     "does not approve is denied. Exit codes: 0 completed, 1 failed or over a limit, 2 bad usage or settings, 130 Ctrl-C.",
   options: {
@@ -44,17 +47,33 @@ export const run = command({
     const effort = parseEffort(options.effort);
     const budget = parseBudget(options.budget);
     if (options.continue && type) throw usageError("An agent keeps its type. Leave out --type or --continue.");
-    const prompt = await readPrompt(args, { optional: options.continue });
-    if (!prompt && !options.continue)
+    const typed = await readPrompt(args, { optional: options.continue });
+    if (!typed && !options.continue)
       throw usageError('Give a task: `coppice run "fix the failing tests"`, or pipe one in.');
     const images = await readImages(options.image);
     const schema = await readSchema(options.schema);
     const show = options.json ? "json" : hasTerminal() ? "terminal" : "plain";
     const shared = { images, schema, budget, auto, unattended: !options.detach && show !== "terminal" };
+    const target = options.continue && parseCommandLine(typed) ? await latestRoot(client) : undefined;
+    const {
+      text: prompt,
+      start: asked,
+      notices,
+    } = await retryOnDaemonLoss(() => expand(client, { text: typed, target }));
+    for (const notice of notices) note(printable(notice));
     const since = Date.now();
     const root = options.continue
       ? await continueLatest(client, { ...shared, prompt: prompt || undefined }, { model, effort, planning })
-      : await start(client, { ...shared, prompt, model, effort, type, planning, key: crypto.randomUUID() });
+      : await start(client, {
+          ...shared,
+          prompt,
+          title: asked.title,
+          model: model ?? asked.model,
+          effort,
+          type: type ?? asked.type,
+          planning,
+          key: crypto.randomUUID(),
+        });
     if (options.detach) return report(options.json, root, ({ id }) => id);
     const ended = await followTree(client, root.id, { show, since });
     printResult(ended, options);

@@ -1,6 +1,8 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { expand } from "../../view/commands.ts";
 import { TabTitle } from "../attention.tsx";
 import { calls } from "../calls.ts";
+import { WithCommandMenu } from "../command-menu.tsx";
 import { usePolling, useQuery, useSettled } from "../hooks.ts";
 import { Awaited, Notice, onSubmit, submitOnEnter } from "../parts.tsx";
 import { agentPath, navigate } from "../route.ts";
@@ -101,10 +103,17 @@ export function NewTaskPage({ asked, usual }: { asked?: string; usual: string })
 
   const start = async () => {
     const input = { ...task, folder: typed.trim(), type: task.type || undefined, model: task.model || undefined };
-    const { agent, notices } = await sendOnce("task", input, (keyed) => calls.call("start", keyed));
+    const {
+      text: prompt,
+      start: asked,
+      notices: ofCommand,
+    } = await expand(calls, { text: input.prompt, folder: input.folder });
+    const filled = { prompt, title: asked.title, type: input.type ?? asked.type, model: input.model ?? asked.model };
+    const started = await sendOnce("task", input, (keyed) => calls.call("start", { ...keyed, ...filled }));
+    const notices = [...ofCommand, ...started.notices];
     setTask(undefined);
     if (notices.length > 0) toast(notices.join("\n"), "attention");
-    navigate(agentPath(agent.id));
+    navigate(agentPath(started.agent.id));
   };
   return (
     <main class="page narrow">
@@ -113,17 +122,23 @@ export function NewTaskPage({ asked, usual }: { asked?: string; usual: string })
         <h1>New task</h1>
       </header>
       <form class="card form" onSubmit={onSubmit(() => task.prompt.trim() && run(start))}>
-        <label class="field">
-          Task
-          <textarea
-            ref={box}
-            rows={6}
-            placeholder="What should be done?"
-            value={task.prompt}
-            onInput={(event) => change({ prompt: event.currentTarget.value })}
-            onKeyDown={submitOnEnter}
-          />
-        </label>
+        <WithCommandMenu
+          where={{ folder: folder || usual }}
+          text={task.prompt}
+          setText={(prompt) => change({ prompt })}
+        >
+          <label class="field">
+            Task
+            <textarea
+              ref={box}
+              rows={6}
+              placeholder="What should be done?"
+              value={task.prompt}
+              onInput={(event) => change({ prompt: event.currentTarget.value })}
+              onKeyDown={submitOnEnter}
+            />
+          </label>
+        </WithCommandMenu>
         <FolderField folder={typed} onChange={moveTo} />
         <Choices task={task} folder={folder || usual} change={change} />
         <button type="submit" class="primary" disabled={isPending || !task.prompt.trim()}>
