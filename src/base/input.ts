@@ -4,9 +4,13 @@ import { Refusal } from "./refusal.ts";
 
 const ISSUES_SHOWN_MAX = 8;
 
-/** Checks the input of a tool or an operation. A null counts as left out, since models send it for that. */
+/**
+ * Checks the input of a tool or an operation. A null counts as left out, since models send it for that, except in a
+ * record, whose keys are another program's to judge.
+ */
 export function parseInput<Input>(name: string, schema: z.ZodType<Input>, raw: unknown): Input {
-  const given = isRecord(raw) ? Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)) : raw;
+  const hasFields = isRecord(raw) && schema.type !== "record";
+  const given = hasFields ? Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null)) : raw;
   // Compiling a schema would cost more than the few inputs that it ever checks.
   const parsed = schema.safeParse(given ?? {}, { jitless: true });
   if (parsed.success) return parsed.data;

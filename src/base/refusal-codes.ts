@@ -59,6 +59,7 @@ export type RefusalCode =
   | "mcp_failed"
   | "mcp_no_tool"
   | "mcp_session_ended"
+  | "mcp_signed_out"
   | "mcp_start_failed"
   | "name_taken"
   | "never_merged"

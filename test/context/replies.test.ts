@@ -37,6 +37,7 @@ test.each([
   [said("The parser is fixed, and its tests pass."), "The parser is fixed, and its tests pass."],
   [said("Let me check one more file first"), undefined],
   [said("Good. Now I'll run the tests of the parser."), undefined],
+  [said(`${LONG}\nLet me check one more file.`), undefined],
   [said("Done."), undefined],
   [said("<summary></summary>"), undefined],
   [said(`<summary>${LONG}`, { truncated: true }), undefined],

@@ -26,7 +26,10 @@ function setUp(changes = {}) {
   const mcp = new McpServers(bench.home, clock);
   return {
     ...{ bench, mcp, servers, timers },
-    list: () => mcp.list(servers, bench.context.env),
+    async list() {
+      const listed = await mcp.list(servers, bench.context.env);
+      return { specs: listed.flatMap(({ specs }) => specs), problems: listed.flatMap(({ problems }) => problems) };
+    },
     call: (name, input = {}, { env = bench.context.env, ...rest } = {}) =>
       bench.run(mcp.tool(`mcp__s__${name}`, servers, env), input, rest),
     pids: () => bench.get("pids").split("\n").slice(0, -1),

@@ -1,27 +1,24 @@
 import { formatDuration } from "../../base/format.ts";
-import { type Call, type Message, type ToolSpec, tokensOf } from "../../base/message.ts";
+import { type Call, type Message, tokensOf } from "../../base/message.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
 import { isOffered, matchTool, unknownTool } from "../../core/calls/toolbox.ts";
-import type { Prefix, Tx } from "../../core/store/tables.ts";
+import type { Prefix } from "../../core/store/tables.ts";
+import type { Entry } from "../../core/store/transcripts.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { isOwed } from "../../core/tree/states.ts";
 import type { Completion, ModelStatus, Models } from "../../models/models.ts";
 import { type Model, resolveModel } from "../../models/resolve.ts";
 import { translateCall } from "../../tools/habits/translate.ts";
-import type { McpServers } from "../../tools/mcp/servers.ts";
 import { CHARS_PER_TOKEN } from "../shared/projection.ts";
 import { summarize } from "./compaction.ts";
-import { buildPrefix } from "./prefix.ts";
+import { freezePrefix, type PrefixDeps, refreshPrefix } from "./freeze.ts";
 import { FULL, Window } from "./window.ts";
 
 const OVERFLOWS_MAX = 4;
 
-export interface EngineDeps {
+export interface EngineDeps extends PrefixDeps {
   models: Pick<Models, "complete">;
-  /** Apart, so that the first request need not wait for the tools themselves to load. */
-  specs(): ToolSpec[];
   tools(): AgentTool[];
-  mcp: McpServers;
 }
 
 /** One agent's exchange with its model during one run: the prefix, the window, and keeping the two within bounds. */
@@ -34,6 +31,8 @@ export class Conversation {
     private readonly deps: EngineDeps,
     private model: Model,
     private prefixDigest: string,
+    /** The prefix was frozen for the coming step. */
+    private isPrefixNew: boolean,
   ) {
     this.window = new Window(run.read, run.agentId, model.contextTokens);
   }
@@ -41,7 +40,29 @@ export class Conversation {
   static async open(run: Run, deps: EngineDeps): Promise<Conversation> {
     const agent = run.agent();
     const model = await modelOf(run, agent.model);
-    return new Conversation(run, deps, model, agent.prefix ?? (await freezePrefix(run, deps)));
+    if (!agent.prefix) return new Conversation(run, deps, model, await freezePrefix(run, deps), true);
+    // The failure may have been a tool's doing, and its server mended or removed since.
+    const end = run.read.transcripts.at(agent.id, agent.endedSeq)?.body;
+    const hasFailed = end?.kind === "end" && end.outcome.status === "failed";
+    const digest = hasFailed ? await refreshPrefix(run, deps, agent.prefix) : agent.prefix;
+    return new Conversation(run, deps, model, digest, hasFailed);
+  }
+
+  /** Takes in the mail that a step begins with. The user's next message finds the MCP tools as they are by then. */
+  async receive(mail: Entry[]): Promise<void> {
+    this.window.add(mail);
+    const isFromUser = mail.some(({ body }) => body.kind === "mail" && body.mail.kind === "user");
+    if (isFromUser && !this.isPrefixNew) await this.refresh();
+    this.isPrefixNew = false;
+  }
+
+  /** Returns whether the prefix changed. */
+  private async refresh(): Promise<boolean> {
+    const before = this.prefixDigest;
+    this.prefixDigest = await refreshPrefix(this.run, this.deps, before);
+    if (this.prefixDigest === before) return false;
+    this.prefixTokens = undefined;
+    return true;
   }
 
   private get prefix(): Prefix {
@@ -145,23 +166,14 @@ export class Conversation {
     const recordedByCaller = kept && completion.kind === "reply" && !run.signal.aborted;
     if (!recordedByCaller && tokensOf(completion.spent) > 0) await run.spend(completion.spent);
     run.signal.throwIfAborted();
-    return completion;
+    const blamesTool =
+      completion.kind === "failed" && this.deps.refused.learn(agent.model, this.prefix.tools, completion.error);
+    return blamesTool && (await this.refresh()) ? this.request(messages, kept) : completion;
   }
 }
 
 function modelOf({ settings, lookup }: Run, name: string): Promise<Model> {
   return resolveModel(name, { ...settings, env: lookup.env });
-}
-
-async function freezePrefix(run: Run, { specs, mcp }: EngineDeps, also?: (tx: Tx) => void): Promise<string> {
-  const { problems, ...prefix } = await buildPrefix(run, specs(), mcp);
-  return run.transact((tx) => {
-    also?.(tx);
-    for (const text of problems) tx.transcripts.append(run.agentId, tx.now(), { kind: "log", text });
-    const digest = tx.prefixes.put(prefix);
-    tx.agents.update(run.agentId, { prefix: digest });
-    return digest;
-  });
 }
 
 function describeStatus(status: ModelStatus, kept: boolean): string {

@@ -9,11 +9,13 @@ import { beginStep, type RunEnding, wouldSettle } from "../../core/tree/runs.ts"
 import { performCalls } from "./calls.ts";
 import { Conversation, type EngineDeps } from "./conversation.ts";
 import { ASK_AGAIN, EMPTY_REPLIES_MAX, emptyReplies, isEmpty } from "./empty-replies.ts";
+import { RefusedTools } from "./refused-tools.ts";
 import { CHANGE_APPROACH, REPEATS_FAILED, REPEATS_WARNED, Repeats } from "./repeats.ts";
 import { TouchedInstructions } from "./touched-instructions.ts";
 import type { Window } from "./window.ts";
 
-export function nativeEngine(deps: EngineDeps): Engine {
+export function nativeEngine(given: Omit<EngineDeps, "refused">): Engine {
+  const deps = { ...given, refused: new RefusedTools() };
   return { run: (run) => converse(run, deps), close: () => deps.mcp.close() };
 }
 
@@ -56,7 +58,7 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
     });
     if (mail === "stale") return converse(run, deps);
     if (!mail) return { status: "failed" };
-    conversation.window.add(mail);
+    await conversation.receive(mail);
 
     const completion = await conversation.complete();
     if (completion.kind !== "reply") {

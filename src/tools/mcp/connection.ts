@@ -1,10 +1,12 @@
 // One session with a server: one process, or one HTTP session. Nothing here waits without a limit.
-import type { CallToolResult, Client, Tool as McpTool, Transport } from "@modelcontextprotocol/client";
+import type { CallToolResult, Client, Transport } from "@modelcontextprotocol/client";
+import { z } from "zod";
 import { BUILD } from "../../base/build.ts";
 import type { Clock } from "../../base/clock.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { McpServer } from "../../config/settings.ts";
+import { storedAuth } from "./oauth.ts";
 import { type Sdk, StdioTransport } from "./stdio.ts";
 
 const START_SECONDS_MAX = 30;
@@ -14,11 +16,31 @@ const UNTIMED = { timeout: 2 ** 31 - 1 };
 /** How a server that speaks only the older HTTP+SSE transport answers a first POST. */
 const SSE_ONLY_STATUSES = [400, 404, 405];
 
+const PAGES_MAX = 100;
+
+/** The library's own listing refuses all of a server's tools if one of them has an odd schema. */
+const toolPage = z.object({
+  tools: z.array(
+    z.object({ name: z.string(), description: z.string().catch(""), inputSchema: z.unknown().optional() }),
+  ),
+  nextCursor: z.string().nullish(),
+});
+export type McpTool = z.infer<typeof toolPage>["tools"][number];
+
+export interface Offering {
+  tools: McpTool[];
+  instructions?: string;
+}
+
+/** Makes the call from the tools that the server has now. */
+export type PickCall = (tools: McpTool[]) => { tool: McpTool; input: Record<string, unknown> } | undefined;
+
 export class Connection {
   /** It died, hung or was closed, and takes no new calls. */
   isSpent = false;
   /** Resolves once the server is ready. */
-  readonly tools: Promise<McpTool[]>;
+  offering: Promise<Offering>;
+  private isReady = false;
   private readonly ending = new AbortController();
   private session?: { sdk: Sdk; client: Client; transport: Transport };
   private closing?: Promise<void>;
@@ -28,28 +50,39 @@ export class Connection {
     private readonly home: string,
     private readonly clock: Clock,
   ) {
-    this.tools = this.within(START_SECONDS_MAX, this.ending.signal, () => this.start()).catch((error) => {
+    this.offering = this.within(START_SECONDS_MAX, this.ending.signal, () => this.start()).catch((error) => {
       this.isSpent = true;
+      this.refuseIfSignedOut(error);
       throw new Refusal("mcp_start_failed", `did not start: ${this.causeOf(error)}. Check its settings.`);
     });
   }
 
-  async call(
-    pick: (tools: string[]) => string | undefined,
-    input: Record<string, unknown>,
-    signal: AbortSignal,
-  ): Promise<CallToolResult> {
-    const name = pick((await unlessAborted(this.tools, signal)).map((tool) => tool.name));
-    if (name === undefined || !this.session) throw new Refusal("mcp_no_tool", "has no such tool. Use another.");
+  /** Asks for the tools again, which unlike `list_changed` works with every server. If that fails, it is spent. */
+  async relist(): Promise<void> {
+    const client = this.session?.client;
+    if (!this.isReady || !client) return;
+    const listing = this.within(START_SECONDS_MAX, this.ending.signal, () => offeringOf(client));
+    const [listed] = await Promise.allSettled([listing]);
+    if (listed.status === "fulfilled") this.offering = listing;
+    else this.isSpent = true;
+  }
+
+  async call(pick: PickCall, signal: AbortSignal): Promise<CallToolResult> {
+    const picked = pick((await unlessAborted(this.offering, signal)).tools);
+    if (!picked || !this.session) throw new Refusal("mcp_no_tool", "has no such tool. Use another.");
+    const { name, inputSchema } = picked.tool;
+    // From the schema the library learns which inputs go in HTTP headers too.
+    const toolDefinition = { name, inputSchema: { ...Object(inputSchema), type: "object" } };
     const { sdk, client, transport } = this.session;
     try {
       return await this.within(CALL_SECONDS_MAX, AbortSignal.any([signal, this.ending.signal]), (signal) =>
-        client.callTool({ name, arguments: input }, { ...UNTIMED, signal }),
+        client.callTool({ name, arguments: picked.input }, { ...UNTIMED, signal, toolDefinition }),
       );
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof sdk.ProtocolError) throw new Refusal("mcp_error", `answered: ${error.message}`);
       this.isSpent = true;
+      this.refuseIfSignedOut(error);
       if (error instanceof sdk.SdkHttpError && error.status === 404 && transport.sessionId !== undefined) {
         throw new Refusal("mcp_session_ended", "ended its session before the call. Try again.");
       }
@@ -65,7 +98,7 @@ export class Connection {
     return this.closing;
   }
 
-  private async start(): Promise<McpTool[]> {
+  private async start(): Promise<Offering> {
     const sdk = await import("@modelcontextprotocol/client");
     const client = await this.connect(sdk, this.definition).catch((error) => {
       const isSseOnly = error instanceof sdk.SdkHttpError && SSE_ONLY_STATUSES.includes(error.status);
@@ -81,7 +114,16 @@ export class Connection {
       this.isSpent = true;
       this.ending.abort(new Error("its event stream broke"));
     };
-    return client.getServerCapabilities()?.tools ? (await client.listTools(undefined, UNTIMED)).tools : [];
+    const offering = await offeringOf(client);
+    this.isReady = true;
+    return offering;
+  }
+
+  private refuseIfSignedOut(error: unknown): void {
+    const sdk = this.session?.sdk;
+    if (sdk && (error instanceof sdk.UnauthorizedError || error instanceof sdk.OAuthError)) {
+      throw new Refusal("mcp_signed_out", "wants the user to sign in.");
+    }
   }
 
   private async connect(sdk: Sdk, definition: McpServer): Promise<Client> {
@@ -115,10 +157,25 @@ export class Connection {
   }
 }
 
+async function offeringOf(client: Client): Promise<Offering> {
+  const offering: Offering = { tools: [], instructions: client.getInstructions() };
+  if (!client.getServerCapabilities()?.tools) return offering;
+  let params = {};
+  for (let pages = 0; pages < PAGES_MAX; pages++) {
+    const { tools, nextCursor } = await client.request({ method: "tools/list", params }, toolPage, UNTIMED);
+    offering.tools.push(...tools);
+    if (!nextCursor) return offering;
+    params = { cursor: nextCursor };
+  }
+  throw new Error(`its list of tools has more than ${PAGES_MAX} pages`);
+}
+
 function transportOf(sdk: Sdk, definition: McpServer, home: string): Transport {
   if (definition.kind === "stdio") return new StdioTransport(sdk, definition, home);
   const Remote = definition.kind === "http" ? sdk.StreamableHTTPClientTransport : sdk.SSEClientTransport;
-  return new Remote(new URL(definition.url), { requestInit: { headers: definition.headers } });
+  const { url, headers } = definition;
+  const authProvider = new Headers(headers).has("authorization") ? undefined : storedAuth(sdk, home, url);
+  return new Remote(new URL(url), { requestInit: { headers }, authProvider });
 }
 
 /** Stops waiting for `work`, which others may share, when `signal` aborts. */

@@ -14,6 +14,15 @@ export function toolsByName(prefix: string, tools: string[]): Map<string, string
   return uniqueNames(tools, NAME_CHARS_MAX - prefix.length, validName, (name) => prefix + name);
 }
 
+/** A schema's own name for each of its inputs, by the name that a model sees. Anthropic's rule is the strictest. */
+export function keysByName(keys: string[]): Map<string, string> {
+  return uniqueNames(keys, NAME_CHARS_MAX, (key) => key.replace(/[^\w.-]/g, "_"), String);
+}
+
+export function isMcpName(tool: string): boolean {
+  return tool.startsWith("mcp__");
+}
+
 function validName(name: string): string {
   return name.replace(/[^\w-]/g, "_");
 }

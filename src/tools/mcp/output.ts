@@ -3,6 +3,7 @@ import { fitImage } from "../../base/image.ts";
 import type { Image } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Output } from "../../core/calls/tool.ts";
+import { decoded } from "../habits/coerce.ts";
 
 const IMAGES_MAX = 8;
 
@@ -14,8 +15,10 @@ export async function outputOf({ content, structuredContent, isError }: CallTool
     if (typeof part === "string") texts.push(part);
     else images.push(part);
   }
-  // Servers should repeat structured content as text, and not all do.
-  if (structuredContent !== undefined && !content.some((block) => block.type === "text")) {
+  // Servers should repeat structured content as text. Many give only a remark there, and some wrap it as `result`.
+  const forms = (text: string) => [decoded(text), { result: decoded(text) }, { result: text }];
+  const isRepeated = () => texts.flatMap(forms).some((form) => Bun.deepEquals(form, structuredContent));
+  if (structuredContent !== undefined && !isRepeated()) {
     texts.push(JSON.stringify(structuredContent));
   }
   const text = texts.join("\n") || (images.length > 0 ? "[Image.]" : "[No output.]");

@@ -8,11 +8,27 @@ import { isFields } from "../../config/json.ts";
 import { redact } from "../../config/mask.ts";
 import type { McpServer } from "../../config/settings.ts";
 import type { Tool } from "../../core/calls/tool.ts";
+import type { McpTool } from "./connection.ts";
+import { forModel, forServer } from "./keys.ts";
 import { serversByPrefix, toolsByName } from "./names.ts";
+import { loadSignIn } from "./oauth.ts";
 import { outputOf } from "./output.ts";
+import { portableSchema } from "./schema.ts";
 import { SharedServer } from "./shared.ts";
 
 const DESCRIPTION_CHARS_MAX = 4000;
+
+/** What one server offers. */
+export interface Listing {
+  name: string;
+  /** How the names of its tools begin. */
+  prefix: string;
+  isUp: boolean;
+  specs: ToolSpec[];
+  instructions?: string;
+  /** Why it is not up, or which of its tools are left out. */
+  problems: string[];
+}
 
 /** The user's MCP servers, for all agents of a daemon. */
 export class McpServers {
@@ -24,20 +40,19 @@ export class McpServers {
     private readonly clock: Clock,
   ) {}
 
-  /** The tools of all servers, sorted. A server that fails is a problem, and does not keep the others out. */
-  async list(servers: Record<string, McpServer>, env: Env): Promise<{ specs: ToolSpec[]; problems: string[] }> {
-    const specs: ToolSpec[] = [];
-    const problems: string[] = [];
-    const listings = namedServers(servers).map(async (server) => {
+  /** Sorted. A server that fails is a problem, and does not keep the others out. */
+  async list(servers: Record<string, McpServer>, env: Env, { afresh = false } = {}): Promise<Listing[]> {
+    const listings = namedServers(servers).map(async (server): Promise<Listing> => {
+      const { name, prefix, definition } = server;
       try {
-        specs.push(...(await this.specsOf(server, env)));
+        const { tools, instructions } = await this.share(definition, env).offering(afresh);
+        return { name, prefix, isUp: true, instructions: instructions && cut(instructions), ...specsOf(server, tools) };
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
-        problems.push(aboutServer(server, error).message);
+        return { name, prefix, isUp: false, specs: [], problems: [aboutServer(server, error, this.home).message] };
       }
     });
-    await Promise.all(listings);
-    return { specs: specs.sort(byName), problems: problems.sort() };
+    return (await Promise.all(listings)).sort(byName);
   }
 
   /** The tool for a name that `list` gave, now or before a restart. It connects only when it runs. */
@@ -55,11 +70,14 @@ export class McpServers {
       access: () => [{ kind: "use", tool: name, subject: "*" }],
       preview: (input) => JSON.stringify(input, null, 2),
       run: async (input, { signal }) => {
-        const pick = (tools: string[]) => toolsByName(server.prefix, tools).get(name);
+        const pick = (tools: McpTool[]) => {
+          const tool = shownNames(server, tools).get(name);
+          return tool && { tool, input: Object(forServer(input, portableSchema(tool.inputSchema))) };
+        };
         try {
-          return await outputOf(await this.share(server.definition, env).call(pick, input, signal));
+          return await outputOf(await this.share(server.definition, env).call(pick, signal));
         } catch (error) {
-          throw error instanceof Refusal ? aboutServer(server, error) : error;
+          throw error instanceof Refusal ? aboutServer(server, error, this.home) : error;
         }
       },
     };
@@ -69,19 +87,6 @@ export class McpServers {
   async close(): Promise<void> {
     this.closed = true;
     await Promise.all([...this.shared.values()].map((server) => server.close()));
-  }
-
-  private async specsOf({ name, prefix, definition }: NamedServer, env: Env): Promise<ToolSpec[]> {
-    const tools = new Map((await this.share(definition, env).tools()).map((tool) => [tool.name, tool]));
-    return [...toolsByName(prefix, [...tools.keys()])].map(([shownName, ownName]) => {
-      const { description, inputSchema } = tools.get(ownName) ?? {};
-      return {
-        name: shownName,
-        description: (description || `${ownName} of ${name}`).slice(0, DESCRIPTION_CHARS_MAX).toWellFormed(),
-        // Some providers refuse an object schema without `properties`.
-        parameters: JSON.parse(canonical({ properties: {}, ...inputSchema, $schema: undefined })),
-      };
-    });
   }
 
   private share(definition: McpServer, env: Env): SharedServer {
@@ -112,13 +117,47 @@ function namedServers(servers: Record<string, McpServer>): NamedServer[] {
   });
 }
 
+function shownNames({ prefix }: NamedServer, tools: McpTool[]): Map<string, McpTool> {
+  const byOwnName = new Map(tools.map((tool) => [tool.name, tool]));
+  const shown = [...toolsByName(prefix, [...byOwnName.keys()])].flatMap(([name, ownName]) => {
+    const tool = byOwnName.get(ownName);
+    return tool ? [[name, tool] as const] : [];
+  });
+  return new Map(shown);
+}
+
+function specsOf(server: NamedServer, tools: McpTool[]): Pick<Listing, "specs" | "problems"> {
+  const specs: ToolSpec[] = [];
+  const problems: string[] = [];
+  for (const [name, tool] of shownNames(server, tools)) {
+    try {
+      const schema = portableSchema(JSON.parse(canonical(tool.inputSchema ?? {})));
+      const description = cut(tool.description || `${tool.name} of ${server.name}`);
+      specs.push({ name, description, parameters: { ...forModel(schema) } });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      problems.push(`The tool ${name} is left out, because ${error.message}. Tell the authors of its server.`);
+    }
+  }
+  return { specs: specs.sort(byName), problems };
+}
+
+function cut(text: string): string {
+  return text.slice(0, DESCRIPTION_CHARS_MAX).toWellFormed();
+}
+
 /** A shared server has no one name, so its refusals begin with a verb. They may quote what the server was given. */
-function aboutServer({ name, definition }: NamedServer, refusal: Refusal): Refusal {
+function aboutServer({ name, definition }: NamedServer, refusal: Refusal, home: string): Refusal {
   const given =
     definition.kind === "stdio"
       ? [...definition.args, ...Object.values(definition.env)]
-      : [definition.url, ...Object.values(definition.headers)];
-  return new Refusal(refusal.code, `The MCP server ${JSON.stringify(name)} ${redact(refusal.message, given)}`);
+      : [
+          definition.url,
+          ...Object.values(definition.headers),
+          loadSignIn(home, definition.url)?.tokens?.access_token ?? [],
+        ].flat();
+  const next = refusal.code === "mcp_signed_out" ? ` Run \`coppice login --mcp ${name}\`.` : "";
+  return new Refusal(refusal.code, `The MCP server ${JSON.stringify(name)} ${redact(refusal.message, given)}${next}`);
 }
 
 /** JSON with sorted keys. Some servers give theirs in another order at every start. */

@@ -1,9 +1,9 @@
 // When one server starts and ends, as its callers come and go.
-import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/client";
+import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Clock } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import type { McpServer } from "../../config/settings.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type Offering, type PickCall } from "./connection.ts";
 
 const IDLE_MS = 15 * 60_000;
 /** For this long a failed start answers listings, so that each new agent does not wait for it again. */
@@ -24,23 +24,21 @@ export class SharedServer {
     private readonly onReleased: () => void,
   ) {}
 
-  async tools(): Promise<McpTool[]> {
+  /** With `afresh`, neither an earlier list nor an earlier failure answers. */
+  async offering(afresh: boolean): Promise<Offering> {
+    if (afresh) this.failure = undefined;
     if (this.failure && this.clock.now() - this.failure.atMs < FAILURE_KEPT_MS) throw this.failure.error;
     try {
-      return await this.use((connection) => connection.tools);
+      if (afresh && this.current?.isSpent === false) await this.use((connection) => connection.relist());
+      return await this.use((connection) => connection.offering);
     } catch (error) {
       this.failure = { error, atMs: this.clock.now() };
       throw error;
     }
   }
 
-  /** `pick` chooses among the names that the server has now. */
-  async call(
-    pick: (tools: string[]) => string | undefined,
-    input: Record<string, unknown>,
-    signal: AbortSignal,
-  ): Promise<CallToolResult> {
-    const attempt = () => this.use((connection) => connection.call(pick, input, signal));
+  async call(pick: PickCall, signal: AbortSignal): Promise<CallToolResult> {
+    const attempt = () => this.use((connection) => connection.call(pick, signal));
     try {
       return await attempt();
     } catch (error) {

@@ -1,5 +1,7 @@
 import { formatTokens } from "../../../base/format.ts";
 import { oneLine, printable } from "../../../base/text.ts";
+import type { Calls } from "../../../client/api.ts";
+import { openBrowser } from "../browser.ts";
 import { command, json, usageError } from "../command.ts";
 import { askLine, hasTerminal, readPiped } from "../input.ts";
 import { indent, note, paintFor, print, report, STDOUT, table } from "../output.ts";
@@ -43,8 +45,12 @@ export const login = command({
   summary: "Store a provider's API key",
   details:
     "It asks for the key, or reads it from a pipe, and keeps it in COPPICE_HOME/auth.json, which only you can read.",
-  options: { remove: { help: "Forget the key" } },
+  options: {
+    mcp: { value: "SERVER", help: "Sign in to a remote MCP server instead, in a browser" },
+    remove: { help: "Forget the key" },
+  },
   async run({ args, options, client }) {
+    if (options.mcp) return void (await (options.remove ? signOutOfServer : signInToServer)(client, options.mcp));
     const asks = hasTerminal();
     if (!args[0]) note(`Providers: ${(await client.call("models", {})).providers.map(({ id }) => id).join(", ")}`);
     const provider = args[0] ?? (asks ? (await askLine("Provider: "))?.trim() : undefined);
@@ -58,6 +64,19 @@ export const login = command({
     print(`Stored the key for ${(await client.call("login", { provider, key })).provider}.`);
   },
 });
+
+async function signInToServer(calls: Calls, server: string): Promise<void> {
+  for await (const { url } of calls.stream("mcpLogin", { server })) {
+    note(`Sign in at this address, in a browser on this machine:\n${printable(url)}`);
+    await openBrowser(url);
+  }
+  print(`Signed in to ${oneLine(server)}. Agents have its tools from your next message on.`);
+}
+
+async function signOutOfServer(calls: Calls, server: string): Promise<void> {
+  const { changed } = await calls.call("mcpLogout", { server });
+  print(changed ? "The tokens are forgotten." : "No tokens were stored.");
+}
 
 export const types = command({
   name: "types",

@@ -76,7 +76,7 @@ function drawResult({ tool, text, diff, isError }: Result, layout: RowLayout): r
   const { width, unfolded } = layout;
   const output = (isTerminalOutput(tool) ? Bun.stripANSI(text) : text).trimEnd() || "(no output)";
   if (diff) {
-    const changes = folded(diff, "diff", layout, (head) => drawDiff(head, width, { names: false }));
+    const changes = folded(diff, "diff", layout, (head) => drawDiff(head, width, { names: tool === "apply_patch" }));
     return [...wrap(output, width, dim), ...changes];
   }
   if (!isError && tool === "todo") return output.split("\n").flatMap((item) => drawTodo(item, width));

@@ -1,0 +1,76 @@
+// Signing in to the user's remote MCP servers.
+import { z } from "zod";
+import { messageOf, Refusal } from "../base/refusal.ts";
+import { oneLine } from "../base/text.ts";
+import { loadSettings } from "../config/settings.ts";
+import * as field from "../core/operations/fields.ts";
+import { type Context, lookupOf, operation, stream, type User } from "../core/operations/operation.ts";
+import { OAuthFlow, removeSignIn } from "../tools/mcp/oauth.ts";
+
+const SIGN_IN_MINUTES_MAX = 10;
+
+const input = z.strictObject({ server: field.word });
+
+function remoteServer(context: Context<User, "environments">, name: string) {
+  const remote = Object.entries(loadSettings(lookupOf(context)).mcpServers).flatMap(([each, server]) =>
+    server.kind === "stdio" ? [] : { name: each, ...server },
+  );
+  const found = remote.find((server) => server.name === name);
+  if (found) return found;
+  const known = remote.map((server) => oneLine(server.name)).join(", ") || "none";
+  const next = "A project's own servers need `coppice trust` first.";
+  throw new Refusal("bad_input", `No MCP server with a URL has that name. There are: ${known}. ${next}`);
+}
+
+export const mcpLogin = stream({
+  summary: "Sign in to a remote MCP server. Gives the address to open in a browser, and ends once that is done.",
+  input,
+  needs: ["environments", "home", "clock"],
+  async *stream(context, { server }): AsyncGenerator<{ url: string }, void> {
+    const { url: serverUrl, kind, headers } = remoteServer(context, server);
+    const sdk = await import("@modelcontextprotocol/client");
+    const answer = Promise.withResolvers<URLSearchParams | undefined>();
+    const listener = Bun.serve({
+      hostname: "127.0.0.1",
+      port: 0,
+      fetch(request): Response {
+        const { searchParams } = new URL(request.url);
+        if (searchParams.get("state") !== flow.nonce) return new Response("Not this sign-in.", { status: 400 });
+        answer.resolve(searchParams);
+        return new Response("You can close this page and go back to Coppice.");
+      },
+    });
+    const flow = new OAuthFlow(context.home, serverUrl, { redirectUrl: `${listener.url}callback` });
+    const { signal } = context;
+    signal.addEventListener("abort", () => answer.resolve(undefined));
+    const cancel = context.clock.after(SIGN_IN_MINUTES_MAX * 60_000, () => answer.resolve(undefined));
+    try {
+      // The refusal of a request without a token says where to sign in, and for which scope.
+      const refused = await fetch(serverUrl, { method: kind === "http" ? "POST" : "GET", headers, signal });
+      await refused.body?.cancel();
+      const { resourceMetadataUrl, scope } = sdk.extractWWWAuthenticateParams(refused);
+      await sdk.auth(flow, { serverUrl, resourceMetadataUrl, scope });
+      const url = String(flow.authorizationUrl);
+      if (!/^https?:/.test(url)) throw new Error("its sign-in page is not a web address");
+      yield { url };
+      const given = await answer.promise;
+      if (!given) throw new Error(`it was not finished within ${SIGN_IN_MINUTES_MAX} minutes`);
+      const authorizationCode = given.get("code");
+      if (!authorizationCode) throw new Error(given.get("error") ?? "no code came back");
+      await sdk.auth(flow, { serverUrl, scope, authorizationCode, iss: given.get("iss") ?? undefined });
+    } catch (error) {
+      const next = "Try again, or give the server a token in its `headers`.";
+      throw new Refusal("mcp_failed", `The sign-in failed: ${oneLine(messageOf(error), 400)}. ${next}`);
+    } finally {
+      cancel();
+      void listener.stop();
+    }
+  },
+});
+
+export const mcpLogout = operation({
+  summary: "Forget the tokens of a remote MCP server.",
+  input,
+  needs: ["environments", "home"],
+  run: (context, { server }) => ({ changed: removeSignIn(context.home, remoteServer(context, server).url) }),
+});
