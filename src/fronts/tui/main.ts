@@ -21,6 +21,8 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
   const start = () => {
     terminal.write(SAVE_TITLE);
     tui.start();
+    // A frame that was due when it stopped would keep it from asking for another.
+    tui.requestRender(true);
   };
   const stop = () => {
     tui.stop({ preserveScreen: true });
