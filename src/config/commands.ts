@@ -4,7 +4,8 @@ import { realpathSync } from "node:fs";
 import { basename, join } from "node:path";
 import { ifReachable } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
-import { keyOf } from "./catalogue.ts";
+import { BUILT_IN_COMMANDS } from "./built-in-commands.ts";
+import { entriesNamed, keyOf } from "./catalogue.ts";
 import { foldKeys, isOn, textOf } from "./frontmatter.ts";
 import { isFields, loadJson } from "./json.ts";
 import {
@@ -62,7 +63,8 @@ export function loadCallable(lookup: ConfigLookup): PromptFile[] {
     .usable.filter(({ fields }) => isOn(fields.userinvocable ?? true))
     .map((skill) => ({ ...skill, name: typeable(skill.name), body: readSkill(skill, lookup) }));
   const taken = new Set(skills.map(({ name }) => keyOf(name)));
-  return [...findCommands(lookup).usable.filter(({ name }) => !taken.has(keyOf(name))), ...skills];
+  const own = [...findCommands(lookup).usable.filter(({ name }) => !taken.has(keyOf(name))), ...skills];
+  return [...own, ...BUILT_IN_COMMANDS.filter(({ name }) => entriesNamed(own, name).length === 0)];
 }
 
 /** A space would end the name. */

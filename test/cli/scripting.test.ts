@@ -115,3 +115,16 @@ test.each([
 ])("a tree's title is short: %j", (prompt, title) => {
   expect(titleOf(prompt)).toBe(title);
 });
+
+test("/review asks for a reviewer, and a command of the user's takes the place of /init", async () => {
+  await using scene = new Scene(() => ({ text: "Done." }));
+  const promptFor = async (text) => {
+    await scene.coppice("run", text);
+    return scene.model.requests.at(-1).prompts[0];
+  };
+
+  expect(await promptFor("/review HEAD~2")).toMatch(/"type":"review".*Review a change.*HEAD~2/s);
+  expect(await promptFor("/init")).toContain("AGENTS.md");
+  scene.write(".claude/commands/init.md", "Mine.");
+  expect(await promptFor("/init")).toBe("Mine.");
+});

@@ -64,6 +64,8 @@ test("commands come from every tool's folders, and the nearest wins", () => {
     ["lint", "opencode", "Lints"],
     ["prompts:draft", "codex", "Draft"],
     ["ship", "claude", "Ships"],
+    ["init", "claude", expect.any(String)],
+    ["review", "claude", expect.any(String)],
   ]);
   expect(findCommands(lookup).unused.map(({ name, why }) => `${name}: ${why}`)).toEqual([
     "key: it does not lead to a Markdown file",
