@@ -3,23 +3,22 @@ import { z } from "zod";
 import { messageOf } from "../base/refusal.ts";
 import { plural } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
-import { loadTypes } from "../config/types.ts";
+import type { SetupItem } from "../config/setup-item.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
 import { programEnv } from "../models/program-env.ts";
 import { McpServers } from "../tools/mcp/servers.ts";
+import { INVENTORY } from "./inventory.ts";
 import { currentModel } from "./operations.ts";
 
 const FREE_BYTES_MIN = 500e6;
 
-type Finding = { level: "ok" | "warning" | "error"; detail: string };
+type Finding = { level: "ok" | "warning" | "error"; detail: string; items?: SetupItem[] };
+type CheckContext = Context<User, "environments" | "home" | "host" | "clock">;
 
 const ok = (detail: string): Finding => ({ level: "ok", detail });
 const warning = (detail: string): Finding => ({ level: "warning", detail });
 
-const CHECKS: Record<
-  string,
-  (context: Context<User, "environments" | "home" | "host" | "clock">) => Finding | Promise<Finding>
-> = {
+const CHECKS: Record<string, (context: CheckContext) => Finding | Promise<Finding>> = {
   store({ home }) {
     const { bavail, bsize } = statfsSync(home);
     const detail = `${home}, ${((bavail * bsize) / 1e9).toFixed(1)} GB free`;
@@ -56,16 +55,28 @@ const CHECKS: Record<
     const problems = servers.flatMap((server) => server.problems);
     return problems.length > 0 ? warning([...problems, ...up].join("\n")) : ok(up.join(", ") || "no servers");
   },
-  types(context) {
-    const types = loadTypes(lookupOf(context));
-    const troubled = types.filter((type) => type.problems.length > 0).length;
-    const count = plural(types.length, "type");
-    return troubled > 0 ? warning(`${count}, ${troubled} with problems. See \`coppice types\`.`) : ok(count);
-  },
+  ...Object.fromEntries(
+    Object.entries(INVENTORY).map(([name, list]) => [
+      name,
+      (context: CheckContext) => summarize(list(lookupOf(context))),
+    ]),
+  ),
 };
 
+function summarize(items: SetupItem[]): Finding {
+  const counts = Object.entries({ used: "used", untrusted: "awaiting trust", unused: "not used" }).flatMap(
+    ([status, words]) => {
+      const count = items.filter((item) => item.status === status).length;
+      return count > 0 ? `${count} ${words}` : [];
+    },
+  );
+  const detail = counts.join(", ") || "nothing to report";
+  return { ...(items.some(({ why }) => why) ? warning(detail) : ok(detail)), items };
+}
+
 export const doctor = operation({
-  summary: "Check what Coppice needs, and say how to mend what is wrong.",
+  summary:
+    "Check what Coppice needs, and list all that the user has set up: used, awaiting trust, or not used and why.",
   input: z.strictObject({}),
   query: true,
   needs: ["environments", "home", "host", "clock"],

@@ -158,7 +158,7 @@ test("settings and agent files", async () => {
 });
 
 test("instruction files", async () => {
-  await using scene = new Scene(hello, { files: { "AGENTS.md": `${filler(31_990)}INSIDE${filler(100)}PAST` } });
+  await using scene = new Scene(hello, { files: { "AGENTS.md": `${filler(199_990)}INSIDE${filler(100)}PAST` } });
   await scene.coppice("run", "Go.");
   expect(scene.model.requests[0].system.match(/INSIDE|PAST/g)).toEqual(["INSIDE"]);
 });

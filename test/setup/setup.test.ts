@@ -33,7 +33,8 @@ test("with hundreds of types and skills the first request stays small, and the m
   expect(loaded).toContain("Act as craft187.");
   expect(denied).toStartWith("Not allowed");
   expect(scene.requestsOf("CHILD")[0].system).toContain("Act as expert199.");
-  expect(await scene.client.call("commands", {})).toHaveLength(300);
+  const commands = await scene.client.call("commands", {});
+  expect(commands.filter(({ name }) => name.startsWith("pack"))).toHaveLength(300);
 
   const lookup = { home: scene.home, folder: scene.project, env: scene.env };
   for (const all of [loadTypes(lookup), loadSkills(lookup)]) {
@@ -106,4 +107,19 @@ test("a run names the guards that do not hold, and doctor lists all that it foun
   const { stderr } = await scene.coppice("run", "Hello");
   expect(stderr.match(/(?<=the guard )\S+/g)).toEqual(["sandbox_mode", "agent.build", "env.js"]);
   expect(stderr).toContain("cut after 200000 characters");
+
+  const checks = await scene.json("doctor");
+  const items = checks.flatMap((check) =>
+    (check.items ?? []).map(({ name, status }) => `${check.name} ${name} ${status}`),
+  );
+  expect(items).toEqual(
+    expect.arrayContaining([
+      "commands go used",
+      "skills bare unused",
+      "servers db untrusted",
+      "plugins env.js unused",
+      "guards sandbox_mode unused",
+    ]),
+  );
+  expect((await scene.coppice("doctor")).stdout).toMatch(/Not used: bare \(.*SKILL.md\): it has no header/);
 });

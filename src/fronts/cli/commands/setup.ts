@@ -1,6 +1,6 @@
 import { formatTokens } from "../../../base/format.ts";
 import { oneLine, printable } from "../../../base/text.ts";
-import type { Calls } from "../../../client/api.ts";
+import type { AnswerOf, Calls } from "../../../client/api.ts";
 import { openBrowser } from "../browser.ts";
 import { command, json, usageError } from "../command.ts";
 import { askLine, hasTerminal, readPiped } from "../input.ts";
@@ -124,6 +124,17 @@ export const trust = command({
 
 const MARKS = { ok: ["good", "✓"], warning: ["attention", "!"], error: ["bad", "✗"] } as const;
 
+const STATUS_WORDS = { used: "In part", untrusted: "Awaiting trust", unused: "Not used" };
+
+/** A line for each thing that needs attention, then the names of the rest. */
+function itemLines(items: NonNullable<AnswerOf<"doctor">[number]["items"]>): string[] {
+  const troubled = items.flatMap(({ name, source, status, why }) =>
+    why ? `${STATUS_WORDS[status]}: ${name} (${source}): ${why}.` : [],
+  );
+  const names = items.flatMap(({ name, why }) => (why ? [] : name)).join(", ");
+  return [...troubled, ...(names ? [Bun.wrapAnsi(`Used: ${names}`, 100)] : [])];
+}
+
 export const doctor = command({
   name: "doctor",
   usage: "",
@@ -132,9 +143,9 @@ export const doctor = command({
   async run({ options, client }) {
     const checks = await client.call("doctor", {});
     const paint = paintFor(STDOUT);
-    const lines = checks.map(({ name, level, detail }) => {
+    const lines = checks.map(({ name, level, detail, items = [] }) => {
       const [tone, mark] = MARKS[level];
-      return `${paint(tone, mark)} ${name.padEnd(9)}${indent(printable(detail), " ".repeat(11)).trimStart()}`;
+      return `${paint(tone, mark)} ${name.padEnd(13)}${indent(printable([detail, ...itemLines(items)].join("\n")), " ".repeat(15)).trimStart()}`;
     });
     report(options.json, checks, () => lines.join("\n"));
     return checks.some(({ level }) => level === "error") ? 1 : 0;
