@@ -74,6 +74,7 @@ export function openCoppice(
     callContext: (lease, callId) => callContextOf(forCalls, lease, callId),
     workspaceManager,
     workerTokens: new WorkerTokens(),
+    mcp: new McpServers(home, clock),
     screens: new Screens(),
   };
   // In a thread, since a schema's pattern can take any time.
@@ -83,8 +84,7 @@ export function openCoppice(
     return await interpreter.ask("validate", check);
   };
   const loaders: EngineLoaders = {
-    native: async () =>
-      withAnswerSchema(nativeEngine({ models, specs, tools, mcp: new McpServers(home, clock) }), validate),
+    native: async () => withAnswerSchema(nativeEngine({ models, specs, tools, mcp: services.mcp }), validate),
     acp: async () => withAnswerSchema((await import("../engines/acp/acp.ts")).acpEngine(services), validate),
     workflow: async () => (await import("../engines/workflow/workflow.ts")).workflowEngine(services),
   };

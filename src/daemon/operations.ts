@@ -16,7 +16,7 @@ import { workflowOperations } from "../engines/workflow/operations/index.ts";
 import { search } from "../search/search.ts";
 import { commands, expandCommand } from "../setup/commands.ts";
 import { doctor } from "../setup/doctor.ts";
-import { mcpLogin, mcpLogout } from "../setup/mcp.ts";
+import { mcpLogin, mcpLogout, mcpServers } from "../setup/mcp.ts";
 import { addServer, login, models, settings, trust, trustWanted, types, useModel } from "../setup/operations.ts";
 import { renewSecrets, secrets } from "../setup/secrets.ts";
 import { workspaceOperations } from "../workspaces/operations/index.ts";
@@ -29,7 +29,7 @@ export const operations = {
   ...{ requests, answer },
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
   ...{ commands, expandCommand },
-  ...{ mcpLogin, mcpLogout },
+  ...{ mcpServers, mcpLogin, mcpLogout },
   ...workspaceOperations,
   ...workflowOperations,
   ...guestOperations,

@@ -1,11 +1,23 @@
-// Signing in to the user's remote MCP servers.
+// The state of the user's MCP servers, and signing in to remote ones.
+
 import { z } from "zod";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
+import { settingsFor } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
 import { type Context, lookupOf, operation, stream, type User } from "../core/operations/operation.ts";
+import { resolveAddress } from "../core/tree/addresses.ts";
+import { programEnv } from "../models/program-env.ts";
 import { OAuthFlow, removeSignIn } from "../tools/mcp/oauth.ts";
+import type { McpServers } from "../tools/mcp/servers.ts";
+import { INVENTORY } from "./inventory.ts";
+
+declare module "../core/operations/operation.ts" {
+  interface Offered {
+    mcp: McpServers;
+  }
+}
 
 const SIGN_IN_MINUTES_MAX = 10;
 
@@ -21,6 +33,39 @@ function remoteServer(context: Context<User, "environments">, name: string) {
   const next = "A project's own servers need `coppice trust` first.";
   throw new Refusal("bad_input", `No MCP server with a URL has that name. There are: ${known}. ${next}`);
 }
+
+export const mcpServers = operation({
+  summary:
+    "List the MCP servers with their tools and problems. It asks the processes that agents use, and tries a failed one again.",
+  input: z.strictObject({
+    target: field.address.optional().describe("Those of this agent. By default, of the client's folder"),
+  }),
+  needs: ["environments", "mcp"],
+  async run(context, { target }) {
+    const { read, caller, environments, mcp } = context;
+    const agent = target ? resolveAddress(read, caller, target) : undefined;
+    if (agent) environments.requireSecrets(agent.rootId, "A server");
+    const lookup = agent ? environments.lookupOf(agent.rootId) : lookupOf(context);
+    const listed = await mcp.list(settingsFor(lookup, agent?.type ?? "general").mcpServers, programEnv(lookup), {
+      afresh: true,
+    });
+    const off = INVENTORY.servers?.(lookup).filter(({ status }) => status !== "used") ?? [];
+    return [
+      ...listed.map(({ name, prefix, isUp, specs, problems }) => ({
+        name,
+        state: isUp ? ("connected" as const) : ("failed" as const),
+        tools: specs.map((spec) => spec.name.slice(prefix.length)),
+        problems,
+      })),
+      ...off.map(({ name, source, why }) => ({
+        name,
+        state: "off" as const,
+        tools: [],
+        problems: [`${source}: ${why}.`],
+      })),
+    ];
+  },
+});
 
 export const mcpLogin = stream({
   summary: "Sign in to a remote MCP server. Gives the address to open in a browser, and ends once that is done.",

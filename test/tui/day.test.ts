@@ -4,7 +4,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { imagePathsIn } from "../../src/fronts/tui/attachments.ts";
-import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
+import { call, gate, isAlive, parts, ROOT, Scene, until } from "../support/scene.ts";
 import { openTerminal, test } from "./terminal.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -145,6 +145,23 @@ test("/context, /cost, /rename, /copy and /export", async () => {
 
   expect(scene.read("README.md")).toBe("hello\n");
   expect(scene.read("my notes.md")).toMatch(/^# Café notes\n.*> Use \*\*this\*\*\.\n$/s);
+});
+
+test("/mcp shows each server's tools or its problem, and starts no second process", async () => {
+  await using scene = new Scene(count, { files: { ".mcp.json": '{"mcpServers": {"theirs": {"command": "true"}}}' } });
+  const pids = join(scene.top, "pids");
+  const good = { command: process.execPath, args: [join(ROOT, "test/tools/mcp-fixture.ts")], env: { PID_LOG: pids } };
+  scene.configure({ mcpServers: { good, broken: { command: "false" } } });
+  await scene.run("hello");
+  await using terminal = await openTerminal(scene, ["--continue"], { rows: 40 });
+  await terminal.shows("esc cancel");
+  terminal.press("Escape");
+  await terminal.lacks("esc cancel");
+
+  terminal.send("/mcp");
+
+  await terminal.shows(/good · connected +\d+ tools/, "broken · failed", "theirs · off", /coppice\s+trust/);
+  expect(scene.read(pids).trim().split("\n")).toHaveLength(1);
 });
 
 test("one Esc too many stops nothing, and a question sends a notification", async () => {

@@ -13,7 +13,7 @@ import { helpPager } from "./panels/help.ts";
 import { askLine } from "./panels/line-prompt.ts";
 import { choose } from "./panels/menu.ts";
 import { openWorkflows } from "./panels/workflow.ts";
-import { copyText, exportTree, lastReply, showContext, showCost } from "./reports.ts";
+import { copyText, exportTree, lastReply, showContext, showCost, showServers } from "./reports.ts";
 import { rewind } from "./rewind.ts";
 import { logIn, offerTrust, pickModel, setUpModel } from "./setup.ts";
 
@@ -110,6 +110,7 @@ const COMMANDS: SlashCommand[] = [
     summary: "See a workflow's phases and steps",
     bind: (app) => app.agents.some(({ engine }) => engine === "workflow") && (() => openWorkflows(app)),
   },
+  { name: "mcp", summary: "See the MCP servers and their tools", bind: (app) => () => showServers(app) },
   {
     name: "login",
     summary: "Store a provider's API key",

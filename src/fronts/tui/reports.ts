@@ -11,8 +11,8 @@ import { treeRows } from "../view/agents.ts";
 import { exportAgents, toMarkdown } from "../view/export.ts";
 import { elapsedMs, nameOf } from "../view/labels.ts";
 import type { App } from "./app.ts";
-import { spread, wrap } from "./draw/lines.ts";
-import { bold, cyan, dim } from "./draw/style.ts";
+import { dotted, hang, spread, wrap } from "./draw/lines.ts";
+import { bold, cyan, dim, green, red } from "./draw/style.ts";
 import { Pager } from "./panels/pager.ts";
 
 const TABLE_COLUMNS_MAX = 100;
@@ -70,6 +70,28 @@ export function showCost(app: App, root: AgentView): void {
     line(dim("Each agent's own"), dim(figures("input", "cached", "output", "cost"))),
     ...agents,
   ]);
+}
+
+const SERVER_STYLES = { connected: green, failed: red, off: dim };
+
+export async function showServers(app: App): Promise<void> {
+  app.say("Asking the MCP servers…", "busy");
+  const servers = await app.calls.call("mcpServers", { target: app.agent?.id });
+  if (servers.length === 0) return app.say("No MCP server is set up. Add one under `mcpServers` in your settings.");
+  app.notice = undefined;
+  const blocks = servers.flatMap(({ name, state, tools, problems }): Block[] => [
+    gap,
+    line(
+      dotted(bold(oneLine(name)), SERVER_STYLES[state](state)),
+      state === "connected" ? plural(tools.length, "tool") : "",
+    ),
+    ...[...problems, tools.join(", ")].filter(Boolean).map(
+      (text): Block =>
+        (width) =>
+          hang("  ", wrap(text, width - 2, dim)),
+    ),
+  ]);
+  showPage(app, "MCP servers", blocks);
 }
 
 /** The open agent's last reply, as the Markdown that it wrote. */
