@@ -1,4 +1,4 @@
-import type { Call } from "./message.ts";
+import type { Call, Result } from "./message.ts";
 import { isRecord } from "./record.ts";
 import { oneLine } from "./text.ts";
 
@@ -28,4 +28,9 @@ export function summarizeCall({ name, input }: Pick<Call, "name" | "input">, cha
   }
   const subject = SUBJECTS.map((key) => fields[key]).find((value) => typeof value === "string");
   return oneLine(`${name} ${subject ?? ""}`, charsMax);
+}
+
+/** The agent that a call started, if it did. */
+export function agentStartedBy({ tool, agentId }: Result): string | undefined {
+  return /^(agent|workflow)$/i.test(tool) ? agentId : undefined;
 }

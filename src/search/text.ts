@@ -1,3 +1,4 @@
+import { agentStartedBy } from "../base/calls.ts";
 import type { Part } from "../base/message.ts";
 import type { Tables } from "../core/store/tables.ts";
 import type { Entry } from "../core/store/transcripts.ts";
@@ -19,7 +20,7 @@ export function searchedText(tables: Tables, { agentId, body }: Entry): string {
       return body.parts.flatMap(textsOf).join("\n");
     case "result":
       // In place of the receipt for a new child, a person sees the child.
-      return body.agentId && /^(agent|workflow)$/i.test(body.tool) ? "" : body.text;
+      return agentStartedBy(body) ? "" : Bun.stripANSI(body.text);
     case "log":
     case "partial":
       return body.text;

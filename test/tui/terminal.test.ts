@@ -286,3 +286,23 @@ test("ctrl+z gives the shell its terminal back, and fg returns to the draft", as
   terminal.send(" thought");
   await terminal.shows("❯ half a thought", "Answer 1.");
 });
+
+test("mail that was sent from elsewhere is shown as queued, and an interrupt keeps the half-written reply", async () => {
+  const colours = { calls: [call("bash", { command: String.raw`printf '\033[31mcrim\033[0mson'` })] };
+  const stalls = { text: "Halfway there and then some.", chunks: 4, stall: true };
+  await using scene = new Scene(
+    (request) => [colours, stalls, { text: "Noted." }][scene.model.requests.indexOf(request)],
+  );
+  await using terminal = await openTerminal(scene, ["--auto"]);
+  terminal.type("Go");
+  terminal.press("Enter");
+  await terminal.shows("crimson", "Halfway");
+
+  const [{ id }] = await scene.client.call("list", {});
+  await scene.client.call("send", { to: id, text: "Use tabs." });
+  await terminal.shows("Use tabs.", "queued");
+  terminal.press("Escape");
+
+  await terminal.shows("Halfway", "Cut off here.", "Interrupted.", "Noted.");
+  expect(terminal.text()).not.toContain("queued");
+});

@@ -52,7 +52,8 @@ export async function openHub(browser, url, options = SCREENS.desktop) {
     context,
     origin,
     transcript: page.getByRole("log"),
-    press: (name) => page.getByRole("button", { name, exact: true }).click(),
+    /** Comes from elsewhere, as a person who has looked for the button does. */
+    press: (name) => page.mouse.move(0, 0).then(() => page.getByRole("button", { name, exact: true }).click()),
     button: (name) => page.getByRole("button", { name, exact: true }),
     box: (name) => page.getByLabel(name, { exact: true }),
     go: (path) => page.goto(origin + path),

@@ -2,7 +2,7 @@
 import { expect } from "bun:test";
 import { existsSync, mkdirSync } from "node:fs";
 import { call, gate, parts, Scene, until } from "../support/scene.ts";
-import { SCREENS } from "./browser.ts";
+import { FIREFOX, SCREENS } from "./browser.ts";
 import { bash, browserSuite, centreOf, child, doing, hello, isInView, stalls } from "./suite.ts";
 
 const { test, open } = await browserSuite();
@@ -17,10 +17,12 @@ test("a second tap on Interrupt does not merge", async () => {
   await using hub = await open(scene, "kid", SCREENS.phone);
   await hub.transcript.getByText("Halfway").waitFor();
   const spot = await centreOf(hub.button("Interrupt"));
+  // Playwright cannot tap in a stock Firefox.
+  const tap = () => (FIREFOX ? hub.page.mouse.click(...spot) : hub.page.touchscreen.tap(...spot));
 
-  await hub.page.touchscreen.tap(...spot);
+  await tap();
   await hub.button("Merge").waitFor();
-  await hub.page.touchscreen.tap(...spot);
+  await tap();
 
   await hub.button("Merge").click({ trial: true });
   expect(existsSync(`${scene.project}/half.txt`)).toBe(false);
@@ -59,21 +61,20 @@ test("a new request moves no button, and one that takes another's place takes no
   const allow = (command) => hub.page.locator(".request", { hasText: command }).getByText("Allow once");
   const clickWithoutMoving = () => mouse.down().then(() => mouse.up());
 
-  await mouse.move(...(await centreOf(allow("touch one"))));
+  const [x, y] = await centreOf(allow("touch one"));
   second.open();
   await allow("touch two").waitFor();
   await clickWithoutMoving();
   await allow("touch one").waitFor({ state: "detached" });
   expect(await waiting(scene)).toEqual(["touch two"]);
 
-  const [x, y] = await centreOf(allow("touch two"));
-  await mouse.move(x + 20, y);
+  await until(() => allow("touch two").isEnabled());
   third.open();
   await allow("touch six").waitFor();
   await scene.client.call("stop", { target: "two" });
   await allow("touch two").waitFor({ state: "detached" });
   await until(() => allow("touch six").isEnabled());
-  await mouse.move(x + 22, y + 1);
+  await mouse.move(x + 2, y + 1);
   await clickWithoutMoving();
   await hub.page.getByText("Nothing was done").waitFor();
   expect(await waiting(scene)).toEqual(["touch six"]);

@@ -87,7 +87,9 @@ function textOf(row: Row): string {
     case "delegation":
       return `→ started ${row.agentId}`;
     case "status":
-      return row.minor ? "" : [`■ ${row.heading}`, row.text, ...(row.facts ?? [])].filter(Boolean).join("\n");
+      return row.minor
+        ? ""
+        : [`■ ${row.heading}`, row.cause, row.text, ...(row.facts ?? [])].filter(Boolean).join("\n");
   }
 }
 

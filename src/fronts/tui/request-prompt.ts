@@ -2,7 +2,7 @@
 import { decodePrintableKey } from "@earendil-works/pi-tui";
 import { systemClock } from "../../base/clock.ts";
 import type { Answer, Ask, RequestView } from "../../client/api.ts";
-import { askerOf, parseAnswer } from "../view/requests.ts";
+import { askerOf, denial, parseAnswer } from "../view/requests.ts";
 import type { App } from "./app.ts";
 import { drawDiff } from "./draw/diff.ts";
 import { BLANK, hang, hints, type Line, rule, wrap } from "./draw/lines.ts";
@@ -96,7 +96,7 @@ export class RequestPrompt {
   /** Gives what was written in the editor as the answer. */
   async submit(text: string): Promise<void> {
     const request = this.writing?.request;
-    const answer = request && parseAnswer(request.ask, request.ask.kind === "permission" ? `no ${text}` : text);
+    const answer = request && (request.ask.kind === "permission" ? denial(text) : parseAnswer(request.ask, text));
     if (request && answer) await this.app.calls.call("answer", { request: request.id, answer });
     if (this.writing?.request === request) this.writing = undefined;
   }

@@ -50,7 +50,11 @@ export function badgeOfTree({ root, busy, needsInput, failed, unmerged }: TreeSu
   const own = badgeOf(root);
   const left = [failed > 0 && `${failed} failed`, unmerged > 0 && `${unmerged} unmerged`].filter(Boolean);
   if (busy > 0 || left.length === 0 || own.tone === "bad") return own;
-  return { symbol: "!", label: (own.tone === "good" ? left : [own.label, ...left]).join(", "), tone: "attention" };
+  return {
+    symbol: "!",
+    label: (root.status === "completed" ? left : [own.label, ...left]).join(", "),
+    tone: "attention",
+  };
 }
 
 export function nameOf({ name, title }: Omit<Sender, "id">): string {

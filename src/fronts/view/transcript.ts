@@ -1,5 +1,5 @@
 // A transcript as rows for a person. Text in a row is raw: each front makes it safe for its own medium.
-import { summarizeCall } from "../../base/calls.ts";
+import { agentStartedBy, summarizeCall } from "../../base/calls.ts";
 import { formatDuration, formatUsage } from "../../base/format.ts";
 import type { Call, Image, Result } from "../../base/message.ts";
 import { oneLine, plural } from "../../base/text.ts";
@@ -94,7 +94,7 @@ export class Rows {
     if (row?.kind !== "call") return [];
     this.open.delete(result.callId);
     const { key, seq, at, call } = row;
-    const starts = /^(agent|workflow)$/i.test(result.tool) && result.agentId;
+    const starts = agentStartedBy(result);
     const finished: Row = starts
       ? { kind: "delegation", key, seq, at, call, agentId: starts, resultSeq }
       : { ...row, result, resultSeq, clipped };

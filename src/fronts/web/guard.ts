@@ -29,8 +29,9 @@ function guardedAt({ target }: Event): Element | null {
 export class ClickGuard {
   private places = new Map<Element, DOMRect>();
   private readonly arming = new Map<Element, ReturnType<typeof setTimeout>>();
-  /** The button that the mouse was moved onto, and where both then were. */
+  /** The button that the mouse is meant for, and where both then were. */
   private aim: { button: Element; place: DOMRect; pointer: Point } | undefined;
+  private mouse: Point | undefined;
   private lastClick: (Point & { at: number }) | undefined;
 
   listen(): void {
@@ -65,6 +66,10 @@ export class ClickGuard {
     const arm = () => {
       this.arming.delete(button);
       button.ariaDisabled = null;
+      // After a click the mouse may rest where it was, on the next request, while that is read.
+      const { mouse: pointer } = this;
+      const place = button.getBoundingClientRect();
+      if (pointer && holds(place, pointer)) this.aim ??= { button, place, pointer };
     };
     clearTimeout(this.arming.get(button));
     this.arming.set(button, setTimeout(arm, delayMs));
@@ -80,6 +85,7 @@ export class ClickGuard {
     const { aim } = this;
     const pointer = { x: event.clientX, y: event.clientY };
     const button = guardedAt(event);
+    this.mouse = pointer;
     const isResting = aim && Math.hypot(pointer.x - aim.pointer.x, pointer.y - aim.pointer.y) <= TREMOR_PX;
     // The aim stays on a button that has left the pointer, until the pointer has really moved.
     if (isResting && button !== aim.button && holds(aim.place, pointer)) return;

@@ -82,9 +82,9 @@ export function useNow(everyMs?: number): number {
 }
 
 /** A `version` for what changes with no event from the daemon, such as the user's files. */
-export function usePolling(): number | undefined {
-  const now = useNow(POLL_MS);
-  return document.hidden ? undefined : Math.floor(now / POLL_MS);
+export function usePolling(isWanted = true): number | undefined {
+  const now = useNow(isWanted ? POLL_MS : undefined);
+  return document.hidden || !isWanted ? undefined : Math.floor(now / POLL_MS);
 }
 
 /** The value, once it has stopped changing. */

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { expand } from "../../view/commands.ts";
 import { TabTitle } from "../attention.tsx";
 import { calls } from "../calls.ts";
@@ -49,12 +49,15 @@ function Select({ label, usual, names, value, onChange }: SelectProps) {
 }
 
 function Choices({ task, folder, change }: { task: Task; folder: string; change(patch: Partial<Task>): void }) {
-  const version = usePolling();
+  const [hasProblem, setHasProblem] = useState(false);
+  const version = usePolling(hasProblem);
   const { answer: hub } = useQuery("hub", {}, version);
   const { answer: models, error } = useQuery("models", { folder }, version);
   const { answer: types = [] } = useQuery("types", { folder });
   const noModel = task.model ? undefined : models?.problem;
-  useExpiringRefusal(hub?.problem ?? (error ? String(error) : noModel));
+  const problem = hub?.problem ?? (error ? String(error) : noModel);
+  useLayoutEffect(() => setHasProblem(problem !== undefined), [problem]);
+  useExpiringRefusal(problem);
   return (
     <>
       <div class="pair">

@@ -1,7 +1,7 @@
 import { useRef } from "preact/hooks";
 import { plural, printable } from "../../../base/text.ts";
 import { matchesQuery } from "../../view/agents.ts";
-import { badgeOfTree, costOf, detailOf, isBusy, nameOf, type TreeSummary } from "../../view/labels.ts";
+import { badgeOfTree, costOf, detailOf, nameOf, type TreeSummary } from "../../view/labels.ts";
 import type { LiveTree } from "../../view/live.ts";
 import { TabTitle } from "../attention.tsx";
 import { useQuery } from "../hooks.ts";
@@ -65,9 +65,13 @@ export function TreesPage({ all, version }: { all: LiveTree; version: number }) 
   const [query, setQuery] = useStored(inVisit("filter"), "");
   const [limit, setLimit] = useStored(inVisit("limit"), TREES_SHOWN);
   const isFiltered = query.trim() !== "";
-  // A filter looks at every tree. That list is long, so it is asked for again only when something starts, ends or asks.
+  // A filter looks at every tree. That list is long, so it is asked for again only when a badge may have changed.
   const input = { everywhere: true, limit: isFiltered ? TREES_MAX : Math.min(limit + 1, TREES_MAX) };
-  const states = `${all.agents.size} ${[...all.agents.values()].filter(isBusy).length} ${all.requests.length}`;
+  const states = Array.from(all.agents.values(), ({ state, hidden, workspace }) => [
+    state,
+    hidden,
+    workspace.unmerged,
+  ]).join();
   const { answer, error } = useQuery("trees", input, isFiltered ? states : version);
   const last = useRef(answer);
   const trees = answer ?? (error ? undefined : last.current);
