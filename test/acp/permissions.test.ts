@@ -36,6 +36,7 @@ test("a worker that stops at a refusal is told the reason and goes on", async ()
 
   const { outcome } = await stage.wait(root);
   expect(outcome).toMatchObject({ text: expect.stringContaining("Not on a Friday."), facts: { commands: 0 } });
+  expect(outcome.facts.denied).toMatchObject([{ call: "bash touch made.txt" }]);
   expect(made(stage)).toBe(false);
 });
 

@@ -4,7 +4,12 @@ import { join } from "node:path";
 import { titleOf } from "../../src/core/tree/titles.ts";
 import { call, LAUNCHER, parts, Scene } from "../support/scene.ts";
 
-const SCHEMA = { type: "object", properties: { count: { type: "integer" } }, required: ["count"] };
+const SCHEMA = {
+  type: "object",
+  properties: { count: { $ref: "#/$defs/whole" } },
+  $defs: { whole: { type: "integer" } },
+  required: ["count"],
+};
 
 const delegating = (child) =>
   parts({
@@ -54,6 +59,8 @@ test("a bad schema is refused before any model call", async () => {
     "gone.json": "gone.json",
     "{no": "Cannot read",
     '{"properties":{"a":{"type":"int"}}}': "properties.a.type",
+    '{"items":{"$ref":"#/$defs/gone"}}': "names no part",
+    '{"pattern":"("}': "not a regular expression",
   };
 
   for (const [schema, cause] of Object.entries(causes)) {
