@@ -80,7 +80,9 @@ test("a finished plan is refined by typing, edited, and then carried out", async
   await terminal.shows("Answer 1.", "The plan is ready");
   terminal.send("shorter");
   await terminal.shows("Answer 2.", "The plan is ready");
-  terminal.press("Down", "Enter");
+  terminal.press("Escape");
+  await terminal.lacks("The plan is ready");
+  terminal.press("Enter", "Down", "Enter");
   await terminal.shows("Your version of the plan is ready");
   terminal.press("Enter");
   await terminal.shows("Answer 4.");

@@ -24,6 +24,8 @@ interface Offer {
   rootId: string;
   plan: string;
   edited?: string;
+  /** It is out of sight until Enter is pressed on an empty editor. */
+  isPutOff?: boolean;
 }
 
 /** It takes no letter, so whatever the user goes on to type is a message that refines the plan. */
@@ -38,7 +40,7 @@ export class PlanOffer {
   draw(width: number, isTyping: boolean): Line[] {
     this.look(this.app.agent);
     const offer = this.shown();
-    if (!offer) return [];
+    if (!offer || offer.isPutOff) return [];
     const keys = isTyping
       ? dim("Send this to refine the plan.")
       : hints({ "↑↓": "choose", enter: "confirm", esc: "later" });
@@ -60,6 +62,7 @@ export class PlanOffer {
     const { selection } = this;
     const offer = this.shown();
     if (!offer) return false;
+    if (offer.isPutOff) return dispatch(key, { enter: () => this.show({ ...offer, isPutOff: false }) });
     return dispatch(key, {
       up: () => selection.move(-1),
       down: () => selection.move(1),
@@ -94,8 +97,8 @@ export class PlanOffer {
   private take(offer: Offer, step: Step): void {
     const { app } = this;
     if (step === "refine") {
-      this.offer = undefined;
-      app.say("Say what to change, or press shift+tab to leave plan mode.");
+      this.offer = { ...offer, isPutOff: true };
+      app.say("Say what to change. Enter alone brings the choices back.");
     } else if (step === "edit") {
       app.attempt(async () => {
         const edited = (await editText(app, offer.edited ?? offer.plan)).trim();
