@@ -1,5 +1,6 @@
 // What the user has typed or chosen is kept in the tab's storage, so that it outlives a change of view and a reload.
 import { useMemo, useState } from "preact/hooks";
+import { hasCode, Refusal } from "../../base/refusal.ts";
 import { currentVisit } from "./route.ts";
 
 export function readStored<Value>(name: string): Value | undefined {
@@ -41,7 +42,14 @@ export async function sendOnce<Input, Answer>(
   const attempt = readStored<string>(`attempt ${name}`) ?? crypto.randomUUID();
   writeStored(`attempt ${name}`, attempt);
   const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(JSON.stringify(input)));
-  const answer = await send({ ...input, key: `${attempt} ${btoa(String.fromCharCode(...new Uint8Array(digest)))}` });
-  writeStored(`attempt ${name}`, undefined);
-  return answer;
+  try {
+    const answer = await send({ ...input, key: `${attempt} ${btoa(String.fromCharCode(...new Uint8Array(digest)))}` });
+    writeStored(`attempt ${name}`, undefined);
+    return answer;
+  } catch (error) {
+    if (!hasCode(error, "key_reused")) throw error;
+    // The same command can expand to other words the second time.
+    writeStored(`attempt ${name}`, undefined);
+    throw new Refusal("key_reused", "This arrived the first time. Send it again only if you want it twice.");
+  }
 }
