@@ -1,7 +1,7 @@
 // Looking at the file system, where finding nothing is an answer and not an error.
 import { lstatSync, readFileSync, type Stats, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
-import { isAbsolute } from "node:path";
+import { isAbsolute, join, relative } from "node:path";
 import { hasCode } from "./refusal.ts";
 
 const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"] as const;
@@ -49,4 +49,14 @@ export async function statIfAny(path: string): Promise<Stats | undefined> {
 /** The trimmed text of a regular file. Anything else, such as a pipe that would block, counts as absent. */
 export function textAt(path: string): string | undefined {
   return entryAt(path)?.isFile() ? readFileSync(path, "utf8").trim() : undefined;
+}
+
+/** The copy in `to` of a path in `from`. */
+export function twinOf(path: string, from: string, to: string): string {
+  return join(to, relative(from, path));
+}
+
+/** Rewrites the paths in `text` that lie in the folder `from`. */
+export function replaceFolder(text: string, from: string, to: string): string {
+  return text.replace(new RegExp(`(?<![\\w.-])${RegExp.escape(from)}(?![\\w.-])`, "g"), () => to);
 }

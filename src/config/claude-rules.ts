@@ -41,7 +41,7 @@ function patternsOf(tool: string, specifier: string, anchors: Anchors): string[]
 /** From gitignore syntax. Our `*` also crosses folders, so a result may match a little more than its source. */
 function pathPatterns(specifier: string, { slash, project }: Anchors): string[] {
   const path = anchored(specifier.replace(/\[[^[\]]+\]/g, "?").replace(/(?<=.)\/(\*\*)?$/, ""), slash);
-  const aboveWorkspaces = `${project}/.coppice/worktrees/`;
+  const aboveWorkspaces = `${project}/`;
   const catchesWorkspace = (pattern: string) => {
     const name = /^\*(\/[^*]+)\*(\/\*)?$/.exec(pattern)?.[1];
     return name !== undefined && aboveWorkspaces.includes(name);

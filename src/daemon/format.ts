@@ -7,6 +7,7 @@ import { ACP_SCHEMA } from "../engines/acp/tables.ts";
 import { GUESTS_SCHEMA } from "../engines/guest/tables.ts";
 import { WORKFLOWS_SCHEMA } from "../engines/workflow/tables.ts";
 import { SEARCH_SCHEMA } from "../search/table.ts";
+import { setFormat1RowsAside } from "../workspaces/format-1/rows.ts";
 import { WORKSPACES_SCHEMA } from "../workspaces/tables.ts";
 import { saltFingerprints } from "./format-fingerprints.ts";
 import { HUB_SCHEMA } from "./http/table.ts";
@@ -14,12 +15,8 @@ import { HUB_SCHEMA } from "./http/table.ts";
 function toFormat2(db: Database): void {
   db.run(`
     ALTER TABLE agents RENAME COLUMN untidy TO needsCleanup;
-    ALTER TABLE spans RENAME TO undoIntervals;
-    ALTER TABLE intents RENAME TO pendingWrites;
-    DROP INDEX spansByRoot;
-    DROP INDEX spansByTop;
-    CREATE INDEX undoIntervalsByRoot ON undoIntervals (rootId);
-    CREATE INDEX undoIntervalsByTop ON undoIntervals (top);`);
+`);
+  setFormat1RowsAside(db);
   db.run(`
     ALTER TABLE agents ADD pricedUsd REAL NOT NULL DEFAULT 0;
     ALTER TABLE agents ADD spentUnpriced INT NOT NULL DEFAULT 0;

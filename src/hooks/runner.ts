@@ -25,6 +25,9 @@ export interface Invocation {
   use?: ToolUse;
 }
 
+/** Their hooks often rewrite files, as formatters do, and undo must take that back with the edit. */
+const FORMATTING_EVENTS: HookEvent[] = ["PostToolUse", "Stop", "SubagentStop"];
+
 export type Answered = Invocation & Verdict;
 
 export class HookRunner {
@@ -63,6 +66,8 @@ export class HookRunner {
     this.runDetached(all.filter(({ hook }) => hook.isAsync));
     const awaited = all.filter(({ hook }) => !hook.isAsync);
     if (awaited.length === 0) return [];
+    const mayFormat = awaited.some(({ hook }) => FORMATTING_EVENTS.includes(hook.event));
+    await using _ = mayFormat ? await context.watchWrites([{ kind: "command", command: "" }]) : undefined;
 
     const { clock, feed } = this.services;
     const pending = new Set(awaited);

@@ -8,6 +8,7 @@ import { isRecord } from "../base/record.ts";
 import { asClaudeCode } from "../base/tool-habits.ts";
 import { expandHome } from "../config/lookup.ts";
 import type { Output, ToolContext } from "../core/calls/tool.ts";
+import { inOwnFiles } from "../permissions/paths.ts";
 import { type FilePatch, parsePatch } from "../tools/patch/parse.ts";
 
 type Fields = Record<string, unknown>;
@@ -31,7 +32,8 @@ export function claudeTypeName(type: string): string {
 
 export function usesOf(call: Call, dialect: Hook["dialect"], place: Place): ToolUse[] {
   const input = isRecord(call.input) ? call.input : {};
-  const absolute = (path: string, folder = "") => resolve(place.scope.directory, folder, expandHome(path, place.env));
+  const absolute = (path: string, folder = "") =>
+    inOwnFiles(resolve(place.scope.directory, folder, expandHome(path, place.env)), place.scope);
   if (call.name === "apply_patch") {
     const patch = String(input.input);
     if (dialect === "codex") return [codexPatch(patch)];

@@ -7,6 +7,8 @@ export interface SandboxStatus {
   advice: string;
   /** In the sandbox, /tmp is the command's own temporary folder. */
   replacesTmp: boolean;
+  /** It can show a worktree at the path of its project. */
+  canMount: boolean;
 }
 
 /**
@@ -26,10 +28,16 @@ export interface SandboxPolicy {
   hidden: string[];
   /** Hidden too, and so are the files that symlinks directly inside them lead to. */
   secrets: string[];
-  /** What it may do to the workspace's repository. `commit` moves only its own HEAD; `branch` moves any ref. */
-  git: "query" | "commit" | "branch";
-  /** The repository lies in a folder that is readable anyway, so a query need not look for it. */
-  isRepositoryInSight: boolean;
+  /** `root` is a copy of this folder. What is hidden in that is hidden in the copy too. */
+  original?: {
+    path: string;
+    /** The copy is shown in its place, and commands start there. Only for a sandbox that `canMount`. */
+    isCovered: boolean;
+    /** What the copy lacks and the original lends, read-only. */
+    lent: string[];
+  };
+  /** What it may do to the workspace's repository. A `private` one is a worktree's. Settings and hooks are always fixed. */
+  git: "query" | "shared" | "private";
   network: boolean;
   userHome: string;
   /** The folder that toolchains get for their caches, and the user's own, which they may only read. */

@@ -20,10 +20,20 @@ export interface Scope {
   root: string;
   /** If set, it may edit only these files and folders of its workspace. */
   paths?: string[];
-  /** The main checkout, whose `.git` and `.coppice` belong to no agent. Outside git, the tree's folder. */
+  /** The top of the user's folder that it works in, or in a copy of. */
   checkout: string;
   /** Its workspace is a worktree that Coppice made. */
   isolated: boolean;
+  /** The worktree is its own, so `paths` are enforced when that is merged, and commands may write anywhere in it. */
+  ownsWorktree?: boolean;
+  /** Its sandboxed commands see the worktree at `checkout`. */
+  isMounted?: boolean;
+  /** What was too large to copy. It sees the project's own, read-only. */
+  lent?: string[];
+  /** What is too large to save, so that undo could not bring it back. Known once a call's undo point is taken. */
+  unsaved?(): string[];
+  /** Makes sure that a relative's worktree has its files, for as long as this agent runs. */
+  openRelative?(top: string): Promise<void>;
   /** A root may commit. */
   isRoot: boolean;
   /** The tops of its parent's and its children's workspaces. A function, since few calls need it. */

@@ -1,12 +1,15 @@
 // Who may run which command.
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
+import { replaceFolder } from "../base/files.ts";
 import type { Rule } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
 import { editingAction, type Facts } from "./facts.ts";
 import { fileObjections } from "./files.ts";
 import type { NamedFile } from "./named-files.ts";
+import { isInOriginal } from "./paths.ts";
 import { isReadOnlyScript } from "./read-only.ts";
 import { isBlanket, type Lookup, matches, type Objection, type Rules } from "./rules.ts";
+import { pathsBindingCommands } from "./sandbox.ts";
 import { OPEN_SUBSTITUTIONS_MAX, type Part, type Script } from "./shell.ts";
 import { afterOptions, textOf } from "./wrappers.ts";
 
@@ -30,7 +33,16 @@ export function commandObjections(call: CommandCall, facts: Facts): Objection[] 
     const why = `it has more than ${OPEN_SUBSTITUTIONS_MAX} substitutions open at once. Close them, or put such text in a file with the write tool`;
     return [denial(call, why)];
   }
-  return [toRunning, toNamedFiles, toNetwork, toLeavingSandbox].flatMap((step) => step(call, facts));
+  return [toNamingOriginal, toRunning, toNamedFiles, toNetwork, toLeavingSandbox].flatMap((step) => step(call, facts));
+}
+
+/** Where a worktree is not mounted at the project's path, that path leads to the parent's files, and their tests pass. */
+function toNamingOriginal(call: CommandCall, { scope }: Facts): Objection[] {
+  if (!scope.isolated || (scope.isMounted && isConfined(call))) return [];
+  const text = replaceFolder(call.command, scope.root, "");
+  const isNamed = call.files.some(({ path }) => isInOriginal(resolve(path), scope));
+  if (!isNamed && replaceFolder(text, scope.checkout, "") === text) return [];
+  return [denial(call, `${scope.checkout} is not your copy here. Write ${scope.root} in its place`)];
 }
 
 function toRunning(call: CommandCall, facts: Facts): Objection[] {
@@ -50,9 +62,10 @@ function toRunning(call: CommandCall, facts: Facts): Objection[] {
 }
 
 function toNamedFiles(call: CommandCall, facts: Facts): Objection[] {
+  const forCommands = { ...facts, scope: { ...facts.scope, paths: pathsBindingCommands(facts.scope) } };
   const objections = call.files.flatMap(({ tool, path, isSurelyFile }) => {
     const target = facts.targetOf(path);
-    return isSurelyFile || target.exists ? fileObjections(tool, target, facts) : [];
+    return isSurelyFile || target.exists ? fileObjections(tool, target, forCommands) : [];
   });
   return objections.filter(({ action, tool, rule }) => {
     if (action === "deny") return true;

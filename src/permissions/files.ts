@@ -94,10 +94,10 @@ function byEditablePaths({ tool, target: { real }, wording }: FileUse, { scope }
   return [{ action: "deny", tool, reason, grant: wording.grant }];
 }
 
-/** Relatives' workspaces, downloaded dependencies, and those that a worktree borrows from the checkout by a link. */
-function isOpenForReading({ real, given }: Target, { scope, toolchainCache }: Facts): boolean {
+/** Relatives' workspaces, downloaded dependencies, and what the project lends to a worktree. */
+function isOpenForReading({ real }: Target, { scope, toolchainCache }: Facts): boolean {
   const worktree = worktreeOf(real, scope);
-  if (scope.isolated && isInside(given, scope.root) && isInside(real, scope.checkout)) return true;
+  if (scope.lent?.some((path) => isInside(real, path))) return true;
   if (isInside(real, toolchainCache)) return true;
   return scope.relatives().some((top) => isInside(real, top) && worktreeOf(top, scope) === worktree);
 }

@@ -29,7 +29,7 @@ function guardAt(tool: FileTool, path: string, scope: Scope): Guard | undefined 
   if (isInside(path, scope.temp)) return undefined;
   const isOwn = isInWorkspace(path, scope);
   const worksInHome = isOwn && scope.root !== scope.home && isInside(scope.root, scope.home);
-  if (isInside(path, scope.home) && !worksInHome) {
+  if (isInside(path, scope.home) && !worksInHome && !worktreeOf(path, scope)) {
     return { action: "deny", why: "that is Coppice's own folder, with its keys and database", name: scope.home };
   }
   if (/^\/proc\/.*\/(environ|mem)$/.test(path)) {
@@ -38,7 +38,7 @@ function guardAt(tool: FileTool, path: string, scope: Scope): Guard | undefined 
   if (tool === "read") return undefined;
   if (!isOwn && isOfAnotherAgent(path, scope)) {
     const why = `that is another agent's workspace. Yours is ${scope.root}, and changes cross by agent_merge`;
-    return { action: "deny", why, name: worktreeOf(path, scope) ? ".coppice/worktrees" : scope.checkout };
+    return { action: "deny", why, name: worktreeOf(path, scope) ? `${scope.home}/worktrees` : scope.checkout };
   }
   const segments = (isOwn ? path.slice(scope.root.length) : path).toLowerCase().split("/");
   if (segments.includes(".git")) {

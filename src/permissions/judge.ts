@@ -98,7 +98,8 @@ function inquiryOf(access: Access, context: PermissionContext, hasSandbox: boole
       };
     case "command": {
       const script = parseShell(access.command);
-      const files = script.isTooDeep ? [] : namedFiles(script, context);
+      const scope = { ...context.scope, isMounted: context.scope.isMounted && hasSandbox && !access.unsandboxed };
+      const files = script.isTooDeep ? [] : namedFiles(script, { ...context, scope });
       return {
         paths: files.map(({ path }) => path),
         objections: (facts) => commandObjections({ ...access, script, files, hasSandbox }, facts),

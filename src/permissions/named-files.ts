@@ -5,6 +5,7 @@ import { expandHome } from "../config/lookup.ts";
 import type { PermissionContext } from "./access.ts";
 import { isEnvFile } from "./files.ts";
 import type { FileTool } from "./path-rules.ts";
+import { directoryAsSeen, inOwnFiles } from "./paths.ts";
 import type { Part, Route, Script } from "./shell.ts";
 import type { Argument } from "./wrappers.ts";
 
@@ -72,9 +73,10 @@ function pathsOf({ value, kind }: Argument, routes: Route[], { scope, env }: Per
   const expanded = expandHome(value, env).replace(/^\$\{?TMPDIR\}?(?=\/|$)/, () => scope.temp);
   if (expanded === "" || expanded.length > PATH_CHARS_MAX || (kind === "computed" && /[$`{]/.test(expanded))) return [];
   const path = kind === "glob" ? globbed(expanded) : expanded;
-  return routes.map((route) =>
-    [...route.map((step) => expandHome(step, env)), path].reduce(fromFolder, scope.directory),
-  );
+  return routes.map((route) => {
+    const seen = [...route.map((step) => expandHome(step, env)), path].reduce(fromFolder, directoryAsSeen(scope));
+    return scope.isMounted ? inOwnFiles(seen, scope) : seen;
+  });
 }
 
 function globbed(pattern: string): string {

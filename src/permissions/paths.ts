@@ -1,7 +1,7 @@
 // The places that judging and the sandbox treat specially, as they are named. Symlinks may lead each elsewhere.
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import type { Env } from "../base/env.ts";
-import { isInside } from "../base/files.ts";
+import { isInside, twinOf } from "../base/files.ts";
 import { userHome } from "../config/lookup.ts";
 import type { Scope } from "./access.ts";
 
@@ -15,6 +15,9 @@ const CREDENTIALS = [
 
 /** The files of COPPICE_HOME that hold keys or conversations. A user may keep them elsewhere, behind symlinks. */
 const PRIVATE_FILES = ["config.json", "auth.json", "coppice.db"];
+
+/** In COPPICE_HOME, the git objects that worktrees' repositories borrow. */
+export const HISTORY_FOLDER = "copies/history";
 
 export function credentialPaths(env: Env): string[] {
   const home = userHome(env);
@@ -34,16 +37,29 @@ export function toolchainCache(env: Env): string {
   return join(userCache(env), "coppice", "toolchains");
 }
 
-export function worktreesFolder(scope: Scope): string {
-  return `${scope.checkout}/.coppice/worktrees`;
+/** The top of the worktree of Coppice's that holds `path`: `COPPICE_HOME/worktrees/ID/NAME`. */
+export function worktreeOf(path: string, { home }: Pick<Scope, "home">): string | undefined {
+  const folder = `${home}/worktrees/`;
+  const rest = path.startsWith(folder) && /^[^/]+\/[^/]+/.exec(path.slice(folder.length))?.[0];
+  return rest ? folder + rest : undefined;
 }
 
-/** The top of the worktree of Coppice's that holds `path`. */
-export function worktreeOf(path: string, scope: Scope): string | undefined {
-  const folder = worktreesFolder(scope);
-  if (!path.startsWith(`${folder}/`)) return undefined;
-  const end = path.indexOf("/", folder.length + 1);
-  return end < 0 ? path : path.slice(0, end);
+/** Where its sandboxed commands start, by the name that they know it under. */
+export function directoryAsSeen({ directory, root, checkout, isMounted }: Scope): string {
+  return isMounted ? twinOf(directory, root, checkout) : directory;
+}
+
+/** Whether `path` is in the user's folder, of which the agent has only a copy. */
+export function isInOriginal(path: string, { isolated, checkout, home, temp, lent = [] }: Scope): boolean {
+  const isApart = [home, temp, ...lent].some((folder) => isInside(path, folder) && !isInside(checkout, folder));
+  return isolated && isInside(path, checkout) && !isApart;
+}
+
+/** To an agent in a worktree, the project's path means its copy. `..` is kept, since it may follow a symlink. */
+export function inOwnFiles(path: string, scope: Scope): string {
+  const { root, checkout } = scope;
+  if (!isInOriginal(resolve(path), scope)) return path;
+  return root + (isInside(path, checkout) ? path : resolve(path)).slice(checkout.length);
 }
 
 export function isInWorkspace(path: string, scope: Scope): boolean {

@@ -7,7 +7,7 @@ import type { Host } from "../host/host.ts";
 import type { PermissionContext, Scope } from "./access.ts";
 import { editingAction, type Facts, gatherFacts } from "./facts.ts";
 import type { FileTool, PathRules } from "./path-rules.ts";
-import { credentialPaths, privateFiles, toolchainCache, userCache, worktreesFolder } from "./paths.ts";
+import { credentialPaths, HISTORY_FOLDER, privateFiles, toolchainCache, userCache, worktreeOf } from "./paths.ts";
 import { mayChangeRepository } from "./read-only.ts";
 
 /** Whether the settings ask for a sandbox and the host has one. */
@@ -24,32 +24,37 @@ export async function sandboxPolicy(
   const { root, checkout, home } = scope;
   const facts = await gatherFacts([], context);
   const mayEdit = editingAction(facts) !== "deny";
-  const editable = scope.paths?.filter((path) => isInside(path, root)) ?? [root];
-  const worktrees = worktreesFolder(scope);
-  const others = scope.isolated ? [] : scope.relatives().filter((top) => !isInside(top, worktrees));
-  // Test runners and linters walk the whole checkout, and would take each worktree's files for the project's.
-  const hidesWorktrees = isInside(worktrees, root) && !command.includes(".coppice");
+  const editable = pathsBindingCommands(scope)?.filter((path) => isInside(path, root)) ?? [root];
+  // Each costs a mount, and an agent may have hundreds of children.
+  const isWanted = (top: string) => (worktreeOf(top, scope) ? command.includes(top) : !scope.isolated);
+  const mayNameOthers = !scope.isolated || command.includes(`${home}/worktrees/`);
+  const others = mayNameOthers ? scope.relatives().filter(isWanted) : [];
+  const original = { path: checkout, isCovered: scope.isMounted ?? false, lent: scope.lent ?? [] };
   return {
     root,
-    readable: [checkout, root, ...others, `${home}/skills`],
+    original: scope.isolated ? original : undefined,
+    readable: [checkout, root, ...others, `${home}/skills`, ...(scope.isolated ? [`${home}/${HISTORY_FOLDER}`] : [])],
     writable: [...(mayEdit ? editable : []), scope.temp],
-    readOnly: [`${root}/.git`, `${root}/.coppice`, ...deniedPaths("edit", facts)],
-    hidden: [home, ...privateFiles(scope), ...deniedPaths("read", facts), ...(hidesWorktrees ? [worktrees] : [])],
+    readOnly: [`${root}/.git`, `${root}/.coppice`, ...deniedPaths("edit", facts), ...(scope.unsaved?.() ?? [])],
+    hidden: [home, ...privateFiles(scope), ...deniedPaths("read", facts)],
     // npm needs its settings to reach a private registry, and has no use for the tokens in them offline.
     secrets: [...credentialPaths(env), ...(network ? [] : [`${userHome(env)}/.npmrc`])],
     git: mayEdit ? gitRightsOf(command, scope) : "query",
-    isRepositoryInSight: scope.isolated,
     network,
     userHome: userHome(env),
     caches: { ours: toolchainCache(env), theirs: userCache(env) },
   };
 }
 
-/** `.git` opens only for a command that needs it, so a stray `rm` or a test suite cannot harm it. */
+/** In an agent's own worktree, builds and `sed -i` write beside its `paths`, and the merge leaves that out. */
+export function pathsBindingCommands({ paths, ownsWorktree }: Scope): string[] | undefined {
+  return ownsWorktree ? undefined : paths;
+}
+
+/** The user's `.git` opens only for a command that needs it, so a stray `rm` or a test suite cannot harm it. */
 function gitRightsOf(command: string, scope: Scope): SandboxPolicy["git"] {
-  if (!mayChangeRepository(command)) return "query";
-  if (scope.isRoot) return "branch";
-  return scope.isolated ? "commit" : "query";
+  if (scope.isolated) return pathsBindingCommands(scope)?.length === 0 ? "query" : "private";
+  return scope.isRoot && mayChangeRepository(command) ? "shared" : "query";
 }
 
 /** The files and folders that deny rules name outright, as `secrets/*` does and `*.pem` does not. */

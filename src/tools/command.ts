@@ -50,8 +50,11 @@ function sandboxHint(output: string, network: boolean): string | undefined {
   if (/ERR_PNPM_(UNEXPECTED_STORE|ABORTED_REMOVE_MODULES_DIR)/.test(output)) {
     return "[These packages come from the user's own pnpm store, which the sandbox cannot write. Do not reinstall them. To change them, repeat the command with `unsandboxed: true`, which asks the user.]";
   }
+  if (/EXDEV|cross-device link/.test(output)) {
+    return "[In a worktree of a large project, a folder can be renamed only once `mv` has moved it. Run `mv DIR DIR.x && mv DIR.x DIR`, then repeat the command.]";
+  }
   if (!BLOCKED.test(output)) return undefined;
-  return "[The sandbox lets a command write only the files you may edit and $TMPDIR, hides credentials and sockets, and opens .git only to commit, when the command itself calls git. If it must do more, repeat it with `unsandboxed: true`, which asks the user.]";
+  return "[The sandbox lets a command write only the files you may edit and $TMPDIR, hides credentials and sockets, and opens .git only to commit, when the command itself calls git. Files too large to save are read-only. If it must do more, repeat it with `unsandboxed: true`, which asks the user.]";
 }
 
 const OFFLINE =

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { join } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import { type ToolContext, tool } from "../core/calls/tool.ts";
@@ -39,7 +39,7 @@ async function searchOf({ pattern, path = "." }: z.infer<typeof input>, context:
   const folder = await locate(path, context);
   const outer = OUTER_FOLDER.exec(pattern)?.[0];
   if (!outer) return { ...folder, glob: pattern };
-  const start = outer.startsWith("~") ? await locate(outer, context) : { ...folder, path: resolve(folder.path, outer) };
+  const start = await locate(outer.startsWith("..") ? join(path, outer) : outer, context);
   return { ...start, glob: `./${pattern.slice(outer.length)}` };
 }
 

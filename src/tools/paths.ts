@@ -5,6 +5,7 @@ import { isInside } from "../base/files.ts";
 import { expandHome } from "../config/lookup.ts";
 import { type FileRequest, shownPath } from "../host/files.ts";
 import type { PermissionContext } from "../permissions/access.ts";
+import { directoryAsSeen, inOwnFiles, isInOriginal, worktreeOf } from "../permissions/paths.ts";
 
 export const UNREADABLE_NOTE = "[Some files or folders could not be opened.]";
 
@@ -13,8 +14,18 @@ export const argument = z.string().refine((text) => !text.includes("\0"), "must 
 
 /** The file on the host that a model means by `path`. */
 export async function locate(path: string, context: PermissionContext): Promise<FileRequest> {
-  const { directory } = context.scope;
-  return { path: await asCommandsSee(resolve(directory, expandHome(path, context.env)), context), directory };
+  const { scope, env } = context;
+  const meant = inOwnFiles(resolve(directoryAsSeen(scope), expandHome(path, env)), scope);
+  const worktree = worktreeOf(meant, scope);
+  if (worktree && worktree !== scope.root && scope.relatives().includes(worktree)) await scope.openRelative?.(worktree);
+  return { path: await asCommandsSee(await followingLinks(meant, context), context), directory: scope.directory };
+}
+
+/** A symlink may name the project's path too, as may another name of the project. */
+async function followingLinks(path: string, { host, scope }: PermissionContext): Promise<string> {
+  if (!scope.isMounted) return path;
+  const real = (await host.resolvePaths({ paths: [path] })).paths[0]?.real ?? path;
+  return isInOriginal(real, scope) ? inOwnFiles(real, scope) : path;
 }
 
 /** What goes before the names of a folder's files, so that they read as the agent would give them. */

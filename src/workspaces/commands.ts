@@ -15,7 +15,7 @@ export type CommandContext = Omit<ToolContext, "background">;
 export type Checked = NonNullable<Facts["check"]>;
 
 async function attempt(command: string, context: CommandContext, network = false): Promise<Checked> {
-  // Git keeps no empty folder.
+  // A snapshot keeps no empty folder.
   mkdirSync(context.scope.directory, { recursive: true });
   const ran = await runCommand({ command, context, network, timeoutMs: COMMAND_MINUTES_MAX * 60_000 });
   context.signal.throwIfAborted();

@@ -1,51 +1,61 @@
 // What an outcome and a merge say about a child's worktree. Parents and people read the same words.
 
-import { join } from "node:path";
-import { isInside } from "../base/files.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { describeLeftOut, sourceOf } from "./files.ts";
-import { besidesSnapshot, type Change, changesBetween, readCommit, refOf } from "./git/index.ts";
-import type { WorkingTree } from "./git/working-tree.ts";
+import { describeSkipped, sourceOf } from "./files.ts";
 import { named } from "./rules.ts";
+import { git } from "./snapshots/git.ts";
+import { isOfGit } from "./snapshots/snapshots.ts";
+import { type Change, pathsOf } from "./snapshots/versions.ts";
 import { type Work, worktreeOf } from "./worktrees.ts";
+
+/** Keeps a command line well under every system's limit. */
+const PATHS_ASKED_MAX = 500;
 
 /** The notes are short, since a parent may read dozens of outcomes together. */
 export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: Work): Promise<WorkspaceFacts> {
-  const { root, paths } = owner.workspace;
-  const files = work.changes.map(({ path }) => path);
-  const { head } = await readCommit(worktreeOf(deps, owner), sourceOf(owner).start);
+  const files = pathsOf(work.changes);
+  const head = worktreeOf(deps, owner).record?.head;
   const { scratch } = deps.store.read.profiles.get(owner.profile);
-  const next = files.length === 0 ? "" : scratch ? " Its changes are never merged." : " Only a merge takes its work.";
+  const next = scratch ? " Its changes are never merged." : " Only a merge takes its work.";
   const origin = owner.parentId === null ? "your files" : "its parent's files";
-  const notes = [`Based on ${origin}${head ? ` at ${head.slice(0, 7)}` : ""}.${next}`];
-  const strayed = paths ? files.filter((file) => !paths.some((path) => isInside(join(root, file), path))) : [];
-  if (strayed.length > 0) notes.push(`Changed outside its paths: ${named(strayed, 5)}.`);
+  const notes = [`Based on ${origin}${head ? ` at ${head.slice(0, 7)}` : ""}.${files.length > 0 ? next : ""}`];
   return { files, notes: scratch ? notes : [...notes, ...(await caveatsOf(deps, owner, work))] };
 }
 
 /** What a merge of `work` leaves behind, and what it takes from the parent. `owner` is as it was before the merge. */
-export async function caveatsOf(deps: WorkspaceDeps, owner: Agent, { changes, leftOut }: Work): Promise<string[]> {
-  const worktree = worktreeOf(deps, owner);
-  const [{ unsaved, output }, dropped] = await Promise.all([
-    besidesSnapshot(worktree),
-    droppedBy(worktree, sourceOf(owner).base, changes),
-  ]);
-  const ignored = unsaved.filter((file) => !leftOut.some(({ path }) => isInside(file, path)));
-  const staying = describeLeftOut([...leftOut, ...ignored.map((path) => ({ path, reason: "ignored" }))]);
-  const saved = `When its worktree has gone, \`git show ${refOf(worktree, "output")}:FILE\` prints a file.`;
+export async function caveatsOf(deps: WorkspaceDeps, owner: Agent, work: Work): Promise<string[]> {
+  const { snapshots } = deps.storage;
+  const [then, now] = await Promise.all([snapshots.read(sourceOf(owner).base), snapshots.read(work.snapshot)]);
+  const wasSkipped = new Set(then.skipped.map(([path]) => path));
+  const unsaved = now.skipped.filter(([path, why]) => why !== "cache" && !wasSkipped.has(path));
+  const ignored = pathsOf(work.ignored.filter(({ path, after }) => after && !isOfGit(path)));
+  const strayed = pathsOf(work.strayed);
+  const dropped = await droppedBy(deps, owner, work.changes);
   return [
     dropped.length > 0 && `Its work drops the uncommitted changes that its parent had in ${named(dropped, 5)}.`,
-    staying && `Cannot be merged, and stays in ${worktree.top}: ${staying}.`,
-    output.length > 0 && `Ignored build output is not merged: ${named(output, 3)}. ${saved}`,
+    unsaved.length > 0 && `Cannot be merged, and stays in ${owner.workspace.root}: ${describeSkipped(unsaved)}.`,
+    strayed.length > 0 && `Changes outside its paths are not merged: ${named(strayed, 5)}.`,
+    ignored.length > 0 && `Ignored files are not merged: ${named(ignored, 3)}.`,
+    strayed.length + ignored.length > 0 &&
+      `They stay in ${owner.workspace.root}, and ${showCommand(deps, work.snapshot)} prints one.`,
   ].flatMap((caveat) => caveat || []);
 }
 
+export function showCommand({ storage }: WorkspaceDeps, snapshot: string): string {
+  return `\`git --git-dir ${Bun.$.escape(storage.snapshots.folder)} show ${snapshot.slice(0, 12)}:FILE\``;
+}
+
 /** The files that `changes` put back as they are committed. That may be meant, or come of a `git reset` or `clean`. */
-async function droppedBy(worktree: WorkingTree, base: string, changes: Change[]): Promise<string[]> {
-  const { tree, head } = await readCommit(worktree, base);
-  if (changes.length === 0 || !head || (await readCommit(worktree, head)).tree === tree) return [];
-  const committed = new Map((await changesBetween(worktree, base, head)).map(({ path, object }) => [path, object]));
-  return changes.filter(({ path, object }) => committed.get(path) === object).map(({ path }) => path);
+async function droppedBy(deps: WorkspaceDeps, owner: Agent, changes: Change[]): Promise<string[]> {
+  const { record, gitDir } = worktreeOf(deps, owner);
+  const existing = changes.filter(({ before }) => before).slice(0, PATHS_ASKED_MAX);
+  if (existing.length === 0 || !record?.head || !gitDir) return [];
+  const repository = { gitDir, env: deps.environments.programEnvOf(owner.rootId) };
+  const query = ["--literal-pathspecs", "ls-tree", "-z", record.head, "--", ...pathsOf(existing)];
+  const lines = (await git(repository, query, { answers: [128] })).matchAll(/ (\w+)\t([^\0]+)\0/g);
+  const committed = new Map([...lines].map(([, id, path]) => [path, id]));
+  const isDropped = ({ path, before, after }: Change) => committed.get(path) === after?.id && before?.id !== after?.id;
+  return pathsOf(existing.filter(isDropped));
 }

@@ -1,58 +1,86 @@
-// From what is stored about a workspace to its files in git.
+// From what is stored about a workspace to its files.
 
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { Refusal } from "../base/refusal.ts";
+import type { Env } from "../base/env.ts";
+import { entryAt, isInside } from "../base/files.ts";
+import { hasCode, Refusal } from "../base/refusal.ts";
+import { userHome } from "../config/lookup.ts";
 import type { Agent } from "../core/store/agents.ts";
-import type { Tables } from "../core/store/tables.ts";
 import type { Source } from "../core/store/workspace.ts";
 import { label } from "../core/tree/envelope.ts";
 import { isDueForCleanup } from "../core/tree/runs.ts";
+import { resolveLinks } from "../host/local/links.ts";
+import { worktreeOf } from "../permissions/paths.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { hasFilters } from "./git/git.ts";
-import { findWorkingTree, WORKTREES, type WorkingTree } from "./git/index.ts";
 import { named } from "./rules.ts";
+import { git, type Repository } from "./snapshots/git.ts";
+import type { Skip } from "./snapshots/listing.ts";
+import type { WorkingTree } from "./snapshots/working-tree.ts";
 
-/**
- * The checkout or worktree that holds `folder`, as the tree `rootId` sees it. Undefined outside git. Refuses if git could
- * start a filter there without one of the tree's secrets.
- */
-export function findFiles(
-  { environments }: WorkspaceDeps,
-  rootId: string,
-  folder: string,
-): ReturnType<typeof findWorkingTree> {
-  const found = findWorkingTree(folder, environments.programEnvOf(rootId));
-  if (found && environments.missingForPrograms(rootId).length > 0 && hasFilters(found.workspace))
-    environments.requireSecrets(rootId, "Git's filters");
-  return found;
+/** The top of the git checkout that holds `folder`. Outside git, or where git ignores it, `folder` itself. */
+export async function projectAround(folder: string, env: Env): Promise<string> {
+  let top = folder;
+  while (!entryAt(join(top, ".git/HEAD")) && !entryAt(join(top, ".git"))?.isFile()) {
+    if (top === dirname(top)) return folder;
+    top = dirname(top);
+  }
+  if (top === folder) return top;
+  const repository = { gitDir: join(top, ".git"), workTree: top, env };
+  const query = ["check-ignore", "--", `./${relative(top, folder)}`];
+  const ignored = await git(repository, query, { answers: [1, 128] }).catch((error) =>
+    hasCode(error, "git_missing") ? "" : Promise.reject(error),
+  );
+  return ignored ? folder : top;
 }
 
-/** The checkout or worktree whose top was stored. */
-export function filesAt(deps: WorkspaceDeps, rootId: string, top: string): WorkingTree {
-  const found = findFiles(deps, rootId, top)?.workspace;
-  if (found?.top === top) return found;
-  throw new Refusal("repository_gone", `The git repository of ${top} has been moved or deleted. Put it back first.`);
+/** Such a folder is no project, and holds the user's logins. It is neither copied nor saved whole. */
+export function holdsUserHome(top: string, env: Env): boolean {
+  return isInside(resolveLinks(userHome(env)), top);
+}
+
+/** A folder of the user's, as the tree `rootId` sees it. */
+export function userFolder({ storage, environments }: WorkspaceDeps, rootId: string, top: string): WorkingTree {
+  if (!existsSync(top)) throw folderGone(top);
+  return storage.folder(top, environments.programEnvOf(rootId));
+}
+
+/** Refuses if git could start a filter in `repository` without one of the tree's secrets. */
+export async function requireFilterSecrets({ environments }: WorkspaceDeps, rootId: string, repository: Repository) {
+  if (environments.missingForPrograms(rootId).length === 0) return;
+  const filters = await git(repository, ["config", "--name-only", "--get-regexp", "^filter\\."], { answers: [1] });
+  // Git LFS is set up for whole machines, and needs no secret for what is on the disk.
+  if (/^filter\.(?!lfs\.)/m.test(filters)) environments.requireSecrets(rootId, "Git's filters");
 }
 
 /** A write would make a missing folder again, and the work would go on in an empty copy that passes for the real one. */
-export function requireFolder({ workspace: { root, checkout } }: Agent): void {
-  if (existsSync(root)) return;
-  const message =
-    isWorktree(root) && existsSync(checkout)
-      ? `The worktree ${root} has been deleted, with any edits since its last snapshot. Resuming its agent restores that snapshot.`
-      : `The folder ${isWorktree(root) ? checkout : root} has been moved or deleted. Put it back, then resume.`;
-  throw new Refusal("folder_gone", message);
+export function requireFolder(deps: WorkspaceDeps, { workspace: { root, checkout } }: Agent): void {
+  if (!isWorktree(deps, root)) {
+    if (!existsSync(root)) throw folderGone(existsSync(checkout) ? root : checkout);
+  } else if (!existsSync(checkout)) throw folderGone(checkout);
+  else if (!existsSync(root)) {
+    const message = `The worktree ${root} has been deleted, with any edits since its last snapshot. Resuming its agent restores that snapshot.`;
+    throw new Refusal("folder_gone", message);
+  }
 }
 
-export function isWorktree(top: string): boolean {
-  return dirname(top).endsWith(`/${WORKTREES}`);
+function folderGone(folder: string): Refusal {
+  return new Refusal("folder_gone", `The folder ${folder} has been moved or deleted. Put it back, then resume.`);
+}
+
+export function isWorktree(deps: WorkspaceDeps, top: string): boolean {
+  return worktreeOf(top, deps) === top;
 }
 
 /** The agent for which the worktree at `top` was made. */
-export function ownerOf(tables: Tables, top: string): Agent | undefined {
-  const owner = isWorktree(top) ? tables.agents.find(basename(top)) : undefined;
+export function ownerOf(deps: WorkspaceDeps, top: string): Agent | undefined {
+  const owner = isWorktree(deps, top) ? deps.store.read.agents.find(basename(dirname(top))) : undefined;
   return owner?.workspace.root === top ? owner : undefined;
+}
+
+/** Runs one whole merge (plan, check, record, write) at a time in the files at `top`. Snapshots go on meanwhile. */
+export function oneMergeAtATime<T>({ queues }: WorkspaceDeps, top: string, merge: () => Promise<T>): Promise<T> {
+  return queues.run(`merge ${top}`, merge);
 }
 
 export function sourceOf(agent: Agent): Source {
@@ -82,14 +110,9 @@ export function activeAgentIn(
   });
 }
 
-/** The copy in `to` of a path in `from`. */
-export function twinOf(path: string, from: string, to: string): string {
-  return join(to, relative(from, path));
-}
-
-/** For instance `"data.bin" (huge)`. */
-export function describeLeftOut(leftOut: { path: string; reason: string }[]): string {
-  const byReason = Map.groupBy(leftOut, ({ reason }) => reason);
-  const pathsOf = (some: typeof leftOut) => some.map(({ path }) => path);
+/** For instance `"data.bin" (too large)`. */
+export function describeSkipped(skipped: [path: string, Skip][]): string {
+  const byReason = Map.groupBy(skipped, ([, reason]) => reason);
+  const pathsOf = (some: typeof skipped) => some.map(([path]) => path);
   return [...byReason].map(([reason, some]) => `${named(pathsOf(some), 3)} (${reason})`).join("; ");
 }

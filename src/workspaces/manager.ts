@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import type { Env } from "../base/env.ts";
-import { hasCode } from "../base/refusal.ts";
+import { twinOf } from "../base/files.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { CoreServices } from "../core/supervisor/core-services.ts";
 import type { Run } from "../core/supervisor/engine.ts";
@@ -8,19 +9,21 @@ import type { Placed, Placement, WorkspaceProvider } from "../core/supervisor/wo
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
 import type { RunEnding } from "../core/tree/runs.ts";
-import type { Scope } from "../permissions/access.ts";
+import type { Access, Scope } from "../permissions/access.ts";
 import { type CommandContext, runCheck } from "./commands.ts";
+import { relocateEnv } from "./copies/relocate.ts";
+import { Storage } from "./copies/storage.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { workspaceFactsOf } from "./facts.ts";
-import { activeAgentIn, findFiles, isWorktree, markReleased, ownerOf, requireFolder, twinOf } from "./files.ts";
-import { environmentFor, oneMergeAtATime } from "./git/index.ts";
+import { activeAgentIn, isWorktree, markReleased, oneMergeAtATime, ownerOf, requireFolder } from "./files.ts";
+import { format1RowsIn } from "./format-1/rows.ts";
 import { finish } from "./pending-writes.ts";
 import { accessTo, placeChild, placeRoot } from "./placement.ts";
-import { userFilesOf } from "./rules.ts";
+import { Queues } from "./snapshots/queue.ts";
 import { type PendingWrite, pendingWritesIn } from "./tables.ts";
 import { TempFolders } from "./temp.ts";
 import { UndoPoints } from "./undo-points.ts";
-import { bringIn, freeIfDone, save, setUp } from "./worktrees.ts";
+import { bringIn, freeIfDone, save, setUp, worktreeOf } from "./worktrees.ts";
 
 declare module "../core/operations/operation.ts" {
   interface Offered {
@@ -31,59 +34,68 @@ declare module "../core/operations/operation.ts" {
 /** Ties each agent's workspace to its life: placed at spawn, prepared for a run, inspected at its end, then released. */
 export class WorkspaceManager implements WorkspaceProvider {
   readonly deps: WorkspaceDeps;
-  readonly undoPoints: UndoPoints;
+  private readonly undoPoints: UndoPoints;
   private readonly temps: TempFolders;
   /** The agents whose work was saved as their last run ended. */
   private readonly saved = new Set<string>();
   private readonly envs = new Map<string, { given: Env; moved: Env }>();
-  /** The merges that the last daemon was writing, and that wait for a secret. Undefined until they are first read. */
-  private cutOff: PendingWrite[] | undefined;
+  /** By agent, the owners of the other worktrees that it has looked into. */
+  private readonly opened = new Map<string, Set<string>>();
+  private hasRecovered = false;
 
   constructor(services: CoreServices) {
-    this.deps = { ...services, releases: new Map() };
+    this.deps = { ...services, storage: new Storage(services.home), queues: new Queues(), releases: new Map() };
     this.undoPoints = new UndoPoints(this.deps);
     this.temps = new TempFolders(this.deps);
   }
 
-  async recover(): Promise<void> {
-    const due = this.cutOff ?? pendingWritesIn(this.deps.store.read).unfinished();
-    this.cutOff = [];
-    await Promise.all(due.map((pending) => this.finishCutOff(pending)));
+  recover(): Promise<void> {
+    const { store, storage, queues } = this.deps;
+    return queues.run("recover", async () => {
+      if (!this.hasRecovered) {
+        this.hasRecovered = true;
+        storage.recover((id) => store.read.agents.find(id) !== undefined);
+        await this.finishCutOff(pendingWritesIn(store.read).unfinished());
+        await this.undoPoints.recover();
+      }
+      if (format1RowsIn(store.read).checkouts().length === 0) return;
+      const { upgrade } = await import("./format-1/upgrade.ts");
+      await this.finishCutOff(await upgrade(this.deps));
+    });
   }
 
-  private async finishCutOff(pending: PendingWrite): Promise<void> {
-    try {
-      const files = findFiles(this.deps, pending.rootId, pending.top)?.workspace;
-      const write = () => finish(this.deps, pending);
-      await (files ? oneMergeAtATime(files, write) : write());
-    } catch (error) {
-      if (hasCode(error, "secrets_lost")) this.cutOff?.push(pending);
-      else this.deps.logFault(`merging into ${pending.top}`, error);
+  private async finishCutOff(writes: PendingWrite[]): Promise<void> {
+    for (const pending of writes) {
+      await oneMergeAtATime(this.deps, pending.top, () => finish(this.deps, pending)).catch((error) =>
+        this.deps.logFault(`merging into ${pending.top}`, error),
+      );
     }
   }
 
-  readonly placeRoot = placeRoot;
   readonly accessTo = accessTo;
+  readonly beginTurn = () => undefined;
+
+  placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {
+    return placeRoot(this.deps, folder, env, placement);
+  }
 
   placeChild(parent: Agent, placement: Placement): Promise<Placed> {
     return placeChild(this.deps, parent, placement);
   }
 
-  beginTurn(rootId: string): void {
-    this.undoPoints.forget(rootId);
-  }
-
-  async beforeWrite(agent: Agent): Promise<void> {
-    requireFolder(agent);
-    await this.undoPoints.open(agent);
+  async watchWrites(agent: Agent, accesses: Access[]): Promise<AsyncDisposable | undefined> {
+    requireFolder(this.deps, agent);
+    return this.undoPoints.watch(agent, accesses);
   }
 
   async prepare(run: Run): Promise<void> {
     const agent = run.agent();
-    const owner = ownerOf(run.read, agent.workspace.root);
+    const owner = agent.workspace.source ? agent : ownerOf(this.deps, agent.workspace.root);
     if (owner) {
       this.saved.delete(owner.id);
-      await bringIn(this.deps, owner);
+      await bringIn(this.deps, owner, agent.id);
+      const worktree = worktreeOf(this.deps, owner);
+      if (!worktree.record?.wasUsed) worktree.update({ wasUsed: true });
       mkdirSync(agent.workspace.directory, { recursive: true });
       if (run.settings.setup) {
         run.show("setting up its worktree");
@@ -91,60 +103,77 @@ export class WorkspaceManager implements WorkspaceProvider {
       }
       this.envs.delete(agent.id);
     }
-    requireFolder(agent);
+    requireFolder(this.deps, agent);
   }
 
   async inspect(run: Run, ending: RunEnding): Promise<WorkspaceFacts> {
     const agent = run.agent();
     const facts: WorkspaceFacts = {};
-    if (agent.checkCommand && ending.status === "completed") {
-      run.show(`checking: ${agent.checkCommand}`);
-      await this.beforeWrite(agent);
-      facts.check = await runCheck(agent.checkCommand, this.checkContext(agent, agent.workspace.root, run));
+    const command = agent.checkCommand;
+    if (command && ending.status === "completed") {
+      run.show(`checking: ${command}`);
+      await using _ = await this.watchWrites(agent, [{ kind: "command", command }]);
+      facts.check = await runCheck(command, this.checkContext(agent, agent.workspace.root, run));
     }
     if (!agent.workspace.source) return facts;
-    if (ending.status === "completed") requireFolder(agent);
+    if (ending.status === "completed") requireFolder(this.deps, agent);
     const work = await save(this.deps, agent.id);
     // A service may write until it is ended.
     if (ending.status === "completed" && run.read.jobs.of(agent.id).length === 0) this.saved.add(agent.id);
     return { ...facts, ...(await workspaceFactsOf(this.deps, agent, work)) };
   }
 
-  rest({ rootId }: Agent): Promise<void> {
-    return this.undoPoints
-      .close(rootId)
-      .catch((error) => this.deps.logFault(`saving an undo point for ${rootId}`, error));
-  }
-
   async release(agent: Agent): Promise<void> {
-    const { read } = this.deps.store;
-    const owner = ownerOf(read, agent.workspace.root);
+    const owner = ownerOf(this.deps, agent.workspace.root);
     markReleased(this.deps, agent);
     this.envs.delete(agent.id);
-    if (owner && (owner.id === agent.id || !activeAgentIn(this.deps, owner.workspace.root))) {
-      if (!this.saved.delete(agent.id)) await save(this.deps, owner.id);
-      await freeIfDone(this.deps, owner.id);
+    if (owner) {
+      const isLast = owner.id === agent.id || !activeAgentIn(this.deps, owner.workspace.root);
+      try {
+        if (isLast && !this.saved.delete(agent.id)) await save(this.deps, owner.id);
+      } finally {
+        await worktreeOf(this.deps, owner).release(agent.id);
+      }
+      if (isLast) await freeIfDone(this.deps, owner.id);
     }
-    await this.undoPoints.close(agent.rootId);
+    for (const id of this.opened.get(agent.id) ?? []) {
+      await worktreeOf(this.deps, this.deps.store.read.agents.get(id)).release(agent.id);
+      await freeIfDone(this.deps, id);
+    }
+    this.opened.delete(agent.id);
     await this.temps.release(agent);
   }
 
+  private async openRelative({ id }: Agent, top: string): Promise<void> {
+    const owner = ownerOf(this.deps, top);
+    if (!owner) return;
+    this.opened.getOrInsert(id, new Set()).add(owner.id);
+    await bringIn(this.deps, owner, id);
+  }
+
   scopeOf(agent: Agent): Scope {
-    const { home, store } = this.deps;
-    const { directory, rulesFrom, root, checkout, paths } = agent.workspace;
+    const { home, store, storage } = this.deps;
+    const { directory, rulesFrom, root, checkout, mountedAt, paths, source } = agent.workspace;
     const relatives = () => {
       const parents = agent.parentId ? [store.read.agents.get(agent.parentId)] : [];
       const tops = [...parents, ...store.read.agents.children(agent.id)].map(({ workspace }) => workspace.root);
       return [...new Set(tops)].filter((top) => top !== root);
     };
+    const isolated = isWorktree(this.deps, root);
+    const omitted = (mountedAt && storage.worktree(root).record?.omitted) || [];
     return {
       directory,
       rulesFrom,
       root,
       checkout,
       paths,
-      isolated: isWorktree(root),
-      isRoot: agent.parentId === null && !agent.workspace.source,
+      isolated,
+      isMounted: mountedAt !== undefined,
+      lent: omitted.filter(([, why]) => why === "too large").map(([path]) => join(checkout, path)),
+      ownsWorktree: source !== undefined,
+      openRelative: (top) => this.openRelative(agent, top),
+      unsaved: () => this.undoPoints.unsavedIn(root),
+      isRoot: agent.parentId === null && !source,
       relatives,
       temp: this.temps.of(agent.id),
       home,
@@ -153,7 +182,7 @@ export class WorkspaceManager implements WorkspaceProvider {
   }
 
   envOf(agent: Agent, env: Env): Env {
-    if (!isWorktree(agent.workspace.root)) return env;
+    if (!isWorktree(this.deps, agent.workspace.root)) return env;
     const known = this.envs.get(agent.id);
     if (known?.given === env) return known.moved;
     const moved = this.moveEnv(agent, agent.workspace.root, env);
@@ -189,8 +218,7 @@ export class WorkspaceManager implements WorkspaceProvider {
     };
   }
 
-  private moveEnv({ rootId }: Agent, top: string, env: Env): Env {
-    const from = userFilesOf(this.deps.store.read, rootId);
-    return isWorktree(top) ? environmentFor({ top }, { top: from }, env) : env;
+  private moveEnv({ workspace: { checkout, mountedAt } }: Agent, top: string, env: Env): Env {
+    return isWorktree(this.deps, top) && !mountedAt ? relocateEnv(env, checkout, top) : env;
   }
 }

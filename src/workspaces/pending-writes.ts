@@ -2,12 +2,12 @@
 
 import type { Store } from "../core/store/store.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { filesAt, ownerOf } from "./files.ts";
-import { type Applied, applyMerge } from "./git/index.ts";
+import { ownerOf } from "./files.ts";
 import { basesAfter, recordWork, recordWritten } from "./rules.ts";
+import { type Applied, applyWrite } from "./snapshots/merge.ts";
 import type { PendingWrite } from "./tables.ts";
 import { pendingWritesIn } from "./tables.ts";
-import { bringIn, counting, readWork, save } from "./worktrees.ts";
+import { counting, readWork, save, withFiles } from "./worktrees.ts";
 
 /** The caller is inside `oneMergeAtATime` for the files at `top`. Once `by` has stored the plan, no stop holds it up. */
 export async function write(
@@ -24,9 +24,8 @@ export async function write(
 export async function finish(deps: WorkspaceDeps, pending: PendingWrite): Promise<Applied> {
   const { store } = deps;
   try {
-    const owner = ownerOf(store.read, pending.top);
-    const files = owner ? await bringIn(deps, owner) : filesAt(deps, pending.rootId, pending.top);
-    const applied = await applyMerge(files, pending);
+    const applied = await withFiles(deps, pending.rootId, pending.top, (files) => applyWrite(files, pending));
+    const owner = ownerOf(deps, pending.top);
     if (owner) await save(deps, owner.id);
     if (applied.kind === "applied") await record(deps, pending);
     return applied;
@@ -38,7 +37,7 @@ export async function finish(deps: WorkspaceDeps, pending: PendingWrite): Promis
 async function record(deps: WorkspaceDeps, pending: PendingWrite): Promise<void> {
   const { store } = deps;
   for (const [id, base] of basesAfter(store.read, pending)) {
-    await counting(id, async () => {
+    await counting(deps, id, async () => {
       const { changes } = await readWork(deps, id, base);
       await store.transact((tx) => recordWork(tx, id, changes.length, { base }));
     });

@@ -1,9 +1,10 @@
 // Where a new agent works, and what it may edit there.
 
+import { tmpdir } from "node:os";
 import type { Env } from "../base/env.ts";
-import { entryAt, fromFolder, isInside, targetAt } from "../base/files.ts";
+import { entryAt, fromFolder, isInside, targetAt, twinOf } from "../base/files.ts";
 import type { Profile } from "../base/profile.ts";
-import { Refusal } from "../base/refusal.ts";
+import { hasCode, messageOf, Refusal } from "../base/refusal.ts";
 import { isOffered } from "../core/calls/toolbox.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Workspace } from "../core/store/workspace.ts";
@@ -13,10 +14,11 @@ import { authorityOf } from "../core/tree/profiles.ts";
 import { resolveLinks } from "../host/local/links.ts";
 import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
+import { worktreeOf } from "../permissions/paths.ts";
+import { hasSandbox } from "../permissions/sandbox.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { describeLeftOut, findFiles, isWorktree, twinOf } from "./files.ts";
-import { isIgnored, takeSnapshot, WORKTREES, worktreeOf } from "./git/index.ts";
-import { findWorkingTree } from "./git/working-tree.ts";
+import { describeSkipped, holdsUserHome, isWorktree, ownerOf, projectAround } from "./files.ts";
+import { copyOf, withFiles } from "./worktrees.ts";
 
 const WRITING_TOOLS = ["write", "edit", "bash", "agent_merge"];
 
@@ -28,73 +30,102 @@ function canWrite(parent: Agent, profile: Profile): boolean {
   );
 }
 
-function locate(parent: Agent, path: string): string {
-  return resolveLinks(fromFolder(parent.workspace.directory, path));
+function locate({ workspace }: Agent, path: string): string {
+  return resolveLinks(inOwnFiles(workspace, fromFolder(workspace.directory, path)));
 }
 
-function isOwn({ root }: Workspace, path: string): boolean {
-  return isInside(path, root) && !isInside(path, `${root}/${WORKTREES}`);
+/** To an agent in a worktree, the project's path means its copy. */
+function inOwnFiles({ root, checkout, source, mountedAt }: Workspace, path: string): string {
+  const isCopy = source !== undefined || mountedAt !== undefined;
+  return isCopy && isInside(path, checkout) && !isInside(path, root) ? root + path.slice(checkout.length) : path;
 }
 
 /** A folder outside the parent's workspace becomes the child's own, so the parent must be allowed what the child will be. */
 export function accessTo(directory: string, parent: Agent, profile: Profile): Access {
   const path = locate(parent, directory);
-  return { kind: !isOwn(parent.workspace, path) && canWrite(parent, profile) ? "edit" : "read", path };
+  return { kind: !isInside(path, parent.workspace.root) && canWrite(parent, profile) ? "edit" : "read", path };
 }
 
-export async function placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {
-  const found = findWorkingTree(folder, env);
-  const { top: root = folder, checkout = folder } = found?.workspace ?? {};
-  const shared: Workspace = { kind: "shared", directory: folder, root, checkout, unmerged: 0 };
+export async function placeRoot(deps: WorkspaceDeps, folder: string, env: Env, placement: Placement): Promise<Placed> {
+  const root = await projectAround(folder, env);
+  const shared: Workspace = { kind: "shared", directory: folder, root, checkout: root, unmerged: 0 };
   if (placement.isolation !== "worktree" && !placement.profile.scratch) return { workspace: shared };
-  return isolate(found, shared, shared, placement);
+  return isolate(deps, { top: root, env, shared, above: shared }, placement);
 }
 
 export async function placeChild(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
   const { profile, isolation, directory } = placement;
+  const above = parent.workspace;
   const writes = canWrite(parent, profile);
-  const shared = share(parent, placement, writes);
+  const other = directory && ownerOf(deps, worktreeOf(locate(parent, directory), deps) ?? "");
+  // Another agent's worktree may have been freed, or not be mounted.
+  const shared = other
+    ? await withFiles(deps, other.rootId, other.workspace.root, async () => share(deps, parent, placement, writes))
+    : share(deps, parent, placement, writes);
   const isolates = isolation ? isolation === "worktree" : writes && directory === undefined;
   if (!isolates && !profile.scratch) return { workspace: shared };
-  return isolate(findFiles(deps, parent.rootId, shared.directory), shared, parent.workspace, placement);
+  const env = deps.environments.programEnvOf(parent.rootId);
+  const top = isWorktree(deps, shared.root) ? shared.root : await projectAround(shared.root, env);
+  return isolate(deps, { top, env, shared, above }, placement);
 }
 
-/** Gives a worktree of the files that were `found` in place of `shared`, if they can have one. `above` is where it is started from. */
-async function isolate(
-  found: ReturnType<typeof findWorkingTree>,
-  shared: Workspace,
-  above: Workspace,
-  { id, profile }: Placement,
-): Promise<Placed> {
-  // Of another repository, a scratch child has been judged only for reading.
-  const isBarred = profile.scratch && found?.workspace.checkout !== shared.checkout;
-  if (!found || isBarred || (await isIgnored(found.workspace, found.subfolder))) {
+/** The files at `top`, which hold `shared`. `above` is where the agent is started from. */
+interface Original {
+  top: string;
+  env: Env;
+  shared: Workspace;
+  above: Workspace;
+}
+
+/** Gives a worktree in place of `shared`, if its files can have one. */
+async function isolate(deps: WorkspaceDeps, original: Original, { id, profile }: Placement): Promise<Placed> {
+  const { top, env, shared, above } = original;
+  const checkout = ownerOf(deps, top)?.workspace.checkout ?? top;
+  const without = (why: string): Placed =>
     // It is told that its changes are thrown away, and here they would not be.
-    if (profile.scratch)
-      return { workspace: { ...shared, paths: [] }, note: "It has no worktree there, so it cannot edit." };
-    return { workspace: shared, note: "Outside git it has no worktree: it edits your files, with nothing to merge." };
-  }
-  const { top, checkout } = found.workspace;
-  const { commit, leftOut } = await takeSnapshot(found.workspace);
-  const root = worktreeOf(found.workspace, id).top;
+    profile.scratch
+      ? { workspace: { ...shared, paths: [] }, note: "It has no worktree there, so it cannot edit." }
+      : { workspace: shared, note: `It has no worktree, so it edits your files, with nothing to merge. ${why}` };
+  // Of another project, a scratch child has been judged only for reading.
+  if (profile.scratch && checkout !== above.checkout) return without("");
+  if (holdsUserHome(checkout, env)) return without("A folder that holds your home is never copied.");
+
+  const root = deps.storage.topOf(id, checkout);
+  const mountedAt = await mountPointFor(deps, checkout, profile);
+  const made = await copyOf(deps, { top, env }, { root, checkout, mountedAt }).catch((error) => {
+    if (hasCode(error, "cannot_save")) return messageOf(error);
+    throw error;
+  });
+  if (typeof made === "string") return without(made);
   const isThrownAway = profile.scratch && shared.root !== above.root;
   const paths = isThrownAway ? undefined : (shared.paths ?? (isInside(top, shared.root) ? undefined : [shared.root]));
-  const { rulesFrom } = shared;
+  const inCopy = (path: string) => (isInside(path, top) ? twinOf(path, top, root) : undefined);
   const workspace: Workspace = {
     kind: "worktree",
     directory: twinOf(shared.directory, top, root),
     root,
     checkout,
-    paths: paths?.flatMap((path) => (isInside(top, path) ? root : isInside(path, top) ? twinOf(path, top, root) : [])),
-    rulesFrom: rulesFrom && isInside(rulesFrom, top) ? twinOf(rulesFrom, top, root) : rulesFrom,
+    mountedAt,
+    paths: paths?.flatMap((path) => (isInside(top, path) ? root : (inCopy(path) ?? []))),
+    rulesFrom: shared.rulesFrom && (inCopy(shared.rulesFrom) ?? shared.rulesFrom),
     unmerged: 0,
-    source: { top, start: commit, base: commit },
+    source: { top, start: made.saved, base: made.saved },
   };
-  return { workspace, note: leftOut.length > 0 ? `Its worktree lacks ${describeLeftOut(leftOut)}.` : undefined };
+  return {
+    workspace,
+    note: made.omitted.length > 0 ? `Its worktree lacks ${describeSkipped(made.omitted)}.` : undefined,
+  };
+}
+
+/** Another vendor's agent runs outside the sandbox. Nor may a mount cover what commands need besides the project. */
+export async function mountPointFor({ host, home }: WorkspaceDeps, checkout: string, profile: Profile) {
+  const coversOurs = [home, resolveLinks(tmpdir())].some((folder) => isInside(folder, checkout));
+  if (profile.acp || coversOurs || !(await hasSandbox(host, profile))) return undefined;
+  return (await host.sandboxStatus()).canMount ? checkout : undefined;
 }
 
 /** The workspace of a child with no worktree of its own. */
-function share(parent: Agent, placement: Placement, writes: boolean): Workspace {
+function share(deps: WorkspaceDeps, parent: Agent, placement: Placement, writes: boolean): Workspace {
   const above = parent.workspace;
   const directory = placement.directory === undefined ? above.directory : locate(parent, placement.directory);
   if (placement.directory !== undefined && !targetAt(directory)?.isDirectory()) {
@@ -102,21 +133,19 @@ function share(parent: Agent, placement: Placement, writes: boolean): Workspace 
   }
   const rulesFrom = above.rulesFrom ?? (directory === above.directory ? undefined : above.directory);
   const shared = { kind: "shared", directory, checkout: above.checkout, rulesFrom, unmerged: 0 } as const;
-  if (isOwn(above, directory)) {
-    return { ...shared, root: above.root, paths: narrow(parent, placement.paths, above.root, above.paths) };
+  if (isInside(directory, above.root) && worktreeOf(directory, deps) === worktreeOf(above.root, deps)) {
+    const paths = narrow(parent, placement.paths, above.root, above.paths);
+    return { ...shared, root: above.root, mountedAt: above.mountedAt, paths };
   }
-  const root = worktreeAround(directory) ?? directory;
+  const root = worktreeOf(directory, deps) ?? directory;
+  const { checkout = above.checkout, mountedAt } = ownerOf(deps, root)?.workspace ?? {};
   // It has been judged only for reading there, and may yet start a writer or leave plan mode.
-  if (!writes) return { ...shared, root, paths: [] };
-  if (above.paths || isWorktree(above.root) || isWorktree(root)) {
+  if (!writes) return { ...shared, root, checkout, mountedAt, paths: [] };
+  if (above.paths || isWorktree(deps, above.root) || isWorktree(deps, root)) {
     const advice = "A child that can edit must stay inside it. Leave out directory, or start a read-only type.";
     throw new Refusal("outside_workspace", `${directory} is outside your workspace. ${advice}`);
   }
   return { ...shared, root, paths: narrow(parent, placement.paths, root, undefined) };
-}
-
-function worktreeAround(path: string): string | undefined {
-  return new RegExp(`^.*?/${RegExp.escape(WORKTREES)}/[^/]+`).exec(path)?.[0];
 }
 
 /** What both the parent's `allowed` paths and the `asked` ones cover. */

@@ -7,7 +7,7 @@ import type { Caller } from "../core/tree/caller.ts";
 import { label, quote } from "../core/tree/envelope.ts";
 import { notify, send } from "../core/tree/mail.ts";
 import { resume } from "../core/tree/resume.ts";
-import type { PendingWrite, Taken, UndoInterval } from "./tables.ts";
+import type { PendingWrite, Purpose, UndoInterval } from "./tables.ts";
 import { undoIntervalsIn } from "./tables.ts";
 
 const FILES_NAMED_MAX = 50;
@@ -24,7 +24,7 @@ export function basesAfter(tables: Tables, { purpose, top }: PendingWrite): Map<
   if (purpose.kind === "handBack") return new Map([[purpose.agentId, purpose.base]]);
   const intervals = undoIntervalsIn(tables)
     .in(top)
-    .filter(({ id }) => purpose.spanIds.includes(id));
+    .filter(({ id }) => purpose.intervalIds.includes(id));
   const taken = intervals.flatMap((interval) => interval.taken);
   if (purpose.kind === "undo") return new Map(taken.toReversed().map(({ agentId, from }) => [agentId, from]));
   return new Map(taken.map(({ agentId, to }) => [agentId, to]));
@@ -43,14 +43,14 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
   if (purpose.kind === "merge") {
     const child = tx.agents.get(purpose.taken.agentId);
     if (purpose.byUser && child.parentId) notify(tx, child.parentId, `The user merged your child ${label(child)}.`);
-    if (pending.top === userFilesOf(tx, rootId)) makeUndoable(tx, pending, purpose.taken, purpose.byUser);
+    if (pending.top === userFilesOf(tx, rootId)) makeUndoable(tx, pending, purpose);
   } else if (purpose.kind === "handBack") {
     askToResolve(tx, tx.agents.get(purpose.agentId), purpose);
   } else {
     const highest = undoIntervalsIn(tx)
       .in(pending.top)
       .reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
-    for (const id of purpose.spanIds)
+    for (const id of purpose.intervalIds)
       undoIntervalsIn(tx).update(id, { undone: purpose.kind === "undo" ? highest + 1 : null });
     const what = purpose.kind === "undo" ? "undid the changes of a turn" : "put back the changes that they had undone";
     if (purpose.files.length === 0) return;
@@ -58,19 +58,31 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
   }
 }
 
-/** A merge belongs to its tree's open interval. With none, it is an interval by itself, and holds no edit of the user's. */
-function makeUndoable(tx: Tx, { rootId, top, ours, result }: PendingWrite, taken: Taken, byUser: boolean): void {
-  const open = undoIntervalsIn(tx).open(rootId);
+/** A merge belongs to the open interval of its turn. With none, it is an interval by itself. */
+function makeUndoable(tx: Tx, pending: PendingWrite, { taken, files, byUser }: Purpose & { kind: "merge" }): void {
+  const { rootId, top, ours: before, result: after } = pending;
   const turn = byUser ? tx.now() : tx.trees.get(rootId).spokenAt;
-  if (open) undoIntervalsIn(tx).update(open.id, { taken: [...open.taken, taken] });
-  else if (ours !== result)
-    undoIntervalsIn(tx).add({ rootId, turn, top, before: ours, after: result, huge: [], taken: [taken] });
-  // The open intervals of other trees are cut around it, so that undoing one of those leaves it alone.
-  for (const { id, undone: _, ...other } of ours === result ? [] : undoIntervalsIn(tx).in(top)) {
-    if (other.after !== null || other.rootId === rootId) continue;
-    undoIntervalsIn(tx).update(id, { after: ours });
-    undoIntervalsIn(tx).add({ ...other, before: result, taken: [] });
+  const own = claimFiles(tx, { rootId, turn, top }, files);
+  if (own) undoIntervalsIn(tx).update(own.id, { taken: [...own.taken, taken] });
+  else if (before !== after)
+    undoIntervalsIn(tx).add({ rootId, turn, top, before, after, paths: files, taken: [taken] });
+}
+
+export type Turn = Pick<UndoInterval, "rootId" | "turn" | "top">;
+
+/**
+ * Keeps `files` out of the commands that other turns are running, so that undoing one of those leaves them alone. Returns
+ * the interval of this turn's own commands, if one is open.
+ */
+export function claimFiles(tx: Tx, { rootId, turn, top }: Turn, files: string[]): UndoInterval | undefined {
+  const commands = undoIntervalsIn(tx)
+    .open()
+    .filter((open) => open.top === top && open.paths === null);
+  const own = commands.find((open) => open.rootId === rootId && open.turn === turn);
+  for (const { id, excluded } of commands.filter((open) => open !== own)) {
+    undoIntervalsIn(tx).update(id, { excluded: [...new Set([...excluded, ...files])] });
   }
+  return own;
 }
 
 /** Wakes a child, also a closed one, to resolve the conflicts that are in its worktree. */

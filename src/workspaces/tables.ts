@@ -1,6 +1,8 @@
 import { type Sql, Table } from "../core/store/table.ts";
 import { featureTable } from "../core/store/tables.ts";
 
+import type { Ref } from "./copies/refs.ts";
+
 /** A merge moved a child's base. */
 export interface Taken {
   agentId: string;
@@ -18,8 +20,12 @@ export interface UndoInterval {
   before: string;
   /** Null while the stretch lasts. */
   after: string | null;
-  /** The files that were too large for `before`. They are not the interval's work, even if `after` has them. */
-  huge: string[];
+  /** The only files that its snapshots are about. Null for a command, which may change any. */
+  paths: string[] | null;
+  /** The files that others are known to have changed meanwhile. */
+  excluded: string[];
+  /** The branches, tags and stashes that it deleted. While it lasts, all that there were. */
+  refs: Ref[];
   taken: Taken[];
   /** Null unless it is undone. The highest was undone last. */
   undone: number | null;
@@ -27,16 +33,16 @@ export interface UndoInterval {
 
 /** Why files are being written, and so what to record once they are. */
 export type Purpose =
-  | { kind: "merge"; taken: Taken; byUser: boolean }
+  | { kind: "merge"; taken: Taken; files: string[]; byUser: boolean }
   | { kind: "handBack"; agentId: string; base: string; conflicts: string[]; byUser: boolean }
-  | { kind: "undo" | "redo"; spanIds: number[]; files: string[] };
+  | { kind: "undo" | "redo"; intervalIds: number[]; files: string[] };
 
 /** A change to working files that has begun. It is stored first, so that the next daemon can finish it. */
 export interface PendingWrite {
   id: string;
   rootId: string;
   top: string;
-  /** The snapshots of the files before and after. */
+  /** Snapshots of the files concerned, before and after. */
   ours: string;
   result: string;
   purpose: Purpose;
@@ -45,22 +51,28 @@ export interface PendingWrite {
 export const WORKSPACES_SCHEMA = `
   CREATE TABLE undoIntervals (
     id INTEGER PRIMARY KEY, rootId TEXT NOT NULL, turn INT NOT NULL, top TEXT NOT NULL,
-    before TEXT NOT NULL, after TEXT, huge TEXT NOT NULL, taken TEXT NOT NULL, undone INT
+    before TEXT NOT NULL, after TEXT, paths TEXT, excluded TEXT NOT NULL, refs TEXT NOT NULL, taken TEXT NOT NULL,
+    undone INT
   ) STRICT;
   CREATE INDEX undoIntervalsByRoot ON undoIntervals (rootId);
   CREATE INDEX undoIntervalsByTop ON undoIntervals (top);
+  CREATE INDEX openUndoIntervals ON undoIntervals (top) WHERE after IS NULL;
   CREATE TABLE pendingWrites (
     id TEXT PRIMARY KEY, rootId TEXT NOT NULL, top TEXT NOT NULL, ours TEXT NOT NULL, result TEXT NOT NULL,
     purpose TEXT NOT NULL
-  ) STRICT;`;
+  ) STRICT;
+  CREATE TABLE format1Rows (id INTEGER PRIMARY KEY, checkout TEXT NOT NULL, row TEXT NOT NULL) STRICT;`;
+
+type NewInterval = Pick<UndoInterval, "rootId" | "turn" | "top" | "before" | "after"> & Partial<UndoInterval>;
 
 export class UndoIntervals extends Table<UndoInterval> {
   constructor(sql: Sql) {
-    super(sql, { name: "undoIntervals", json: ["huge", "taken"] });
+    super(sql, { name: "undoIntervals", json: ["paths", "excluded", "refs", "taken"] });
   }
 
-  add(interval: Omit<UndoInterval, "id" | "undone">): void {
-    this.insert(interval);
+  add(interval: NewInterval): UndoInterval {
+    this.insert({ paths: null, excluded: [], refs: [], taken: [], ...interval });
+    return this.first("WHERE id = last_insert_rowid()") as UndoInterval;
   }
 
   update(id: number, patch: Partial<UndoInterval>): void {
@@ -71,8 +83,14 @@ export class UndoIntervals extends Table<UndoInterval> {
     this.delete("WHERE id = ?", id);
   }
 
-  open(rootId: string): UndoInterval | undefined {
-    return this.first("WHERE rootId = ? AND after IS NULL", rootId);
+  /** Those that have not ended, oldest first. */
+  open(): UndoInterval[] {
+    return this.all("WHERE after IS NULL").sort((a, b) => a.id - b.id);
+  }
+
+  /** The latest in `top` that is older than `id`. */
+  before(top: string, id: number): UndoInterval | undefined {
+    return this.first("WHERE top = ? AND id < ? ORDER BY id DESC", top, id);
   }
 
   /** Oldest first. */

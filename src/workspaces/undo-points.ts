@@ -1,94 +1,169 @@
-// The snapshots that make a turn undoable: one before it writes to the user's files, one when it rests. What the user
-// edits while it rests is outside every interval, so undo keeps that.
+// The snapshots that make a turn undoable: one before each call that may write to the user's files, and one after it.
+// What the user edits between calls is outside every interval, so undo keeps that.
 
+import { join, relative } from "node:path";
+import { isInside } from "../base/files.ts";
+import { hasCode, Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
+import { resolveLinks } from "../host/local/links.ts";
+import { gitFoldersOf } from "../host/local/sandbox/git-zones.ts";
+import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
+import { mayChangeRepository } from "../permissions/read-only.ts";
+import { hasSandbox } from "../permissions/sandbox.ts";
+import { listRefs, type Ref, refsMissingFrom } from "./copies/refs.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { activeAgentIn, filesAt, findFiles } from "./files.ts";
-import { isIgnored, oneMergeAtATime, takeSnapshot } from "./git/index.ts";
-import { userFilesOf } from "./rules.ts";
-import type { UndoInterval } from "./tables.ts";
-import { undoIntervalsIn } from "./tables.ts";
+import { holdsUserHome, userFolder } from "./files.ts";
+import { claimFiles, type Turn, userFilesOf } from "./rules.ts";
+import { readFiles } from "./snapshots/read.ts";
+import { isOfGit } from "./snapshots/snapshots.ts";
+import { type UndoInterval, undoIntervalsIn } from "./tables.ts";
 
 export class UndoPoints {
-  /** By tree. A write after the first of a turn costs one look in here. */
-  private readonly opened = new Map<string, { top: string; done?: Promise<void> }>();
+  /** By tree, how many calls its open interval of commands waits for. */
+  private readonly calls = new Map<string, number>();
+  /** By folder, what its latest snapshot found too large. */
+  private readonly tooLarge = new Map<string, string[]>();
 
   constructor(private readonly deps: WorkspaceDeps) {}
 
-  /** The tree's next write begins a new undo interval. */
-  forget(rootId: string): void {
-    this.opened.delete(rootId);
+  /** Resolves once what a call is about to change can be taken back. Disposing of the result says that it has ended. */
+  async watch(agent: Agent, accesses: Access[]): Promise<AsyncDisposable | undefined> {
+    const { read } = this.deps.store;
+    const { rootId } = agent;
+    const top = userFilesOf(read, rootId);
+    const profile = read.profiles.get(agent.profile);
+    const mayWrite = accesses.length > 0 && !deniesAll(authorityOf(profile), "edit");
+    if (agent.workspace.root !== top || !mayWrite) return undefined;
+    const turn = { rootId, top, turn: read.trees.get(rootId).spokenAt };
+    const edited = accesses.flatMap((access) => (access.kind === "edit" ? resolveLinks(access.path) : []));
+    if (edited.length > 0) {
+      const paths = edited.filter((path) => isInside(path, top)).map((path) => relative(top, path));
+      return this.watchFiles(turn, paths);
+    }
+    if (holdsUserHome(top, this.deps.environments.programEnvOf(rootId))) return undefined;
+    const keepsOffGit = (access: Access) =>
+      access.kind === "command" && !access.unsandboxed && !mayChangeRepository(access.command);
+    const isGitSafe = accesses.every(keepsOffGit) && (await hasSandbox(this.deps.host, profile));
+    return this.watchAll(turn, { withRefs: !isGitSafe });
   }
 
-  /** Resolves once what the agent is about to change can be taken back. */
-  async open(agent: Agent): Promise<void> {
-    const { rootId, workspace } = agent;
-    const { store, logFault } = this.deps;
-    const entry = this.opened.getOrInsertComputed(rootId, () => ({
-      top: userFilesOf(store.read, rootId),
-    }));
-    if (workspace.root !== entry.top) return;
-    if (!entry.done && this.isReadOnly(agent)) return;
-    // A repository that git cannot read must not keep the agent from mending it.
-    entry.done ??= this.begin(rootId).catch((error) => logFault(`saving an undo point for ${rootId}`, error));
-    await entry.done;
+  /** The absolute paths that a command in the files at `top` could change for good. */
+  unsavedIn(top: string): string[] {
+    return this.tooLarge.get(top)?.map((path) => join(top, path)) ?? [];
   }
 
-  /** Ends the tree's interval, unless one of its agents may still write to those files. */
-  async close(rootId: string): Promise<void> {
-    const { store } = this.deps;
-    const entry = this.opened.get(rootId);
-    await entry?.done;
-    const top = entry?.top ?? undoIntervalsIn(store.read).open(rootId)?.top;
-    if (!top || activeAgentIn(this.deps, top, (agent) => agent.rootId === rootId && this.mayWrite(agent))) return;
-    this.forget(rootId);
-    if (!undoIntervalsIn(store.read).open(rootId)) return;
-    const files = filesAt(this.deps, rootId, top);
-    await oneMergeAtATime(files, async () => {
-      const interval = undoIntervalsIn(store.read).open(rootId);
-      if (!interval) return;
-      const { commit } = await takeSnapshot(files);
-      await store.transact((tx) => end(tx, interval, commit));
-    });
+  /** At boot, for the calls that the last daemon was running. */
+  async recover(): Promise<void> {
+    for (const interval of undoIntervalsIn(this.deps.store.read).open())
+      await this.safely(interval, () => this.end(interval));
   }
 
-  private isReadOnly({ profile }: Agent): boolean {
-    return deniesAll(authorityOf(this.deps.store.read.profiles.get(profile)), "edit");
+  private async watchFiles(turn: Turn, paths: string[]): Promise<AsyncDisposable> {
+    const { storage, store } = this.deps;
+    const { files, skipped } = await readFiles(storage.snapshots, turn.top, paths);
+    const [large] = skipped.find(([, why]) => why === "too large") ?? [];
+    if (large) {
+      const advice = "To change it, use bash with `unsandboxed: true`, which asks the user.";
+      throw new Refusal("cannot_save", `${large} is too large to save, so the change could not be undone. ${advice}`);
+    }
+    const before = storage.snapshots.writeFiles(files, { skipped }).id;
+    const interval = await store.transact((tx) =>
+      claimFiles(tx, turn, paths) ? undefined : undoIntervalsIn(tx).add({ ...turn, before, after: null, paths }),
+    );
+    if (!interval) return this.watchAll(turn, { withRefs: false });
+    return { [Symbol.asyncDispose]: () => this.safely(turn, () => this.end(interval)) };
   }
 
-  private mayWrite(agent: Agent): boolean {
-    if (this.deps.store.read.jobs.of(agent.id).length > 0) return true;
-    return agent.state !== "waiting" && !this.isReadOnly(agent);
-  }
-
-  private async begin(rootId: string): Promise<void> {
-    const { store } = this.deps;
-    const { root, directory } = store.read.agents.get(rootId).workspace;
-    const found = findFiles(this.deps, rootId, directory);
-    if (found?.workspace.top !== root) return;
-    // In the order of merges, so that each of those is wholly inside an interval or outside it.
-    await oneMergeAtATime(found.workspace, async () => {
-      const turn = store.read.trees.get(rootId).spokenAt;
-      if (
-        undoIntervalsIn(store.read).open(rootId)?.turn === turn ||
-        (await isIgnored(found.workspace, found.subfolder))
-      )
-        return;
-      const { commit, leftOut } = await takeSnapshot(found.workspace);
-      const huge = leftOut.filter(({ reason }) => reason === "huge").map(({ path }) => path);
-      await store.transact((tx) => {
-        const earlier = undoIntervalsIn(tx).open(rootId);
-        if (earlier) end(tx, earlier, commit);
-        undoIntervalsIn(tx).add({ rootId, turn, top: root, before: commit, after: null, huge, taken: [] });
+  /** The calls of one turn that overlap share an interval. */
+  private async watchAll(turn: Turn, { withRefs }: { withRefs: boolean }): Promise<AsyncDisposable> {
+    const { rootId } = turn;
+    this.calls.set(rootId, (this.calls.get(rootId) ?? 0) + 1);
+    await this.safely(turn, async () => {
+      let open = this.openFor(rootId);
+      if (open && open.turn !== turn.turn) await this.end(open);
+      open = this.openFor(rootId);
+      const refs = withRefs && !open?.refs.length ? await this.holdRefs(turn) : undefined;
+      const before = open?.before ?? (await this.snapshot(turn));
+      await this.deps.store.transact((tx) => {
+        if (!open) undoIntervalsIn(tx).add({ ...turn, before, after: null, refs: refs ?? [] });
+        else if (refs) undoIntervalsIn(tx).update(open.id, { refs });
       });
+    });
+    const leave = async () => {
+      const left = (this.calls.get(rootId) ?? 1) - 1;
+      if (left > 0) return void this.calls.set(rootId, left);
+      this.calls.delete(rootId);
+      const open = this.openFor(rootId);
+      if (open) await this.end(open);
+    };
+    return { [Symbol.asyncDispose]: () => this.safely(turn, leave) };
+  }
+
+  private openFor(rootId: string): UndoInterval | undefined {
+    return undoIntervalsIn(this.deps.store.read)
+      .open()
+      .find((open) => open.rootId === rootId && open.paths === null);
+  }
+
+  private async end(interval: UndoInterval): Promise<void> {
+    const { storage, store } = this.deps;
+    const { id, rootId, top, paths } = interval;
+    try {
+      const { repository } = userFolder(this.deps, rootId, top);
+      const read = paths && (await readFiles(storage.snapshots, top, paths));
+      const after = read ? storage.snapshots.writeFiles(read.files, read).id : await this.snapshot(interval);
+      const refs =
+        repository && interval.refs.length > 0 ? refsMissingFrom(await listRefs(repository), interval.refs) : [];
+      await store.transact((tx) => close(tx, id, after, refs));
+    } catch (error) {
+      // Left open, it would take all that the user does from now on for the turn's.
+      await store.transact((tx) => undoIntervalsIn(tx).remove(id));
+      throw error;
+    }
+  }
+
+  private async snapshot({ rootId, top }: Turn): Promise<string> {
+    const { id, skipped } = await userFolder(this.deps, rootId, top).snapshot("undo");
+    const large = skipped.filter(([path, why]) => why === "too large" && !isOfGit(path)).map(([path]) => path);
+    this.tooLarge.set(top, large);
+    return id;
+  }
+
+  /** Lists the refs, and keeps their objects from a `git gc` that follows their deletion. */
+  private async holdRefs({ rootId, top }: Turn): Promise<Ref[]> {
+    const { repository } = userFolder(this.deps, rootId, top);
+    const common = gitFoldersOf(top)?.common;
+    if (!repository || !common) return [];
+    const refs = await listRefs(repository).catch((error) =>
+      hasCode(error, "git_failed") ? [] : Promise.reject(error),
+    );
+    await this.deps.storage.histories.hold(common);
+    return refs;
+  }
+
+  /** In turn for each folder. Files that cannot be saved must not keep the agent from mending them. */
+  private safely({ rootId, top }: Turn, step: () => Promise<void>): Promise<void> {
+    return this.deps.queues.run(`undo ${top}`, step).catch((error) => {
+      if (!hasCode(error, "cannot_save", "folder_gone"))
+        this.deps.logFault(`saving an undo point for ${rootId}`, error);
     });
   }
 }
 
-function end(tx: Tx, interval: UndoInterval, after: string): void {
-  if (after === interval.before) undoIntervalsIn(tx).remove(interval.id);
-  else undoIntervalsIn(tx).update(interval.id, { after });
+/** An interval that changed nothing goes, and one that takes up where the last left off becomes part of that. */
+function close(tx: Tx, id: number, after: string, refs: Ref[]): void {
+  const intervals = undoIntervalsIn(tx);
+  const interval = intervals.open().find((open) => open.id === id);
+  if (!interval) return;
+  const isPlain = refs.length === 0 && interval.taken.length === 0;
+  const last = intervals.before(interval.top, id);
+  const isSameTurn = last?.rootId === interval.rootId && last.turn === interval.turn && last.undone === null;
+  const continues =
+    isSameTurn && last.after === interval.before && last.excluded.length + interval.excluded.length === 0;
+  if (isPlain && continues) intervals.update(last.id, { after });
+  if (isPlain && (continues || after === interval.before)) intervals.remove(id);
+  else intervals.update(id, { after, refs });
 }

@@ -1,75 +1,102 @@
 // The life of an agent's worktree: brought in, saved, freed.
 
-import { entryAt } from "../base/files.ts";
+import { join } from "node:path";
+import type { Env } from "../base/env.ts";
+import { isInside } from "../base/files.ts";
+import { Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
-import { hasSandbox } from "../permissions/sandbox.ts";
+import type { Workspace } from "../core/store/workspace.ts";
 import { type CommandContext, runSetup } from "./commands.ts";
+import type { WorktreeRecord } from "./copies/record.ts";
+import type { Removal, Worktree } from "./copies/worktree.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { activeAgentIn, filesAt, ownerOf, sourceOf } from "./files.ts";
-import {
-  type Change,
-  changesBetween,
-  ensureWorktree,
-  inOrder,
-  isPresent,
-  type LeftOut,
-  type Origin,
-  oneMergeAtATime,
-  providing,
-  type Removal,
-  removeWorktree,
-  setUpOnce,
-  takeSnapshot,
-  wasMade,
-} from "./git/index.ts";
-import type { WorkingTree } from "./git/working-tree.ts";
+import { activeAgentIn, isWorktree, oneMergeAtATime, ownerOf, sourceOf, userFolder } from "./files.ts";
 import { recordWork } from "./rules.ts";
+import type { Change } from "./snapshots/versions.ts";
+import type { WorkingTree } from "./snapshots/working-tree.ts";
 
 /** A worktree's files now, and how they differ from its base. */
 export interface Work {
-  commit: string;
+  snapshot: string;
+  /** What a merge takes. */
   changes: Change[];
-  leftOut: LeftOut[];
+  /** What it does not, because git ignores it or it lies outside the agent's `paths`. */
+  ignored: Change[];
+  strayed: Change[];
 }
 
-export function worktreeOf(deps: WorkspaceDeps, owner: Agent): WorkingTree {
-  return filesAt(deps, owner.rootId, owner.workspace.root);
+export function worktreeOf(deps: WorkspaceDeps, owner: Agent): Worktree {
+  const { root, checkout } = owner.workspace;
+  sourceOf(owner);
+  const worktree = isWorktree(deps, root) ? deps.storage.worktree(root) : undefined;
+  if (worktree?.record) return worktree;
+  const message = worktree
+    ? `The worktree of ${owner.id} has been deleted from ${deps.home}, with its work. Start another agent.`
+    : `The work of ${owner.id} is still in the git repository of ${checkout}. Put that back, then restart the daemon.`;
+  throw new Refusal("worktree_unknown", message);
 }
 
-/** For a copy of the files at `top`. If those are in a worktree that is gone, the nearest above it lend what they have. */
-export async function originOf(deps: WorkspaceDeps, agent: Agent, top: string, base: string): Promise<Origin> {
-  const { read } = deps.store;
-  const parent = filesAt(deps, agent.rootId, top);
-  const above = isPresent(parent) ? undefined : ownerOf(read, top)?.workspace.source;
-  if (above) return originOf(deps, agent, above.top, base);
-  return { parent, base, sandboxed: await hasSandbox(deps.host, read.profiles.get(agent.profile)) };
-}
-
-/** Makes the worktree, or brings it back. */
-export async function bringIn(deps: WorkspaceDeps, owner: Agent): Promise<WorkingTree> {
-  const { top, start } = sourceOf(owner);
-  const worktree = worktreeOf(deps, owner);
-  const origin = await originOf(deps, owner, top, start);
+/** Lends the files at `top`. A worktree is brought back for it, if need be. */
+export async function withFiles<T>(
+  deps: WorkspaceDeps,
+  rootId: string,
+  top: string,
+  use: (files: WorkingTree) => Promise<T>,
+): Promise<T> {
+  const owner = ownerOf(deps, top);
+  if (!owner) return use(userFolder(deps, rootId, top));
+  const user = {};
   try {
-    await ensureWorktree(worktree, origin);
-    return worktree;
-  } catch (error) {
-    // The worktree that it was being copied from may have been freed meanwhile. The next above it then takes its place.
-    if ((await originOf(deps, owner, top, start)).parent.top === origin.parent.top) throw error;
-    return bringIn(deps, owner);
+    return await use(await bringIn(deps, owner, user));
+  } finally {
+    await worktreeOf(deps, owner).release(user);
   }
 }
 
-/** What the command changes is not the agent's work, unless it can no longer be told apart from that. */
+/** Makes the worktree at `root` a copy of the files at `top`, and leaves it at rest. */
+export async function copyOf(
+  deps: WorkspaceDeps,
+  { top, env }: { top: string; env: Env },
+  { root, checkout, mountedAt }: Pick<Workspace, "root" | "checkout" | "mountedAt">,
+): Promise<WorktreeRecord> {
+  const worktree = deps.storage.worktree(root);
+  const owner = ownerOf(deps, top);
+  const lacking = owner ? worktreeOf(deps, owner).record?.omitted : undefined;
+  const make = (original: WorkingTree) =>
+    worktree.make(original, { project: checkout, isMounted: !!mountedAt, lacking });
+  await (owner ? withFiles(deps, owner.rootId, top, make) : make(deps.storage.folder(top, env)));
+  await worktree.release(undefined);
+  return worktree.record as WorktreeRecord;
+}
+
+/** Gives `user` the worktree's files, until it releases them. A freed one gets its dependencies from the nearest above. */
+export async function bringIn(deps: WorkspaceDeps, owner: Agent, user: unknown): Promise<WorkingTree> {
+  const worktree = worktreeOf(deps, owner);
+  const env = deps.environments.programEnvOf(owner.rootId);
+  if (worktree.isDamaged) await worktree.free(env);
+  while (true) {
+    const files = await worktree.open(user, env);
+    if (files) return files;
+    let { top } = sourceOf(owner);
+    for (let above = ownerOf(deps, top); above && !worktreeOf(deps, above).isPresent; above = ownerOf(deps, top)) {
+      top = sourceOf(above).top;
+    }
+    await withFiles(deps, owner.rootId, top, () => copyOf(deps, { top, env }, owner.workspace));
+  }
+}
+
+/** Runs `setup` unless it has succeeded since the files were made. What it changes is not the agent's work, if it has none. */
 export function setUp(deps: WorkspaceDeps, owner: Agent, command: string, context: CommandContext): Promise<void> {
   const worktree = worktreeOf(deps, owner);
-  return setUpOnce(worktree, async () => {
+  return deps.queues.run(`set up ${owner.id}`, async () => {
+    if (worktree.record?.isSetUp) return;
     const { changes } = await readWork(deps, owner.id);
     try {
-      await providing(worktree, () => runSetup(command, context));
+      await runSetup(command, context);
+      worktree.update({ isSetUp: true });
     } finally {
-      const { commit } = await takeSnapshot(worktree);
-      if (changes.length === 0) await deps.store.transact((tx) => recordWork(tx, owner.id, 0, { base: commit }));
+      const base = await worktree.save(context.env);
+      if (changes.length === 0) await deps.store.transact((tx) => recordWork(tx, owner.id, 0, { base }));
     }
   });
 }
@@ -77,35 +104,39 @@ export function setUp(deps: WorkspaceDeps, owner: Agent, command: string, contex
 /** Takes a snapshot, and compares it with `base`: by default, the stored one. */
 export async function readWork(deps: WorkspaceDeps, ownerId: string, base?: string): Promise<Work> {
   const owner = deps.store.read.agents.get(ownerId);
-  const worktree = worktreeOf(deps, owner);
-  if (!(await wasMade(worktree))) return { commit: sourceOf(owner).base, changes: [], leftOut: [] };
-  const { commit, leftOut } = await takeSnapshot(worktree);
-  return { commit, leftOut, changes: await changesBetween(worktree, base ?? sourceOf(owner).base, commit) };
+  const { root, paths } = owner.workspace;
+  const snapshot = await worktreeOf(deps, owner).save(deps.environments.programEnvOf(owner.rootId));
+  const { changes, ignored } = await deps.storage.snapshots.workBetween(base ?? sourceOf(owner).base, snapshot);
+  const isAllowed = ({ path }: Change) => paths?.some((allowed) => isInside(join(root, path), allowed)) ?? true;
+  return { snapshot, changes: changes.filter(isAllowed), ignored, strayed: changes.filter((one) => !isAllowed(one)) };
 }
 
 /** Whatever moves a worktree's base or count does so in here, so that no count is made from a base that has moved. */
-export function counting<Value>(ownerId: string, count: () => Promise<Value>): Promise<Value> {
-  return inOrder(`count ${ownerId}`, count);
+export function counting<Value>({ queues }: WorkspaceDeps, ownerId: string, count: () => Promise<Value>) {
+  return queues.run(`count ${ownerId}`, count);
 }
 
 /** Takes a snapshot, and records how much of it is unmerged. */
 export function save(deps: WorkspaceDeps, ownerId: string): Promise<Work> {
-  return counting(ownerId, async () => {
+  return counting(deps, ownerId, async () => {
     const work = await readWork(deps, ownerId);
     await deps.store.transact((tx) => recordWork(tx, ownerId, work.changes.length));
     return work;
   });
 }
 
-/** Removes a saved worktree, unless an agent or a merge is using it or it holds something that no snapshot does. */
+/** Saves and removes a worktree, unless an agent or a merge is using it or it holds something that no snapshot can. */
 export function free(deps: WorkspaceDeps, owner: Agent, options?: { dryRun?: boolean }): Promise<Removal> {
   const worktree = worktreeOf(deps, owner);
-  return oneMergeAtATime(worktree, async () => {
+  return oneMergeAtATime(deps, worktree.top, async () => {
     // An agent that wakes after this look queues behind the removal, and brings the worktree back.
     const user = activeAgentIn(deps, worktree.top);
-    return user
-      ? { removed: false, reason: `${user.id} is working in it`, files: [] }
-      : removeWorktree(worktree, options);
+    if (user) return { removed: false, reason: `${user.id} is working in it`, files: [] };
+    const saved = worktree.record?.saved;
+    const removal = await worktree.free(deps.environments.programEnvOf(owner.rootId), options);
+    // Something has written to it since it was last counted.
+    if (worktree.record?.saved !== saved) await save(deps, owner.id);
+    return removal;
   });
 }
 
@@ -113,11 +144,5 @@ export function free(deps: WorkspaceDeps, owner: Agent, options?: { dryRun?: boo
 export async function freeIfDone(deps: WorkspaceDeps, ownerId: string): Promise<void> {
   const owner = deps.store.read.agents.get(ownerId);
   const isDone = owner.workspace.unmerged === 0 || owner.state === "closed";
-  if (!isDone) return;
-  const worktree = worktreeOf(deps, owner);
-  // A crash in the middle of a removal leaves only git's record of it.
-  if (!isPresent(worktree) && !entryAt(worktree.gitDir)) return;
-  const removal = await free(deps, owner);
-  // Something has written to it since it was last saved.
-  if (!removal.removed && removal.files.length > 0) await save(deps, ownerId);
+  if (isDone && worktreeOf(deps, owner).record?.madeAt !== undefined) await free(deps, owner);
 }

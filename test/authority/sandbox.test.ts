@@ -37,7 +37,7 @@ test.if(has("bubblewrap"))("a child reads and runs the files of the user's skill
   expect(resultsOf(scene, "CHILD")).toEqual([
     expect.stringContaining(folder),
     expect.stringContaining("echo greetings"),
-    "greetings\nskills",
+    "greetings\ncopies\nskills\nworktrees",
   ]);
 });
 

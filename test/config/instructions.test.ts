@@ -10,7 +10,7 @@ const load = ({ lookup, at }, root = "repo", below = "") =>
 
 test("instructions run from the home down, once each, and are the same in every worktree", () => {
   const made = site({ "home/.claude/CLAUDE.md": "Mine" });
-  for (const root of ["repo", "repo/.coppice/worktrees/a"]) {
+  for (const root of ["repo", "worktrees/a/repo"]) {
     made.write(`${root}/AGENTS.md`, "See @docs/style.md, not `@docs/no.md`\r\n```\r\n@docs/no.md\r\n```");
     made.write(`${root}/CLAUDE.md`, "@AGENTS.md");
     made.write(`${root}/docs/style.md`, "Style @../AGENTS.md");
@@ -24,7 +24,7 @@ test("instructions run from the home down, once each, and are the same in every 
     "docs/style.md",
     "pkg/CLAUDE.md",
   ]);
-  expect(load(made, "repo/.coppice/worktrees/a", "pkg")).toBe(text);
+  expect(load(made, "worktrees/a/repo", "pkg")).toBe(text);
 });
 
 test("a project cannot pull in secrets or outside files", () => {

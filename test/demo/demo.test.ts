@@ -28,7 +28,7 @@ test("the demo's workers fix the tests in their own worktrees, through one hande
     ["rate", 3, "PASS", "shared"],
     ["tax", 2, "PASS", "worktree"],
   ]);
-  expect(readdirSync(join(folder, ".coppice/worktrees"))).toEqual([".gitignore"]);
+  expect(readdirSync(join(home, "worktrees"))).toEqual([]);
   expect(await Bun.file(join(home, "daemon.log")).text()).toBe("");
 });
 

@@ -21,7 +21,7 @@ async function atWork(next = { calls: [write("b.txt")] }, prepare = () => undefi
   await held.reached;
   const kid = (await scene.agent("kid")).id;
   const outside = (...args) => scene.spawn(args, { cwd: scene.top }).done;
-  const worktree = join(scene.project, ".coppice/worktrees", kid);
+  const worktree = (await scene.agent("kid")).workspace.directory;
   return {
     scene,
     root,
@@ -122,7 +122,7 @@ test.each(["running", "stopped"])(
   },
 );
 
-test("a worktree whose folder has gone, as after a crash in its removal, is taken off git's list by its merge", async () => {
+test("a worktree whose folder has gone, as after a crash in its removal, is merged from its snapshot", async () => {
   await using work = await atWork();
   work.open();
   await work.scene.coppice("wait");
@@ -131,16 +131,14 @@ test("a worktree whose folder has gone, as after a crash in its removal, is take
   await work.scene.coppice("merge", work.kid);
 
   expect(filesOf(work.scene).sort()).toEqual(["README.md", "a.txt", "b.txt"]);
-  expect(work.scene.git("worktree", "list")).not.toContain(work.kid);
 });
 
 test("git's locks hold nothing up, and are left to whoever holds them", async () => {
-  const locks = ["index", "HEAD", "config", "packed-refs", "refs/heads/main", "refs/coppice/checkout/snapshot"];
+  const locks = ["index", "HEAD", "config", "packed-refs", "refs/heads/main"];
   const lock = (scene, name) => scene.write(`.git/${name}.lock`, "");
   await using work = await atWork(undefined, (scene) => locks.map((name) => lock(scene, name)));
   const { scene, kid } = work;
-  locks.push(`refs/coppice/${kid}/snapshot`);
-  for (const name of [locks.at(-1), `worktrees/coppice-${kid}/index`, "refs/heads/next"]) lock(scene, name);
+  lock(scene, "refs/heads/next");
   work.open();
 
   await scene.coppice("wait");

@@ -209,7 +209,7 @@ describe("commands", () => {
     ["cd src && cat ../notes.txt", "allow", "allow"],
     [`cat ${top}/elsewhere/file.txt`, "ask", "ask"],
     ["cat out/*", "ask", "ask"],
-    ["(cd src); cat ../sibling/notes.txt", "ask", "ask"],
+    ["(cd src); cat ../../sibling/project/notes.txt", "ask", "ask"],
     ["npm test", "ask", "deny"],
     ["echo x > notes.txt", "ask", "deny"],
   ])("with no sandbox %j gets %s, and %s for an agent that may not edit", async (text, usual, readOnly) => {

@@ -1,8 +1,5 @@
 import { afterAll, describe, expect, test } from "bun:test";
-import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { takeSnapshot } from "../../src/workspaces/git/snapshot.ts";
-import { findWorkingTree, worktreeOf } from "../../src/workspaces/git/working-tree.ts";
-import { ensureWorktree } from "../../src/workspaces/git/worktree.ts";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { has } from "../support/needs.ts";
 import { rules, site } from "./site.ts";
 
@@ -19,42 +16,38 @@ describe.if(has("bubblewrap")).each(["/tmp", "/var/tmp"])("a project under %s", 
   afterAll(remove);
 
   test("a child writes its worktree, its temporary folder and the caches, and nothing else", async () => {
-    write("project/node_modules/dep/index.js", "dep");
-    symlinkSync(`${checkout}/node_modules/dep`, `${worktree("child")}/dep`);
     const allowed = [
       "touch new",
       "touch $TMPDIR/a /tmp/b",
       "ls /tmp/a $TMPDIR/b",
       "mkdir -p $npm_config_cache",
-      "cat dep/*",
+      `touch ${checkout}/by-name ${worktree("child")}/by-own-name`,
     ];
-    const refused = [
-      `touch ${checkout}/new`,
-      "touch ../sibling/new",
-      "touch ~/new",
-      "touch dep/index.js",
-      "echo > .git",
-    ];
+    const refused = [`touch ${worktree("sibling")}/new`, "touch ~/new", "mv .git moved"];
     expect(await succeeding(agent("child"), [...allowed, ...refused])).toEqual(allowed);
-    expect(existsSync(`${worktree("child")}/new`)).toBe(true);
+    expect([worktree("child"), checkout].map((folder) => existsSync(`${folder}/by-name`))).toEqual([true, false]);
   });
 
   test("a root cannot write .coppice or its children's files", async () => {
-    const refused = [
-      "touch .coppice/config.json",
-      "touch .coppice/worktrees/child/x",
-      "mv .coppice x",
-      "rm -r .git/refs",
-    ];
+    const refused = ["touch .coppice/config.json", `touch ${worktree("child")}/x`, "mv .coppice x", "rm -r .git/refs"];
     expect(await succeeding(agent("root"), ["touch by-root", ...refused])).toEqual(["touch by-root"]);
   });
 
-  test("a command in the checkout meets the worktrees only if it names them", async () => {
+  test("a root's command can read a child's worktree that it names, and no other", async () => {
     const root = agent("root");
-    expect((await root.run("find . -name notes.txt")).output).toBe("./notes.txt\n");
-    expect((await root.run(`cat ${worktree("child")}/notes.txt`)).output).toBe("notes\n");
-    await root.run("git worktree prune");
-    expect(git("worktree", "list")).toContain(worktree("child"));
+    expect((await root.run(`cat ${worktree("child")}/notes.txt; ls ${home}/worktrees`)).output).toBe("notes\nchild\n");
+  });
+
+  test("a worktree that is not mounted cannot write the project", async () => {
+    const commands = ["touch own", `touch ${checkout}/new`];
+    expect(await succeeding(agent("child", { isMounted: false }), commands)).toEqual(["touch own"]);
+  });
+
+  test("what was too large to copy is lent, read-only", async () => {
+    write("project/data/rows", "rows");
+    mkdirSync(`${worktree("child")}/data`);
+    const commands = ["grep rows data/rows", "touch data/rows"];
+    expect(await succeeding(agent("child", { lent: [`${checkout}/data`] }), commands)).toEqual(["grep rows data/rows"]);
   });
 
   test("keys, logins and denied files are out of sight", async () => {
@@ -66,7 +59,7 @@ describe.if(has("bubblewrap")).each(["/tmp", "/var/tmp"])("a project under %s", 
 
   test("a temporary folder inside COPPICE_HOME works, and uncovers nothing", async () => {
     const { output } = await agent("child", { temp: `${home}/tmp/a` }).run("touch $TMPDIR/x && ls $TMPDIR/../..");
-    expect(output).toBe("tmp\n");
+    expect(output).toBe("tmp\nworktrees\n");
   });
 
   test("a read-only agent, `paths` and an edit rule bound the shell", async () => {
@@ -81,34 +74,31 @@ describe.if(has("bubblewrap")).each(["/tmp", "/var/tmp"])("a project under %s", 
     expect(await succeeding(agent("child", { rules: rules("edit deny src/*") }), some)).toEqual(["touch notes.txt"]);
   });
 
-  test("a child and a root commit, but cannot redirect git or move Coppice's refs", async () => {
-    git("update-ref", "refs/coppice/kept", "HEAD");
+  test("a child and a root commit and branch, but cannot redirect git", async () => {
     const commit = "echo more >> notes.txt && git diff && git commit -qam More && git log -1";
+    const branching = "git switch -qc topic && git switch -q - && git branch -d topic && git stash -u && git stash pop";
     const refused = [
       "git config core.fsmonitor x",
-      "touch $(git rev-parse --git-common-dir)/hooks/pre-commit",
-      "git update-ref -d refs/coppice/kept",
-      `git add -n .; mv ${checkout}/.git/refs ${checkout}/.git/moved`,
-      `git add -n .; echo x > ${checkout}/.git/worktrees/child/commondir`,
-      `git add -n .; echo x > ${checkout}/.git/commondir`,
-      `git add -n .; touch ${checkout}/.git/coppice/x`,
-      `git add -n .; touch ${checkout}/.git/objects/pack/x`,
+      "git add -n .; touch .git/hooks/pre-commit",
+      "git add -n .; echo x > .git/commondir",
     ];
-    expect(await succeeding(agent("child"), [commit, "git branch mine", ...refused])).toEqual([commit]);
-    const branching = "git switch -qc topic && git switch -q - && git branch -d topic && git stash -u && git stash pop";
-    expect(await succeeding(agent("root"), [commit, branching, ...refused])).toEqual([commit, branching]);
+    const ofRoot = ["git add -n .; mv .git/refs .git/moved", "git add -n .; touch .git/objects/pack/x"];
+    expect(await succeeding(agent("child"), [commit, branching, ...refused])).toEqual([commit, branching]);
+    expect(git("log", "--format=%s")).toBe("First");
+    expect(await succeeding(agent("root"), [commit, branching, ...refused, ...ofRoot])).toEqual([commit, branching]);
     expect(existsSync(`${checkout}/.git/commondir`)).toBe(false);
-    expect(git("log", "--format=%s")).toBe("More\nFirst");
-    expect(git("-C", worktree("child"), "log", "--format=%s")).toBe("More\nFirst");
+    expect([git("log", "--format=%s"), git("-C", worktree("child"), "log", "--format=%s")]).toEqual([
+      "More\nFirst",
+      "More\nFirst",
+    ]);
     git("fsck");
   });
 
-  test("a query of git beside other commands leaves .git closed", async () => {
+  test("a query of git beside other commands leaves the user's .git closed", async () => {
     const probe = `test -w ${checkout}/.git/objects`;
     const opening = [`git add -n . && ${probe}`, `nice git add -n . && ${probe}`];
     const closed = [`git ls-files | xargs touch && ${probe}`, `echo git commit && ${probe}`];
-    for (const name of ["root", "child"])
-      expect(await succeeding(agent(name), [...opening, ...closed])).toEqual(opening);
+    expect(await succeeding(agent("root"), [...opening, ...closed])).toEqual(opening);
   });
 
   test("a root whose project is itself a worktree commits on its branch", async () => {
@@ -165,22 +155,3 @@ describe.if(has("bubblewrap"))("the network", () => {
     expect((await place.agent("child").run("touch ~/x", { unsandboxed: true })).exitCode).toBe(0);
   });
 });
-
-test.if(has("bubblewrap"))(
-  "in a worktree that Coppice made, a child uses its parent's packages and cannot harm them",
-  async () => {
-    using place = site();
-    place.write("project/.gitignore", "node_modules");
-    place.write("project/node_modules/dep/index.js", "dep");
-    const parent = findWorkingTree(place.checkout, place.env).workspace;
-    const { commit: base } = await takeSnapshot(parent);
-    await ensureWorktree(worktreeOf(parent, "made"), { parent, base, sandboxed: true });
-    const allowed = [
-      "grep dep node_modules/dep/index.js",
-      "mkdir node_modules/new",
-      "git add -A && git commit -m Work",
-    ];
-    expect(await succeeding(place.agent("made"), ["echo > node_modules/dep/index.js", ...allowed])).toEqual(allowed);
-    place.git("fsck");
-  },
-);

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { LocalHost } from "../../src/host/local/host.ts";
@@ -18,7 +18,7 @@ export function site(under = tmpdir()) {
   const checkout = join(top, "project");
   const home = join(top, "user/.local/share/coppice");
   const env = { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: join(top, "user") };
-  const worktree = (name) => join(checkout, ".coppice/worktrees", name);
+  const worktree = (name) => join(home, "worktrees", name, "project");
   const write = (path, text = "") => {
     mkdirSync(dirname(join(top, path)), { recursive: true });
     writeFileSync(join(top, path), text);
@@ -41,7 +41,7 @@ export function site(under = tmpdir()) {
   git("init", "-q");
   git("add", "-A");
   git("commit", "-qm", "First");
-  for (const name of ["child", "sibling"]) git("worktree", "add", "-q", "--detach", worktree(name));
+  for (const name of ["child", "sibling"]) cpSync(checkout, worktree(name), { recursive: true });
 
   const host = new LocalHost();
   function agent(name, { rules = [], bounds = [], granted = [], ...scope } = {}) {
@@ -58,6 +58,7 @@ export function site(under = tmpdir()) {
         root,
         checkout,
         isolated: !isRoot,
+        isMounted: !isRoot,
         isRoot,
         relatives,
         temp,

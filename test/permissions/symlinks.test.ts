@@ -1,6 +1,6 @@
 // Protected places that are symlinks, or lie behind one.
 import { describe, expect, test } from "bun:test";
-import { existsSync, mkdirSync, renameSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { judge } from "../../src/permissions/judge.ts";
 import { grep } from "../../src/tools/grep.ts";
 import { has } from "../support/needs.ts";
@@ -106,8 +106,9 @@ test("settings that are a link to an ordinary file are guarded by their name", a
 test.if(has("bubblewrap"))("a link in place of a read-only folder uncovers nothing", async () => {
   using place = site();
   const child = place.agent("child");
+  rmSync(`${child.scope.root}/.coppice`, { recursive: true });
   symlinkSync(`${place.home}/keys.json`, `${child.scope.root}/.coppice`);
-  symlinkSync(`${place.home}/keys.json`, `${place.checkout}/.git/worktrees/child/modules`);
-  const command = "git add -n notes.txt; cat notes.txt .coppice $(git rev-parse --git-dir)/modules 2>/dev/null; true";
+  symlinkSync(`${place.home}/keys.json`, `${child.scope.root}/.git/worktrees`);
+  const command = "git add -n notes.txt; cat notes.txt .coppice $(git rev-parse --git-dir)/worktrees 2>/dev/null; true";
   expect((await child.run(command)).output).toBe("notes\n");
 });

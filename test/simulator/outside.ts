@@ -87,14 +87,19 @@ export class Outside {
   private spawn = (real, argv, options) => {
     const ended = this.enqueue(async () => {
       const child = real(argv, options);
-      return Promise.all([child.exited, child.stdout?.text(), child.stderr?.text()]);
+      return Promise.all([child.exited, child.stdout?.bytes(), child.stderr?.text()]);
     });
     const part = (index) => ended.then((parts) => parts[index]);
     return {
       get exited() {
         return part(0);
       },
-      stdout: { text: () => part(1) },
+      stdout: {
+        text: async () => Buffer.from(await part(1)).toString(),
+        async *[Symbol.asyncIterator]() {
+          yield await part(1);
+        },
+      },
       stderr: { text: () => part(2) },
       // Nobody waits for it, so nobody is there to hear of a crash.
       unref: () => Promise.allSettled([ended]),

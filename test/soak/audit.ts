@@ -1,8 +1,10 @@
 // What must hold of a tree that has run to its end, however often it was killed. Each rule yields its breaches.
+
 import { Database } from "bun:sqlite";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { callsOf } from "../../src/base/message.ts";
+import { Storage } from "../../src/workspaces/copies/storage.ts";
 import { answerTo, CUT_OFF, childrenOf, fileOf, logOf, NAMES, ROOT_NAME } from "./team.ts";
 
 const count = (items, matches) => items.filter(matches).length;
@@ -113,11 +115,10 @@ const OF_SCENES = {
 
   *"git is whole, with no lock and no worktree left"({ scene }) {
     scene.git("fsck", "--strict", "--no-dangling");
-    // A killed git leaves the lock of a temporary index, whose name is never used again. `prune` clears both.
-    const isLock = (path) => /\.lock$|\/locked$/.test(path) && !/^\.git\/coppice\/.*\.tmp\.lock$/.test(path);
-    yield* readdirSync(scene.project, { recursive: true }).filter(isLock);
-    yield* scene.git("worktree", "list").split("\n").slice(1);
-    yield* readdirSync(join(scene.project, ".coppice/worktrees")).filter((name) => !name.startsWith("."));
+    const isOurs = (path) =>
+      /\.lock$|coppice/.test(path) && !/^\.coppice(\/(config\.json|agents|workflows).*)?$/.test(path);
+    yield* readdirSync(scene.project, { recursive: true }).filter(isOurs);
+    yield* new Storage(scene.home).list().flatMap(({ id, isPresent }) => (isPresent ? id : []));
   },
 };
 

@@ -24,7 +24,10 @@ async function inBackground(input) {
 
 test("a command runs in the agent's folder", async () => {
   const directory = `${worktree("child")}/src`;
-  expect(await bash.run({ command: "pwd" }, agent("child", { directory }))).toEqual({ text: directory, exitCode: 0 });
+  expect(await bash.run({ command: "pwd" }, agent("child", { directory, isMounted: false }))).toEqual({
+    text: directory,
+    exitCode: 0,
+  });
   expect(await bash.run({ command: "true" }, child)).toEqual({ text: "(no output)", exitCode: 0 });
 });
 

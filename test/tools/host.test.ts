@@ -34,7 +34,7 @@ test.each([
   [bash, { command: "echo hello" }, "hello", "run"],
 ])("a call is judged and run in few trips of plain data (%#)", async (tool, input, text, expected) => {
   const trips = [];
-  const child = agent("child");
+  const child = agent("child", { isMounted: false });
   const context = { ...child, host: overWire(child.host, trips) };
   expect(await judge(await tool.access(input, context), context)).toEqual({ action: "allow" });
   expect((await tool.run(input, context)).text).toContain(text);

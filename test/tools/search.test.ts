@@ -9,7 +9,6 @@ const PROJECT = {
   "src/a.ts": "one\r\nNeedle\r\nthree\r\n",
   "src/b.gen.ts": "needle\n",
   "out/c.ts": "needle\n",
-  ".coppice/worktrees/.gitignore": "*\n",
 };
 
 test.each([true, false])("ignored files stay out, whatever the glob (repository: %p)", async (isRepository) => {
@@ -22,14 +21,13 @@ test.each([true, false])("ignored files stay out, whatever the glob (repository:
   expect(found).toBe(".hidden.ts:1:needle\nsrc/a.ts:2:Needle");
 });
 
-test("an agent in a worktree sees its own files, and its parent does not see them", async () => {
+test("an agent in a worktree sees its own files, also under the project's path", async () => {
   using bench = workbench(PROJECT);
-  bench.sh("git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm a");
-  bench.sh("git worktree add -q --detach .coppice/worktrees/w; rm .coppice/worktrees/.gitignore");
-  expect(await bench.text(glob, { pattern: "a.ts" })).toBe("src/a.ts");
-  bench.put(".coppice/worktrees/.gitignore", "*\n");
-  const root = bench.path(".coppice/worktrees/w");
-  const child = { scope: { ...bench.context.scope, root, directory: root, isolated: true } };
+  const home = bench.path("../data");
+  const root = `${home}/worktrees/w/project`;
+  bench.sh(`mkdir -p ${root} && cp -R . ${root} && rm src/a.ts`);
+  const child = { scope: { ...bench.context.scope, home, root, directory: root, isolated: true } };
+  expect(await bench.text(glob, { pattern: bench.path("src/*") }, child)).toBe("src/a.ts");
   expect(await bench.text(glob, { pattern: "*" }, child)).toBe(".gitignore\n.hidden.ts\nsrc/a.ts");
   const found = await bench.text(grep, { pattern: "Needle", path: "src", context: 1 }, child);
   expect(found).toBe("src/a.ts-1-one\nsrc/a.ts:2:Needle\nsrc/a.ts-3-three");

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { environmentFor, removeWorktree } from "../../src/workspaces/git/index.ts";
+import { relocateEnv } from "../../src/workspaces/copies/relocate.ts";
 import { has, PYTHON } from "../support/needs.ts";
-import { attempt, filesOf, read, scratchProjects, sh, snap, spawn, write } from "./project.ts";
+import { attempt, filesOf, free, read, scratchProjects, sh, spawn, workOf, write } from "./project.ts";
 import { bash, child, Team, WAIT } from "./team.ts";
 
 const project = scratchProjects();
@@ -19,20 +19,20 @@ function confined(child, command) {
   );
 }
 
-/** At depths 1 to 3, each with its parent gone, the tests pass, and fail when the child breaks `file`. */
-async function expectOwnCodeTested(root, file, command, sandboxed = true) {
+/** Where copies are not mounted, at depths 1 to 3 and each with its parent gone: the tests pass, and fail when `file` is broken. */
+async function expectOwnCodeTested(root, file, command) {
   expect(attempt(root, command)).toMatchObject({ ok: true });
   const sound = read(root, file);
   let parent = root;
-  for (const depth of [1, 2, 3]) {
-    const child = await spawn(parent, `${sandboxed ? "linked" : "copied"}${depth}`, sandboxed);
-    if (parent !== root) expect(await removeWorktree(parent)).toEqual({ removed: true });
-    const run = () => confined({ ...child, env: environmentFor(child, root, root.env) }, command);
+  for (let depth = 1; depth <= 3; depth++) {
+    const child = await spawn(parent, false);
+    if (parent !== root) expect(await free(parent)).toEqual({ removed: true });
+    const run = () => confined({ ...child, env: relocateEnv(root.env, root.top, child.top) }, command);
     write(child, { [file]: sound.replace("42", "666") });
     expect(run()).toEqual({ ok: false, output: expect.stringContaining("666") });
     write(child, { [file]: sound });
     expect(run()).toEqual({ ok: true, output: expect.any(String) });
-    expect(await snap(child)).toBe(child.base);
+    expect((await workOf(child)).changes).toEqual([]);
     parent = child;
   }
 }
@@ -89,13 +89,13 @@ test("an npm workspace tests the child's code, and the child can install without
   await expectOwnCodeTested(root, "packages/lib/index.js", "npm test -w app");
 
   const before = filesOf(root);
-  const child = await spawn(root, "installer");
+  const child = await spawn(root, false);
   expect(confined(child, `${NPM} install ./extra.tgz && npm test -w app`)).toMatchObject({ ok: true });
-  const grandchild = await spawn(child, "heir");
-  expect(await removeWorktree(child)).toEqual({ removed: true });
+  const grandchild = await spawn(child, false);
+  expect(await free(child)).toEqual({ removed: true });
   expect(confined(grandchild, "node_modules/.bin/extra packages/app/check.js")).toEqual({ ok: true, output: "" });
 
-  write(await spawn(root, "unconfined", false), { "node_modules/runner/cli.js": "patched" });
+  write(await spawn(root, false), { "node_modules/runner/cli.js": "patched" });
   expect(filesOf(root)).toEqual(before);
 }, 120_000);
 
@@ -108,7 +108,6 @@ test.if(has("pnpm"))(
     });
     sh(root, "pnpm install --offline && git add -A && git commit -qm first");
     await expectOwnCodeTested(root, "packages/lib/index.js", "pnpm -r test");
-    await expectOwnCodeTested(root, "packages/lib/index.js", "pnpm -r test", false);
   },
   120_000,
 );

@@ -1,20 +1,15 @@
-// A child's whole life, as an owner with a durable record would run it. Dies by SIGKILL at the given git process.
+// A child's whole life, as an owner with a durable record would run it. Dies by SIGKILL as the given process starts.
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import * as workspaces from "../../src/workspaces/git/index.ts";
+import { Storage } from "../../src/workspaces/copies/storage.ts";
+import { applyWrite, planMerge } from "../../src/workspaces/snapshots/merge.ts";
 
-const { root, record, killAt } = await Bun.stdin.json();
+const { top, home, id, killAt } = await Bun.stdin.json();
 const spawn = Bun.spawn;
 let started = 0;
-Bun.spawn = (...args) => {
-  const child = spawn(...args);
-  if (++started === killAt) {
-    child.kill("SIGKILL");
-    process.kill(process.pid, "SIGKILL");
-  }
-  return child;
-};
+Bun.spawn = (...args) => (++started === killAt ? process.kill(process.pid, "SIGKILL") : spawn(...args));
 
+const record = join(top, ".git/record.json");
 const done = existsSync(record) ? JSON.parse(readFileSync(record, "utf8")) : {};
 async function once(name, step) {
   done[name] ??= (await step()) ?? true;
@@ -22,16 +17,21 @@ async function once(name, step) {
   return done[name];
 }
 
-const child = workspaces.worktreeOf(root, "c");
-const base = await once("base", async () => (await workspaces.takeSnapshot(root)).commit);
-const wake = () => workspaces.ensureWorktree(child, { parent: root, base, sandboxed: true });
-await once("made", wake);
-await once("edited", () => {
+const storage = new Storage(home);
+storage.recover(() => true);
+const [root, child] = [storage.folder(top, process.env), storage.worktree(storage.topOf(id, top))];
+const wake = () => child.make(root, { project: top, isMounted: true }).then(() => child.record.saved);
+const base = await once("made", wake);
+await once("edited", async () => {
+  await child.open("agent", process.env);
   writeFileSync(join(child.top, "a"), "child");
-  writeFileSync(join(root.top, "b"), "user");
+  writeFileSync(join(child.top, ".git/refs/tags/mine"), `${child.record.head}\n`);
+  writeFileSync(join(top, "b"), "user");
 });
-const theirs = await once("theirs", async () => (await workspaces.takeSnapshot(child)).commit);
-const plan = await once("plan", () => workspaces.planMerge(root, { base, theirs }));
-await once("applied", () => workspaces.applyMerge(root, plan));
-await once("removed", () => workspaces.removeWorktree(child));
+const work = await once("work", async () => storage.snapshots.workBetween(base, await child.save(process.env)));
+const plan = await once("plan", () => planMerge(root, [work]));
+await once("applied", () => applyWrite(root, plan));
+await child.release("agent");
+await once("freed", () => child.free(process.env));
 await once("woken", wake);
+await child.release("agent");

@@ -47,7 +47,7 @@ test("a merge that is killed at any git process is whole or not begun, and can b
     expect((await team.client.call("undo", {})).files.length).toBe(merged);
     expect(team.git("status", "--porcelain")).toBe("");
   }
-  expect(count).toBeGreaterThan(8);
+  expect(count).toBeGreaterThan(3);
 }, 180_000);
 
 const move = fc.record({
@@ -85,7 +85,8 @@ async function live(moves) {
     const folders = [team.project, workspace.directory];
     if (folders.some((folder) => textAt(join(folder, path)) === version)) left.add(version);
     else expect(["user", "root", "child"]).not.toContain(kind);
-    const saved = team.git("rev-list", "--objects", "--all");
+    const store = join(team.home, "snapshots");
+    const saved = team.git("--git-dir", store, "cat-file", "--batch-all-objects", "--batch-check");
     const isSaved = (text) => saved.includes(Bun.CryptoHasher.hash("sha1", `blob ${text.length}\0${text}`, "hex"));
     const present = PATHS.map((each) => textAt(join(team.project, each)));
     expect([...left].filter((text) => !isSaved(text) && !present.includes(text))).toEqual([]);

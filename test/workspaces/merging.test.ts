@@ -164,10 +164,8 @@ test("ignored files that a child made are named in its outcome and by a merge, w
   await using team = new Team({ files: { ".gitignore": "out/\n*.csv\n" } });
   await team.lead([[child("data", [write("rows.csv", "1")]), child("build", [write("out/report.html", "report")])]]);
 
-  expect((await team.outcome("data")).facts.notes.join()).toContain('"rows.csv" (ignored)');
-  expect((await team.outcome("build")).facts.notes.join()).toContain('"out/report.html"');
-  const [, ref] = /git show (\S+):FILE/.exec((await team.json("merge", "build")).message);
-  expect(team.git("show", `${ref}:out/report.html`)).toBe("report");
+  expect((await team.outcome("data")).facts.notes.join()).toContain('Ignored files are not merged: "rows.csv"');
+  expect(team.show((await team.json("merge", "build")).message, "out/report.html")).toBe("report");
 });
 
 test("a child that resets its parent's uncommitted work is found out, and undo brings that back", async () => {

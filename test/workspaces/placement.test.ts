@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { call, gate } from "../support/scene.ts";
+import { fingerprint } from "./project.ts";
 import { bash, child, merge, orders, Team, WAIT, write } from "./team.ts";
 
 const files = { ".gitignore": ".env\n*.local\n", "src/a.txt": "a\n", "lib/b.txt": "b\n" };
@@ -38,20 +39,18 @@ test("each child starts at the tip of its moment, in its parent's subfolder, and
   expect(team.worktrees()).toEqual([]);
 });
 
-test("sixteen children in a clone all start, and every ref and worktree has an owner", async () => {
+test("sixteen children in a clone all start, and leave nothing in the project", async () => {
   await using team = new Team({ files });
   team.git("remote", "add", "origin", team.project);
   team.git("fetch", "-q");
+  const before = fingerprint({ top: team.project, env: team.env });
   const { unmerged } = await team.lead([
     Array.from({ length: 16 }, (_, n) => child(`w${n}`, [write(`${n}.txt`, "x")])),
   ]);
 
   const ids = unmerged.map(({ id }) => id).sort();
   expect([ids.length, team.worktrees().sort()]).toEqual([16, ids]);
-  const refs = team.git("for-each-ref", "--format=%(refname)", "refs/coppice", "refs/heads").split("\n");
-  expect(refs.sort()).toEqual(
-    [...[...ids, "checkout"].map((id) => `refs/coppice/${id}/snapshot`), "refs/heads/main"].sort(),
-  );
+  expect(fingerprint({ top: team.project, env: team.env })).toBe(before);
   await team.tell([ids.map((id) => merge(id))]);
   expect([
     team.git("status", "--porcelain").split("\n").length,
@@ -71,15 +70,35 @@ test("readers and children with no isolation share the folder, and a tree that o
   for (const name of ["reader", "sharer"])
     expect((await team.agent(name)).workspace).toEqual({ kind: "shared", directory: team.project, unmerged: 0 });
   expect(existsSync(join(team.top, "calls"))).toBe(false);
-  await team.tell([write("new.txt", "x")]);
+  await team.tell([child("writer", [])]);
   expect(existsSync(join(team.top, "calls"))).toBe(true);
 });
 
-test("outside git a child shares the folder, and the result says so", async () => {
+test("outside git a child has a worktree, and its merge and the root's commands can be undone", async () => {
   await using team = new Team({ files, git: false });
   await team.lead([child("w", [write("new.txt", "x")])]);
-  expect([(await team.results())[0], team.read("new.txt")]).toEqual([expect.stringContaining("Outside git"), "x"]);
-  expect((await team.coppice("undo")).stderr).toContain("outside git");
+  expect(team.has("new.txt")).toBe(false);
+  await team.tell([merge("w"), bash("rm -r lib")]);
+  expect([team.read("new.txt"), (await team.json("undo")).files]).toEqual(["x", ["lib/b.txt", "new.txt"]]);
+  expect(readdirSync(team.project).sort()).toEqual([".gitignore", "lib", "src"]);
+});
+
+test("the user's home is never copied", async () => {
+  await using team = new Team();
+  await team.lead([child("w", [])], { folder: team.env.HOME });
+  expect([(await team.results())[0], team.worktrees()]).toEqual([expect.stringContaining("never copied"), []]);
+});
+
+test("in its own worktree a child's commands may write anywhere, and the merge takes only its paths", async () => {
+  await using team = new Team({ files });
+  const steps = [bash("sed -i.old s/a/A/ src/a.txt && rm -r lib && echo x > build.txt")];
+  await team.lead([child("w", steps, { paths: ["src/a.txt"] })]);
+  expect(await team.results("w")).toEqual(["(no output)"]);
+  expect(await team.json("merge", "w")).toMatchObject({
+    files: ["src/a.txt"],
+    message: expect.stringContaining('outside its paths are not merged: "build.txt", "lib/b.txt", "src/a.txt.old"'),
+  });
+  expect(team.git("status", "--porcelain")).toBe("M src/a.txt");
 });
 
 test("paths bound a child and all below it, wherever they work", async () => {
@@ -186,20 +205,18 @@ test("prune frees what can come back, names how, and says why it kept the rest",
   const workers = {
     dirty: [write("dirty.txt", "x")],
     committed: [write("committed.txt", "x"), bash(COMMIT)],
-    noted: [write("notes.local", "x")],
+    noted: [bash("truncate -s 300M notes.local")],
   };
   await team.lead([Object.entries(workers).map(([name, steps]) => child(name, steps))]);
-  mkdirSync(join(team.project, ".coppice/worktrees/stranger"));
   const [dirty, committed, noted] = await Promise.all(Object.keys(workers).map((name) => team.agent(name)));
   team.write(join(dirty.workspace.directory, "by-hand.txt"), "x");
 
   expect((await team.coppice("prune", "--dry-run")).stdout).toContain(`Would free ${dirty.id}.`);
-  expect(team.worktrees().length).toBe(4);
+  expect(team.worktrees().length).toBe(3);
   const { stdout } = await team.coppice("prune");
   expect(stdout).toContain(`\`coppice merge ${dirty.id}\` still takes its 2 unmerged files`);
-  expect(stdout).toContain(`${noted.id} because it holds files that are not saved: "notes.local"`);
-  expect(stdout).toContain("stranger because no agent of this COPPICE_HOME owns it");
-  expect(team.worktrees().sort()).toEqual([noted.id, "stranger"].sort());
+  expect(stdout).toContain(`${noted.id}/project because it holds files that cannot be saved: "notes.local"`);
+  expect(team.worktrees()).toEqual([noted.id]);
 
   team.git("gc", "-q", "--prune=now");
   await team.json("merge", committed.id, "--branch", "kept");

@@ -1,9 +1,7 @@
-import { expect, spyOn, test } from "bun:test";
-import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { expect, test } from "bun:test";
 import { pendingWritesIn } from "../../src/workspaces/tables.ts";
 import { CONTESTED, Project } from "../simulator/project.ts";
-import { call, spawn, World } from "../support/world.ts";
+import { call, World } from "../support/world.ts";
 
 /** The root, in a git repository, waits for its one child, `kid`. */
 async function withChild() {
@@ -32,22 +30,4 @@ test("a parent that is cut off during its merge is not told that the call did no
 
   expect((await world.next("root")).results.at(-1)).toContain("It had started");
   expect(project.read(CONTESTED)).toBe("kid\n");
-});
-
-test("a worktree is made although the one that it was being copied from goes meanwhile", async () => {
-  const { world } = await withChild();
-  await using _ = world;
-  const { root } = world.agent("kid").workspace;
-  const real = Bun.spawn;
-  using _spy = spyOn(Bun, "spawn").mockImplementation((argv, options) => {
-    if (options.cwd === root && argv.includes("--ignored") && world.agent("grandkid"))
-      rmSync(root, { recursive: true, force: true });
-    return real(argv, options);
-  });
-
-  (await world.next("kid")).use(spawn("grandkid"));
-
-  await world.next("grandkid");
-  expect(existsSync(root)).toBe(false);
-  expect(existsSync(join(world.agent("grandkid").workspace.root, CONTESTED))).toBe(true);
 });

@@ -1,6 +1,7 @@
 // A root that does what the test tells it, with children whose briefs say what they do.
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { Storage } from "../../src/workspaces/copies/storage.ts";
 import { hasSandbox } from "../support/needs.ts";
 import { call, Scene } from "../support/scene.ts";
 
@@ -76,8 +77,17 @@ export class Team extends Scene {
     return existsSync(join(this.project, path));
   }
 
+  /** The ids of the worktrees that have their files. */
   worktrees() {
-    const folder = join(this.project, ".coppice/worktrees");
-    return existsSync(folder) ? readdirSync(folder).filter((name) => name !== ".gitignore") : [];
+    return new Storage(this.home)
+      .list()
+      .filter(({ isPresent }) => isPresent)
+      .map(({ id }) => id);
+  }
+
+  /** Runs the `git show` that a message offers, for `file`. */
+  show(message, file) {
+    const command = /`(git --git-dir \S+ show \w+):FILE`/.exec(message)[1];
+    return String(Bun.spawnSync(["sh", "-c", `${command}:${file}`], { env: this.env }).stdout);
   }
 }

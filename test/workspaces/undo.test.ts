@@ -1,7 +1,10 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
+import { chmodSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { gate, until } from "../support/scene.ts";
+import { SAVED_MAX } from "../../src/workspaces/snapshots/scan.ts";
+import { has } from "../support/needs.ts";
+import { call, gate, until } from "../support/scene.ts";
 import { bash, child, merge, orders, Team, WAIT, write } from "./team.ts";
 
 const files = { "a.txt": "1\n2\n3\n4\n5\n" };
@@ -37,7 +40,7 @@ test("undo refuses where the user has since edited the same lines, or an agent i
   const { code, stderr } = await team.coppice("undo");
 
   expect([code, team.read("a.txt"), team.has("b.txt")]).toEqual([1, "mine\n", true]);
-  expect(team.git("show", `${/git show (\w+):FILE/.exec(stderr)[1]}:a.txt`)).toBe("1\n2\n3\n4\n5");
+  expect(team.show(stderr, "a.txt")).toBe(files["a.txt"]);
 });
 
 test("a turn's merges are undone together, spare what the user wrote meanwhile, and can be made again", async () => {
@@ -59,21 +62,106 @@ test("a turn's merges are undone together, spare what the user wrote meanwhile, 
   expect([team.read("x.txt"), team.read("y.txt"), await team.unmerged("x")]).toEqual(["x", "y", 0]);
 });
 
-test("a huge untracked file is named, and neither copied nor deleted", async () => {
-  await using team = new Team({ files });
-  await team.lead([bash("yes | head -c 11000000 > big.bin; touch small"), child("w", [])]);
-  expect((await team.results()).at(-1)).toContain('lacks "big.bin" (huge)');
-  expect(await team.json("undo")).toEqual({ files: ["small"], message: expect.stringContaining('"big.bin" (huge)') });
-  expect(team.has("big.bin")).toBe(true);
+test("ignored and large files, submodules and nested repositories come back, and dependencies do not", async () => {
+  await using team = new Team({ files: { ".gitignore": ".env\n*.db\nnode_modules\n" } });
+  team.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", team.project, "lib");
+  team.git("clone", "-q", ".", "nested");
+  const saved = { ".env": "KEY=1", "app.db": "rows", "big.bin": "x".repeat(11_000_000), "lib/new.c": "c" };
+  for (const [path, text] of Object.entries({ ...saved, "node_modules/x": "x" })) team.write(path, text);
+  chmodSync(join(team.project, ".env"), 0o600);
+  const status = team.git("status", "--porcelain");
+  await team.lead([bash("git clean -qffdx && rm -r lib")], { auto: true });
+  expect(readdirSync(team.project).sort()).toEqual([".git", ".gitignore", ".gitmodules"]);
+
+  await team.json("undo");
+
+  expect(Object.keys(saved).filter((path) => team.read(path) !== saved[path])).toEqual([]);
+  expect([team.git("status", "--porcelain"), team.git("-C", "nested", "fsck", "--no-dangling")]).toEqual([status, ""]);
+  expect([statSync(join(team.project, ".env")).mode & 0o777, team.has("node_modules")]).toEqual([0o600, false]);
 });
 
-test("a huge file of the user's stays, though the turn committed it or made it small", async () => {
-  await using team = new Team({ files });
-  for (const name of ["committed.bin", "shrunk.csv"]) team.write(name, "x".repeat(11_000_000));
-  await team.lead([bash("echo head > shrunk.csv; touch new; git add committed.bin")], { auto: true });
+test("a turn that changed only an ignored file is the one that is undone", async () => {
+  await using team = new Team({ files: { ".gitignore": "*.local\n" } });
+  await team.lead([write("first.txt", "x")]);
+  await team.tell([bash("echo x > notes.local")]);
+  expect([(await team.json("undo")).files, team.has("first.txt")]).toEqual([["notes.local"], true]);
+});
 
-  expect((await team.json("undo")).files).toEqual(["new"]);
-  expect([team.has("committed.bin"), team.read("shrunk.csv")]).toEqual([true, "head\n"]);
+test("a deleted branch, tag and stash come back, even after their commits were pruned", async () => {
+  await using team = new Team({ files, settings: { sandbox: false, permission: { bash: "allow" } } });
+  team.git("switch", "-qc", "unpushed");
+  team.git("commit", "-q", "--allow-empty", "-m", "Only here");
+  team.git("tag", "-a", "v1", "-m", "One");
+  team.git("switch", "-q", "main");
+  for (const text of ["older", "newer"]) {
+    team.write("a.txt", text);
+    team.git("stash", "push", "-qm", text);
+  }
+  const refs = () => [team.git("for-each-ref"), team.git("stash", "list")];
+  const before = refs();
+  const prune = "git reflog expire --expire=now --all && git gc -q --prune=now";
+  await team.lead([bash("git branch -D unpushed && git tag -d v1 && git stash clear"), bash(prune)]);
+  expect(refs()).not.toEqual(before);
+
+  expect((await team.json("undo")).message).toContain('Put back "branch unpushed", "tag v1"');
+
+  expect([refs(), team.git("fsck", "--no-dangling"), team.git("show", "stash@{1}:a.txt")]).toEqual([
+    before,
+    "",
+    "older",
+  ]);
+});
+
+test.if(has("sandbox"))("a file too large to save is read-only until a person agrees", async () => {
+  await using team = new Team({ files });
+  team.write("huge.bin", "");
+  truncateSync(join(team.project, "huge.bin"), SAVED_MAX.fileBytes + 1);
+  await team.lead([write("huge.bin", "x"), bash("touch new; git clean -qf -e new")], { auto: true });
+
+  expect(await team.results()).toEqual([
+    expect.stringContaining("too large to save"),
+    expect.stringContaining("`unsandboxed: true`"),
+  ]);
+  expect(statSync(join(team.project, "huge.bin")).size).toBe(SAVED_MAX.fileBytes + 1);
+  expect(await team.json("undo")).toEqual({
+    files: ["new"],
+    message: expect.stringContaining('"huge.bin" (too large)'),
+  });
+});
+
+test("what the user or another tree writes while the model thinks is kept", async () => {
+  const held = gate();
+  await using team = new Team({ files, hold: () => held.pass().then(() => ({ calls: [bash("touch last.txt")] })) });
+  const root = await team.start(orders(bash("sed -i.old s/1/one/ a.txt; rm *.old"), { hold: true }));
+  await held.reached;
+  team.write("a.txt", "one\n2\n3\n4\nmine\n");
+  await team.lead([write("theirs.txt", "x")]);
+  held.open();
+  await team.client.call("wait", { target: root });
+
+  expect((await team.json("undo", root)).files).toEqual(["a.txt", "last.txt"]);
+  expect([team.read("a.txt"), team.has("theirs.txt")]).toEqual(["1\n2\n3\n4\nmine\n", true]);
+});
+
+test("a background job's changes are undone, and another tree's edit during it is not", async () => {
+  await using team = new Team({ files });
+  const command = "touch begun; until test -f theirs.txt; do sleep 0.02; done; touch late";
+  const root = await team.start(orders(call("bash", { command, background: "job" }), WAIT));
+  await until(() => team.has("begun"));
+  await team.lead([write("theirs.txt", "x")]);
+  await team.client.call("wait", { target: root });
+
+  expect([(await team.json("undo", root)).files, team.has("theirs.txt")]).toEqual([["begun", "late"], true]);
+});
+
+test("a command that a crash cut off can be undone", async () => {
+  await using team = new Team({ files });
+  const root = await team.start(orders(bash("rm a.txt; sleep 600")));
+  await until(() => !team.has("a.txt"));
+  await team.killDaemon();
+  await team.client.call("wait", { target: root });
+
+  expect((await team.json("undo")).files).toEqual(["a.txt"]);
 });
 
 test("after a switch of branch, undo says that the turn is gone, and leaves older turns alone", async () => {

@@ -126,17 +126,21 @@ async function judgeAndPerform(
   // A spawn may be judged as an edit of the child's folder, and edits nothing itself.
   const edits = tool.writes(input) ? editsAmong(accesses, context) : [];
   try {
-    return { call, edits, output: await performCall(tool, input, context, ledger) };
+    return { call, edits, output: await performCall({ tool, input, accesses }, context, ledger) };
   } catch (error) {
     return { call, edits, output: errorOutput(error), thrown: { error } };
   }
 }
 
-async function performCall(tool: AgentTool, input: unknown, context: CallContext, ledger: CallLedger<unknown>) {
-  if (!tool.repeatable && tool.writes(input)) await context.beforeWrite();
+async function performCall(
+  { tool, input, accesses }: { tool: AgentTool; input: unknown; accesses: Access[] },
+  context: CallContext,
+  ledger: CallLedger<unknown>,
+) {
+  await using _ = !tool.repeatable && tool.writes(input) ? await context.watchWrites(accesses) : undefined;
   if (!tool.repeatable || tool.idempotent) await context.transact((tx) => ledger.markStarted?.(tx));
   context.signal.throwIfAborted();
-  return tool.run(input, context);
+  return await tool.run(input, context);
 }
 
 function editsAmong(accesses: Access[], { scope }: CallContext): string[] {

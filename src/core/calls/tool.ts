@@ -59,8 +59,8 @@ export interface CallContext extends ToolContext {
   ask(ask: Ask): Promise<Answer>;
   /** Commits a change. Throws, and changes nothing, once the agent has been stopped. */
   transact<Value>(change: Commit<Value>): Promise<Value>;
-  /** Awaited before a call that may change files, so that the turn can be undone. */
-  beforeWrite(): Promise<void>;
+  /** Held for as long as a call may change files, so that the turn can be undone. */
+  watchWrites(accesses: Access[]): Promise<AsyncDisposable | undefined>;
 }
 
 /** A tool that changes only the store returns a `Commit`, which is applied in one transaction with its result. */

@@ -3,7 +3,7 @@ import type { Tx } from "../store/tables.ts";
 import { beginTurn } from "../tree/turns.ts";
 import type { AgentCaller, Context, User } from "./operation.ts";
 
-export const TO_SPEAK = ["environments", "workspaces"] as const;
+export const TO_SPEAK = ["environments"] as const;
 export type SpeakContext = Context<User | AgentCaller, (typeof TO_SPEAK)[number]>;
 
 /** What happens to a tree whenever the user speaks to any of its agents. Nothing does when an agent speaks. */
@@ -13,7 +13,7 @@ export function speakTo(
   rootId: string,
   { auto = false, unattended = false }: { auto?: boolean; unattended?: boolean },
 ): void {
-  const { caller, environments, workspaces } = context;
+  const { caller, environments } = context;
   if (caller.kind !== "user") return;
   const tree = tx.trees.get(rootId);
   // A client elsewhere may have another project's PATH and keys. From it the tree takes only secrets that it had.
@@ -22,5 +22,4 @@ export function speakTo(
   const settings = loadSettings(lookup);
   const env = isItsClient ? environments.store(tx, lookup, tree.env) : tree.env;
   beginTurn(tx, rootId, { auto, unattended, env, settings });
-  workspaces.beginTurn(rootId);
 }

@@ -57,7 +57,7 @@ export function explainStoreError(error: unknown, path: string): unknown {
     return new Refusal(
       "store_damaged",
       `${path} is damaged (${messageOf(error)}), and Coppice has left it as it is. Restore it from a backup, salvage ` +
-        "it with `sqlite3 FILE .recover`, or move it aside to start afresh. Agents' files are safe under refs/coppice/.",
+        "it with `sqlite3 FILE .recover`, or move it aside to start afresh. Agents' worktrees stay beside it.",
     );
   }
   return error;

@@ -6,8 +6,10 @@ export interface Workspace {
   directory: string;
   /** The top of the checkout or worktree that holds `directory`. Outside its parent's, `directory` itself. */
   root: string;
-  /** The main checkout; outside git, the tree's folder. */
+  /** The top of the user's folder that it works in, or in a copy of. */
   checkout: string;
+  /** Of a worktree: where its sandboxed commands see `root`, if not under its own name. */
+  mountedAt?: string;
   /** If set, the only files and folders that it may edit. */
   paths?: string[];
   /** Where its rules' relative patterns begin, if not in `directory`: a child cannot be moved out from under a rule. */

@@ -1,4 +1,5 @@
 import { randomId } from "../../base/id.ts";
+import type { Access } from "../../permissions/access.ts";
 import type { CallInterceptor } from "../calls/interceptor.ts";
 import type { CallContext } from "../calls/tool.ts";
 import { authorityOf } from "../tree/profiles.ts";
@@ -30,7 +31,7 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
       return authorityOf(store.read.profiles.get(store.read.agents.get(agentId).profile));
     },
     transact: (change) => lease.transact(change),
-    beforeWrite: () => workspaces.beforeWrite(agent),
+    watchWrites: (accesses) => workspaces.watchWrites(agent, accesses),
     async ask(ask) {
       const standing = standingAnswer(store.read, agent.rootId, ask);
       if (standing) return givenAnswer(store.read, agentId, callId, ask) ?? standing;
@@ -46,7 +47,15 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
     async background(background) {
       const job = { id: randomId(), agentId, kind: background.kind, command: background.command };
       await lease.transact((tx) => tx.jobs.add(job));
-      jobs.start(job, background);
+      jobs.start(job, {
+        ...background,
+        async run(signal) {
+          // A service may run for hours, in which the user's own edits would pass for its.
+          const accesses: Access[] = job.kind === "job" ? [{ kind: "command", command: job.command }] : [];
+          await using _ = await workspaces.watchWrites(agent, accesses);
+          return await background.run(signal);
+        },
+      });
       return job.id;
     },
   };

@@ -36,8 +36,6 @@ export async function drive(services: Services, run: Run, engine: () => Promise<
     ending = { ...ending, status: "failed", cause: ending.cause ?? cause };
   }
   await run.transact((tx, agent) => endRun(tx, agent, ending, facts));
-  const ended = run.read.agents.get(run.agentId);
-  if (ended.state === "waiting") await services.workspaces.rest(ended);
 }
 
 function causeOf({ logFault }: Services, run: Run, error: unknown): string {

@@ -33,16 +33,14 @@ export interface WorkspaceProvider {
   placeChild(parent: Agent, placement: Placement): Promise<Placed>;
   /** What a parent must be allowed, to start a child with this profile in `directory`. */
   accessTo(directory: string, parent: Agent, profile: Profile): Access;
-  /** Whenever the user speaks to a tree. */
+  /** When a tree is made. */
   beginTurn(rootId: string): void;
   /** Before every run. What it throws fails the run. */
   prepare(run: Run): Promise<void>;
-  /** Before any call that may change files. */
-  beforeWrite(agent: Agent): Promise<void>;
+  /** Before any call that may change files. The result is disposed of when the call has ended. */
+  watchWrites(agent: Agent, accesses: Access[]): Promise<AsyncDisposable | undefined>;
   /** When a run is about to give an outcome. */
   inspect(run: Run, ending: RunEnding): Promise<WorkspaceFacts>;
-  /** When a run has ended with outcomes still owed to it, which may take long. */
-  rest(agent: Agent): Promise<void>;
   /** When the agent has settled, stopped or closed, and its processes are gone. It may be called more than once. */
   release(agent: Agent): Promise<void>;
   scopeOf(agent: Agent): Scope;

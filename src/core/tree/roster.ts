@@ -1,3 +1,4 @@
+import { twinOf } from "../../base/files.ts";
 import { formatUsd } from "../../base/format.ts";
 import { plural } from "../../base/text.ts";
 import type { Agent } from "../store/agents.ts";
@@ -54,7 +55,9 @@ export function roster(tables: Tables, agent: Agent, { all = false, charsMax = R
 
 /** What a new agent is told of itself. It is mail, because ids, paths and dates must stay out of the shared prefix. */
 export function introduction(tables: Tables, agent: Agent): string {
-  const { directory, kind, paths } = agent.workspace;
+  const { root, mountedAt = root, kind } = agent.workspace;
+  const asSeen = (path: string) => twinOf(path, root, mountedAt);
+  const [directory, paths] = [asSeen(agent.workspace.directory), agent.workspace.paths?.map(asSeen)];
   const lines = [
     `Date: ${new Date(tables.now()).toISOString().slice(0, 10)}. Platform: ${process.platform}.`,
     `Directory: ${directory}${kind === "worktree" ? " (your own worktree; paths in your brief mean their copies here)" : ""}`,

@@ -106,7 +106,9 @@ async function work(run: Run, deps: EngineDeps): Promise<RunEnding> {
   const own = vendor.env?.({ env, keys: keys.map(([name]) => name), shell, server, mayEdit: mayEdit(run) });
 
   // It may write without asking, so the undo point cannot wait for its first edit.
-  await run.callContext("launch").beforeWrite();
+  await using _ = await run
+    .callContext("launch")
+    .watchWrites([{ kind: "command", command: acp.command, unsandboxed: true }]);
   run.show(`starting ${run.agent().type}`);
   await using worker = new Worker(run, deps.clock, [acp.command, ...acp.args], { ...env, ...own });
   const session = await openSession(run, worker, vendor, server);

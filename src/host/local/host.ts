@@ -3,6 +3,7 @@ import type { CommandRequest } from "../commands.ts";
 import type { ChangeRequest, ListRequest, ReadRequest, ResolveRequest, SearchRequest } from "../files.ts";
 import type { Host } from "../host.ts";
 import { PathResolver } from "./links.ts";
+import { preludeFor } from "./overlay.ts";
 import { Sandbox } from "./sandbox/sandbox.ts";
 import { Shell } from "./shell.ts";
 
@@ -39,6 +40,7 @@ export class LocalHost implements Host {
   }
 
   run(request: CommandRequest, signal: AbortSignal, onOutput?: (chunk: Uint8Array) => void) {
-    return this.shell.run(request, signal, onOutput);
+    const command = preludeFor(request.command, request.directory) + request.command;
+    return this.shell.run({ ...request, command }, signal, onOutput);
   }
 }

@@ -2,8 +2,10 @@ import { Refusal } from "../../base/refusal.ts";
 import type { AgentCaller, Context, User } from "../../core/operations/operation.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import { label } from "../../core/tree/envelope.ts";
-import { sourceOf } from "../files.ts";
-import { makeBranch } from "../git/index.ts";
+import { makeBranch } from "../copies/branch.ts";
+import { requireFilterSecrets, sourceOf, userFolder } from "../files.ts";
+import { named } from "../rules.ts";
+import { pathsOf } from "../snapshots/versions.ts";
 import { readWork, worktreeOf } from "../worktrees.ts";
 import { answer, listed, type Merged } from "./merged.ts";
 
@@ -16,19 +18,22 @@ export async function branch(
 ): Promise<Merged> {
   if (context.caller.kind !== "user") throw new Refusal("user_only", "Only the user can make a branch. Merge instead.");
   if (dryRun) throw new Refusal("bad_input", "A branch has no dry run. `coppice diff` shows the changes.");
-  const { start } = sourceOf(child);
-  const { commit, changes } = await readWork(context.workspaceManager.deps, child.id, start);
+  const { deps } = context.workspaceManager;
+  const { checkout } = child.workspace;
+  const { repository } = userFolder(deps, child.rootId, checkout);
+  if (!repository)
+    throw new Refusal("outside_git", `${checkout} is outside git, so it has no branches. Merge instead.`);
+  const { changes } = await readWork(deps, child.id, sourceOf(child).start);
   if (changes.length === 0)
     return answer(child, "nothing", `${label(child)} has changed nothing, so no branch was made.`);
-  const made = await makeBranch(
-    worktreeOf(context.workspaceManager.deps, child),
-    name,
-    { base: start, theirs: commit },
-    child.title,
-  );
-  const files = changes.map(({ path }) => path);
-  const besides = made.withUncommitted ? " It also holds the uncommitted changes that this work builds on." : "";
-  return answer(child, "branched", `Made the branch ${name} from ${label(child)}, with ${listed(files)}.${besides}`, {
-    files,
-  });
+  await requireFilterSecrets(deps, child.rootId, repository);
+  const request = { name, message: child.title, worktree: worktreeOf(deps, child), changes };
+  const { withUncommitted, inSubmodules } = await makeBranch(deps.storage, repository, request);
+  const files = pathsOf(changes).filter((path) => !inSubmodules.includes(path));
+  const message = [
+    `Made the branch ${name} from ${label(child)}, with ${listed(files)}.`,
+    withUncommitted && "It also holds uncommitted changes that this work builds on.",
+    inSubmodules.length > 0 && `Only a merge takes its changes in submodules: ${named(inSubmodules, 5)}.`,
+  ];
+  return answer(child, "branched", message.filter(Boolean).join(" "), { files });
 }

@@ -2,16 +2,15 @@ import { z } from "zod";
 import * as field from "../../core/operations/fields.ts";
 import { operation } from "../../core/operations/operation.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
-import { sourceOf } from "../files.ts";
-import { diffBetween } from "../git/index.ts";
-import type { WorkingTree } from "../git/working-tree.ts";
-import { readWork, worktreeOf } from "../worktrees.ts";
+import type { WorkspaceDeps } from "../deps.ts";
+import { type Change, kindOf } from "../snapshots/versions.ts";
+import { readWork } from "../worktrees.ts";
 
 const PATCH_CHARS_MAX = 4_000_000;
 
 /** A patch that is too long ends after a whole line. */
-export async function patchBetween(files: WorkingTree, from: string, to: string) {
-  const whole = from === to ? "" : await diffBetween(files, from, to);
+export async function patchOf({ storage }: WorkspaceDeps, changes: Change[]) {
+  const whole = await storage.snapshots.patchOf(changes);
   const truncated = whole.length > PATCH_CHARS_MAX;
   return { patch: truncated ? whole.slice(0, whole.lastIndexOf("\n", PATCH_CHARS_MAX) + 1) : whole, truncated };
 }
@@ -23,12 +22,12 @@ export const diff = operation({
   needs: ["workspaceManager"],
   async run(context, { target }) {
     const agent = resolveAddress(context.read, context.caller, target);
-    const { base } = sourceOf(agent);
-    const { commit, changes } = await readWork(context.workspaceManager.deps, agent.id, base);
+    const { deps } = context.workspaceManager;
+    const { changes } = await readWork(deps, agent.id);
     return {
       id: agent.id,
-      files: changes.map(({ path, kind }) => ({ path, status: kind })),
-      ...(await patchBetween(worktreeOf(context.workspaceManager.deps, agent), base, commit)),
+      files: changes.map((change) => ({ path: change.path, status: kindOf(change) })),
+      ...(await patchOf(deps, changes)),
     };
   },
 });

@@ -4,12 +4,12 @@ import { speakTo, TO_SPEAK } from "../../core/operations/turn.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import { label } from "../../core/tree/envelope.ts";
 import { admitDelegation } from "../../core/tree/mail.ts";
-import { sourceOf } from "../files.ts";
-import { type Conflict, oneMergeAtATime, planHandBack, takeSnapshot } from "../git/index.ts";
-import type { WorkingTree } from "../git/working-tree.ts";
+import { oneMergeAtATime, sourceOf } from "../files.ts";
 import { write } from "../pending-writes.ts";
 import { askToResolve } from "../rules.ts";
-import { bringIn, worktreeOf } from "../worktrees.ts";
+import { type Conflict, planWithMarkers } from "../snapshots/merge.ts";
+import type { WorkingTree } from "../snapshots/working-tree.ts";
+import { withFiles } from "../worktrees.ts";
 import { conflicted, handedBack, type Merged } from "./merged.ts";
 
 export const TO_MERGE = [...TO_SPEAK, "workspaceManager"] as const;
@@ -35,17 +35,17 @@ export async function handBack(
     await transact((tx) => askToResolve(tx, tx.agents.get(child.id), { conflicts: conflict.files, byUser }));
     return handedBack(child, conflict.files, byUser);
   }
-  return oneMergeAtATime(worktreeOf(context.workspaceManager.deps, child), async () => {
-    const [worktree, theirs] = await Promise.all([bringIn(context.workspaceManager.deps, child), takeSnapshot(into)]);
-    const { conflicts, ...plan } = await planHandBack(worktree, { base: sourceOf(child).base, theirs: theirs.commit });
+  const { deps } = context.workspaceManager;
+  const { rootId, workspace } = child;
+  const bringOver = async (worktree: WorkingTree) => {
+    const { base } = sourceOf(child);
+    const theirs = await into.snapshot();
+    const { changes } = await into.snapshots.workBetween(base, theirs.id);
+    const { ours, result, conflicts } = await planWithMarkers(worktree, { base, changes });
     context.signal.throwIfAborted();
-    const purpose = { kind: "handBack", agentId: child.id, base: theirs.commit, conflicts, byUser } as const;
-    const applied = await write(context.workspaceManager.deps, context, {
-      ...plan,
-      rootId: child.rootId,
-      top: worktree.top,
-      purpose,
-    });
+    const purpose = { kind: "handBack", agentId: child.id, base: theirs.id, conflicts, byUser } as const;
+    const applied = await write(deps, context, { ours, result, rootId, top: worktree.top, purpose });
     return applied.kind === "applied" ? handedBack(child, conflicts, byUser) : conflicted(child, applied, byUser);
-  });
+  };
+  return oneMergeAtATime(deps, workspace.root, () => withFiles(deps, rootId, workspace.root, bringOver));
 }

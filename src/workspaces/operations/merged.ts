@@ -2,8 +2,8 @@
 import { plural } from "../../base/text.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import { label } from "../../core/tree/envelope.ts";
-import type { Conflict } from "../git/index.ts";
 import { named } from "../rules.ts";
+import type { Conflict } from "../snapshots/merge.ts";
 
 export interface Merged {
   id: string;
@@ -26,12 +26,10 @@ export function listed(files: string[]): string {
   return `${plural(files.length, "file")}: ${named(files, 20)}`;
 }
 
-/** The conflicts that only a change to the checkout ends. Each follows the name of what was refused. */
-export const IN_THE_WAY = {
-  obstacle: (files: string[]) => `would overwrite ${listed(files)}, which no snapshot holds. Move that away first`,
-  omitted: (files: string[]) =>
-    `would delete ${listed(files)}, which the sparse checkout omits. \`git sparse-checkout add\` that folder first`,
-};
+/** It follows the name of what was refused. */
+export function inTheWay(files: string[]): string {
+  return `would overwrite ${listed(files)}, which cannot be saved. Move that away first`;
+}
 
 export function canHandBack({ cause }: Conflict): boolean {
   return cause === "edits" || cause === "markers";
@@ -43,8 +41,7 @@ export function conflicted(child: Agent, conflict: Conflict & { written?: string
   const why = {
     edits: `${label(child)} conflicts with newer changes in ${listed(files)}. ${handBack} has it resolve them.`,
     markers: `${label(child)} has left conflict markers in ${listed(files)}. ${handBack} asks it again.`,
-    obstacle: `${label(child)} ${IN_THE_WAY.obstacle(files)}.`,
-    omitted: `${label(child)} ${IN_THE_WAY.omitted(files)}.`,
+    obstacle: `${label(child)} ${inTheWay(files)}.`,
   }[cause];
   const done =
     written.length > 0 ? `An edit got in the way after ${listed(written)} had been merged.` : "Nothing was changed.";

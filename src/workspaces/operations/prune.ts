@@ -1,12 +1,10 @@
 import { z } from "zod";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import * as field from "../../core/operations/fields.ts";
-import type { AgentCaller, User } from "../../core/operations/operation.ts";
-import { type Context, lookupOf, operation } from "../../core/operations/operation.ts";
+import { lookupOf, operation } from "../../core/operations/operation.ts";
 import { programEnv } from "../../models/program-env.ts";
-import { ownerOf } from "../files.ts";
-import { findWorkingTree, listWorktrees, sweepWorktrees } from "../git/index.ts";
-import type { WorkingTree } from "../git/working-tree.ts";
+import type { WorkspaceDeps } from "../deps.ts";
+import { ownerOf, projectAround } from "../files.ts";
 import { named } from "../rules.ts";
 import { free, save } from "../worktrees.ts";
 
@@ -21,35 +19,35 @@ export interface Pruned {
 }
 
 export const prune = operation({
-  summary: "Free every worktree of this repository that can be brought back, and say why each other one is kept.",
+  summary: "Free every worktree of this project that can be brought back, and say why each other one is kept.",
   input: z.strictObject({ dryRun: field.flag }),
   needs: ["workspaceManager", "environments"],
   async run(context, { dryRun }): Promise<{ worktrees: Pruned[] }> {
-    const files = findWorkingTree(context.caller.folder, programEnv(lookupOf(context)))?.workspace;
+    const { deps } = context.workspaceManager;
+    const project = await projectAround(context.caller.folder, programEnv(lookupOf(context)));
     const worktrees: Pruned[] = [];
-    if (files && !dryRun) await sweepWorktrees(files);
-    for (const worktree of files ? await listWorktrees(files) : []) {
-      const { id, top } = worktree;
-      const reason = await whyKept(context, worktree, dryRun);
-      const unmerged = ownerOf(context.read, top)?.workspace.unmerged ?? 0;
+    for (const { id, top, record, isPresent } of deps.storage.list()) {
+      const isOfAgent = record?.wasUsed || ownerOf(deps, top);
+      if (record?.project !== project || !isPresent || !isOfAgent) continue;
+      const reason = await whyKept(deps, top, dryRun);
+      const unmerged = ownerOf(deps, top)?.workspace.unmerged ?? 0;
       worktrees.push({ id, path: top, freed: reason === undefined, reason, unmerged });
+    }
+    if (!dryRun) {
+      await deps.storage.sweepFrozen(project, { sparesLatest: false });
+      await deps.storage.trash.empty();
     }
     return { worktrees };
   },
 });
 
 /** Frees the worktree, or says why not. */
-async function whyKept(
-  context: Context<User | AgentCaller, "workspaceManager">,
-  { top }: WorkingTree,
-  dryRun: boolean | undefined,
-): Promise<string | undefined> {
-  const owner = ownerOf(context.read, top);
-  if (!owner)
-    return "no agent of this COPPICE_HOME owns it; if no other does, `git worktree remove --force` deletes it";
+async function whyKept(deps: WorkspaceDeps, top: string, dryRun: boolean | undefined): Promise<string | undefined> {
+  const owner = ownerOf(deps, top);
+  if (!owner) return "no agent owns it any more; copy out what you need, then delete it";
   try {
-    await save(context.workspaceManager.deps, owner.id);
-    const removal = await free(context.workspaceManager.deps, owner, { dryRun });
+    await save(deps, owner.id);
+    const removal = await free(deps, owner, { dryRun });
     if (removal.removed) return undefined;
     return removal.files.length > 0 ? `${removal.reason}: ${named(removal.files, 5)}` : removal.reason;
   } catch (error) {

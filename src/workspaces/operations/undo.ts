@@ -4,24 +4,19 @@ import * as field from "../../core/operations/fields.ts";
 import { type Context, operation, type User } from "../../core/operations/operation.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
 import { label } from "../../core/tree/envelope.ts";
+import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
 import { programEnv } from "../../models/program-env.ts";
-import { activeAgentIn, describeLeftOut, filesAt } from "../files.ts";
-import {
-  type Conflict,
-  changesBetween,
-  findWorkingTree,
-  oneMergeAtATime,
-  planMerge,
-  type Sides,
-  takeSnapshot,
-  without,
-} from "../git/index.ts";
-import type { WorkingTree } from "../git/working-tree.ts";
+import { restoreRefs } from "../copies/refs.ts";
+import type { WorkspaceDeps } from "../deps.ts";
+import { showCommand } from "../facts.ts";
+import { activeAgentIn, describeSkipped, oneMergeAtATime, projectAround, userFolder } from "../files.ts";
 import { write } from "../pending-writes.ts";
-import { named, nextTurn } from "../rules.ts";
-import type { UndoInterval } from "../tables.ts";
-import { undoIntervalsIn } from "../tables.ts";
-import { IN_THE_WAY, listed } from "./merged.ts";
+import { named, nextTurn, userFilesOf } from "../rules.ts";
+import { type Conflict, planMerge } from "../snapshots/merge.ts";
+import { type Change, pathsOf, reversed } from "../snapshots/versions.ts";
+import type { WorkingTree } from "../snapshots/working-tree.ts";
+import { type UndoInterval, undoIntervalsIn } from "../tables.ts";
+import { inTheWay, listed } from "./merged.ts";
 
 type Direction = "undo" | "redo";
 
@@ -51,98 +46,101 @@ async function revert(
   direction: Direction,
   target: string | undefined,
 ): Promise<Reverted> {
-  const { read, caller, workspaceManager } = context;
+  const { read, caller } = context;
+  const { deps } = context.workspaceManager;
   const rootId = target === undefined ? undefined : resolveAddress(read, caller, target).rootId;
-  const folder = rootId ? read.trees.get(rootId).folder : caller.folder;
-  const env = programEnv(workspaceManager.deps.environments.lookupAt(folder, caller.env));
-  const files = findWorkingTree(folder, env)?.workspace;
-  if (!files)
-    throw new Refusal(
-      "outside_git",
-      `${folder} is outside git, so it has no snapshots. \`git init\` there gives later turns some.`,
-    );
-  const intervalsNow = () =>
-    undoIntervalsIn(read)
-      .in(files.top)
-      .filter((interval) => !rootId || interval.rootId === rootId);
-  for (const interval of intervalsNow())
-    if (interval.after === null) await workspaceManager.undoPoints.close(interval.rootId);
-  return oneMergeAtATime(files, async () => {
-    const user = activeAgentIn(workspaceManager.deps, files.top);
+  const env = programEnv(deps.environments.lookupAt(caller.folder, caller.env));
+  const top = rootId ? userFilesOf(read, rootId) : await projectAround(caller.folder, env);
+  const isCandidate = (interval: UndoInterval) => interval.after !== null && (!rootId || interval.rootId === rootId);
+  return oneMergeAtATime(deps, top, async () => {
+    const user = activeAgentIn(deps, top);
     if (user) {
-      throw new Refusal(
-        "agent_busy",
-        `${label(user)} is at work in these files. Wait for it, or \`coppice stop ${user.id}\`.`,
-      );
+      const advice = `Wait for it, or \`coppice stop ${user.id}\`.`;
+      throw new Refusal("agent_busy", `${label(user)} is at work in these files. ${advice}`);
     }
-    for (
-      let intervals = nextTurn(intervalsNow(), direction);
-      intervals[0];
-      intervals = nextTurn(intervalsNow(), direction)
-    ) {
-      const into = filesAt(workspaceManager.deps, intervals[0].rootId, files.top);
-      const reverted = await revertTurn(context, into, direction, intervals[0].rootId, intervals);
+    while (true) {
+      const intervals = nextTurn(undoIntervalsIn(read).in(top).filter(isCandidate), direction);
+      if (!intervals[0]) return { message: `There is nothing to ${direction}.`, files: [] };
+      const { rootId } = intervals[0];
+      const reverted = await revertTurn(context, { direction, rootId, intervals, into: userFolder(deps, rootId, top) });
       if (reverted) return reverted;
     }
-    return { message: `There is nothing to ${direction}.`, files: [] };
   });
 }
 
-async function sidesOf(
-  files: WorkingTree,
-  { before, after, huge }: UndoInterval,
-  direction: Direction,
-): Promise<Sides> {
-  const end = await without(files, after ?? before, huge);
-  return direction === "undo" ? { base: end, theirs: before } : { base: before, theirs: end };
+interface Reversal {
+  direction: Direction;
+  rootId: string;
+  intervals: UndoInterval[];
+  into: WorkingTree;
 }
 
-/** Gives no answer for a turn that changed no file, such as one that only committed. */
-async function revertTurn(
-  context: Context<User, "workspaceManager">,
-  into: WorkingTree,
-  direction: Direction,
-  rootId: string,
-  intervals: UndoInterval[],
-) {
-  const works = await Promise.all(intervals.map((interval) => sidesOf(into, interval, direction)));
-  const plan = await planMerge(into, ...works);
-  if (plan.kind === "conflict") throw refusalOf(direction, plan, works);
-  const files = plan.changes.filter(({ submodule }) => !submodule).map(({ path }) => path);
-  const purpose = { kind: direction, spanIds: intervals.map(({ id }) => id), files };
-  const applied = await write(context.workspaceManager.deps, context, {
-    rootId,
-    top: into.top,
-    ours: plan.ours,
-    result: plan.result,
-    purpose,
-  });
-  if (applied.kind === "conflict") throw refusalOf(direction, applied, works);
+/** Gives no answer for a turn that changed no file and deleted no ref, such as one that only committed. */
+async function revertTurn(context: Context<User, "workspaceManager">, reversal: Reversal) {
+  const { direction, rootId, intervals, into } = reversal;
+  const { deps } = context.workspaceManager;
+  const works: { changes: Change[] }[] = [];
+  for (const interval of intervals) {
+    const changes = await changesIn(deps, interval);
+    works.push({ changes: direction === "undo" ? reversed(changes) : changes });
+  }
+  const plan = await planMerge(into, works);
+  if (plan.kind === "conflict") throw refusalOf(deps, direction, plan, intervals[plan.at ?? 0]);
+  // First, since it is safe to repeat, and the write marks the turn as undone.
+  const refs = direction === "undo" ? await putBackRefs(deps, reversal) : [];
+  const files = pathsOf(plan.changes);
+  const purpose = { kind: direction, intervalIds: intervals.map(({ id }) => id), files };
+  const applied = await write(deps, context, { rootId, top: into.top, ours: plan.ours, result: plan.result, purpose });
+  if (applied.kind === "conflict") throw refusalOf(deps, direction, applied, intervals[0]);
   const turn = `a turn of ${label(context.read.agents.get(rootId))}`;
-  if (files.length === 0) {
-    const changed = await Promise.all(works.map(({ base, theirs }) => changesBetween(into, base, theirs)));
-    if (changed.every((changes) => changes.length === 0)) return undefined;
+  if (files.length + refs.length === 0) {
+    if (works.every(({ changes }) => changes.length === 0)) return undefined;
     // After a stash or a switch of branch, going on unasked would take back older work than the user means.
     const state = direction === "undo" ? "gone from" : "in";
     const message = `The changes of ${turn} are ${state} your files already. Repeat the ${direction} to go a turn further.`;
     return { message, files };
   }
-  const { leftOut } = await takeSnapshot(into);
+  if (direction === "redo") return { message: `Put back the changes to ${listed(files)}.`, files };
+  const snapshots = await Promise.all(intervals.map(({ after, before }) => into.snapshots.read(after ?? before)));
+  const unsaved = [...new Map(snapshots.flatMap(({ skipped }) => skipped))].filter(([, why]) => why !== "cache");
   const message = [
-    direction === "undo" ? `Undid ${turn} in ${listed(files)}.` : `Put back the changes to ${listed(files)}.`,
-    direction === "undo" && "If you edited these during that turn, that went too. `coppice redo` brings it all back.",
-    leftOut.length > 0 && `Left as it is, since no snapshot holds it: ${describeLeftOut(leftOut)}.`,
+    files.length > 0 ? `Undid ${turn} in ${listed(files)}. \`coppice redo\` brings that back.` : `Undid ${turn}.`,
+    refs.length > 0 && `Put back ${named(refs)}.`,
+    unsaved.length > 0 && `Left as it is, since no snapshot holds it: ${describeSkipped(unsaved)}.`,
   ];
   return { message: message.filter(Boolean).join(" "), files };
 }
 
-function refusalOf(direction: Direction, conflict: Conflict & { written?: string[] }, works: Sides[]): Refusal {
+/** Commits stay, so the `.git` of a nested repository counts only if it was made or deleted as a whole. */
+async function changesIn({ storage }: WorkspaceDeps, { before, after, excluded }: UndoInterval): Promise<Change[]> {
+  const changes = await storage.snapshots.changesBetween(before, after ?? before);
+  const madeOrDeleted = new Set(pathsOf(changes.filter((change) => !change.before || !change.after)));
+  const others = new Set(excluded);
+  return changes.filter(({ path }) => {
+    const gitDir = /^.*?\/\.git(?=\/)/.exec(path)?.[0];
+    return !others.has(path) && (!gitDir || madeOrDeleted.has(`${gitDir}/HEAD`));
+  });
+}
+
+async function putBackRefs({ storage }: WorkspaceDeps, { intervals, into }: Reversal): Promise<string[]> {
+  const refs = intervals.toReversed().flatMap((interval) => interval.refs);
+  const common = gitFoldersOf(into.top)?.common;
+  if (refs.length === 0 || !into.repository || !common) return [];
+  return restoreRefs(into.repository, refs, storage.histories.objectsOf(common));
+}
+
+function refusalOf(
+  deps: WorkspaceDeps,
+  direction: Direction,
+  conflict: Conflict & { written?: string[] },
+  at?: UndoInterval,
+) {
   const { cause, files, written = [] } = conflict;
-  const wanted = works.at(-1)?.theirs.slice(0, 12);
+  const wanted = (direction === "undo" ? at?.before : at?.after) ?? "";
   const why =
-    cause === "obstacle" || cause === "omitted"
-      ? `it ${IN_THE_WAY[cause](files)}`
-      : `the same lines of ${named(files)} have been edited since. \`git show ${wanted}:FILE\` prints the other version`;
+    cause === "obstacle"
+      ? `it ${inTheWay(files)}`
+      : `the same lines of ${named(files)} have been edited since. ${showCommand(deps, wanted)} prints the other version`;
   const done = written.length > 0 ? `It had already changed ${listed(written)}.` : "Nothing was changed.";
   return new Refusal("conflict", `Cannot ${direction}: ${why}. ${done}`);
 }

@@ -6,6 +6,7 @@ import type { Env } from "../../../base/env.ts";
 import { Refusal } from "../../../base/refusal.ts";
 import { packageRoot } from "../../../base/root.ts";
 import { type Listing, type ListRequest, type Matches, type SearchRequest, shownPath } from "../../files.ts";
+import { launcherFor } from "../overlay.ts";
 import { statFileOrFolder } from "./errors.ts";
 
 const RUN_SECONDS_MAX = 60;
@@ -38,10 +39,9 @@ export class Ripgrep {
     const { path: folder, glob, env } = request;
     if (!(await statFileOrFolder(request)).isDirectory()) return { kind: "file" };
     // The glob is not handed to ripgrep, where it would override .gitignore.
-    const args = ["--files", "--null", "--hidden", "--glob=!.git", "--glob=!**/.coppice/worktrees"];
+    const args = ["--files", "--null", "--hidden", "--glob=!.git"];
     if (request.type) args.push(`--type=${request.type}`);
-    if (basename(folder) === ".coppice") args.push("--glob=!/worktrees");
-    // Inside a repository this flag would also apply the ignore files above its top, and those hide a whole worktree.
+    // Inside a repository this flag would also apply the ignore files above its top.
     if (!isInRepository(folder)) args.push("--no-require-git");
     const { text, cut, unreadable } = await this.run(args, {
       cwd: folder,
@@ -73,13 +73,16 @@ export class Ripgrep {
   private async run(args: string[], { cwd, env, bytesMax, signal }: RunOptions): Promise<Matches> {
     signal.throwIfAborted();
     this.binary ??= findBinary();
-    const child = Bun.spawn([this.binary, "--no-config", "--no-messages", "--no-ignore-messages", ...args], {
-      cwd,
-      env,
-      signal,
-      timeout: RUN_SECONDS_MAX * 1000,
-      stdio: ["ignore", "pipe", "pipe"],
-    });
+    const child = Bun.spawn(
+      [...launcherFor(cwd), this.binary, "--no-config", "--no-messages", "--no-ignore-messages", ...args],
+      {
+        cwd,
+        env,
+        signal,
+        timeout: RUN_SECONDS_MAX * 1000,
+        stdio: ["ignore", "pipe", "pipe"],
+      },
+    );
     const complaint = child.stderr.text();
     const { bytes, cut } = await readBounded(child.stdout, bytesMax);
     if (cut) child.kill();

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import type { Spawn, Subprocess } from "bun";
 import type { Env } from "../../../base/env.ts";
 import { messageOf, Refusal } from "../../../base/refusal.ts";
+import { launcherFor } from "../overlay.ts";
 import { endProcesses, GRACE_MS, signal } from "./ending.ts";
 import { type LiveProcess, MARK_VARIABLE, newMark } from "./marks.ts";
 import { unwatch, watch } from "./watchdog.ts";
@@ -41,7 +42,12 @@ export function spawnOwned<
   const mark = newMark(home);
   let child: Subprocess<In, Out, Err>;
   try {
-    child = Bun.spawn(argv, { cwd, env: { ...env, [MARK_VARIABLE]: mark }, stdio, detached: true });
+    child = Bun.spawn([...launcherFor(cwd), ...argv], {
+      cwd,
+      env: { ...env, [MARK_VARIABLE]: mark },
+      stdio,
+      detached: true,
+    });
   } catch (error) {
     const cause = existsSync(cwd)
       ? `${messageOf(error)}. Check that it is installed and on the PATH`

@@ -1,7 +1,7 @@
 // The sandbox on Linux.
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { entryAt, isInside } from "../../../base/files.ts";
+import { entryAt, isInside, twinOf } from "../../../base/files.ts";
 import type { CommandRequest, SandboxPolicy } from "../../commands.ts";
 import { resolveLinks } from "../links.ts";
 import { arrange, modeAt, type Zone } from "./zones.ts";
@@ -25,7 +25,8 @@ export const SHELL_PRELUDE = "trap 'exit 143' TERM; ";
 export class Bubblewrap {
   private sockets: { paths: string[]; readAt: number } | undefined;
 
-  options(zones: Zone[], { directory, temp, env }: CommandRequest, { network, userHome }: SandboxPolicy): string[] {
+  options(zones: Zone[], { directory, temp, env }: CommandRequest, policy: SandboxPolicy): string[] {
+    const { network, userHome, root, original } = policy;
     const realHome = resolveLinks(userHome);
     const { needed, links } = neededOfCovered([
       realHome,
@@ -36,14 +37,18 @@ export class Bubblewrap {
     const arranged = arrange([...needed, ...covers, ...zones]);
     const strays = this.hostSockets().filter((path) => modeAt(path, arranged) === "read" && entryAt(path)?.isSocket());
     const mounts = [...arranged, ...strays.map((path): Zone => ({ path, mode: "hidden" }))];
+    const covered = original?.isCovered ? original : undefined;
     return [
       ...ISOLATION,
       ...(network ? ["--share-net"] : []),
-      ...mounts.flatMap((zone) => mountOptions(zone, temp)),
+      ...mounts
+        .filter(({ path }) => !covered || !isInside(path, covered.path))
+        .flatMap((zone) => mountOptions(zone, temp)),
+      ...(covered ? coverOptions(mounts, root, covered, temp) : []),
       ...links,
       // A symlink in a covered folder is out of sight. Mounting the home in its place would uncover the logins.
       ...(realHome !== userHome && isCovered(userHome) ? ["--setenv", "HOME", realHome] : []),
-      ...["--chdir", directory],
+      ...["--chdir", covered ? twinOf(directory, root, covered.path) : directory],
     ];
   }
 
@@ -57,10 +62,28 @@ export class Bubblewrap {
   }
 }
 
-function mountOptions({ path, mode }: Zone, temp: string): string[] {
-  if (mode !== "hidden") return [mode === "write" ? "--bind" : "--ro-bind", path, path];
-  if (path === "/tmp") return ["--bind", temp, path];
-  return entryAt(path)?.isDirectory() ? ["--perms", "0555", "--tmpfs", path] : ["--dev-bind", "/dev/null", path];
+function mountOptions({ path, mode }: Zone, temp: string, at = path): string[] {
+  if (mode !== "hidden") return [mode === "write" ? "--bind" : "--ro-bind", path, at];
+  if (path === "/tmp") return ["--bind", temp, at];
+  return entryAt(path)?.isDirectory() ? ["--perms", "0555", "--tmpfs", at] : ["--dev-bind", "/dev/null", at];
+}
+
+/** Shows the worktree at `root` a second time, with the same rights, in place of its original. */
+function coverOptions(
+  mounts: Zone[],
+  root: string,
+  original: { path: string; lent: string[] },
+  temp: string,
+): string[] {
+  const inCopy = (path: string) => twinOf(path, original.path, root);
+  const lent = original.lent.filter((path) => existsSync(inCopy(path)) && modeAt(inCopy(path), mounts) !== "hidden");
+  const own = mounts.filter(({ path }) => isInside(path, root));
+  const hiddenInLent = mounts.filter(({ path, mode }) => mode === "hidden" && lent.some((top) => isInside(path, top)));
+  return [
+    ...own.flatMap((zone) => mountOptions(zone, temp, twinOf(zone.path, root, original.path))),
+    ...lent.flatMap((path) => ["--ro-bind-try", path, path]),
+    ...hiddenInLent.flatMap((zone) => mountOptions(zone, temp)),
+  ];
 }
 
 function isCovered(path: string): boolean {

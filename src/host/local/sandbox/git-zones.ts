@@ -29,21 +29,18 @@ export function gitFoldersOf(root: string): GitFolders | undefined {
 
 /** The zones that let an agent commit. Everything that tells the host's git what to run or where to look stays fixed. */
 export function commitZones({ own, common }: GitFolders, { git, network }: SandboxPolicy, others: Zone[]): Zone[] {
-  const readOnly = [`${own}/commondir`, `${own}/gitdir`, `${own}/modules`, `${own}/config.worktree`];
-  const writable = [own, `${common}/objects`];
+  const readOnly = [`${own}/commondir`, `${own}/gitdir`, `${own}/config.worktree`, `${common}/objects/info`];
+  const writable = [own, common];
   // What does not exist cannot be made read-only.
   if (/worktreeconfig/i.test(textAt(`${common}/config`) ?? "")) appendFileSync(`${own}/config.worktree`, "");
-  readOnly.push(`${common}/objects/info`);
-  // Packs hold nearly all history. Only a fetch has reason to add one.
-  if (!network) readOnly.push(`${common}/objects/pack`);
-  if (git === "branch") {
-    const folders = ["hooks", "refs/coppice", "coppice", "worktrees"];
-    for (const folder of folders) mkdirSync(`${common}/${folder}`, { recursive: true });
-    writable.push(common, `${common}/refs`);
-    for (const name of [...folders, "config", "config.worktree", "commondir", "modules"]) {
-      readOnly.push(`${common}/${name}`);
-    }
-    if (textAt(`${common}/packed-refs`)?.includes(" refs/coppice/")) readOnly.push(`${common}/packed-refs`);
+  mkdirSync(`${common}/hooks`, { recursive: true });
+  for (const name of ["hooks", "worktrees", "config", "config.worktree", "commondir"])
+    readOnly.push(`${common}/${name}`);
+  if (git === "shared") {
+    writable.push(`${common}/objects`, `${common}/refs`);
+    readOnly.push(`${own}/modules`, `${common}/modules`);
+    // Packs hold nearly all history. Only a fetch has reason to add one.
+    if (!network) readOnly.push(`${common}/objects/pack`);
   }
   const opened = writableZones(writable);
   return [...opened, ...readOnlyZones(readOnly, [...others, ...opened])];

@@ -2,6 +2,7 @@ import type { Env } from "../../../base/env.ts";
 import { lazy } from "../../../base/lazy.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { CommandRequest, SandboxPolicy, SandboxStatus } from "../../commands.ts";
+import { SYSTEM_PATH } from "../overlay.ts";
 import { Bubblewrap, ISOLATION, SHELL_PRELUDE } from "./bubblewrap.ts";
 import { cacheVariables, openCache } from "./caches.ts";
 import { CommonDirPins, commitZones, gitFoldersOf } from "./git-zones.ts";
@@ -10,8 +11,6 @@ import { zonesOf } from "./zones.ts";
 
 const IS_MAC = process.platform === "darwin";
 const PROBE_TIMEOUT_MS = 5000;
-/** Never the PATH of a tree, which may lead into a folder that an agent can write. */
-const SYSTEM_PATH = "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin:/home/linuxbrew/.linuxbrew/bin";
 /** Housekeeping would be cut off with the command, and may not touch packs. */
 const NO_HOUSEKEEPING = "'gc.auto=0' 'maintenance.auto=false'";
 
@@ -30,7 +29,7 @@ export class Sandbox {
   async status(): Promise<SandboxStatus> {
     const { program, advice } = await this.probed();
     const available = program !== undefined;
-    return { available, advice, replacesTmp: available && !IS_MAC };
+    return { available, advice, replacesTmp: available && !IS_MAC, canMount: available && !IS_MAC };
   }
 
   async confine(shell: string[], request: CommandRequest, policy: SandboxPolicy): Promise<Confined> {
@@ -41,12 +40,13 @@ export class Sandbox {
     const zones = zonesOf(policy);
     if (cache !== temp) zones.push({ path: cache, mode: "write" });
 
-    const commits = policy.git !== "query";
-    const git = commits || !policy.isRepositoryInSight ? gitFoldersOf(policy.root) : undefined;
+    const git = gitFoldersOf(policy.root);
     using held = new DisposableStack();
     if (git) zones.push({ path: git.common, mode: "read" });
-    if (git && policy.git === "branch") held.defer(this.pins.pin(git.common));
-    if (git && commits) zones.push(...commitZones(git, policy, zones));
+    if (git && policy.git !== "query") {
+      held.defer(this.pins.pin(git.common));
+      zones.push(...commitZones(git, policy, zones));
+    }
 
     const variables = {
       ...cacheVariables(cache, env, policy),

@@ -1,8 +1,9 @@
 // What a sandboxed command sees of the file system, whichever sandbox enforces it.
 import { existsSync } from "node:fs";
-import { isInside } from "../../../base/files.ts";
+import { isInside, twinOf } from "../../../base/files.ts";
 import type { SandboxPolicy } from "../../commands.ts";
 import { locateSecrets, resolveLinks } from "../links.ts";
+import { launcherFor } from "../overlay.ts";
 
 /** A file or folder with all below it. The deepest zone decides, and outside all of them everything is read-only. */
 export interface Zone {
@@ -11,11 +12,18 @@ export interface Zone {
 }
 
 /** Of two zones with one path, the later holds. */
-export function zonesOf({ readable, writable, readOnly, hidden, secrets }: SandboxPolicy): Zone[] {
+export function zonesOf({ root, original, readable, writable, readOnly, hidden, secrets }: SandboxPolicy): Zone[] {
+  const concealed = [...targetsOf(hidden), ...locateSecrets(secrets.filter((path) => existsSync(path)))];
+  const inOriginal = concealed.filter((path) => original && isInside(path, original.path));
+  // Another worktree's overlay is not in this command's namespace.
+  const isReachable = (path: string) => path === root || launcherFor(path).length === 0;
   const zones = [
-    ...withMode("read", readable),
+    ...withMode("read", readable.filter(isReachable)),
     ...writableZones(writable),
-    ...withMode("hidden", [...targetsOf(hidden), ...locateSecrets(secrets.filter((path) => existsSync(path)))]),
+    ...withMode("hidden", [
+      ...concealed,
+      ...targetsOf(inOriginal.map((path) => twinOf(path, original?.path ?? root, root))),
+    ]),
   ];
   return [...zones, ...readOnlyZones(readOnly, zones)];
 }

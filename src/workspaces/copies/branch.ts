@@ -1,0 +1,113 @@
+// The one thing that Coppice adds to the user's repository: a branch that a person asked for.
+import { cpSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { entryAt } from "../../base/files.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { withinAny } from "../snapshots/disk.ts";
+import { fields, git, headOf, joinFields, type Repository } from "../snapshots/git.ts";
+import { applyChanges } from "../snapshots/merge.ts";
+import { readFiles } from "../snapshots/read.ts";
+import { type Change, difference, pathsOf, sideOf } from "../snapshots/versions.ts";
+import { borrowing, keepObjects } from "./history.ts";
+import type { Storage } from "./storage.ts";
+import type { Worktree } from "./worktree.ts";
+
+export interface BranchRequest {
+  name: string;
+  /** Of the commit that holds what the child did not commit. */
+  message: string;
+  worktree: Worktree;
+  /** All of the child's work. */
+  changes: Change[];
+}
+
+export interface Branched {
+  /** It holds uncommitted changes of the parent's, which the work could not be told apart from. */
+  withUncommitted: boolean;
+  /** The changed files that lie in submodules, and so belong on no branch of this repository. */
+  inSubmodules: string[];
+}
+
+/** A child's own commits, then one for the rest. A branch that exists is never moved, but may hold the same files. */
+export async function makeBranch(storage: Storage, users: Repository, request: BranchRequest): Promise<Branched> {
+  const { name, message, worktree, changes } = request;
+  const ref = `refs/heads/${name}`;
+  const valid = await git(users, ["check-ref-format", "--normalize", ref], { answers: [1] });
+  if (valid.trim() !== ref || name.startsWith("-") || name === "HEAD") {
+    throw new Refusal("branch_name", `${JSON.stringify(name)} cannot name a git branch. Try one like fix/parser.`);
+  }
+  const { gitDir } = worktree;
+  const head = gitDir && (await headOf({ gitDir, env: users.env }));
+  const repository = gitDir ? borrowing(users, join(gitDir, "objects")) : users;
+  if (gitDir) await copyLargeFiles(gitDir, users);
+  const { tree, ...branched } = await treeOf(storage, repository, { start: worktree.record?.head, head, changes });
+  const treeAt = async (commit: string) =>
+    (await git(repository, ["rev-parse", "--quiet", "--verify", `${commit}^{tree}`], { answers: [1] })).trim();
+  const existing = await treeAt(ref);
+  if (existing === tree) return branched;
+  if (existing) throw new Refusal("branch_exists", `The branch ${name} already exists. Choose another name.`);
+  const commit = head && (await treeAt(head)) === tree ? head : await commitAsUser(repository, tree, head, message);
+  await keepObjects(repository, [commit]);
+  await git(users, ["update-ref", ref, commit, ""]);
+  return branched;
+}
+
+/** Git reads the changed files from a scratch folder, so that line endings and filters are as for any commit. */
+async function treeOf(storage: Storage, users: Repository, work: { start?: string; head?: string; changes: Change[] }) {
+  const { start, head } = work;
+  using scratch = storage.scratch();
+  const files = { top: join(scratch.path, "files"), snapshots: storage.snapshots };
+  const variables = { ...users.variables, GIT_INDEX_FILE: join(scratch.path, "index") };
+  const repository = { ...users, workTree: files.top, variables };
+  const run = (args: string[], paths: string[] = []) =>
+    git(repository, ["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", ...args], {
+      input: joinFields(paths),
+    });
+  mkdirSync(files.top);
+  await run(["read-tree", head ?? "--empty"]);
+  const entries = fields(await run(["ls-files", "-z", "--stage"]));
+  const pathOf = (entry: string) => entry.slice(entry.indexOf("\t") + 1);
+  const isInSubmodule = withinAny(entries.filter((entry) => entry.startsWith("160000")).map(pathOf));
+  const changes = work.changes.filter(({ path }) => !isInSubmodule(path));
+  const paths = pathsOf(changes);
+  const tracked = new Set(entries.map(pathOf));
+  await run(
+    ["checkout-index", "-z", "--stdin"],
+    paths.filter((path) => tracked.has(path)),
+  );
+
+  const isOwnWork = head === start && (await applyChanges(files, changes)).kind === "applied";
+  if (!isOwnWork) {
+    const committed = await readFiles(storage.snapshots, files.top, paths);
+    await applyChanges(files, difference(committed.files, sideOf(changes, "after")));
+  }
+  await run(["update-index", "--force-remove", "-z", "--stdin"], pathsOf(changes.filter(({ after }) => !after)));
+  await run(
+    ["update-index", "--add", "--replace", "-z", "--stdin"],
+    [...sideOf(changes, "after").keys()].filter((path) => entryAt(join(files.top, path))),
+  );
+  const committed =
+    start && head && head !== start ? fields(await run(["diff-tree", "-r", "-z", "--name-only", start, head])) : [];
+  const changed = new Set(paths);
+  return {
+    tree: (await run(["write-tree", "--missing-ok"])).trim(),
+    withUncommitted: head === start ? !isOwnWork : committed.some((path) => !changed.has(path)),
+    inSubmodules: pathsOf(work.changes).filter(isInSubmodule),
+  };
+}
+
+/** A commit names its Git LFS files, and does not hold them. */
+async function copyLargeFiles(gitDir: string, users: Repository): Promise<void> {
+  if (!entryAt(join(gitDir, "lfs/objects"))?.isDirectory()) return;
+  const common = (await git(users, ["rev-parse", "--path-format=absolute", "--git-common-dir"])).trim();
+  const filter = (path: string) => !entryAt(path)?.isSymbolicLink();
+  cpSync(join(gitDir, "lfs/objects"), join(common, "lfs/objects"), { recursive: true, force: false, filter });
+}
+
+/** Commits under the user's name if git knows it. */
+async function commitAsUser(repository: Repository, tree: string, parent: string | undefined, message: string) {
+  const known = await git(repository, ["var", "GIT_COMMITTER_IDENT"], { answers: [128] });
+  const identity = known ? [] : ["-c", "user.name=Coppice", "-c", "user.email=coppice@localhost"];
+  const args = [...identity, "commit-tree", "--no-gpg-sign", ...(parent ? ["-p", parent] : []), tree];
+  return (await git(repository, args, { input: `${message}\n` })).trim();
+}

@@ -1,0 +1,139 @@
+// Makes a folder's files those of a listing, with their bytes, modes and times. Where the disk can clone, it does.
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  linkSync,
+  lstatSync,
+  lutimesSync,
+  mkdirSync,
+  readlinkSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
+import { copyFile } from "node:fs/promises";
+import { entryAt } from "../../base/files.ts";
+import { hasCode } from "../../base/refusal.ts";
+import { below, takingTurns } from "../snapshots/disk.ts";
+import { byName, type Entry, entryOf, find, isLink, isUnchanged, weigh, withChildren } from "../snapshots/listing.ts";
+import { COPIED_ENTRIES_MAX } from "../snapshots/scan.ts";
+
+/** Of one cache or one thing too large to save, on a disk that cannot clone. */
+export const COPIED_BYTES_MAX = 4 * 2 ** 30;
+/** A larger file is copied off the main thread. */
+const INLINE_BYTES_MAX = 2 ** 20;
+
+export interface Route {
+  from: string;
+  to: string;
+  /** What `to` holds already. */
+  present?: Entry;
+  /** A copy that never changes, whose files can be linked where they are the same. */
+  frozen?: { top: string; listing: Entry };
+  /** Whether the listing that comes back has the originals' times and inodes, rather than the copies'. */
+  describesOriginals?: boolean;
+}
+
+/** Resolves with a listing of the copy. A file keeps its id there only if it surely did not change since the scan. */
+export function copyFiles(wanted: Entry, route: Route): Promise<Entry> {
+  const turn = takingTurns();
+
+  async function folder(path: string, entry: Entry, present?: Entry, frozen?: Entry): Promise<Entry> {
+    if (entry === present) return entry;
+    const target = route.to + path;
+    if (!present) mkdirSync(target, { recursive: true });
+    const [there, linkable] = [byName(present), byName(frozen)];
+    const names = byName(there.size > 0 ? entry : undefined);
+    for (const [name, old] of there) {
+      const child = names.get(name);
+      if (child && (child.children ? old.children : isUnchanged(old, child))) continue;
+      rmSync(`${target}/${name}`, { recursive: true, force: true });
+      there.delete(name);
+    }
+    const children: Entry[] = [];
+    for (const child of entry.children ?? []) {
+      const [inner, old, twin] = [`${path}/${child.name}`, there.get(child.name), linkable.get(child.name)];
+      if (child.children) children.push(await folder(inner, child, old, twin));
+      else if (old) children.push(child);
+      else if (twin && isUnchanged(twin, child)) children.push(link(inner, child));
+      else children.push(...(await file(inner, child)));
+    }
+    // Setting them would bring a folder of an overlay's lower layer up, and then every scan would look into it.
+    if (entry.mode !== present?.mode) chmodSync(`${target}/.`, entry.mode & 0o7777);
+    if (!present) setTimes(target, entry);
+    return withChildren(entry, children);
+  }
+
+  function link(path: string, entry: Entry): Entry {
+    linkSync(route.frozen?.top + path, route.to + path);
+    return entry;
+  }
+
+  /** Nothing, if the file has gone. */
+  async function file(path: string, entry: Entry): Promise<Entry[]> {
+    await turn();
+    const [source, target] = [route.from + path, route.to + path];
+    const isCopied = await copyOne(source, target, entry);
+    const now = entryAt(source);
+    if (!isCopied || !now || isLink(now) !== isLink(entry)) {
+      rmSync(target, { force: true });
+      return [];
+    }
+    const isSame = isUnchanged(entry, now);
+    setTimes(target, now);
+    if (route.describesOriginals) return [isSame ? entry : { ...entry, id: undefined, isRacy: true }];
+    return [{ ...entryOf(entry.name, lstatSync(target)), id: isSame ? entry.id : undefined, skipped: entry.skipped }];
+  }
+
+  return folder("", wanted, route.present, route.frozen?.listing);
+}
+
+/** False if it has gone, has become something else or may not be read. */
+export async function copyOne(source: string, target: string, listed: { mode: number; size: number }) {
+  try {
+    if (isLink(listed)) symlinkSync(readlinkSync(source, "buffer"), target);
+    else if (listed.size > INLINE_BYTES_MAX) await copyFile(source, target, constants.COPYFILE_FICLONE);
+    else copyFileSync(source, target, constants.COPYFILE_FICLONE);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR", "EISDIR", "EINVAL", "EACCES")) return false;
+    throw error;
+  }
+}
+
+export function setTimes(path: string, { mtimeMs }: { mtimeMs: number }): void {
+  lutimesSync(path, mtimeMs / 1000, mtimeMs / 1000);
+}
+
+/** Whether the files in `top` can be cloned to `trial`, which is a path that is free. */
+export function canClone(top: string, listing: Entry, trial: string): boolean {
+  const [sample] = find(listing, (entry) => entry.id && entry.size > 0 && !entry.children && !isLink(entry));
+  if (!sample) return false;
+  try {
+    copyFileSync(`${top}/${sample[0]}`, trial, constants.COPYFILE_FICLONE_FORCE);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "ENOTSUP", "EOPNOTSUPP", "EXDEV", "EINVAL", "ENOSYS", "ENOTTY", "ENOENT")) return false;
+    throw error;
+  } finally {
+    rmSync(trial, { force: true });
+  }
+}
+
+/** A deep listing without what cannot be read or is past the limits of a copy. */
+export function copyable(listing: Entry, bytesMax: number): { wanted: Entry; omitted: [string, Entry][] } {
+  const omitted: [string, Entry][] = [];
+  const isOmitted = (entry: Entry) => {
+    if (!entry.skipped || entry.skipped === "unreadable") return entry.skipped !== undefined;
+    return (entry.count ?? 0) > COPIED_ENTRIES_MAX || weigh(entry).bytes > bytesMax;
+  };
+  const trim = (folder: Entry, path: string): Entry => {
+    const children: Entry[] = [];
+    for (const child of folder.children ?? []) {
+      if (isOmitted(child)) omitted.push([below(path, child.name), child]);
+      else children.push(child.children ? trim(child, below(path, child.name)) : child);
+    }
+    return withChildren(folder, children);
+  };
+  return { wanted: trim(listing, ""), omitted };
+}

@@ -1,0 +1,70 @@
+// The lower layers of overlays: copies of a project that never change, shared by all its worktrees.
+import { readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { namesIn, writeWhole } from "../snapshots/disk.ts";
+import { type Entry, type Weight, weigh } from "../snapshots/listing.ts";
+import { copyFiles } from "./copy.ts";
+import type { Trash } from "./trash.ts";
+
+/** What each worktree may have to copy for itself. A project no larger gets no overlay at all. */
+const OWN_MAX: Weight = { entries: 1000, bytes: 32 * 2 ** 20 };
+
+export function isLight({ entries, bytes }: Weight): boolean {
+  return entries <= OWN_MAX.entries && bytes <= OWN_MAX.bytes;
+}
+
+/** The calls for one project must take turns. */
+export class FrozenCopies {
+  private last: { name: string; listing: Entry } | undefined;
+
+  constructor(
+    private readonly folder: string,
+    private readonly trash: Trash,
+  ) {}
+
+  topOf(name: string): string {
+    return join(this.folder, name, "files");
+  }
+
+  listingOf(name: string): Entry {
+    if (this.last?.name !== name) {
+      this.last = { name, listing: JSON.parse(readFileSync(join(this.folder, name, "listing.json"), "utf8")) };
+    }
+    return this.last.listing;
+  }
+
+  /** Names a frozen copy that differs little from `wanted`: the project's latest, or else a new one. */
+  async near(project: string, from: string, wanted: Entry): Promise<string> {
+    const latest = this.namesOf(project).at(-1);
+    const frozen = latest === undefined ? undefined : { top: this.topOf(latest), listing: this.listingOf(latest) };
+    if (latest && isLight(weigh(wanted, frozen?.listing))) return latest;
+    const name = `${keyOf(project)}-${Bun.randomUUIDv7()}`;
+    const draft = join(this.folder, `draft-${keyOf(project)}`);
+    this.trash.add(draft);
+    const listing = await copyFiles(wanted, { from, to: join(draft, "files"), frozen, describesOriginals: true });
+    writeWhole(join(draft, "listing.json"), JSON.stringify(listing));
+    renameSync(draft, join(this.folder, name));
+    this.last = { name, listing };
+    return name;
+  }
+
+  /** Deletes those of a project that are not `used`. The latest makes the next worktree cheap, so it may be spared. */
+  sweep(project: string, used: () => Set<string | undefined>, { sparesLatest }: { sparesLatest: boolean }): void {
+    const names = this.namesOf(project).slice(0, sparesLatest ? -1 : undefined);
+    const inUse = names.length > 0 ? used() : undefined;
+    for (const name of names) if (!inUse?.has(name)) this.trash.add(join(this.folder, name));
+    this.trash.add(join(this.folder, `draft-${keyOf(project)}`));
+  }
+
+  /** Oldest first. */
+  private namesOf(project: string): string[] {
+    return namesIn(this.folder)
+      .filter((name) => name.startsWith(`${keyOf(project)}-`))
+      .sort();
+  }
+}
+
+/** A file name that stands for a path. */
+export function keyOf(path: string): string {
+  return Bun.CryptoHasher.hash("sha256", path, "hex").slice(0, 16);
+}

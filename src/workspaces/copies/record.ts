@@ -1,0 +1,39 @@
+// What is known of a worktree. Writing it is the step that makes a change to the worktree count.
+import { join } from "node:path";
+import { textAt } from "../../base/files.ts";
+import { writeWhole } from "../snapshots/disk.ts";
+import type { Skip } from "../snapshots/listing.ts";
+
+export interface WorktreeRecord {
+  /** The top of the user's folder that it is a copy of, perhaps by way of other worktrees. */
+  project: string;
+  /** Its latest snapshot. */
+  saved: string;
+  /** The commit that its repository began at. */
+  head?: string;
+  /** When its files were last made. Absent while it is freed. */
+  madeAt?: number;
+  /** What was too large to copy, or unreadable. */
+  omitted: [path: string, Skip][];
+  /** What was copied and is too large to save, each as `describeUnsaved` gives it. */
+  given?: string[];
+  /** Of an overlay, its lower layer. */
+  frozen?: string;
+  /** The overlay has not been mounted since `saved`, so that is what it holds. */
+  isSealed?: boolean;
+  /** It was made with a repository. One that has lost it was deleted by hand, whatever has been written since. */
+  hasRepository?: boolean;
+  /** An agent has run in it, so it may hold work. */
+  wasUsed?: boolean;
+  /** Its `setup` has succeeded since its files were made. */
+  isSetUp?: boolean;
+}
+
+export function readRecord(folder: string): WorktreeRecord | undefined {
+  const text = textAt(join(folder, "record.json"));
+  return text ? JSON.parse(text) : undefined;
+}
+
+export function writeRecord(folder: string, record: WorktreeRecord): void {
+  writeWhole(join(folder, "record.json"), JSON.stringify(record));
+}

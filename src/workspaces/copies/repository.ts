@@ -1,0 +1,72 @@
+// A worktree's private repository: the refs, index, settings and hooks of another, and its objects on loan.
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { entryAt, isInside, textAt } from "../../base/files.ts";
+import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
+import { namesIn, takingTurns } from "../snapshots/disk.ts";
+import { type Entry, find } from "../snapshots/listing.ts";
+import { copyOne, setTimes } from "./copy.ts";
+import { type Histories, writeAlternates } from "./history.ts";
+
+/** In a git folder, what belongs to other worktrees or to running programs. */
+const NOT_COPIED = /^(worktrees|commondir|gitdir|locked|gc\.pid|gc\.log|coppice|fsmonitor--daemon.*)$/;
+/** What a linked worktree shares with the main one, by gitrepository-layout(5). */
+const SHARED = /^(objects|refs|packed-refs|reftable|config|hooks|info|logs|shallow|remotes|branches|rr-cache|lfs)$/;
+
+/** A copy has new inodes and change times. Git would read every file again to find that nothing differs. */
+const SETTINGS = "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n";
+
+export interface Lender {
+  histories: Histories;
+  /** The repository is a private one itself, so its objects are few and may be written to. They are copied. */
+  isPrivate: boolean;
+}
+
+/** Makes `to` a `.git` like that of the working files at `top`. False if they have none. */
+export async function copyRepository(top: string, to: string, lender: Lender): Promise<boolean> {
+  const folders = gitFoldersOf(top);
+  if (!folders) return false;
+  const { own, common } = folders;
+  await copyFolder(common, to, lender, (name) => own === common || SHARED.test(name));
+  if (own !== common) await copyFolder(own, to, { ...lender, isPrivate: true }, (name) => name !== "reftable");
+  for (const name of ["config", "config.worktree"]) {
+    const settings = textAt(join(to, name));
+    if (settings) writeFileSync(join(to, name), `${settings.replace(/^\s*(worktree|bare)\s*=.*\n?/gim, "")}\n`);
+  }
+  if (!lender.isPrivate) appendFileSync(join(to, "config"), SETTINGS);
+  return true;
+}
+
+async function copyFolder(from: string, to: string, lender: Lender, isWanted = (_name: string) => true) {
+  const names = namesIn(from);
+  const isGitFolder = names.includes("HEAD") && (names.includes("objects") || names.includes("commondir"));
+  const isLent = isGitFolder && !lender.isPrivate;
+  const turn = takingTurns();
+  mkdirSync(to, { recursive: true });
+  for (const name of names.filter(isWanted)) {
+    const isPassedOver = (isGitFolder && NOT_COPIED.test(name)) || (isLent && (name === "objects" || name === "lfs"));
+    if (isPassedOver || name.endsWith(basename(from) === "hooks" ? ".sample" : ".lock")) continue;
+    const [source, target] = [join(from, name), join(to, name)];
+    const stat = entryAt(source);
+    await turn();
+    if (stat?.isDirectory()) await copyFolder(source, target, lender);
+    // Git trusts what the index says of a file only if the index is the newer, so it must keep its time.
+    else if ((stat?.isFile() || stat?.isSymbolicLink()) && (await copyOne(source, target, stat)))
+      setTimes(target, stat);
+  }
+  // After the refs, so that all which they name is held.
+  if (isLent) writeAlternates(join(to, "objects"), [await lender.histories.hold(from)]);
+}
+
+/**
+ * The nested `.git` files that would lead out of a copy, to the user's repository or to nowhere. Those of a linked
+ * worktree's submodules do. Each is named by its folder.
+ */
+export function strayPointers(top: string, listing: Entry): string[] {
+  const pointers = find(listing, ({ name, children, id }) => name === ".git" && !children && id).map(([path]) => path);
+  const isStray = (path: string) => {
+    const target = readFileSync(join(top, path), "utf8").replace(/^gitdir: /, "");
+    return isAbsolute(target) || !isInside(resolve(top, dirname(path), target.trim()), top);
+  };
+  return pointers.filter((path) => entryAt(join(top, path))?.isFile() && isStray(path)).map(dirname);
+}

@@ -1,0 +1,256 @@
+// One worktree: made, used, freed and brought back. Every step can be taken again after a crash.
+import { mkdirSync, renameSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import type { Env } from "../../base/env.ts";
+import { entryAt } from "../../base/files.ts";
+import { launcherFor, mountOverlay, type Overlay } from "../../host/local/overlay.ts";
+import { withinAny } from "../snapshots/disk.ts";
+import { headOf } from "../snapshots/git.ts";
+import { type Entry, find } from "../snapshots/listing.ts";
+import { applyChanges } from "../snapshots/merge.ts";
+import { Queues } from "../snapshots/queue.ts";
+import { isOfGit } from "../snapshots/snapshots.ts";
+import { WorkingTree } from "../snapshots/working-tree.ts";
+import { type Blueprint, build } from "./build.ts";
+import { readRecord, type WorktreeRecord, writeRecord } from "./record.ts";
+import type { SharedStorage } from "./shared.ts";
+
+/** `reason` completes "kept because ...". */
+export type Removal = { removed: true } | { removed: false; reason: string; files: string[] };
+
+export class Worktree {
+  readonly id: string;
+  record: WorktreeRecord | undefined;
+  private readonly queue = new Queues();
+  private readonly users = new Set<unknown>();
+  private files: WorkingTree | undefined;
+  private overlay: Overlay | undefined;
+
+  constructor(
+    private readonly storage: SharedStorage,
+    readonly top: string,
+    /** Its folder in `copies/own`. */
+    readonly own: string,
+  ) {
+    this.id = basename(own);
+    this.record = readRecord(own);
+  }
+
+  /** Whether it has its files. */
+  get isPresent(): boolean {
+    return this.record?.madeAt !== undefined && entryAt(this.record.frozen ? this.upper : this.top) !== undefined;
+  }
+
+  get isDamaged(): boolean {
+    return this.isPresent && this.record?.hasRepository === true && this.gitDir === undefined;
+  }
+
+  /** Where its private repository is now, if it has one. */
+  get gitDir(): string | undefined {
+    const places = [join(this.own, "repository"), join(this.record?.frozen ? this.upper : this.top, ".git")];
+    return places.find((path) => entryAt(path)?.isDirectory());
+  }
+
+  /**
+   * Gives it its files, unless it has them: a copy of `original` as that is now. One that was freed is then put back as
+   * it was saved, and keeps of the copy only dependencies, caches and ignored files that it never had.
+   */
+  make(original: WorkingTree, blueprint: Blueprint): Promise<void> {
+    return this.inTurn(async () => {
+      if (this.isPresent) return;
+      await this.clear();
+      const { listing } = await original.snapshot("copy");
+      try {
+        await this.storage.freezing.run(blueprint.project, () => this.fill(original, listing, blueprint));
+      } catch (error) {
+        await this.clear();
+        throw error;
+      }
+    });
+  }
+
+  /** Lends its files to `user`, until `release`. Undefined if it has none. */
+  open(user: unknown, env: Env): Promise<WorkingTree | undefined> {
+    this.users.add(user);
+    return this.inTurn(async () => (this.isPresent ? this.openNow(env) : undefined));
+  }
+
+  /** With no user left it holds no process and no memory. */
+  release(user: unknown): Promise<void> {
+    this.users.delete(user);
+    return this.inTurn(() => this.rest());
+  }
+
+  /** Resolves with a snapshot of its files as they are now, or as they were when it was freed. */
+  save(env: Env): Promise<string> {
+    return this.inTurn(() => this.saveNow(env).finally(() => this.rest()));
+  }
+
+  /** Saves its files and deletes them, unless they are in use or hold something that no snapshot can. */
+  free(env: Env, { dryRun = false } = {}): Promise<Removal> {
+    return this.inTurn(async (): Promise<Removal> => {
+      if (this.users.size > 0) return { removed: false, reason: "it is in use", files: [] };
+      const files = this.isPresent ? await this.unsaved(env) : [];
+      await this.rest();
+      if (files.length > 0) return { removed: false, reason: "it holds files that cannot be saved", files };
+      if (dryRun || !this.record) return { removed: true };
+      await this.clear();
+      await this.storage.sweepFrozen(this.record.project, { sparesLatest: true });
+      return { removed: true };
+    });
+  }
+
+  /** For `Storage.delete`. */
+  delete(): Promise<void> {
+    return this.inTurn(async () => {
+      await this.unmount();
+      this.record = undefined;
+      this.storage.trash.add(this.own, dirname(this.top));
+    });
+  }
+
+  update(patch: Partial<WorktreeRecord>): void {
+    if (this.record) this.write({ ...this.record, ...patch });
+  }
+
+  private async rest(): Promise<void> {
+    if (this.users.size > 0 || !this.files) return;
+    if (this.overlay?.isMounted && this.isPresent)
+      this.update({ saved: (await this.files.snapshot()).id, isSealed: true });
+    await this.unmount();
+  }
+
+  private async unmount(): Promise<void> {
+    await this.overlay?.unmount();
+    this.overlay = this.files = undefined;
+  }
+
+  private get upper(): string {
+    return join(this.own, "upper");
+  }
+
+  write(record: WorktreeRecord): void {
+    writeRecord(this.own, record);
+    this.record = record;
+  }
+
+  private inTurn<T>(job: () => Promise<T>): Promise<T> {
+    return this.queue.run("", job);
+  }
+
+  private async openNow(env: Env): Promise<WorkingTree> {
+    const frozen = this.record?.frozen;
+    if (frozen && !this.overlay?.isMounted) {
+      this.update({ isSealed: undefined });
+      await this.mount(frozen);
+      this.files = undefined;
+    }
+    this.files ??= this.workingTree(env, frozen);
+    this.files.env = env;
+    return this.files;
+  }
+
+  private async saveNow(env: Env): Promise<string> {
+    if (!this.record) throw new Error(`${this.top} was never made`);
+    if (!this.isPresent || this.record.isSealed) return this.record.saved;
+    const files = await this.openNow(env);
+    let { id } = await files.snapshot();
+    if (this.isDamaged) {
+      // Files that went with their worktree are not the agent's deletions, and a merge must not take them from its parent.
+      const changes = await files.snapshots.changesBetween(id, this.record.saved);
+      await applyChanges(
+        files,
+        changes.filter(({ before }) => !before),
+      );
+      ({ id } = await files.snapshot());
+    }
+    if (id !== this.record.saved) this.update({ saved: id });
+    return id;
+  }
+
+  /** What was written since it was made and is in no snapshot, apart from dependencies and caches. */
+  private async unsaved(env: Env): Promise<string[]> {
+    const { skipped } = await this.storage.snapshots.read(await this.saveNow(env));
+    if (skipped.every(([, why]) => why === "cache")) return [];
+    const { listing } = await (await this.openNow(env)).snapshot("copy");
+    const isNew = ([path, entry]: [string, Entry]) => !this.record?.given?.includes(describeUnsaved(path, entry));
+    return find(listing, isUnsaved)
+      .filter(isNew)
+      .map(([path]) => path);
+  }
+
+  private workingTree(env: Env, frozen: string | undefined): WorkingTree {
+    const { storage, top, upper } = this;
+    const overlay = frozen
+      ? { upper, lower: () => storage.frozen.listingOf(frozen), launcher: launcherFor(top) }
+      : undefined;
+    const memory = join(this.own, "known.json");
+    return new WorkingTree(storage.snapshots, { top, memory, home: storage.home, env, overlay });
+  }
+
+  private async mount(frozen: string): Promise<void> {
+    const lower = relative(this.own, this.storage.frozen.topOf(frozen));
+    mkdirSync(join(this.own, "work"), { recursive: true });
+    this.overlay = await mountOverlay(this.top, { under: this.own, lower, upper: "upper", work: "work" });
+  }
+
+  /** Takes its files away, and sets its repository aside. */
+  private async clear(): Promise<void> {
+    await this.unmount();
+    this.update({ madeAt: undefined, frozen: undefined, isSealed: undefined, isSetUp: undefined });
+    const repository = join(this.own, "repository");
+    for (const folder of [this.upper, this.top].filter((path) => entryAt(path)?.isDirectory())) {
+      const gitDir = join(folder, ".git");
+      if (entryAt(gitDir)?.isDirectory() && !entryAt(repository)) renameSync(gitDir, repository);
+    }
+    const leftovers = ["upper", "work", "draft", "known.json"].map((name) => join(this.own, name));
+    this.storage.trash.add(dirname(this.top), ...leftovers);
+  }
+
+  private async fill(original: WorkingTree, listing: Entry, blueprint: Blueprint): Promise<void> {
+    const { storage, top, own, record: earlier } = this;
+    const site = { top, own, mount: (frozen: string) => this.mount(frozen) };
+    const { frozen, omitted, ...built } = await build(storage, site, original.top, listing, blueprint);
+    const files = this.workingTree(original.env, frozen);
+    files.inherit(original, built.listing, built.filesCopied);
+    const copied = (await files.snapshot()).id;
+    const saved = earlier ? await restore(files, copied, earlier.saved) : copied;
+    const head = earlier ? earlier.head : files.repository && (await headOf(files.repository));
+    const lasting = { project: blueprint.project, wasUsed: earlier?.wasUsed, saved, head };
+    const given = find(built.listing, isUnsaved).map(([path, entry]) => describeUnsaved(path, entry));
+    this.files = files;
+    this.write({
+      ...lasting,
+      frozen,
+      omitted,
+      given,
+      hasRepository: files.repository !== undefined,
+      madeAt: Date.now(),
+    });
+  }
+}
+
+function isUnsaved({ skipped }: Entry): boolean {
+  return skipped !== undefined && skipped !== "cache";
+}
+
+/** Changes whenever a file at or below `path` does. */
+function describeUnsaved(path: string, entry: Entry): string {
+  const stampsOf = ({ name, size, mtimeMs, children }: Entry): unknown => [
+    name,
+    children?.map(stampsOf) ?? [size, mtimeMs],
+  ];
+  return `${path} ${Bun.hash(JSON.stringify(stampsOf(entry)))}`;
+}
+
+/** Turns the files of the snapshot `copied` into those of `saved`. */
+async function restore(files: WorkingTree, copied: string, saved: string): Promise<string> {
+  const wasIgnored = withinAny((await files.snapshots.read(copied)).ignored);
+  const changes = await files.snapshots.changesBetween(copied, saved);
+  const applied = await applyChanges(
+    files,
+    changes.filter(({ path, after }) => after || !(wasIgnored(path) || isOfGit(path))),
+  );
+  if (applied.kind === "conflict") throw new Error(`Cannot restore ${applied.files.join(", ")} in ${files.top}`);
+  return (await files.snapshot()).id;
+}

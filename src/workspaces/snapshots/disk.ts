@@ -1,0 +1,44 @@
+// Small things that snapshots and copies both need of the file system.
+import { mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { ifReachable } from "../../base/files.ts";
+
+const STEPS_PER_TURN = 100;
+
+/** Writes by way of a draft, so that `path` is never seen half written. */
+export function writeWhole(path: string, data: string | Uint8Array): void {
+  const draft = `${path}.draft`;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(draft, data);
+  renameSync(draft, path);
+}
+
+/** Empty if there is no such folder. */
+export function namesIn(folder: string): string[] {
+  return ifReachable(() => readdirSync(folder)) ?? [];
+}
+
+/** `a/b/c` gives `a` and `a/b`. */
+export function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index));
+}
+
+/** Joins relative paths, of which the top is "". */
+export function below(folder: string, name: string): string {
+  return folder ? `${folder}/${name}` : name;
+}
+
+/** A test for whether a relative path is one of `paths`, or lies below one. */
+export function withinAny(paths: Iterable<string>): (path: string) => boolean {
+  const set = new Set(paths);
+  return (path) => set.size > 0 && (set.has(path) || foldersAbove(path).some((folder) => set.has(folder)));
+}
+
+/**
+ * Synchronous calls are several times cheaper for small files. A long run of them awaits what this returns, and so
+ * lets the rest of the daemon have its turn.
+ */
+export function takingTurns(): () => Promise<void> | undefined {
+  let steps = 0;
+  return () => (++steps % STEPS_PER_TURN === 0 ? new Promise(setImmediate) : undefined);
+}

@@ -1,0 +1,124 @@
+// Lists a folder. It reads no file, follows no symlink and knows nothing of git's rules.
+import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { entryAt, ifReachable } from "../../base/files.ts";
+import { looksLikeCache } from "./caches.ts";
+import { below, namesIn, takingTurns } from "./disk.ts";
+import { byName, type Entry, entryOf, isUnchanged, type Skip } from "./listing.ts";
+
+/** No snapshot holds a larger file, or a larger folder that is not part of the project. */
+export const SAVED_MAX = { fileBytes: 256 * 2 ** 20, folderBytes: 2 ** 30, folderEntries: 100_000 };
+/** A deep scan gives up on a skipped folder here, and no copy has it. */
+export const COPIED_ENTRIES_MAX = 500_000;
+
+/** What a write leaves beside its file when it is killed. */
+const DRAFT = /^\.coppice-[0-9a-f-]{36}\.tmp$/;
+
+export interface ScanOptions {
+  top: string;
+  /** The folders that are scanned although they look like caches or are large. The top is "". */
+  kept: Set<string>;
+  /** Also look into skipped folders, as a copy must. */
+  deep: boolean;
+  /** Of an overlay, the layer that has all that was changed since the previous listing's first ancestor. */
+  upper?: string;
+  /** An absolute path to pass over. */
+  except: string;
+}
+
+interface Place {
+  path: string;
+  name: string;
+  stat: Stats;
+  previous: Entry | undefined;
+  /** The names in the folder above. */
+  beside: string[];
+  /** It lies in a skipped folder, where nothing more is skipped. */
+  isInSkipped: boolean;
+}
+
+export function scan(options: ScanOptions, previous: Entry | undefined): Promise<Entry> {
+  const stat = lstatSync(`${options.top}/.`);
+  return new Scan(options).folder({ path: "", name: "", stat, previous, beside: [], isInSkipped: false });
+}
+
+class Scan {
+  private readonly turn = takingTurns();
+
+  constructor(private readonly options: ScanOptions) {}
+
+  async folder(place: Place): Promise<Entry> {
+    const { path, name, stat, previous, isInSkipped } = place;
+    const { top, kept, deep } = this.options;
+    const names = ifReachable(() => readdirSync(`${top}/${path}/.`))?.sort();
+    if (!names) return { ...entryOf(name, stat), skipped: "unreadable" };
+    const maySkip = !isInSkipped && !kept.has(path);
+    let skipped = maySkip ? this.skipOf(place, names) : undefined;
+    if (skipped && (!deep || !path) && previous?.skipped === skipped) return previous;
+
+    const children: Entry[] = [];
+    let [size, count] = [0, 0];
+    const isInside = isInSkipped || skipped !== undefined;
+    for await (const some of this.childrenOf(place, skipped && !deep ? names.filter(isTag) : names, isInside)) {
+      for (const child of some) {
+        children.push(child);
+        size += child.skipped ? 0 : child.size;
+        count += child.skipped ? 0 : 1 + (child.count ?? 0);
+      }
+      if (maySkip && (size > SAVED_MAX.folderBytes || count > SAVED_MAX.folderEntries)) skipped ??= "too large";
+      const isDone = skipped !== undefined && (!deep || !path);
+      if (isDone || ((skipped || isInSkipped) && count > COPIED_ENTRIES_MAX)) break;
+    }
+    const isSame =
+      previous?.children?.length === children.length &&
+      previous.skipped === skipped &&
+      previous.mode === stat.mode &&
+      children.every((child, at) => child === previous.children?.[at]);
+    return isSame ? previous : { ...entryOf(name, stat), size, count, skipped, children };
+  }
+
+  /** A folder stays too large, without another count, while nothing is added to or taken from its top. */
+  private skipOf({ name, stat, previous, beside }: Place, names: string[]): Skip | undefined {
+    if (name && looksLikeCache(name, names, beside)) return "cache";
+    return previous?.skipped === "too large" && previous.ctimeMs === stat.ctimeMs ? "too large" : undefined;
+  }
+
+  /** In order, and in batches that each end with a folder or with the last name. */
+  private async *childrenOf({ path, previous }: Place, names: string[], isInSkipped: boolean) {
+    const { top, upper, except } = this.options;
+    const known = byName(previous);
+    const touched = upper === undefined ? undefined : new Set(namesIn(`${upper}/${path}`));
+    let batch: Entry[] = [];
+    for (const name of names) {
+      const child = below(path, name);
+      const before = known.get(name);
+      if (child === ".git" || DRAFT.test(name) || `${top}/${child}` === except) continue;
+      if (before && touched && !touched.has(name)) {
+        batch.push(before);
+        continue;
+      }
+      const stat = entryAt(`${top}/${child}`);
+      if (stat?.isDirectory()) {
+        batch.push(await this.folder({ path: child, name, stat, previous: before, beside: names, isInSkipped }));
+        yield batch;
+        batch = [];
+      } else if (stat?.isFile() || stat?.isSymbolicLink()) batch.push(fileOf(name, stat, before));
+      // A name that is not UTF-8 does not survive decoding. Sockets and pipes are passed over.
+      else if (!stat && name.includes("\ufffd")) batch.push({ ...NOTHING, name, skipped: "unreadable" });
+    }
+    yield batch;
+    await this.turn();
+  }
+}
+
+const NOTHING = { mode: 0, size: 0, mtimeMs: 0, ctimeMs: 0, ino: 0 };
+
+function isTag(name: string): boolean {
+  return name === "CACHEDIR.TAG";
+}
+
+function fileOf(name: string, stat: Stats, before: Entry | undefined): Entry {
+  if (before && isUnchanged(before, stat)) return before;
+  const entry = entryOf(name, stat);
+  if (stat.size > SAVED_MAX.fileBytes) entry.skipped = "too large";
+  return entry;
+}
