@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
-import type { Env } from "../base/env.ts";
+import { CLIENT_MCP_SERVERS, type Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
+import { parseJson } from "./json.ts";
 import { emptyLayer, type Layer } from "./layers.ts";
 import { expandHome } from "./lookup.ts";
 import { checkServer, type ServerEntry } from "./schema.ts";
@@ -26,6 +27,14 @@ export function serverFileOf({ source, mcpServers }: AgentType): ServerFile {
   return readServers({ source, scope: "user" }, mcpServers, dialect);
 }
 
+/** The servers that the tree's client brought, such as an editor's. */
+export function clientServerLayers(env: Env): Layer[] {
+  const given = env[CLIENT_MCP_SERVERS];
+  if (!given) return [];
+  const { fields, problem } = parseJson(given);
+  return [serverLayer({ ...readServers({ source: CLIENT_MCP_SERVERS, scope: "user" }, fields, checkServer), problem })];
+}
+
 export function resolveServers(layers: Layer[], env: Env, project: string) {
   const servers = new Map<string, McpServer>();
   const notices: string[] = [];
@@ -33,7 +42,9 @@ export function resolveServers(layers: Layer[], env: Env, project: string) {
     for (const [name, entry] of Object.entries(mcpServers)) {
       servers.delete(name);
       try {
-        if (!entry.disabled) servers.set(name, resolveServer(entry, env, project));
+        // A client has filled in its own variables, so what looks like one is text.
+        const literal = source === CLIENT_MCP_SERVERS;
+        if (!entry.disabled) servers.set(name, resolveServer(entry, env, project, { literal }));
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
         notices.push(serverOff(source, name, error.message));
@@ -47,9 +58,10 @@ function serverOff(source: string, name: string, problem: string): string {
   return `${source}: the MCP server ${name} is off: ${problem}.`;
 }
 
-export function resolveServer(entry: ServerEntry, env: Env, project: string): McpServer {
+export function resolveServer(entry: ServerEntry, env: Env, project: string, { literal = false } = {}): McpServer {
   const expand = (text: string) =>
-    text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
+    text.replace(/\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g, (whole, name: string, fallback?: string) => {
+      if (literal) return whole;
       const value = fallback === undefined ? env[name] : env[name] || fallback;
       if (value === undefined) throw new Refusal("bad_settings", `set the variable ${name}`);
       return value;

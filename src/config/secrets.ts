@@ -22,7 +22,7 @@ const SECRET_VALUES = [
 const OF_A_SESSION =
   /^(VSCODE|CURSOR|ITERM2?|KITTY|WEZTERM|WARP|GHOSTTY|ZED|STARSHIP|ATUIN|DIRENV|__MISE|JPY|OP_SESSION|OPENCODE_SERVER|COPPICE)_|^BW_SESSION$|^XDG_SESSION_COOKIE$|^CLAUDE_CODE_\w*(SESSION|MESSAGING)/;
 /** Such variables that hold a secret, or a copy of the whole environment, under a name that does not say so. */
-const SESSION_SECRET = /^(OP_SESSION_\w+|BW_SESSION|DIRENV_DIFF|__MISE_DIFF)$/;
+const SESSION_SECRET = /^(OP_SESSION_\w+|BW_SESSION|DIRENV_DIFF|__MISE_DIFF|COPPICE_MCP_SERVERS)$/;
 
 /** For a variable, an option or a setting, in any style: NPM_TOKEN, --api-key, authToken. */
 export function isSecretName(name: string): boolean {

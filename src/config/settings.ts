@@ -9,7 +9,7 @@ import { emptyLayer, type Layer, projectLayer, userLayer } from "./layers.ts";
 import { loadLogins, loginsPath } from "./logins.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { MASK, maskArguments, maskRulePattern, maskShell, maskUrl, maskVariableName } from "./mask.ts";
-import { type McpServer, resolveServers, serverLayer } from "./mcp-servers.ts";
+import { clientServerLayers, type McpServer, resolveServers, serverLayer } from "./mcp-servers.ts";
 import { expandRules, firmDenies, overlap } from "./rules.ts";
 import { DEFAULT_LIMITS, type ProviderSettings } from "./schema.ts";
 import { loadServerFiles, type ServerFile } from "./server-files.ts";
@@ -76,7 +76,16 @@ function layersOf(lookup: ConfigLookup): {
     notices: problems.map((problem) => `${layer.source}: ${problem}. Some of its rules and hooks may not be honoured.`),
   }));
   return {
-    layers: [defaults, ...serversOf("user"), user, ...applied, ...serversOf("local"), ...toolBounds, ...borrowed],
+    layers: [
+      defaults,
+      ...serversOf("user"),
+      user,
+      ...applied,
+      ...serversOf("local"),
+      ...clientServerLayers(lookup.env),
+      ...toolBounds,
+      ...borrowed,
+    ],
     project,
     trusted,
     hooks: resolveHooks(declared, trusted),

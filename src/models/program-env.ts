@@ -1,4 +1,4 @@
-import type { Env } from "../base/env.ts";
+import { CLIENT_MCP_SERVERS, type Env } from "../base/env.ts";
 import { isFields, loadJson } from "../config/json.ts";
 import { projectSettingsPath, userSettingsPath } from "../config/layers.ts";
 import type { ConfigLookup } from "../config/lookup.ts";
@@ -17,8 +17,9 @@ export function namedKeyVariables({ home, folder, trustedHash }: ConfigLookup): 
     .flatMap(({ apiKeyEnv }) => (typeof apiKeyEnv === "string" ? apiKeyEnv.trim() : []));
 }
 
-/** The environment of any program that Coppice starts: the client's, without provider keys. */
+/** The environment of any program that Coppice starts: the client's, without provider keys and MCP servers. */
 export function programEnv(lookup: ConfigLookup): Env {
   const named = namedKeyVariables(lookup);
-  return Object.fromEntries(Object.entries(lookup.env).filter(([name]) => !isProviderKey(name, named)));
+  const isWithheld = (name: string) => name === CLIENT_MCP_SERVERS || isProviderKey(name, named);
+  return Object.fromEntries(Object.entries(lookup.env).filter(([name]) => !isWithheld(name)));
 }

@@ -39,6 +39,7 @@ export interface AgentRequest extends Pick<Placement, "isolation" | "directory" 
   check?: string;
   fork?: boolean;
   /** For a root. */
+  id?: string;
   images?: Image[];
   planning?: boolean;
   auto?: boolean;
@@ -78,7 +79,7 @@ export async function prepareAgent(
       : { ...inheritedFrom(settings), planning: request.planning ?? false };
     return profileOf({ ...type, acp: program }, inherited);
   };
-  const id = read.agents.newId();
+  const id = request.id ?? read.agents.newId();
   const placement = { ...request, id, profile: profileIn(read), isolation: request.isolation ?? type.isolation };
   const { workspace, note } = await (parent
     ? workspaces.placeChild(parent, placement)

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { ID } from "../../base/id.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { findType } from "../../config/types.ts";
 import { prepareAgent, TO_MAKE_AGENTS } from "../agents/prepare.ts";
 import type { Tx } from "../store/tables.ts";
@@ -15,6 +17,7 @@ export const start = operation({
     prompt: field.text,
     images: field.images.optional(),
     folder: field.path.optional().describe("By default, the client's"),
+    id: z.string().regex(ID).optional().describe("For a client that must name the tree before it has a prompt"),
     name: field.word.optional(),
     title: field.word.optional().describe("By default, the start of the prompt"),
     type: field.word.optional(),
@@ -38,6 +41,8 @@ export const start = operation({
     });
     return (tx: Tx) =>
       once(tx, context.caller, input, () => {
+        if (input.id && tx.agents.find(input.id))
+          throw new Refusal("name_taken", `An agent has the id ${input.id} already. Start a new conversation.`);
         const { agent, notes } = make(tx);
         if (input.schema) wantAnswer(tx, agent, input.schema);
         return { agent: viewOf(context, agent), notices: notes };

@@ -11,6 +11,7 @@ import { label } from "../tree/envelope.ts";
 import { once } from "../tree/keys.ts";
 import { send as sendMail } from "../tree/mail.ts";
 import { setPlanning } from "../tree/planning.ts";
+import { applyStandingAnswers } from "../tree/requests.ts";
 import { isActive } from "../tree/states.ts";
 import { interrupt as interruptRun } from "../tree/stop.ts";
 import * as field from "./fields.ts";
@@ -80,16 +81,18 @@ export const hide = sharedOperation({
 });
 
 export const configure = operation({
-  summary: "Change an agent's model or effort, ask for a compaction before its next step, or set its tree's plan mode.",
+  summary:
+    "Change an agent's model or effort, ask for a compaction before its next step, or set its tree's plan or auto mode.",
   input: z.strictObject({
     target: field.address,
     model: field.word.optional(),
     effort: field.effort.optional(),
     compact: field.flag,
     planning: field.flag,
+    auto: field.approvalMode.auto,
   }),
   needs: ["feed", "environments"],
-  async run(context, { target, model, effort, compact, planning }) {
+  async run(context, { target, model, effort, compact, planning, auto }) {
     const agent = resolveAddress(context.read, context.caller, target);
     if (!context.read.traitsOf(agent).keepsHistory && (model || effort || compact)) {
       throw new Refusal(
@@ -107,6 +110,10 @@ export const configure = operation({
       if (effort) tx.agents.update(agent.id, { effort });
       if (compact) tx.agents.update(agent.id, { compactNext: true });
       if (planning !== undefined) setPlanning(tx, agent.rootId, planning);
+      if (auto !== undefined) {
+        tx.trees.update(agent.rootId, { auto });
+        applyStandingAnswers(tx, agent.rootId);
+      }
       return viewOf(context, tx.agents.get(agent.id));
     };
   },

@@ -53,6 +53,9 @@ function pathOf(text: string): string {
 }
 
 export function parsePatch(patch: string): FilePatch[] {
-  const files = patch.split(/(?<=\n)(?=diff --git )/).filter(Boolean);
+  // The file tools write no `diff --git` line, and name the file twice.
+  const start = patch.startsWith("--- ") ? /(?<=\n)(?=--- (?<name>.+)\n\+\+\+ \k<name>\n)/g : /(?<=\n)(?=diff --git )/g;
+  const starts = [0, ...patch.matchAll(start).map(({ index }) => index)];
+  const files = starts.map((from, index) => patch.slice(from, starts[index + 1])).filter(Boolean);
   return files.map((text) => ({ path: pathOf(text), lines: linesOf(text) }));
 }

@@ -1,4 +1,5 @@
 import type { Command } from "../command.ts";
+import { acp } from "./acp.ts";
 import { answer } from "./answer.ts";
 import { completions } from "./completions.ts";
 import { daemon } from "./daemon.ts";
@@ -17,7 +18,7 @@ import { workflow } from "./workflow.ts";
 import { workspaceCommands } from "./workspaces.ts";
 
 export const SECTIONS: Record<string, Command[]> = {
-  Work: [tui, run, workflow, web, demo],
+  Work: [tui, run, workflow, web, acp, demo],
   "Watch and steer": [list, show, search, exportTree, send, answer, wait, stop, resume, close],
   "Take the work": workspaceCommands,
   "Set up": [
