@@ -87,8 +87,8 @@ test("a mode, a model and an effort that are chosen first shape the tree, and la
 
   expect(await scene.agent(editor.sessionId)).toMatchObject({ planning: true, model: "fake/other", effort: "high" });
   await scene.client.call("configure", { target: editor.sessionId, planning: false });
-  await until(() => editor.of("current_mode_update").at(-1).currentModeId === "default");
-  expect(editor.of("config_option_update").at(-1).configOptions[0].currentValue).toBe("default");
+  await until(() => editor.of("config_option_update").at(-1).configOptions[0].currentValue === "default");
+  expect(editor.of("current_mode_update").at(-1).currentModeId).toBe("default");
 });
 
 test("commands are offered and expanded, and attached text is no argument of one", async () => {
