@@ -51,7 +51,7 @@ function approvesAll(answers: Answered[], call: Call, context: CallContext): boo
   const approvals = answers.filter(({ allows }) => allows);
   return approvals.some(({ hook }) => {
     const approved = new Set(approvals.map(({ use }) => JSON.stringify(use)));
-    const uses = usesOf(call, hook.dialect, context);
+    const uses = usesOf(call, hook, context);
     return uses.length === 1 || uses.every((use) => approved.has(JSON.stringify(use)));
   });
 }
@@ -113,7 +113,7 @@ export async function afterCall(
 function matching(hooks: Hook[], call: Call, context: CallContext): ToolInvocation[] {
   return hooks.flatMap((hook) => {
     const takes = compileMatcher(hook.matcher);
-    return usesOf(call, hook.dialect, context)
+    return usesOf(call, hook, context)
       .filter(({ name, aliases }) => [name, ...aliases].some(takes))
       .map((use) => ({ hook, use, fields: { tool_name: use.name, tool_input: use.input, tool_use_id: call.id } }));
   });

@@ -1,7 +1,8 @@
 import { claudeRules, splitSpecifier } from "../config/claude-rules.ts";
 import { expandRules, ruleTool } from "../config/rules.ts";
-import type { Access, PermissionContext } from "../permissions/access.ts";
+import type { Access, PermissionContext, Scope } from "../permissions/access.ts";
 import { judge } from "../permissions/judge.ts";
+import { inOwnFiles } from "../permissions/paths.ts";
 import { matches } from "../permissions/rules.ts";
 import { parseShell } from "../permissions/shell.ts";
 import type { ToolUse } from "./tool-uses.ts";
@@ -11,7 +12,7 @@ export async function holdsFor(condition: string, use: ToolUse, context: Permiss
   const { name, specifier } = splitSpecifier(condition);
   const tool = ruleTool(name);
   if (!matches(tool, use.name.startsWith("mcp__") ? use.name : ruleTool(use.name))) return false;
-  const access = specifier && accessOf(tool, use);
+  const access = specifier && accessOf(tool, use, context.scope);
   if (!access) return true;
   if (access.kind === "command") {
     const { isOpaque, isMalformed } = parseShell(access.command);
@@ -22,10 +23,11 @@ export async function holdsFor(condition: string, use: ToolUse, context: Permiss
   return action === "deny";
 }
 
-function accessOf(tool: string, { input }: ToolUse): Access | undefined {
+function accessOf(tool: string, { input }: ToolUse, scope: Scope): Access | undefined {
   const { command, file_path: path } = input;
   if (tool === "bash" && typeof command === "string") return { kind: "command", command };
-  if ((tool === "read" || tool === "edit") && typeof path === "string") return { kind: tool, path };
+  if ((tool === "read" || tool === "edit") && typeof path === "string")
+    return { kind: tool, path: inOwnFiles(path, scope) };
   const subject = input.url ?? input.subagent_type ?? input.skill;
   return typeof subject === "string" ? { kind: "use", tool, subject } : undefined;
 }

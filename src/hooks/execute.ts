@@ -1,20 +1,20 @@
 // Running one hook: a command on the agent's host, or a request from here.
 
 import { mkdirSync } from "node:fs";
-import { dirname, isAbsolute, join, relative } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import { readBounded } from "../base/bounded.ts";
-import { isInside, targetAt } from "../base/files.ts";
-import { type Handler, type Hook, type HookEvent, isOnTool } from "../base/hook.ts";
+import { isInside, targetAt, twinOf } from "../base/files.ts";
+import type { Handler, Hook, HookEvent } from "../base/hook.ts";
 import { hasCode, messageOf } from "../base/refusal.ts";
 import { fetchIn } from "../config/network.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { SandboxPolicy } from "../host/commands.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
+import { pathAsSeen, wantsSandbox } from "./place.ts";
 
 const TIMEOUT_SECONDS = 600;
 const RESPONSE_BYTES_MAX = 1 << 20;
 const SHORT_TIMEOUTS: Partial<Record<HookEvent, number>> = { UserPromptSubmit: 30, SessionEnd: 30 };
-const OF_THE_AGENTS_WORK: HookEvent[] = ["Stop", "SubagentStart", "SubagentStop"];
 
 export interface Execution {
   /** Null if it did not exit by itself. */
@@ -53,9 +53,9 @@ async function runCommand(
   const { project, plugin } = hook;
   // A child's workspace is a copy of the project, and its hooks see that copy.
   const isInCopy = project !== undefined && isInside(project, scope.checkout);
-  const projectFolder = isInCopy ? join(scope.root, relative(scope.checkout, project)) : (project ?? scope.root);
+  const projectFolder = isInCopy ? twinOf(project, scope.checkout, scope.root) : (project ?? scope.root);
   const variables = {
-    CLAUDE_PROJECT_DIR: projectFolder,
+    CLAUDE_PROJECT_DIR: pathAsSeen(projectFolder, hook, scope),
     ...(plugin && { CLAUDE_PLUGIN_ROOT: plugin.root, CLAUDE_PLUGIN_DATA: plugin.data }),
   };
   if (plugin) mkdirSync(plugin.data, { recursive: true });
@@ -81,19 +81,17 @@ async function runCommand(
 
 function lineOf({ command, args }: CommandHandler, variables: Record<string, string>): string {
   const fill = (text: string) => text.replace(/\$\{(CLAUDE_\w+)\}/g, (whole, name) => variables[name] ?? whole);
-  // In a line, the shell fills them in, so that a folder's name stays text.
-  return args ? [command, ...args].map((word) => quote(fill(word))).join(" ") : command;
+  if (args) return [command, ...args].map((word) => quote(fill(word))).join(" ");
+  // Filling them in also reaches inside single quotes. A name that a shell could read as code is left to the shell.
+  return Object.values(variables).every((path) => /^[\w./@+-]+$/.test(path)) ? fill(command) : command;
 }
 
 export function quote(word: string): string {
   return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** A project's hook is always confined, since an agent can edit the script that it runs. */
 async function sandboxOf(hook: Hook, line: string, context: ToolContext): Promise<SandboxPolicy | undefined> {
-  const concernsAgent = isOnTool(hook) || OF_THE_AGENTS_WORK.includes(hook.event);
-  const isConfined = hook.project !== undefined || (concernsAgent && !hook.unsandboxed);
-  if (!isConfined || !(await hasSandbox(context.host, context.scope))) return undefined;
+  if (!wantsSandbox(hook) || !(await hasSandbox(context.host, context.scope))) return undefined;
   const policy = await sandboxPolicy(line, false, context);
   const { project, plugin } = hook;
   // Only the user's own places are opened. A project's could be links to what is hidden.

@@ -7,6 +7,7 @@ import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
 import type { Services } from "../core/supervisor/services.ts";
 import { execute } from "./execute.ts";
+import { pathAsSeen } from "./place.ts";
 import { claudeTypeName, type ToolUse } from "./tool-uses.ts";
 import { nameOf, type Verdict, verdictOf } from "./verdict.ts";
 
@@ -108,20 +109,20 @@ export class HookRunner {
 
   private async runOne(invocation: Invocation, context: CallContext): Promise<Answered> {
     const { hook, fields } = invocation;
-    const input = { ...this.commonFields(context), hook_event_name: hook.event, ...fields };
+    const input = { ...this.commonFields(hook, context), hook_event_name: hook.event, ...fields };
     const verdict = verdictOf(hook, await execute(hook, `${JSON.stringify(input)}\n`, context));
     for (const text of verdict.warnings) await context.transact((tx) => this.warn(tx, text));
     return { ...invocation, ...verdict };
   }
 
-  private commonFields(context: CallContext) {
+  private commonFields(hook: Hook, context: CallContext) {
     const { read } = this.services.store;
     const { id, rootId, type, model, profile } = read.agents.get(this.agent.id);
     const unlessPlanning = read.trees.get(rootId).auto ? "bypassPermissions" : "default";
     return {
       session_id: rootId,
       transcript_path: transcriptPathOf(context),
-      cwd: context.scope.directory,
+      cwd: pathAsSeen(context.scope.directory, hook, context.scope),
       permission_mode: read.profiles.get(profile).planning ? "plan" : unlessPlanning,
       model,
       ...(!this.isRoot && { agent_id: id, agent_type: claudeTypeName(type) }),

@@ -8,8 +8,9 @@ import { isRecord } from "../base/record.ts";
 import { asClaudeCode } from "../base/tool-habits.ts";
 import { expandHome } from "../config/lookup.ts";
 import type { Output, ToolContext } from "../core/calls/tool.ts";
-import { inOwnFiles } from "../permissions/paths.ts";
+import { directoryAsSeen, inOwnFiles } from "../permissions/paths.ts";
 import { type FilePatch, parsePatch } from "../tools/patch/parse.ts";
+import { pathAsSeen } from "./place.ts";
 
 type Fields = Record<string, unknown>;
 type Place = Pick<ToolContext, "scope" | "env">;
@@ -30,10 +31,11 @@ export function claudeTypeName(type: string): string {
   return Object.hasOwn(CLAUDE_TYPES, type) ? (CLAUDE_TYPES[type] ?? type) : type;
 }
 
-export function usesOf(call: Call, dialect: Hook["dialect"], place: Place): ToolUse[] {
+export function usesOf(call: Call, hook: Hook, { scope, env }: Place): ToolUse[] {
+  const { dialect } = hook;
   const input = isRecord(call.input) ? call.input : {};
   const absolute = (path: string, folder = "") =>
-    inOwnFiles(resolve(place.scope.directory, folder, expandHome(path, place.env)), place.scope);
+    pathAsSeen(inOwnFiles(resolve(directoryAsSeen(scope), folder, expandHome(path, env)), scope), hook, scope);
   if (call.name === "apply_patch") {
     const patch = String(input.input);
     if (dialect === "codex") return [codexPatch(patch)];
@@ -41,7 +43,7 @@ export function usesOf(call: Call, dialect: Hook["dialect"], place: Place): Tool
   }
   const path = typeof input.path === "string" ? absolute(input.path) : undefined;
   if (dialect === "codex" && path && (call.name === "write" || call.name === "edit")) {
-    return [codexPatch(patchOf(relative(place.scope.directory, path), call.name, input))];
+    return [codexPatch(patchOf(relative(absolute("."), path), call.name, input))];
   }
   const theirs = asClaudeCode(call.name, path ? { ...input, path } : input);
   const use = { name: theirs.name, aliases: [], input: isRecord(theirs.input) ? theirs.input : {}, isWhole: true };

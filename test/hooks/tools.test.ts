@@ -198,3 +198,19 @@ test.if(has("sandbox"))("only a hook of the user's own may leave the sandbox", a
   expect((await scene.coppice("run", "ROOT")).stderr).toContain("in the agent's sandbox");
   expect(["mine", "theirs"].map((name) => existsSync(join(scene.env.HOME, name)))).toEqual([true, false]);
 });
+
+test.if(has("sandbox") && process.platform === "linux")(
+  "a guard that spells out the project's path binds a child",
+  async () => {
+    const spelled = () => ({ calls: [call("write", { path: join(scene.project, "LICENSE"), content: "Mine" })] });
+    await using scene = sceneWith(
+      {},
+      parts({ ROOT: steps(call("agent", { task: "CHILD" })), CHILD: [spelled, ...steps(relicense)] }),
+    );
+    const guard = `! grep -qF '"${scene.project}/LICENSE"' || { echo "No: $CLAUDE_PROJECT_DIR" >&2; exit 2; }`;
+    scene.configure({ hooks: { PreToolUse: [on("Write", guard, { if: "Edit(LICENSE)" })] } });
+    await scene.run("ROOT");
+    const blocked = `A hook of the user's blocked this call: No: ${scene.project}`;
+    expect(resultsOf(scene, "CHILD")).toEqual([blocked, blocked]);
+  },
+);

@@ -53,7 +53,7 @@ const TOUCHED = [
 ];
 const FILES = [...TOUCHED, "new", "notes.txt", "LICENSE", "docs/LICENSE"];
 
-function scriptIn(project) {
+function scriptIn(project, forChild) {
   const write = (name) => call("Write", { file_path: join(project(), name), content: "x" });
   return ({ prompts, replies }) => {
     const ofRoot = [
@@ -66,6 +66,7 @@ function scriptIn(project) {
         prompt: "CHILD",
         subagent_type: "general-purpose",
         run_in_background: false,
+        ...forChild,
       }),
     ];
     const next = (prompts.join().includes("ROOT") ? ofRoot : [write("docs/LICENSE")])[replies];
@@ -95,9 +96,9 @@ test("the same hooks give the same decisions under Claude Code and under Coppice
   await claude.run([...flags, "ROOT"]);
   const theirs = decisionsIn(claude.project, model.requests);
 
-  // Outside git a child works in its parent's files, as Claude Code's does.
-  const script = scriptIn(() => scene.project);
-  await using scene = new Scene(script, { git: false, settings: { permission: { bash: "allow" } } });
+  // The child works in its parent's files, as Claude Code's does, so that there is one log.
+  const script = scriptIn(() => scene.project, { isolation: "none" });
+  await using scene = new Scene(script, { settings: { permission: { bash: "allow" } } });
   scene.write(join(scene.env.HOME, ".claude/settings.json"), SETTINGS);
   await scene.coppice("run", "ROOT");
   const ours = decisionsIn(scene.project, scene.model.requests);
