@@ -59,7 +59,9 @@ test("a report", async () => {
 
 test("unread mail", async () => {
   const held = gate();
-  await using scene = new Scene(() => held.pass().then(hello), { git: false });
+  await using scene = new Scene(() => held.pass().then(() => ({ text: "<summary>More came.</summary>" })), {
+    git: false,
+  });
   const to = await scene.start("ROOT");
   await held.reached;
   for (let sent = 0; sent < 9999; sent += 99) {
