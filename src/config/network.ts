@@ -3,7 +3,14 @@
 import type { Env } from "../base/env.ts";
 import { findFiles, loadText } from "./files.ts";
 
+const VARIABLES = /^((https?|no|all)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
+
 export type Fetch = (url: string | URL, init?: BunFetchRequestInit) => Promise<Response>;
+
+/** The part of `env` that `fetchIn` reads. */
+export function networkVariablesOf(env: Env): Env {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => VARIABLES.test(name)));
+}
 
 /** A `fetch` that follows the proxy and certificate variables of `env`. */
 export function fetchIn(env: Env): Fetch {

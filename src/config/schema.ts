@@ -79,7 +79,10 @@ function settingsSchema() {
     children: limit("children", "Unfinished delegations of one agent."),
     agents: limit("agents", "Agents started in a tree since the user last spoke to it."),
     steps: limit("steps", "Model calls of one agent since the user last spoke to its tree."),
-    requests: limit("requests", "Model calls in flight for one provider; the rest queue."),
+    requests: limit(
+      "requests",
+      "Model calls in flight for one provider; the rest queue. A tree that is crowded out may add one in eight.",
+    ),
     workers: limit("workers", "Processes of other vendors' agents alive at once; the rest queue."),
   });
   return z.strictObject({

@@ -36,6 +36,8 @@ export interface Settings {
   mcpServers: Record<string, McpServer>;
   /** API keys by provider, from `coppice login`. */
   logins: Record<string, string>;
+  /** Where sign-ins are kept, which change too often to be read here. */
+  home: string;
   hooks: Omit<AgentHooks, "ofTypes">;
   trusted: boolean;
   /** What was ignored, and why. */
@@ -107,6 +109,7 @@ export function loadSettings(lookup: ConfigLookup): Settings {
     setup: last("setup"),
     mcpServers,
     logins: loadLogins(lookup.home),
+    home: lookup.home,
     hooks: { ofSettings: hooks.used, notices: hooks.notices },
     trusted,
     notices: [...layers.flatMap((layer) => layer.notices), ...notices, ...hooks.notices],

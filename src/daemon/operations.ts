@@ -14,10 +14,12 @@ import { contextUsage } from "../engines/native/context-usage.ts";
 import { rewind, rewindPoints } from "../engines/native/rewind.ts";
 import { workflowOperations } from "../engines/workflow/operations/index.ts";
 import { search } from "../search/search.ts";
+import { chatgptLogin, chatgptLogout } from "../setup/chatgpt.ts";
 import { commands, expandCommand } from "../setup/commands.ts";
 import { doctor } from "../setup/doctor.ts";
 import { mcpLogin, mcpLogout, mcpServers } from "../setup/mcp.ts";
 import { addServer, login, models, settings, trust, trustWanted, types, useModel } from "../setup/operations.ts";
+import { probe } from "../setup/probe.ts";
 import { renewSecrets, secrets } from "../setup/secrets.ts";
 import { workspaceOperations } from "../workspaces/operations/index.ts";
 
@@ -30,6 +32,7 @@ export const operations = {
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
   ...{ commands, expandCommand },
   ...{ mcpServers, mcpLogin, mcpLogout },
+  ...{ chatgptLogin, chatgptLogout, probe },
   ...workspaceOperations,
   ...workflowOperations,
   ...guestOperations,

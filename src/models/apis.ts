@@ -8,6 +8,8 @@ const APIS: Record<string, () => Promise<unknown>> = {
   "openai-responses": () => import("@earendil-works/pi-ai/api/openai-responses"),
   "anthropic-messages": () => import("@earendil-works/pi-ai/api/anthropic-messages"),
   "google-generative-ai": () => import("@earendil-works/pi-ai/api/google-generative-ai"),
+  "google-vertex": () => import("@earendil-works/pi-ai/api/google-vertex"),
+  "bedrock-converse-stream": () => import("@earendil-works/pi-ai/api/bedrock-converse-stream"),
   "mistral-conversations": () => import("@earendil-works/pi-ai/api/mistral-conversations"),
 };
 

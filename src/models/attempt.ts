@@ -5,12 +5,16 @@ import { clampThinkingLevel } from "@earendil-works/pi-ai/models";
 import { estimateContextTokens } from "@earendil-works/pi-ai/utils/estimate";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import type { Clock } from "../base/clock.ts";
+import { NO_USAGE } from "../base/message.ts";
 import { loadApi } from "./apis.ts";
 import { markLastRequest, retentionOf } from "./cache.ts";
-import { failureOf, nonStreamFailureOf } from "./failure.ts";
+import { BEDROCK_API, bedrockOptions, bedrockResponseOf } from "./clouds/bedrock.ts";
+import { adaptPayload } from "./dialects.ts";
+import { credentialFailureOf, failureOf, nonStreamFailureOf } from "./failure.ts";
 import { historyOf } from "./history.ts";
 import { IMAGE_BYTES_MAX, imageBytesOf, withImagesWithin } from "./images.ts";
 import { setAsideLongResults } from "./long-results.ts";
+import { authorized, type Model } from "./model.ts";
 import { replyOf, usageOf } from "./reply.ts";
 import type { Attempt, ModelRequest, Shape } from "./request.ts";
 import { StreamGuard } from "./stream-guard.ts";
@@ -29,19 +33,24 @@ export async function attempt(
   clock: Clock,
   { shape = {}, onResponse }: AttemptOptions = {},
 ): Promise<Attempt> {
-  const { model, cacheKey } = request;
+  using guard = new StreamGuard(clock, request.signal, request.model.silenceMs);
+  let model: Model;
+  try {
+    model = await authorized(request.model, guard.signal);
+  } catch (error) {
+    return { usage: NO_USAGE, failure: guard.failure ?? credentialFailureOf(error, request.model) };
+  }
   const api = await loadApi(model.spec.api);
   const { spec, context, options, inputTokens, sent } = prepare(request, shape);
-  using guard = new StreamGuard(clock, request.signal, model.silenceMs);
   let response: Response | undefined;
   const fetch = async (url: string | URL, init: RequestInit = {}) => {
-    response = await send(model, cacheKey, url, init);
+    response = await send(model, request.cacheKey, url, init);
     return guard.limitBody(response, spec.api);
   };
   const events = api.streamSimple(spec, context, {
     ...options,
     signal: guard.signal,
-    fetch: fetch as Pi.FetchFunction,
+    ...(spec.api === BEDROCK_API ? bedrockOptions(model) : { fetch: fetch as Pi.FetchFunction }),
   });
 
   const json: string[] = [];
@@ -62,7 +71,7 @@ export async function attempt(
   const failure =
     guard.failure ??
     nonStreamFailureOf(message, response, guard.firstBytes, model) ??
-    (await failureOf(message, { model, sent, response }, clock.now()));
+    (await failureOf(message, { model, sent, response: response ?? bedrockResponseOf(message) }, clock.now()));
   return { usage: usageOf(message, model), failure };
 }
 
@@ -90,6 +99,7 @@ function prepare(request: ModelRequest, shape: Shape) {
     onPayload(payload) {
       putResultsBack(payload);
       markLastRequest(model.spec, payload);
+      adaptPayload(model, payload);
     },
   };
   const spec = { ...model.spec, contextWindow: 0, maxTokens };

@@ -3,6 +3,7 @@
 import type { CacheRetention } from "@earendil-works/pi-ai";
 import { type Clock, sleep } from "../base/clock.ts";
 import type { Spec } from "./catalogue.ts";
+import { BEDROCK_API } from "./clouds/bedrock.ts";
 import type { ModelRequest } from "./request.ts";
 
 /** Anthropic seeks an earlier entry at only 20 blocks, counting back from each marker. */
@@ -20,8 +21,7 @@ const BEDROCK_SHORT_ONLY = /claude-(3|(sonnet|opus)-4-(1-)?20)/;
  * 1.25 times the whole history, and refreshing it would cost a read of all of it every five minutes.
  */
 export function retentionOf({ api, id }: Spec, mayWait: boolean): CacheRetention {
-  const takesAnHour =
-    api === "anthropic-messages" || (api === "bedrock-converse-stream" && !BEDROCK_SHORT_ONLY.test(id));
+  const takesAnHour = api === "anthropic-messages" || (api === BEDROCK_API && !BEDROCK_SHORT_ONLY.test(id));
   return mayWait && takesAnHour && /claude/i.test(id) ? "long" : "short";
 }
 
@@ -42,7 +42,7 @@ const blocksOf = ({ content }: Payload["messages"][number]) =>
 
 /** pi-ai marks only the end. After many results or mails at once, this marks where the last request ended too. */
 export function markLastRequest({ api }: Spec, payload: unknown): void {
-  if (api !== "anthropic-messages" && api !== "bedrock-converse-stream") return;
+  if (api !== "anthropic-messages" && api !== BEDROCK_API) return;
   const { system = [], tools = [], messages } = payload as Payload;
   const replyAt = messages.findLastIndex(({ role }) => role === "assistant");
   const before = messages.findLast(({ role }, index) => index < replyAt && role === "user");
@@ -80,6 +80,7 @@ export class FirstWrites {
     this.prefixes.delete(name);
     this.prefixes.set(name, { written: earlier?.written ?? promise, usedAt: now });
     if (!earlier) return resolve;
+    if (Bun.peek.status(earlier.written) === "fulfilled") return undefined;
     const written = new AbortController();
     void earlier.written.then(() => written.abort());
     await sleep(this.clock, FIRST_WRITE_MS_MAX, AbortSignal.any([signal, written.signal]));

@@ -1,4 +1,5 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
+import { CHATGPT } from "./chatgpt/session.ts";
 import type { CatalogueProvider } from "./keys.ts";
 
 /** A model as pi-ai describes it. */
@@ -32,10 +33,13 @@ const LISTS: Record<CatalogueProvider, () => Promise<Record<string, Record<strin
   "minimax-cn": () => import("@earendil-works/pi-ai/providers/minimax-cn.models"),
   "zai-coding-cn": () => import("@earendil-works/pi-ai/providers/zai-coding-cn.models"),
   huggingface: () => import("@earendil-works/pi-ai/providers/huggingface.models"),
+  azure: () => import("@earendil-works/pi-ai/providers/azure.models"),
+  "amazon-bedrock": () => import("@earendil-works/pi-ai/providers/amazon-bedrock.models"),
+  "google-vertex": () => import("@earendil-works/pi-ai/providers/google-vertex.models"),
 };
 
 /** A strong coding model of each provider that has a clear one. */
-export const DEFAULT_IDS: Partial<Record<CatalogueProvider, string>> = {
+export const DEFAULT_IDS: Partial<Record<CatalogueProvider | typeof CHATGPT, string>> = {
   anthropic: "claude-opus-5-6",
   openai: "gpt-6.2-sol",
   google: "gemini-pro-latest",
@@ -51,7 +55,13 @@ export const DEFAULT_IDS: Partial<Record<CatalogueProvider, string>> = {
   mistral: "mistral-large-latest",
   groq: "openai/gpt-oss-120b",
   cerebras: "gpt-oss-120b",
+  azure: "gpt-6.2-sol",
+  "amazon-bedrock": "global.anthropic.claude-opus-5-5",
+  "google-vertex": "gemini-3.1-pro-preview",
+  chatgpt: "gpt-6.2-sol",
 };
+
+export const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
 const loaded = new Map<CatalogueProvider, Promise<Map<string, Spec>>>();
 
@@ -59,6 +69,40 @@ const loaded = new Map<CatalogueProvider, Promise<Map<string, Spec>>>();
 export function catalogueOf(provider: CatalogueProvider): Promise<Map<string, Spec>> {
   return loaded.getOrInsertComputed(provider, async () => {
     const entries = Object.values(await LISTS[provider]()).flatMap((list) => Object.values(list));
-    return new Map(entries.filter((entry): entry is Spec => entry.type === "chat").map((spec) => [spec.id, spec]));
+    const specs = entries.filter((entry): entry is Spec => entry.type === "chat");
+    return byId([...specs.map(withPlainApi), ...(provider === "google-vertex" ? await claudesOnVertex() : [])]);
   });
+}
+
+/** OpenAI's reasoning models, with no price, since a plan has none for a token. Not every plan has them all. */
+export async function planCatalogue(): Promise<Map<string, Spec>> {
+  const specs = [...(await catalogueOf("openai")).values()].filter(
+    ({ id, reasoning }) => reasoning && id.startsWith("gpt-"),
+  );
+  return byId(specs.map((spec) => ({ ...spec, provider: CHATGPT, cost: NO_COST })));
+}
+
+/** Only how a Claude thinks. Its other traits need beta features that gateways and clouds may not pass on. */
+export function thinkingOf({ compat, thinkingLevelMap }: Spec): Pick<Spec, "compat" | "thinkingLevelMap"> {
+  const { forceAdaptiveThinking } = (compat ?? {}) as { forceAdaptiveThinking?: boolean };
+  return { compat: { forceAdaptiveThinking }, thinkingLevelMap };
+}
+
+function byId(specs: Spec[]): Map<string, Spec> {
+  return new Map(specs.map((spec) => [spec.id, spec]));
+}
+
+/** Azure's v1 API is OpenAI's, but for the header of the key. */
+function withPlainApi(spec: Spec): Spec {
+  return spec.api === "azure-openai-responses" ? { ...spec, api: "openai-responses" } : spec;
+}
+
+/** pi-ai lists only Gemini there. Vertex has Anthropic's names, but for an @ before a date. */
+async function claudesOnVertex(): Promise<Spec[]> {
+  return [...(await catalogueOf("anthropic")).values()].map((spec) => ({
+    ...spec,
+    ...thinkingOf(spec),
+    id: spec.id.replace(/-(?=\d{8}$)/, "@"),
+    provider: "google-vertex",
+  }));
 }

@@ -1,6 +1,8 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
+import { messageOf, Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import { isSecretName } from "../config/secrets.ts";
+import { CHATGPT } from "./chatgpt/session.ts";
 import type { Model } from "./model.ts";
 import type { Failure, Shape } from "./request.ts";
 import { allowanceIn, outputLimitIn, says, statedWaitMs } from "./vendor-errors.ts";
@@ -17,9 +19,15 @@ const OUTPUT_TOKENS_MIN = 1024;
 const ERROR_BODY = /^([^{]*)\{.*?"message":\s*("(?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})+")/su;
 
 export function redact(text: string, model: Model): string {
-  const { key = "", headers = {}, query } = model.secrets();
+  const { key = "", headers = {}, query, aws } = model.secrets();
   const inQuery = [...new URLSearchParams(query)].flatMap(([name, value]) => (isSecretName(name) ? value : []));
-  return [key, ...inQuery, ...Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ /, "")])]
+  return [
+    key,
+    aws?.secretAccessKey ?? "",
+    aws?.sessionToken ?? "",
+    ...inQuery,
+    ...Object.values(headers).flatMap((value) => [value, value.replace(/^\w+ /, "")]),
+  ]
     .filter((secret) => secret.length >= SECRET_CHARS_MIN)
     .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
 }
@@ -47,6 +55,10 @@ export function nonStreamFailureOf(
   return { kind: "fatal", cause };
 }
 
+export function credentialFailureOf(error: unknown, model: Model): Failure {
+  return { kind: error instanceof Refusal ? "fatal" : "transient", cause: quoted(messageOf(error), model) };
+}
+
 export function hostOf(model: Model): string | undefined {
   return URL.parse(model.spec.baseUrl)?.host;
 }
@@ -56,7 +68,7 @@ export interface Exchange {
   model: Model;
   /** With the output limit and the bytes of images that were really sent. */
   sent: Required<Shape>;
-  response?: Pick<Response, "ok" | "status" | "headers">;
+  response?: Pick<Response, "status" | "headers">;
 }
 
 /** Judges by the vendor's words where they are known to say more than the HTTP status. */
@@ -76,7 +88,8 @@ export async function failureOf(whole: AssistantMessage, exchange: Exchange, now
     return { kind: retryable ? "transient" : "fatal", cause: `${cause} (no answer from ${hostOf(model)})` };
   }
   const { status } = response;
-  if (status === 401 || status === 403) return fatal(`check the key, or run \`coppice login ${model.provider}\``);
+  if (status === 401 || status === 403) return fatal(loginAdvice(model));
+  if (says.planSpent(words)) return fatal("your plan's limit is reached: see https://chatgpt.com/settings/usage");
 
   const reshape = shapeThatMayPass(words, status, sent);
   if (reshape) return { kind: "reshape", cause, reshape };
@@ -94,6 +107,13 @@ export async function failureOf(whole: AssistantMessage, exchange: Exchange, now
   return { kind, cause, retryAfterMs };
 }
 
+function loginAdvice({ provider, authorize }: Model): string {
+  if (provider === CHATGPT) return "check that your plan allows this, or run `coppice login chatgpt`";
+  return authorize
+    ? "check that your cloud credentials may use this model"
+    : `check the key, or run \`coppice login ${provider}\``;
+}
+
 /** A change that answers the refusal. Each one makes the request smaller or is made once, so they come to an end. */
 function shapeThatMayPass(words: string, status: number, sent: Required<Shape>): Shape | undefined {
   if (!sent.adaptiveThinking && says.budgetThinkingRefused(words)) return { adaptiveThinking: true };
@@ -108,7 +128,7 @@ function shapeThatMayPass(words: string, status: number, sent: Required<Shape>):
 
 function retryKindOf(status: number, words: string, retryable: boolean, statesWait: boolean) {
   // Gemini words a minute's limit as a spent quota, and pi-ai takes any mention of billing for one.
-  if (says.quotaSpent(words) && !statesWait && !says.minuteQuota(words)) return undefined;
+  if (says.quotaSpent(words) && !says.whenToRetry(words) && !says.minuteQuota(words)) return undefined;
   const isInStream = status < 300;
   if (status === 429) return retryable || statesWait || says.minuteQuota(words) ? "throttled" : undefined;
   if (status === 529 || says.fundsInFlight(words)) return "throttled";

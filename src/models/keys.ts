@@ -29,9 +29,26 @@ export const KEY_VARIABLES = {
   "minimax-cn": "MINIMAX_CN_API_KEY",
   "zai-coding-cn": "ZAI_CODING_CN_API_KEY",
   huggingface: "HF_TOKEN",
+  azure: "AZURE_OPENAI_API_KEY",
+  "amazon-bedrock": "AWS_BEARER_TOKEN_BEDROCK",
+  "google-vertex": "GOOGLE_CLOUD_API_KEY",
 } as const;
 
 export type CatalogueProvider = keyof typeof KEY_VARIABLES;
+
+/** Sent as a bearer token, as Claude Code sends it. */
+export const BEARER_VARIABLE = "ANTHROPIC_AUTH_TOKEN";
+
+const ALTERNATIVES: Partial<Record<CatalogueProvider, string[]>> = {
+  anthropic: [BEARER_VARIABLE],
+  google: ["GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"],
+  azure: ["AZURE_API_KEY"],
+};
+
+/** The usual one first, then those that the vendor's SDK or other agents read. */
+export function keyVariablesOf(provider: CatalogueProvider): string[] {
+  return [KEY_VARIABLES[provider], ...(ALTERNATIVES[provider] ?? [])];
+}
 
 /** A key that is exported beside one of these belongs to that URL, not to the vendor. */
 export const URL_VARIABLES: Partial<Record<CatalogueProvider, string>> = {
@@ -49,9 +66,9 @@ const OTHER_VARIABLES = `
   ANTHROPIC_FOUNDRY_AUTH_TOKEN ANTHROPIC_IDENTITY_TOKEN ANTHROPIC_OAUTH_TOKEN CLAUDE_API_KEY CLAUDE_CODE_OAUTH_TOKEN
   CLAUDE_CODE_OAUTH_REFRESH_TOKEN
   OPENAI_ADMIN_KEY OPENAI_CUSTOM_HEADERS CODEX_API_KEY CODEX_ACCESS_TOKEN
-  AZURE_API_KEY AZURE_COGNITIVE_SERVICES_API_KEY AZURE_OPENAI_AD_TOKEN AZURE_OPENAI_API_KEY
-  GOOGLE_API_KEY GOOGLE_CLOUD_API_KEY GOOGLE_GENERATIVE_AI_API_KEY GOOGLE_VERTEX_API_KEY
-  AWS_BEARER_TOKEN_BEDROCK CLOUDFLARE_API_KEY COPILOT_GITHUB_TOKEN HUGGING_FACE_HUB_TOKEN HUGGINGFACE_API_KEY
+  AZURE_API_KEY AZURE_COGNITIVE_SERVICES_API_KEY AZURE_OPENAI_AD_TOKEN
+  GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY GOOGLE_VERTEX_API_KEY
+  CLOUDFLARE_API_KEY COPILOT_GITHUB_TOKEN HUGGING_FACE_HUB_TOKEN HUGGINGFACE_API_KEY
   QWEN_TOKEN_PLAN_CN_API_KEY QWEN_TOKEN_PLAN_INDIVIDUAL_API_KEY QWEN_TOKEN_PLAN_INDIVIDUAL_CN_API_KEY
   QWEN_TOKEN_PLAN_TEAM_API_KEY QWEN_TOKEN_PLAN_TEAM_CN_API_KEY DASHSCOPE_API_KEY ALIBABA_CODING_PLAN_API_KEY
   XIAOMI_TOKEN_PLAN_AMS_API_KEY XIAOMI_TOKEN_PLAN_CN_API_KEY XIAOMI_TOKEN_PLAN_SGP_API_KEY
@@ -75,6 +92,8 @@ export function inCatalogue(provider: string): provider is CatalogueProvider {
 /** The URL variables that must be passed on with these variables, lest a gateway's key go to the vendor. */
 export function missingUrlVariables(names: readonly string[]): string[] {
   return Object.entries(URL_VARIABLES)
-    .filter(([id, url]) => inCatalogue(id) && names.includes(KEY_VARIABLES[id]) && !names.includes(url))
+    .filter(
+      ([id, url]) => inCatalogue(id) && keyVariablesOf(id).some((name) => names.includes(name)) && !names.includes(url),
+    )
     .map(([, url]) => url);
 }

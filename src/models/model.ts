@@ -1,10 +1,12 @@
-import type { Model as PiModel } from "@earendil-works/pi-ai";
+import { unlessAborted } from "../base/abort.ts";
 import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
 import { foldName } from "../base/text.ts";
-import { catalogueOf, type Spec } from "./catalogue.ts";
+import { catalogueOf, NO_COST, planCatalogue, type Spec, thinkingOf } from "./catalogue.ts";
+import { CHATGPT } from "./chatgpt/session.ts";
 import { inCatalogue } from "./keys.ts";
-import { LOCAL_URLS, own, type Provider } from "./provider.ts";
+import { LOCAL_URLS, own } from "./provider.ts";
+import type { Provider, Secrets } from "./provider-types.ts";
 
 export interface Model {
   /** `provider/model`. */
@@ -16,7 +18,8 @@ export interface Model {
   silenceMs: number;
   spec: Spec;
   /** A function, so that printing or storing a model shows no key. */
-  secrets(): { key?: string; isBearer?: boolean; headers?: Record<string, string>; query?: string; env: Env };
+  secrets(): Secrets & { env: Env };
+  authorize?: Provider["authorize"];
 }
 
 const APIS = {
@@ -30,15 +33,25 @@ const LOCAL_CONTEXT_TOKENS = 32_768;
 const OUTPUT_TOKENS = 16_384;
 /** Long, because some models reason in silence, and a local one reads a long prompt slowly. */
 export const SILENCE_MS = 5 * 60_000;
-const NO_COST = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 /** Threads keep the history at the vendor and in pi-ai. Ours is in the store. */
 const NO_THREADS = { supportsMessageThreads: false };
+/** A ChatGPT plan refuses some of these. Without the rest, tools are at the top, where dialects.ts looks for them. */
+const PLAN_COMPAT = {
+  supportsMaxOutputTokens: false,
+  supportsMidConvoEffort: false,
+  supportsToolSearch: false,
+  supportsAdditionalTools: false,
+};
 /** This makes pi-ai send `strict: false`. Without that, the Responses API makes every optional argument required. */
 const COMPAT_DEFAULTS: Record<string, object> = { "openai-responses": { supportsStrictMode: true } };
 
 /** An entry with both a URL and a format stands alone, whatever its name. */
-async function listedBy({ id, settings }: Provider): Promise<Map<string, Spec> | undefined> {
-  return inCatalogue(id) && !(settings.baseUrl && settings.api) ? catalogueOf(id) : undefined;
+async function listedBy({ id, settings, key }: Provider): Promise<Map<string, Spec> | undefined> {
+  if (id === CHATGPT && !settings.baseUrl) return planCatalogue();
+  if (!inCatalogue(id) || (settings.baseUrl && settings.api)) return undefined;
+  const listed = await catalogueOf(id);
+  // Vertex takes an API key only for Google's own models.
+  return id === "google-vertex" && key ? new Map(listed.entries().filter(([, { api }]) => api === id)) : listed;
 }
 
 export async function modelIdsOf(provider: Provider): Promise<string[]> {
@@ -67,7 +80,12 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
     reasoning,
     input: (images ?? base.input.includes("image")) ? ["text", "image"] : ["text"],
     cost: price ? { cacheRead: price.input, cacheWrite: price.input, ...price } : base.cost,
-    compat: { ...COMPAT_DEFAULTS[base.api], ...base.compat, ...(isAnthropic && NO_THREADS) },
+    compat: {
+      ...COMPAT_DEFAULTS[base.api],
+      ...base.compat,
+      ...(isAnthropic && NO_THREADS),
+      ...(provider.id === CHATGPT && PLAN_COMPAT),
+    },
   } as Spec;
   const { key, isBearer, env } = provider;
   const { headers, silenceSeconds } = provider.settings;
@@ -81,7 +99,15 @@ export async function modelOf(provider: Provider, id: string): Promise<Model | u
     silenceMs: silenceSeconds ? silenceSeconds * 1000 : SILENCE_MS,
     spec,
     secrets: () => ({ key, isBearer, headers, query, env }),
+    authorize: provider.authorize,
   };
+}
+
+/** The model with credentials that are good now. */
+export async function authorized(model: Model, signal: AbortSignal): Promise<Model> {
+  if (!model.authorize) return model;
+  const [fixed, fresh] = [model.secrets(), await unlessAborted(model.authorize(), signal)];
+  return { ...model, secrets: () => ({ ...fixed, ...fresh, headers: { ...fresh.headers, ...fixed.headers } }) };
 }
 
 /** A model that the catalogue lacks. It is reached as its `sibling` in the catalogue is, if it has one. */
@@ -102,7 +128,8 @@ function unlistedSpec(provider: Provider, id: string, sibling: Spec | undefined)
     provider: provider.id,
     api,
     baseUrl,
-    reasoning: false,
+    // pi-ai gives a model that does not reason a system message, which a ChatGPT plan refuses.
+    reasoning: provider.id === CHATGPT,
     // Many chat servers refuse an image, and it would stay in the history.
     input: isChat ? ["text"] : ["text", "image"],
     cost: NO_COST,
@@ -116,10 +143,6 @@ function unlistedSpec(provider: Provider, id: string, sibling: Spec | undefined)
 async function withClaudeThinking(spec: Spec): Promise<Spec> {
   if (spec.api !== APIS.anthropic || !/claude/i.test(spec.id)) return spec;
   const claudes = [...(await catalogueOf("anthropic")).values()].sort((a, b) => b.id.length - a.id.length);
-  const same = claudes.find(({ id }) => foldName(spec.id).includes(foldName(id))) as
-    | PiModel<"anthropic-messages">
-    | undefined;
-  if (!same) return spec;
-  const compat = { forceAdaptiveThinking: same.compat?.forceAdaptiveThinking };
-  return { ...spec, compat, thinkingLevelMap: same.thinkingLevelMap };
+  const same = claudes.find(({ id }) => foldName(spec.id).includes(foldName(id)));
+  return same ? { ...spec, ...thinkingOf(same) } : spec;
 }

@@ -60,7 +60,8 @@ export class Models {
           return { kind: kind === "overflow" ? kind : "failed", error, spent };
         }
         Object.assign(shape, reshape);
-        const delayMs = reshape ? 0 : (retryAfterMs ?? backoffMs(failures[kind]));
+        // A stated wait of milliseconds assumes a lone caller. Kept to, it would spend every attempt in a second.
+        const delayMs = reshape || retryAfterMs === 0 ? 0 : Math.max(retryAfterMs ?? 0, backoffMs(failures[kind]));
         request.onStatus({ kind: "retrying", attempt: count, delayMs, cause });
         if (delayMs > 0) await sleep(this.clock, delayMs, signal);
       }

@@ -3,47 +3,11 @@
 import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
 import { maskVariableName } from "../config/mask.ts";
-import { inCatalogue, KEY_VARIABLES, URL_VARIABLES } from "./keys.ts";
-
-export interface ModelSettings {
-  context?: number;
-  output?: number;
-  reasoning?: boolean;
-  images?: boolean;
-  /** USD per million tokens. */
-  price?: { input: number; output: number; cacheRead?: number; cacheWrite?: number };
-}
-
-export interface ProviderSettings {
-  api?: "openai-chat" | "openai-responses" | "anthropic";
-  baseUrl?: string;
-  apiKey?: string;
-  apiKeyEnv?: string;
-  headers?: Record<string, string>;
-  silenceSeconds?: number;
-  models?: Record<string, ModelSettings>;
-}
-
-export interface ModelSource {
-  providers: Record<string, ProviderSettings>;
-  env: Env;
-  /** Stored keys, by provider. */
-  logins: Record<string, string>;
-}
-
-export interface Provider {
-  id: string;
-  settings: ProviderSettings;
-  /** Absent where the catalogue's own URL applies. */
-  baseUrl?: string;
-  key?: string;
-  /** The key goes in `Authorization`, whatever the wire format. */
-  isBearer?: boolean;
-  /** The client's, for its proxy and its certificates. */
-  env: Env;
-  /** Why it cannot be used until the user gives it a key. */
-  keyProblem?: string;
-}
+import { fetchIn } from "../config/network.ts";
+import { CHATGPT, loadSession, SIGN_IN_STEP } from "./chatgpt/session.ts";
+import { withCloud } from "./clouds/clouds.ts";
+import { BEARER_VARIABLE, inCatalogue, KEY_VARIABLES, keyVariablesOf, URL_VARIABLES } from "./keys.ts";
+import type { ModelSource, Provider, ProviderSettings } from "./provider-types.ts";
 
 export const LOCAL_URLS = new Map([
   ["ollama", "http://127.0.0.1:11434/v1"],
@@ -53,7 +17,7 @@ export const LOCAL_URLS = new Map([
 
 /** The user's own first. */
 export function providerIds(source: ModelSource): string[] {
-  return [...new Set([...Object.keys(source.providers), ...Object.keys(KEY_VARIABLES), ...LOCAL_URLS.keys()])];
+  return [...new Set([...Object.keys(source.providers), ...Object.keys(KEY_VARIABLES), CHATGPT, ...LOCAL_URLS.keys()])];
 }
 
 export function own<Value>(record: Record<string, Value> | undefined, name: string): Value | undefined {
@@ -62,6 +26,18 @@ export function own<Value>(record: Record<string, Value> | undefined, name: stri
 
 export function providerOf(id: string, source: ModelSource): Provider {
   const settings = own(source.providers, id) ?? {};
+  return id === CHATGPT && !settings.baseUrl ? signedIn(settings, source) : withCloud(withKey(id, settings, source));
+}
+
+function signedIn(settings: ProviderSettings, { home, env }: ModelSource): Provider {
+  const provider = { id: CHATGPT, settings, env };
+  const session = loadSession(home);
+  if (!session?.tokens) return { ...provider, keyProblem: `You are not signed in to ChatGPT. ${SIGN_IN_STEP}` };
+  const authorize = async () => ({ key: await (await import("./chatgpt/tokens.ts")).accessToken(home, fetchIn(env)) });
+  return { ...provider, baseUrl: session.resource, authorize };
+}
+
+function withKey(id: string, settings: ProviderSettings, source: ModelSource): Provider {
   const { apiKey, apiKeyEnv, baseUrl = LOCAL_URLS.get(id) } = settings;
   const variable = (name: string | undefined) => (name && source.env[name]?.trim()) || undefined;
   const usual = inCatalogue(id) ? KEY_VARIABLES[id] : undefined;
@@ -71,7 +47,7 @@ export function providerOf(id: string, source: ModelSource): Provider {
   const provider = { id, settings, baseUrl, env: source.env };
 
   const key = apiKey?.trim() || variable(apiKeyEnv) || login;
-  if (key) return { ...provider, key };
+  if (key) return { ...provider, key, isBearer: apiKeyEnv === BEARER_VARIABLE };
   if (moved && (apiKeyEnv || !settings.api)) {
     const step = apiKeyEnv
       ? `Set ${maskVariableName(apiKeyEnv)}`
@@ -80,7 +56,18 @@ export function providerOf(id: string, source: ModelSource): Provider {
   }
   const wanted = apiKeyEnv ?? (moved ? undefined : usual);
   if (!wanted) return provider;
-  if (variable(wanted)) return { ...provider, key: variable(wanted), baseUrl: gatewayOf(id, source.env) };
+  const gateway = gatewayOf(id, source.env);
+  const set = !apiKeyEnv && inCatalogue(id) ? keyVariablesOf(id).filter(variable) : [];
+  // Beside a gateway's URL, the token is the gateway's, and a key may be the vendor's.
+  const name = gateway && set.includes(BEARER_VARIABLE) ? BEARER_VARIABLE : set[0];
+  if (name)
+    return {
+      ...provider,
+      key: variable(name),
+      keyVariable: name,
+      isBearer: name === BEARER_VARIABLE,
+      baseUrl: gateway,
+    };
   return {
     ...provider,
     keyProblem: `There is no key for ${id}. Set ${maskVariableName(wanted)}, or run \`coppice login ${id}\`.`,

@@ -3,12 +3,14 @@
 import { hasCode, Refusal } from "../base/refusal.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { catalogueOf, DEFAULT_IDS } from "./catalogue.ts";
+import { CHATGPT } from "./chatgpt/session.ts";
 import { inCatalogue, KEY_VARIABLES } from "./keys.ts";
 import { type Model, modelIdsOf, modelOf } from "./model.ts";
-import { assertUsable, type ModelSource, type Provider, providerIds, providerOf } from "./provider.ts";
+import { assertUsable, providerIds, providerOf } from "./provider.ts";
+import type { ModelSource, Provider } from "./provider-types.ts";
 
 export type { Model } from "./model.ts";
-export type { ModelSource, ProviderSettings } from "./provider.ts";
+export type { ModelSource, ProviderSettings } from "./provider-types.ts";
 
 export interface ModelRow {
   name: string;
@@ -41,9 +43,16 @@ export async function findModel(wanted: string, near: string, source: ModelSourc
   const exact = await lookUp(pin, source).catch(unlessRefused);
   if (exact) return exact;
   const home = near.split("/")[0];
-  const providers = providersOf(source).filter((provider) => !provider.keyProblem);
+  const providers = providersOf(source).filter(
+    ({ id, keyProblem, isAmbient }) => !keyProblem && (!isAmbient || id === home),
+  );
+  // Bedrock lists each model once for every geography, and a child must stay in its parent's.
+  const geography = /^amazon-bedrock\/(\w+\.)\w+\./.exec(near)?.[1] ?? "";
   for (const provider of providers.sort((a, b) => Number(b.id === home) - Number(a.id === home))) {
-    const id = match(pin, await modelIdsOf(provider));
+    const id = match(
+      pin,
+      (await modelIdsOf(provider)).filter((id) => provider.id !== home || id.startsWith(geography)),
+    );
     const model = id && (await lookUp(`${provider.id}/${id}`, source).catch(unlessRefused));
     if (model) return model;
   }
@@ -51,8 +60,11 @@ export async function findModel(wanted: string, near: string, source: ModelSourc
 }
 
 export async function defaultModel(source: ModelSource): Promise<string> {
-  for (const provider of providersOf(source)) {
-    const id = provider.keyProblem ? undefined : await defaultIdOf(provider);
+  // A key under another name may be there for something else, as GOOGLE_API_KEY is for maps.
+  const isSecondChoice = ({ id, keyVariable }: Provider) =>
+    Number(inCatalogue(id) && Boolean(keyVariable) && keyVariable !== KEY_VARIABLES[id]);
+  for (const provider of providersOf(source).sort((a, b) => isSecondChoice(a) - isSecondChoice(b))) {
+    const id = provider.keyProblem || provider.isAmbient ? undefined : await defaultIdOf(provider);
     if (id) return `${provider.id}/${id}`;
   }
   throw new Refusal(
@@ -61,6 +73,7 @@ export async function defaultModel(source: ModelSource): Promise<string> {
       "No model is set up. Do one of these:",
       "  set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENROUTER_API_KEY",
       "  run `coppice login` to store a key for one of those or another provider",
+      "  run `coppice login chatgpt` to use a ChatGPT plan",
       "  pass --model ollama/NAME, lmstudio/NAME or llamacpp/NAME for a local server",
       "`coppice demo` needs no model.",
     ].join("\n"),
@@ -129,6 +142,7 @@ function match(pin: string, ids: string[]): string | undefined {
 /** Without a known favourite, the dearest model is taken for the strongest. */
 async function defaultIdOf({ id, settings }: Provider): Promise<string | undefined> {
   const configured = Object.keys(settings.models ?? {})[0];
+  if (id === CHATGPT && !settings.baseUrl) return DEFAULT_IDS[id];
   if (!inCatalogue(id) || (settings.baseUrl && settings.api)) return configured;
   if (DEFAULT_IDS[id]) return DEFAULT_IDS[id];
   return [...(await catalogueOf(id)).values()].sort((a, b) => b.cost.output - a.cost.output)[0]?.id;

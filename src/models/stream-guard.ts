@@ -41,7 +41,7 @@ export class StreamGuard implements Disposable {
 
   /** The same response, with a body that ends early if it is too long. */
   limitBody(response: Response, api: string): Response {
-    const unusedMbMax = api === "google-generative-ai" ? GOOGLE_UNUSED_MB_MAX : UNUSED_MB_MAX;
+    const unusedMbMax = api.startsWith("google-") ? GOOGLE_UNUSED_MB_MAX : UNUSED_MB_MAX;
     const transform = (bytes: Uint8Array, body: TransformStreamDefaultController<Uint8Array>) => {
       this.firstBytes ??= bytes;
       const room = (response.ok ? unusedMbMax * 1e6 : ERROR_BYTES_MAX) - this.bytesSinceEvent;

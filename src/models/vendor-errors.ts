@@ -9,8 +9,8 @@ const DAILY_QUOTA = /"quotaId\\*":\s*\\*"[^"]{0,80}PerDay|free-models-per-day/;
 /** Gemini and Vertex. */
 const MINUTE_QUOTA = /per.?minute/i;
 const NO_QUOTA = /\blimit: 0\b(?!\.\d)/;
-const QUOTA_SPENT =
-  /exceeded your current quota|insufficient[ _](quota|balance|credits)|subscription_sharing_\w*limit/i;
+const QUOTA_SPENT = /exceeded your current quota|insufficient[ _](quota|balance|credits)/i;
+const PLAN_SPENT = /subscription_sharing_\w*limit/;
 /** Gemini's and Bedrock's reasons for a garbled call, vLLM's and DeepSeek's for giving up, and each client's cut event. */
 const WORTH_A_RETRY =
   /malformed_(function_call|tool_use|model_output)|unexpected_tool_call|finish_reason: (abort|insufficient_system_resource)|malformed server-sent event|could not parse .* event|incomplete json|json parse error/i;
@@ -39,6 +39,8 @@ export const says = {
   noQuota: (words: string) => NO_QUOTA.test(words),
   dailyQuota: (words: string) => DAILY_QUOTA.test(words),
   minuteQuota: (words: string) => MINUTE_QUOTA.test(words),
+  planSpent: (words: string) => PLAN_SPENT.test(words),
+  whenToRetry: (words: string) => STATED_WAIT.test(words),
   quotaSpent: (words: string) => QUOTA_SPENT.test(words),
   worthARetry: (words: string) => WORTH_A_RETRY.test(words),
   tooManyBytes: (words: string) => TOO_MANY_BYTES.test(words),

@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
+import { fetchIn } from "../config/network.ts";
 import { loadSettings } from "../config/settings.ts";
 import { settingsFor } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
@@ -11,6 +12,7 @@ import { resolveAddress } from "../core/tree/addresses.ts";
 import { programEnv } from "../models/program-env.ts";
 import { OAuthFlow, removeSignIn } from "../tools/mcp/oauth.ts";
 import type { McpServers } from "../tools/mcp/servers.ts";
+import { Callback } from "./callback.ts";
 import { INVENTORY } from "./inventory.ts";
 
 declare module "../core/operations/operation.ts" {
@@ -18,8 +20,6 @@ declare module "../core/operations/operation.ts" {
     mcp: McpServers;
   }
 }
-
-const SIGN_IN_MINUTES_MAX = 10;
 
 const input = z.strictObject({ server: field.word });
 
@@ -74,41 +74,24 @@ export const mcpLogin = stream({
   async *stream(context, { server }): AsyncGenerator<{ url: string }, void> {
     const { url: serverUrl, kind, headers } = remoteServer(context, server);
     const sdk = await import("@modelcontextprotocol/client");
-    const answer = Promise.withResolvers<URLSearchParams | undefined>();
-    const listener = Bun.serve({
-      hostname: "127.0.0.1",
-      port: 0,
-      fetch(request): Response {
-        const { searchParams } = new URL(request.url);
-        if (searchParams.get("state") !== flow.nonce) return new Response("Not this sign-in.", { status: 400 });
-        answer.resolve(searchParams);
-        return new Response("You can close this page and go back to Coppice.");
-      },
-    });
-    const flow = new OAuthFlow(context.home, serverUrl, { redirectUrl: `${listener.url}callback` });
     const { signal } = context;
-    signal.addEventListener("abort", () => answer.resolve(undefined));
-    const cancel = context.clock.after(SIGN_IN_MINUTES_MAX * 60_000, () => answer.resolve(undefined));
+    using callback = new Callback(context.clock, signal);
+    const flow = new OAuthFlow(context.home, serverUrl, { redirectUrl: `${callback.origin}/callback` }, callback.state);
+    const fetchFn = fetchIn(lookupOf(context).env);
     try {
       // The refusal of a request without a token says where to sign in, and for which scope.
-      const refused = await fetch(serverUrl, { method: kind === "http" ? "POST" : "GET", headers, signal });
+      const refused = await fetchFn(serverUrl, { method: kind === "http" ? "POST" : "GET", headers, signal });
       await refused.body?.cancel();
       const { resourceMetadataUrl, scope } = sdk.extractWWWAuthenticateParams(refused);
-      await sdk.auth(flow, { serverUrl, resourceMetadataUrl, scope });
+      await sdk.auth(flow, { serverUrl, resourceMetadataUrl, scope, fetchFn });
       const url = String(flow.authorizationUrl);
       if (!/^https?:/.test(url)) throw new Error("its sign-in page is not a web address");
       yield { url };
-      const given = await answer.promise;
-      if (!given) throw new Error(`it was not finished within ${SIGN_IN_MINUTES_MAX} minutes`);
-      const authorizationCode = given.get("code");
-      if (!authorizationCode) throw new Error(given.get("error") ?? "no code came back");
-      await sdk.auth(flow, { serverUrl, scope, authorizationCode, iss: given.get("iss") ?? undefined });
+      const { code: authorizationCode, query } = await callback.received();
+      await sdk.auth(flow, { serverUrl, scope, authorizationCode, iss: query.get("iss") ?? undefined, fetchFn });
     } catch (error) {
       const next = "Try again, or give the server a token in its `headers`.";
       throw new Refusal("mcp_failed", `The sign-in failed: ${oneLine(messageOf(error), 400)}. ${next}`);
-    } finally {
-      cancel();
-      void listener.stop();
     }
   },
 });

@@ -1,8 +1,10 @@
 // Errors in the shapes that vendors send, and what is done about each.
 import { describe, expect, test } from "bun:test";
 import { NO_USAGE } from "../../src/base/message.ts";
+import { SUMMARIZE } from "../../src/engines/shared/prompts.ts";
 import { withImagesWithin } from "../../src/models/images.ts";
 import { statedWaitMs } from "../../src/models/vendor-errors.ts";
+import { call, Scene } from "../support/scene.ts";
 import { chunk, connect, event, FORMATS, page, prompt, result, streamOf } from "./support.ts";
 
 const OK = { text: "ok" };
@@ -127,4 +129,23 @@ test("images are left out in batches, so that most requests extend the last", ()
   expect(extended).toHaveLength(34);
   expect(sent.every((each) => each.at(-1).images.length === 1)).toBe(true);
   expect(Math.max(...sent.map((each) => each.flatMap(({ images = [] }) => images).length))).toBe(10);
+});
+
+test("stated waits of milliseconds do not spend the attempts at once", async () => {
+  using p = connect("openai-chat", () => ({ status: 429, text: "Rate limit reached. Please try again in 20ms." }));
+  await p.ask();
+  expect(p.statuses.reduce((sum, { delayMs = 0 }) => sum + delayMs, 0)).toBeGreaterThan(120_000);
+});
+
+test("an agent whose history outgrows a proxy's limit in bytes goes on", async () => {
+  let steps = 0;
+  const script = ({ bytes, prompts }) => {
+    if (bytes > 80_000) return page("<h1>413 Request Entity Too Large</h1>", 413);
+    if (prompts.at(-1).includes(SUMMARIZE.slice(0, 40))) return { text: "<summary>Going on.</summary>" };
+    return ++steps > 12
+      ? { text: "Done." }
+      : { text: "word ".repeat(3000), calls: [call("glob", { pattern: `${steps}` })] };
+  };
+  await using scene = new Scene(script, { git: false });
+  expect(await scene.coppice("run", "Go.")).toMatchObject({ code: 0, stdout: "Done.\n" });
 });

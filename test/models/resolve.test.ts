@@ -2,10 +2,11 @@ import { expect, test } from "bun:test";
 import { getBuiltinProviders } from "@earendil-works/pi-ai/providers/all";
 import { findEnvKeys } from "../../node_modules/@earendil-works/pi-ai/dist/env-api-keys.js";
 import { loadApi } from "../../src/models/apis.ts";
-import { isProviderKey } from "../../src/models/keys.ts";
+import { isProviderKey, missingUrlVariables } from "../../src/models/keys.ts";
 import { defaultModel, findModel, listModels, listProviders, resolveModel } from "../../src/models/resolve.ts";
+import { connect, HOME, KEY } from "./support.ts";
 
-const source = (env = {}, providers = {}, logins = {}) => ({ env, providers, logins });
+const source = (env = {}, providers = {}, logins = {}) => ({ env: { HOME, ...env }, providers, logins, home: HOME });
 const refusal = (name, from) => resolveModel(name, from).catch(({ code, message }) => `${code}: ${message}`);
 const variablesOf = (provider) => findEnvKeys(provider, new Proxy({}, { get: () => "set" })) ?? [];
 const OPUS = "anthropic/claude-opus-5-6";
@@ -20,9 +21,10 @@ test("every key variable of the catalogue is known as one", () => {
 });
 
 test.each(listProviders())("$id has a default model by its usual variable", async ({ id, keyVariable }) => {
-  const from = source({ [keyVariable]: "secret" });
+  const from = source({ [keyVariable]: "secret", AWS_REGION: "us-east-1", AZURE_OPENAI_RESOURCE_NAME: "mine" });
   const model = await resolveModel(await defaultModel(from), from);
-  expect(variablesOf(id)).toContain(keyVariable);
+  // pi-ai reads Bedrock's variable in another place.
+  if (id !== "amazon-bedrock") expect(variablesOf(id)).toContain(keyVariable);
   expect([model.provider, model.secrets().key]).toEqual([id, "secret"]);
   expect(Bun.inspect(model)).not.toContain('"secret"');
   expect(await loadApi(model.spec.api)).toHaveProperty("streamSimple");
@@ -69,4 +71,29 @@ test("the list has what can be called, or all", async () => {
   const from = source({}, { p: { baseUrl: "http://127.0.0.1:1", models: { a: { context: 8000 } } } });
   expect(await listModels(from)).toMatchObject([{ name: "p/a", contextTokens: 8000, price: null, available: true }]);
   expect((await listModels(from, { all: true })).find((row) => row.name === OPUS).available).toBe(false);
+});
+
+test.each(["GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"])(
+  "%s is a key for Gemini, after the usual one",
+  async (name) => {
+    const keyIn = async (env) => (await resolveModel(await defaultModel(source(env)), source(env))).secrets().key;
+    expect([await keyIn({ [name]: "k" }), await keyIn({ [name]: "k", GEMINI_API_KEY: "usual" })]).toEqual([
+      "k",
+      "usual",
+    ]);
+  },
+);
+
+test("a key under another name does not displace a provider with its usual one", async () => {
+  expect(await defaultModel(source({ GOOGLE_API_KEY: "maps", OPENROUTER_API_KEY: "k" }))).toStartWith("openrouter/");
+});
+
+test("ANTHROPIC_AUTH_TOKEN goes to the gateway as a bearer token, and the vendor's key does not", async () => {
+  using p = connect("anthropic", () => ({ text: "ok" }));
+  p.source.env = { ANTHROPIC_AUTH_TOKEN: KEY, ANTHROPIC_API_KEY: "vendor", ANTHROPIC_BASE_URL: p.url };
+  await p.ask(undefined, { name: OPUS });
+  const { headers } = p.requests[0];
+  expect([headers.authorization, headers["x-api-key"]]).toEqual([`Bearer ${KEY}`, undefined]);
+  expect(missingUrlVariables(["ANTHROPIC_AUTH_TOKEN"])).toEqual(["ANTHROPIC_BASE_URL"]);
+  expect(await refusal(OPUS, source({ ANTHROPIC_AUTH_TOKEN: "sk-ant-oat01-x" }))).toContain("subscription");
 });

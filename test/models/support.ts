@@ -6,6 +6,8 @@ import { serveScripted } from "../../src/scripted/server.ts";
 
 export const FORMATS = ["openai-chat", "openai-responses", "anthropic"];
 export const KEY = "sk-test-0123456789";
+/** No test may find the files of whoever runs it. */
+export const HOME = "/nonexistent";
 export const prompt = (text) => ({ kind: "prompt", text });
 export const result = (call, text) => ({ kind: "result", callId: call.id, tool: call.name, text });
 
@@ -45,7 +47,12 @@ function hastyClock() {
 
 export function connect(api, script, { clock = hastyClock(), models, ...options } = {}) {
   const server = serveScripted(script, options);
-  const source = { providers: { p: { api, baseUrl: `${server.url}/v1`, apiKey: KEY, models } }, env: {}, logins: {} };
+  const source = {
+    providers: { p: { api, baseUrl: `${server.url}/v1`, apiKey: KEY, models } },
+    env: { HOME },
+    logins: {},
+    home: HOME,
+  };
   const gates = new Models(clock);
   const statuses = [];
   const ask = async (messages = [prompt("hi")], { name = "p/a", ...request } = {}) =>

@@ -1,11 +1,13 @@
 import { formatDuration } from "../../base/format.ts";
 import { type Call, type Message, tokensOf } from "../../base/message.ts";
+import { Refusal } from "../../base/refusal.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
 import { isOffered, matchTool, unknownTool } from "../../core/calls/toolbox.ts";
 import type { Prefix } from "../../core/store/tables.ts";
 import type { Entry } from "../../core/store/transcripts.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { isOwed } from "../../core/tree/states.ts";
+import { CHATGPT } from "../../models/chatgpt/session.ts";
 import type { Completion, ModelStatus, Models } from "../../models/models.ts";
 import { type Model, resolveModel } from "../../models/resolve.ts";
 import { translateCall } from "../../tools/habits/translate.ts";
@@ -172,8 +174,13 @@ export class Conversation {
   }
 }
 
-function modelOf({ settings, lookup }: Run, name: string): Promise<Model> {
-  return resolveModel(name, { ...settings, env: lookup.env });
+async function modelOf({ settings, lookup, read, agent }: Run, name: string): Promise<Model> {
+  const model = await resolveModel(name, { ...settings, env: lookup.env });
+  if (model.provider === CHATGPT && !read.traitsOf(read.agents.get(agent().rootId)).supervised) {
+    const cause = "A ChatGPT plan may not be used on behalf of another program.";
+    throw new Refusal("no_credential", `${cause} Give this agent a model that has an API key.`);
+  }
+  return model;
 }
 
 function describeStatus(status: ModelStatus, kept: boolean): string {

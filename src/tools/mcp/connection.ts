@@ -1,13 +1,19 @@
 // One session with a server: one process, or one HTTP session. Nothing here waits without a limit.
 import type { CallToolResult, Client, Transport } from "@modelcontextprotocol/client";
 import { z } from "zod";
+import { unlessAborted } from "../../base/abort.ts";
 import { BUILD } from "../../base/build.ts";
 import type { Clock } from "../../base/clock.ts";
+import type { Env } from "../../base/env.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
+import { fetchIn } from "../../config/network.ts";
 import type { McpServer } from "../../config/settings.ts";
 import { storedAuth } from "./oauth.ts";
 import { type Sdk, StdioTransport } from "./stdio.ts";
+
+/** A server, with the variables that its program gets or that say how it is reached. */
+export type Launch = McpServer & { env: Env };
 
 const START_SECONDS_MAX = 30;
 const CALL_SECONDS_MAX = 300;
@@ -46,7 +52,7 @@ export class Connection {
   private closing?: Promise<void>;
 
   constructor(
-    private readonly definition: McpServer,
+    private readonly definition: Launch,
     private readonly home: string,
     private readonly clock: Clock,
   ) {
@@ -126,7 +132,7 @@ export class Connection {
     }
   }
 
-  private async connect(sdk: Sdk, definition: McpServer): Promise<Client> {
+  private async connect(sdk: Sdk, definition: Launch): Promise<Client> {
     this.ending.signal.throwIfAborted();
     const transport = transportOf(sdk, definition, this.home);
     // A probe for the newer protocol makes some programs exit, so only HTTP servers get one.
@@ -170,20 +176,11 @@ async function offeringOf(client: Client): Promise<Offering> {
   throw new Error(`its list of tools has more than ${PAGES_MAX} pages`);
 }
 
-function transportOf(sdk: Sdk, definition: McpServer, home: string): Transport {
+function transportOf(sdk: Sdk, definition: Launch, home: string): Transport {
   if (definition.kind === "stdio") return new StdioTransport(sdk, definition, home);
   const Remote = definition.kind === "http" ? sdk.StreamableHTTPClientTransport : sdk.SSEClientTransport;
   const { url, headers } = definition;
-  const authProvider = new Headers(headers).has("authorization") ? undefined : storedAuth(sdk, home, url);
-  return new Remote(new URL(url), { requestInit: { headers }, authProvider });
-}
-
-/** Stops waiting for `work`, which others may share, when `signal` aborts. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
+  const fetch = fetchIn(definition.env);
+  const authProvider = new Headers(headers).has("authorization") ? undefined : storedAuth(sdk, home, url, fetch);
+  return new Remote(new URL(url), { requestInit: { headers }, authProvider, fetch });
 }

@@ -5,6 +5,7 @@ import type * as Mcp from "@modelcontextprotocol/client";
 import { z } from "zod";
 import { writePrivately } from "../../config/files.ts";
 import { loadJson } from "../../config/json.ts";
+import type { Fetch } from "../../config/network.ts";
 import type { Sdk } from "./stdio.ts";
 
 const signInSchema = z.object({
@@ -34,7 +35,6 @@ export function removeSignIn(home: string, url: string): boolean {
 /** One sign-in or one refresh. Nothing is stored until it has brought tokens. */
 export class OAuthFlow implements Mcp.OAuthClientProvider {
   authorizationUrl?: URL;
-  readonly nonce = crypto.randomUUID();
   /** The library would write to the daemon's log, which is for faults. A failed refresh is told as a need to sign in. */
   readonly sdkLogger = {};
   private verifier = "";
@@ -44,6 +44,7 @@ export class OAuthFlow implements Mcp.OAuthClientProvider {
     private readonly home: string,
     private readonly url: string,
     private readonly signIn: SignIn,
+    private readonly nonce: string = crypto.randomUUID(),
   ) {}
 
   get redirectUrl() {
@@ -94,13 +95,13 @@ export class OAuthFlow implements Mcp.OAuthClientProvider {
 }
 
 /** Sends the stored token, and refreshes it when the server refuses it. It never starts a sign-in. */
-export function storedAuth(sdk: Sdk, home: string, url: string): Mcp.AuthProvider {
+export function storedAuth(sdk: Sdk, home: string, url: string, fetchFn: Fetch): Mcp.AuthProvider {
   let refreshing: Promise<void> | undefined;
   async function refresh(response: Response): Promise<void> {
     const signIn = loadSignIn(home, url);
     if (!signIn) throw new sdk.UnauthorizedError();
     const { resourceMetadataUrl } = sdk.extractWWWAuthenticateParams(response);
-    const result = await sdk.auth(new OAuthFlow(home, url, signIn), { serverUrl: url, resourceMetadataUrl });
+    const result = await sdk.auth(new OAuthFlow(home, url, signIn), { serverUrl: url, resourceMetadataUrl, fetchFn });
     if (result !== "AUTHORIZED") throw new sdk.UnauthorizedError();
   }
   return {

@@ -6,6 +6,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { byName } from "../../config/catalogue.ts";
 import { isFields } from "../../config/json.ts";
 import { redact } from "../../config/mask.ts";
+import { networkVariablesOf } from "../../config/network.ts";
 import type { McpServer } from "../../config/settings.ts";
 import type { Tool } from "../../core/calls/tool.ts";
 import type { McpTool } from "./connection.ts";
@@ -92,7 +93,10 @@ export class McpServers {
   private share(definition: McpServer, env: Env): SharedServer {
     if (this.closed) throw new Refusal("mcp_closed", "was not started, because Coppice is shutting down.");
     // A program inherits its tree's environment, so a tree with other credentials must not get the same process.
-    const launch = definition.kind === "stdio" ? { ...definition, env: { ...env, ...definition.env } } : definition;
+    const launch =
+      definition.kind === "stdio"
+        ? { ...definition, env: { ...env, ...definition.env } }
+        : { ...definition, env: networkVariablesOf(env) };
     const key = canonical(launch);
     const known = this.shared.get(key);
     if (known && !known.isClosing) return known;

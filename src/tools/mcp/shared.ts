@@ -2,8 +2,7 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Clock } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
-import type { McpServer } from "../../config/settings.ts";
-import { Connection, type Offering, type PickCall } from "./connection.ts";
+import { Connection, type Launch, type Offering, type PickCall } from "./connection.ts";
 
 const IDLE_MS = 15 * 60_000;
 /** For this long a failed start answers listings, so that each new agent does not wait for it again. */
@@ -18,7 +17,7 @@ export class SharedServer {
   private cancelIdle?: () => void;
 
   constructor(
-    private readonly definition: McpServer,
+    private readonly definition: Launch,
     private readonly home: string,
     private readonly clock: Clock,
     private readonly onReleased: () => void,

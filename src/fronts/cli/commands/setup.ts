@@ -2,6 +2,7 @@ import { formatTokens } from "../../../base/format.ts";
 import { oneLine, printable } from "../../../base/text.ts";
 import type { AnswerOf, Calls } from "../../../client/api.ts";
 import { openBrowser } from "../browser.ts";
+import { signInToChatgpt, signOutOfChatgpt } from "../chatgpt.ts";
 import { command, json, usageError } from "../command.ts";
 import { askLine, hasTerminal, readPiped } from "../input.ts";
 import { indent, note, paintFor, print, report, STDOUT, table } from "../output.ts";
@@ -44,17 +45,24 @@ export const login = command({
   usage: "[PROVIDER]",
   summary: "Store a provider's API key",
   details:
-    "It asks for the key, or reads it from a pipe, and keeps it in COPPICE_HOME/auth.json, which only you can read.",
+    "It asks for the key, or reads it from a pipe, and keeps it in COPPICE_HOME/auth.json, which only you can read. `coppice login chatgpt` signs in to a ChatGPT plan, in a browser.",
   options: {
     mcp: { value: "SERVER", help: "Sign in to a remote MCP server instead, in a browser" },
     remove: { help: "Forget the key" },
+    yes: { short: "y", help: "For chatgpt: agree to use in the background without being asked" },
+    "new-account": { help: "For chatgpt: sign in to another account or workspace than the last" },
   },
   async run({ args, options, client }) {
     if (options.mcp) return void (await (options.remove ? signOutOfServer : signInToServer)(client, options.mcp));
     const asks = hasTerminal();
-    if (!args[0]) note(`Providers: ${(await client.call("models", {})).providers.map(({ id }) => id).join(", ")}`);
+    if (!args[0])
+      note(`Providers: ${(await client.call("models", {})).providers.map(({ id }) => id).join(", ")}, chatgpt`);
     const provider = args[0] ?? (asks ? (await askLine("Provider: "))?.trim() : undefined);
     if (!provider) throw usageError("Name one: `coppice login anthropic`.");
+    if (provider.toLowerCase() === "chatgpt") {
+      if (options.remove) return void (await signOutOfChatgpt(client));
+      return signInToChatgpt(client, { yes: options.yes, newAccount: options["new-account"] });
+    }
     if (options.remove) {
       const { changed } = await client.call("login", { provider });
       return void print(changed ? "The key is forgotten." : "No key was stored.");
@@ -139,9 +147,16 @@ export const doctor = command({
   name: "doctor",
   usage: "",
   summary: "Check the set-up, and say how to mend it",
-  options: { json },
+  options: {
+    live: { help: "Also make two real requests, to try the model's tool calls, reasoning and cache" },
+    model: { value: "MODEL", help: "The model to try, in place of the default" },
+    json,
+  },
   async run({ options, client }) {
+    const { live, model } = options;
+    if (model && !live) throw usageError("--model goes with --live.");
     const checks = await client.call("doctor", {});
+    if (live) checks.push(...(await client.call("probe", { model })));
     const paint = paintFor(STDOUT);
     const lines = checks.map(({ name, level, detail, items = [] }) => {
       const [tone, mark] = MARKS[level];
