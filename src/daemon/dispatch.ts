@@ -28,7 +28,8 @@ export async function dispatch(
     );
   // This keeps a model from doing by accident what only a person may. It is the sandbox that hides the socket.
   const isAgentsProgram = caller.env[MARK_VARIABLE]?.startsWith(homePrefix(provided.home));
-  if (isAgentsProgram && "run" in definition && !definition.query && !definition.openToPrograms) {
+  const needsPerson = "run" in definition ? !definition.query && !definition.openToPrograms : definition.acts;
+  if (isAgentsProgram && needsPerson) {
     throw new Refusal(
       "not_a_person",
       `Only a person may use ${name}, and an agent started this program. Use the agent tools.`,

@@ -1,4 +1,3 @@
-import { runCommand } from "../core/operations/command.ts";
 import { carryOutPlan, plan } from "../core/operations/plans.ts";
 import { agent, entry, list, timeline, transcript, trees, unread, wait } from "../core/operations/queries.ts";
 import { answer, requests } from "../core/operations/requests.ts";
@@ -27,7 +26,7 @@ import { workspaceOperations } from "../workspaces/operations/index.ts";
 export const operations = {
   ...{ start, continue: continueLatest, send, interrupt, stop, close, resume, hide, configure, wait },
   ...{ list, trees, agent, transcript, entry, unread, timeline, search, watch, follow },
-  ...{ open, rename, export: exportTree, runCommand, plan, carryOutPlan, contextUsage, rewindPoints, rewind },
+  ...{ open, rename, export: exportTree, plan, carryOutPlan, contextUsage, rewindPoints, rewind },
   ...{ requests, answer },
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
   ...{ commands, expandCommand },

@@ -1,9 +1,12 @@
 // What a day's work needs beside messages: commands, images, plans, going back, figures and notifications.
+
 import { expect } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { Client } from "../../src/client/client.ts";
 import { imagePathsIn } from "../../src/fronts/tui/attachments.ts";
+import { homePrefix, MARK_VARIABLE } from "../../src/host/local/processes/marks.ts";
 import { call, gate, isAlive, parts, ROOT, Scene, until } from "../support/scene.ts";
 import { openTerminal, test } from "./terminal.ts";
 
@@ -18,10 +21,11 @@ test("a command of the user's is shown at once, wakes no one, and is read with t
 
   terminal.send("!cat README.md; echo key=$OPENAI_API_KEY.; exit 3");
   await terminal.shows("(exit code 3)", "│ hello", "│ key=.");
-  terminal.send("!echo $$ > pid; echo begun; exec sleep 600");
+  terminal.send("!echo $$ > pid; printf '1%%\\rbegun'; exec sleep 600");
   const pid = Number(await until(() => existsSync(join(scene.project, "pid")) && scene.read("pid")));
+  await terminal.shows(/^ {2}begun$/m);
   terminal.press("Escape");
-  await terminal.shows("(ended early)", "│ begun");
+  await terminal.shows("(ended early)", /│ .*begun/);
   expect(isAlive(pid)).toBe(false);
   expect(scene.model.requests).toEqual([]);
 
@@ -29,6 +33,18 @@ test("a command of the user's is shown at once, wakes no one, and is read with t
   await terminal.shows("Answer 1.", "── explain that ─");
   expect(scene.model.requests[0].prompts[0]).toContain("It exited with code 3, and printed:\nhello");
   expect(terminal.text().match(/│ hello/g)).toHaveLength(1);
+});
+
+test("a program that an agent started cannot run a command as the user", async () => {
+  await using scene = new Scene(count);
+  const { agent } = await scene.client.call("open", {});
+  const env = { ...scene.env, [MARK_VARIABLE]: homePrefix(scene.home) };
+  using program = new Client({ folder: scene.project, env, root: ROOT });
+
+  const events = Array.fromAsync(program.stream("runCommand", { target: agent.id, command: "touch made" }));
+
+  await expect(events).rejects.toMatchObject({ code: "not_a_person" });
+  expect(existsSync(join(scene.project, "made"))).toBe(false);
 });
 
 test("a dropped image is attached, unless its label is deleted or the text is a command", async () => {
@@ -116,6 +132,45 @@ test("/rewind opens a fork from before a message, and keeps the original", async
   expect(forked.slice(0, first.length)).toEqual(first);
   const [, original] = await scene.client.call("list", {});
   expect((await scene.coppice("show", original.id)).stdout).toContain("Answer 3.");
+});
+
+test("/diff shows the root's last turn", async () => {
+  const script = ({ prompts, body }) => {
+    const word = prompts.findLast((text) => !text.startsWith("<coppice:"));
+    const calls = [
+      call("write", { path: "word.txt", content: "draft\n" }),
+      call("bash", { command: `echo ${word} | tee word.txt > ${word}.txt` }),
+    ];
+    return body.messages.at(-1).role === "tool" ? { text: `Wrote ${word}.` } : { calls };
+  };
+  await using scene = new Scene(script);
+  await using terminal = await openTerminal(scene, ["--auto"]);
+  for (const word of ["one", "two", "three"]) {
+    terminal.send(word);
+    await terminal.shows(`Wrote ${word}.`);
+  }
+  const [{ id }] = await scene.client.call("list", {});
+  await scene.client.call("wait", { target: id });
+  scene.write("mine.txt", "mine\n");
+
+  terminal.send("/diff");
+  expect(await terminal.shows("2 files", "1 - two", "1 + three")).not.toContain("draft");
+  terminal.press("Escape");
+  await terminal.lacks("2 files");
+});
+
+test("a command in a finished child brings its worktree back, and what it changes is the child's work", async () => {
+  const script = parts({
+    ROOT: [{ calls: [call("agent", { task: "CHILD", name: "kid" })] }, { text: "Done." }],
+    CHILD: [{ text: "Nothing." }],
+  });
+  await using scene = new Scene(script);
+  await scene.run("ROOT");
+  await using terminal = await openTerminal(scene, ["--agent", "kid"]);
+
+  terminal.send("!echo more >> README.md; cat README.md");
+  await terminal.shows("│ hello", "│ more", "1 file unmerged");
+  expect(scene.read("README.md")).toBe("hello\n");
 });
 
 test("/context, /cost, /rename, /copy and /export", async () => {

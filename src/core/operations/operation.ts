@@ -79,6 +79,8 @@ export interface ToolOperation<Input = unknown, Answer = unknown, Who = User | A
 
 /** A feed of events, which begins with the state of things now. It is read only as fast as its client reads. */
 export interface Stream<Input = unknown, Event = unknown, Needs extends Need = Need> extends Described<Input, Needs> {
+  /** It has effects, so a program that an agent started may not call it. */
+  acts?: true;
   stream(context: Context<User, NoInfer<Needs>>, input: Input): AsyncGenerator<Event, void>;
 }
 

@@ -101,6 +101,12 @@ export class Transcripts extends Table<Row> {
     return this.all(clause, agentId, limit) as Entry[] as Entry<{ kind: "mail"; mail: Mail & { kind: "user" } }>[];
   }
 
+  /** The agents that the forks in its transcript name. */
+  forkedFrom(agentId: string): string[] {
+    const forks = this.all("WHERE agentId = ? AND kind = 'fork'", agentId);
+    return forks.flatMap(({ body }) => (body.kind === "fork" ? body.agentId : []));
+  }
+
   lastCompaction(agentId: string, throughSeq: number): Entry | undefined {
     const clause = "INDEXED BY compactions WHERE agentId = ? AND kind = 'compaction' AND seq <= ? ORDER BY seq DESC";
     return this.first(clause, agentId, throughSeq);

@@ -58,19 +58,21 @@ export function actionsFor(agent: AgentView): Action[] {
   return Object.entries(ACTIONS).flatMap(([name, action]) => (possible.includes(name) ? [action] : []));
 }
 
-/** The action on the open agent. If that has no changes to see or merge, the user picks one that has. */
+/** The action on the open agent. If that has no changes to see or merge, the user picks one that has, or the root's last turn. */
 export function bindAction(app: App, action: Action): (() => Promise<void>) | undefined {
   const { agent } = app;
   if (agent && actionsFor(agent).includes(action)) return () => action.run(app, agent);
   const isReview = action === ACTIONS.diff || action === ACTIONS.merge;
   const others = isReview ? app.agents.filter((each) => actionsFor(each).includes(action)) : [];
-  if (others.length === 0) return undefined;
+  const root = action === ACTIONS.diff && app.root?.workspace.kind === "shared" ? app.root : undefined;
+  if (others.length === 0) return root && (() => action.run(app, root));
   return async () => {
     const choices = others.map((value) => ({
       label: nameOf(value),
       detail: [badgeOf(value).label, detailOf(value)].filter(Boolean).join(" · "),
       value,
     }));
+    if (root) choices.push({ label: nameOf(root), detail: "what its last turn did to your files", value: root });
     const chosen = await choose(app, { title: `Whose changes? /${action.command}`, choices, searchable: true });
     if (chosen) await action.run(app, chosen);
   };

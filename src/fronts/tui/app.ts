@@ -40,7 +40,7 @@ export class App {
   defaultModel: string | null = null;
   notice: { text: string; tone: Tone } | undefined;
   /** The user's own command, while it runs. */
-  shell: { command: string; since: number; stop: AbortController } | undefined;
+  shell: { command: string; since: number; tail: string; stop: AbortController } | undefined;
   /** Set by whoever owns the editor. */
   putInEditor: (text: string) => void = () => undefined;
   /** Whether rows are unfolded, unless one was clicked. */

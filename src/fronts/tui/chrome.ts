@@ -17,6 +17,7 @@ import { AgentList } from "./panels/agent-list.ts";
 import { openWorkflows } from "./panels/workflow.ts";
 
 const QUEUED_SHOWN_MAX = 3;
+const TAIL_LINES_MAX = 8;
 const NOTICE_LINES_MAX = 8;
 
 export function drawWelcome({ launch }: App, width: number): Line[] {
@@ -65,12 +66,17 @@ export function drawActivity(app: App, width: number): Line[] {
     text: spread(dim(`❯ ${oneLine(text, width)}`), dim(state), width),
   }));
   const state = agent && !app.isLost && app.requests.length === 0 ? stateLine(app, agent, width) : [];
-  return [BLANK, ...(app.shell ? [shellLine(app.shell, width)] : state), ...waiting];
+  return [BLANK, ...(app.shell ? drawShell(app.shell, width) : state), ...waiting];
 }
 
-function shellLine({ command, since }: NonNullable<App["shell"]>, width: number): Line {
+function drawShell({ command, since, tail }: NonNullable<App["shell"]>, width: number): Line[] {
   const right = dotted(dim(formatDuration(Math.max(0, Date.now() - since))), hints({ esc: "end it" }));
-  return { text: spread(`${spinner()} !${oneLine(command, width)}`, right, width) };
+  // A progress bar writes its line again after each carriage return.
+  const latest = Bun.stripANSI(tail)
+    .replace(/(?<=^|\n)[^\n]*\r(?=[^\r\n])/g, "")
+    .trimEnd();
+  const output = latest ? wrap(latest, width - 2, dim).slice(-TAIL_LINES_MAX) : [];
+  return linesOf([spread(`${spinner()} !${oneLine(command, width)}`, right, width), ...hang("  ", output)]);
 }
 
 function stateLine(app: App, agent: AgentView, width: number): Line[] {

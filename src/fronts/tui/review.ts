@@ -8,8 +8,10 @@ import { DiffPager } from "./panels/pager.ts";
 
 export async function showDiff(app: App, agent: AgentView): Promise<void> {
   const { files, patch, truncated } = await app.calls.call("diff", { target: agent.id });
-  if (files.length === 0) return app.say(`${nameOf(agent)} has no changes.`);
-  const title = `${nameOf(agent)} · ${plural(files.length, "file")}${truncated ? " · too long to show whole" : ""}`;
+  const isTurn = agent.workspace.kind === "shared";
+  if (files.length === 0)
+    return app.say(isTurn ? "No turn has changes in your files." : `${nameOf(agent)} has no changes.`);
+  const title = `${isTurn ? "The last turn that changed your files" : nameOf(agent)} · ${plural(files.length, "file")}${truncated ? " · too long to show whole" : ""}`;
   const canMerge = actionsOf(agent).includes("merge");
   const m = () => {
     app.close(pager);

@@ -1,7 +1,8 @@
+import { runCommand } from "./command.ts";
 import { diff } from "./diff.ts";
 import { merge } from "./merge.ts";
 import { prune } from "./prune.ts";
 import { redo, undo } from "./undo.ts";
 
 /** For the user, by name. */
-export const workspaceOperations = { diff, merge, undo, redo, prune };
+export const workspaceOperations = { diff, merge, undo, redo, runCommand, prune };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
 import * as field from "../../core/operations/fields.ts";
 import { type Context, operation, type User } from "../../core/operations/operation.ts";
+import type { Tables } from "../../core/store/tables.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
 import { label } from "../../core/tree/envelope.ts";
 import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
@@ -53,11 +54,7 @@ async function revert(
   const top = rootId ? userFilesOf(read, rootId) : await projectAround(caller.folder, env);
   const isCandidate = (interval: UndoInterval) => interval.after !== null && (!rootId || interval.rootId === rootId);
   return oneMergeAtATime(deps, top, async () => {
-    const user = activeAgentIn(deps, top);
-    if (user) {
-      const advice = `Wait for it, or \`coppice stop ${user.id}\`.`;
-      throw new Refusal("agent_busy", `${label(user)} is at work in these files. ${advice}`);
-    }
+    requireRest(deps, top);
     while (true) {
       const intervals = nextTurn(undoIntervalsIn(read).in(top).filter(isCandidate), direction);
       if (!intervals[0]) return { message: `There is nothing to ${direction}.`, files: [] };
@@ -66,6 +63,23 @@ async function revert(
       if (reverted) return reverted;
     }
   });
+}
+
+function requireRest(deps: WorkspaceDeps, top: string): void {
+  const user = activeAgentIn(deps, top);
+  if (!user) return;
+  const advice = `Wait for it, or \`coppice stop ${user.id}\`.`;
+  throw new Refusal("agent_busy", `${label(user)} is at work in these files. ${advice}`);
+}
+
+/** What a tree, and those that it was forked from, did to the user's files and is not undone. Latest first. */
+export function intervalsOf(read: Tables, rootId: string): UndoInterval[] {
+  const trees = new Set([rootId]);
+  for (const id of trees) for (const original of read.transcripts.forkedFrom(id)) trees.add(original);
+  return undoIntervalsIn(read)
+    .in(userFilesOf(read, rootId))
+    .filter((interval) => trees.has(interval.rootId) && interval.after !== null && interval.undone === null)
+    .reverse();
 }
 
 interface Reversal {
@@ -112,7 +126,10 @@ async function revertTurn(context: Context<User, "workspaceManager">, reversal: 
 }
 
 /** Commits stay, so the `.git` of a nested repository counts only if it was made or deleted as a whole. */
-async function changesIn({ storage }: WorkspaceDeps, { before, after, excluded }: UndoInterval): Promise<Change[]> {
+export async function changesIn(
+  { storage }: WorkspaceDeps,
+  { before, after, excluded }: UndoInterval,
+): Promise<Change[]> {
   const changes = await storage.snapshots.changesBetween(before, after ?? before);
   const madeOrDeleted = new Set(pathsOf(changes.filter((change) => !change.before || !change.after)));
   const others = new Set(excluded);

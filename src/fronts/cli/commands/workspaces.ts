@@ -17,12 +17,13 @@ const diff = command({
   name: "diff",
   usage: "AGENT",
   summary: "Show an agent's changes that are not merged",
-  details: "It works while the agent runs, and after it has stopped or closed.",
+  details:
+    "It works while the agent runs, and after it has stopped or closed. For a root, it shows the last turn that changed your files.",
   options: { json },
   async run({ args: [target = ""], options, client }) {
     const answer = await client.call("diff", { target });
     if (options.json) return void printJson(answer);
-    if (answer.files.length === 0) note("It has no changes that are not merged.");
+    if (answer.files.length === 0) note("It has no changes to show.");
     printPatch(answer.patch);
     if (!answer.truncated) return 0;
     note(`The diff is cut short. \`coppice merge ${answer.id} --branch NAME\` gives git all of it.`);
