@@ -18,7 +18,6 @@ import { TreesPage } from "./pages/trees.tsx";
 import { Awaited, Empty, Sentence } from "./parts.tsx";
 import { agentPath, currentVisit, openCodePath, useAddress } from "./route.ts";
 import { Toasts, useExpiringRefusal } from "./toasts.tsx";
-import { keepToken } from "./token.ts";
 
 type Hub = AnswerOf<"hub">;
 
@@ -97,7 +96,6 @@ export function App() {
   const { live: all, version, error } = useLive(() => new LiveTree(calls), "all");
   const { answer: hub } = useQuery("hub", {}, address.pathname);
   const isLost = all.link === "lost";
-  useEffect(() => hub && keepToken(), [hub]);
   useExpiringRefusal(address.pathname);
   useEffect(() => (isLost ? () => void dispatchEvent(new Event("reconnect")) : undefined), [isLost]);
   if (hasCode(error, "unauthorized")) {

@@ -1,7 +1,7 @@
 import { Refusal } from "../../base/refusal.ts";
 import type { DaemonLine, WireError } from "../../base/wire.ts";
 import type { AnswerOf, CallName, Calls, EventOf, InputOf, StreamName } from "../../client/api.ts";
-import { isProof, token } from "./token.ts";
+import { isProof, keepToken, token } from "./token.ts";
 
 /** The daemon, over HTTP. Streams take a WebSocket each, which a browser does not count among its six connections. */
 class HttpCalls implements Calls {
@@ -12,7 +12,9 @@ class HttpCalls implements Calls {
     await this.recognize(signal);
     const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
     const body = JSON.stringify(input);
-    return (await this.fetchJson(`/api/${name}`, { method: "POST", headers, body, signal })) as AnswerOf<Name>;
+    const answer = await this.fetchJson(`/api/${name}`, { method: "POST", headers, body, signal });
+    keepToken();
+    return answer as AnswerOf<Name>;
   }
 
   async *stream<Name extends StreamName>(
@@ -38,6 +40,7 @@ class HttpCalls implements Calls {
         if (!line) throw this.lost();
         if (line.error) throw new Refusal(line.error.code, line.error.message);
         if (!("event" in line)) return;
+        keepToken();
         yield line.event as EventOf<Name>;
       }
     } finally {

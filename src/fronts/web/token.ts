@@ -7,8 +7,12 @@ const tokenInLink = () => new URLSearchParams(location.hash.slice(1)).get(KEY);
 
 export const token = tokenInLink() ?? localStorage.getItem(KEY) ?? "";
 
-/** Call once the daemon has accepted it, so that a bad link cannot replace a good token. */
+let isKept = false;
+
+/** Call when the daemon has accepted it and no sooner, so that a bad link cannot replace a good token. */
 export function keepToken(): void {
+  if (isKept) return;
+  isKept = true;
   localStorage.setItem(KEY, token);
   if (tokenInLink() === token) history.replaceState(history.state, "", location.pathname + location.search);
 }
