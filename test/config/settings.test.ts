@@ -8,7 +8,9 @@ import { PROJECT, refusalOf, sites, USER } from "./site.ts";
 const site = sites();
 
 test("with no files, the defaults hold", () => {
-  expect(loadSettings(site().lookup)).toEqual({
+  const { lookup } = site();
+  expect(loadSettings(lookup)).toEqual({
+    home: lookup.home,
     providers: {},
     limits: { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16, workers: 6 },
     rules: [],
