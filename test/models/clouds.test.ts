@@ -169,6 +169,13 @@ describe("Bedrock", () => {
     expect(await c.ask(undefined, { name })).toMatchObject({ kind, error: expect.stringMatching(cause) });
   });
 
+  test("follows the tree's proxy", async () => {
+    using c = cloud(converse);
+    using proxy = cloud(converse);
+    c.source.env = { ...envOf(c), HTTP_PROXY: proxy.url };
+    expect([(await c.ask(undefined, { name })).kind, c.seen.length, proxy.seen.length]).toEqual(["reply", 0, 1]);
+  });
+
   test("the end of the last request is marked behind many mails", async () => {
     using c = cloud(converse);
     c.source.env = envOf(c);

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { proxyFor } from "../../src/config/network.ts";
 import { has } from "../support/needs.ts";
-import { Scene } from "../support/scene.ts";
+import { call, Scene } from "../support/scene.ts";
 import { chunk, connect, manualClock, streamOf } from "./support.ts";
 
 const saying = (content) => () => streamOf(chunk({ content }, "stop"));
@@ -43,6 +43,20 @@ test("each tree uses its own client's proxy, whichever started the daemon", asyn
     answers.push((await scene.spawn(["run", "Hi"], { env }).done).stdout.trim());
   }
   expect(answers).toEqual(["direct", "one", "two", "direct"]);
+});
+
+test("webfetch and a remote MCP server follow the tree's proxy too", async () => {
+  const paths = [];
+  const noting = ({ url }) => new Response("Page", { status: paths.push(new URL(url).pathname) && 404 });
+  using proxy = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: noting });
+  using site = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(null, { status: 404 }) });
+  const fetching = { calls: [call("webfetch", { url: `${site.url}page` })] };
+  const settings = { mcpServers: { remote: { url: `${site.url}mcp` } } };
+  await using scene = new Scene(({ replies }) => (replies ? { text: "Done." } : fetching), { settings });
+  await scene.coppice("list");
+  const env = { HTTP_PROXY: proxy.url.href, NO_PROXY: new URL(scene.model.url).host };
+  await scene.spawn(["run", "--auto", "Hi"], { env }).done;
+  expect(paths).toEqual(expect.arrayContaining(["/mcp", "/page"]));
 });
 
 test.if(has("openssl"))("a certificate is trusted by the tree that names it, and by no other", async () => {
