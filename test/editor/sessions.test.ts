@@ -146,3 +146,20 @@ test("the editor's MCP servers work across a restart, and their keys reach neith
   const stored = ["coppice.db", "coppice.db-wal"].map((name) => readFileSync(join(scene.home, name), "latin1"));
   expect(stored.join().includes("hush-hush")).toBe(false);
 });
+
+test("a finished run --auto opens in the default mode", async () => {
+  await using scene = new Scene(done);
+  const { agent } = await scene.run("GO", { auto: true });
+
+  await using editor = await Editor.open(scene, { sessionId: agent.id });
+
+  expect(editor.session.modes.currentModeId).toBe("default");
+});
+
+test("with no model, a session opens and its prompt says what to do", async () => {
+  await using scene = new Scene(done, { settings: { model: undefined, providers: undefined } });
+  await using editor = await Editor.open(scene);
+
+  expect(editor.session.configOptions.map(({ id }) => id)).toEqual(["mode"]);
+  await expect(editor.prompt("GO")).rejects.toThrow("coppice login");
+});

@@ -1,8 +1,9 @@
 import type { ContentBlock, LoadSessionResponse, StopReason } from "@agentclientprotocol/sdk";
+import { parseCommandLine } from "../../base/command-line.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { AgentView, AnswerOf, CallName, InputOf, RequestView } from "../../client/api.ts";
 import type { Client } from "../../client/client.ts";
-import { nameOf } from "../view/labels.ts";
+import { isBusy, nameOf } from "../view/labels.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 import { availableCommands, commandIn } from "./commands.ts";
 import { type Editor, log } from "./editor.ts";
@@ -52,7 +53,8 @@ export class Session implements Disposable {
     if (folder !== this.client.folder)
       throw new Refusal("bad_input", `That conversation belongs to ${folder}. Open it from that folder.`);
     await this.create();
-    this.choices = { ...choicesOf(agent), auto };
+    // Auto lasts until the user next speaks, so a finished `run --auto` must not carry it into the editor.
+    this.choices = { ...choicesOf(agent), auto: auto && isBusy(agent) };
     await retryOnDaemonLoss(() => (replay ? this.live.replay() : this.live.skipHistory()));
     this.root ??= agent;
     this.live.follow();
@@ -108,19 +110,23 @@ export class Session implements Disposable {
     }
     const withAttachments = (text: string) => [text, ...prompt.attachments].join("\n\n");
     if (await this.live.requests.answerQuestion(withAttachments(prompt.text))) return true;
-    // It may run the command's own shell lines, so it is not repeated.
-    const expanded = await this.client.call("expandCommand", { text: prompt.text, target: this.root?.id }, cancelled);
-    for (const notice of expanded.notices) this.editor.say(notice);
+    const expanded = await this.expand(prompt.text, cancelled);
     const text = withAttachments(expanded.text);
     const images = prompt.images.length > 0 ? prompt.images : undefined;
     const shared = { images, auto: this.choices.auto, key: crypto.randomUUID() };
     this.live.transcript.ownPrompts.push(text);
+    const model = expanded.start.model ?? this.choices.model;
     if (this.root) await this.call("send", { ...shared, to: this.root.id, text });
-    else {
-      const model = expanded.start.model ?? this.choices.model;
-      await this.start({ ...shared, ...this.choices, ...expanded.start, model, prompt: text });
-    }
+    else await this.start({ ...shared, ...this.choices, ...expanded.start, model, prompt: text });
     return true;
+  }
+
+  private async expand(text: string, signal: AbortSignal): Promise<Pick<AnswerOf<"expandCommand">, "text" | "start">> {
+    if (!parseCommandLine(text)) return { text, start: {} };
+    // It may run the command's own shell lines, so it is not repeated.
+    const expanded = await this.client.call("expandCommand", { text, target: this.root?.id }, signal);
+    for (const notice of expanded.notices) this.editor.say(notice);
+    return expanded;
   }
 
   private async start(input: InputOf<"start">): Promise<void> {
@@ -160,9 +166,10 @@ export class Session implements Disposable {
 
   private showUnanswered({ id }: RequestView): void {
     // An editor hands every request back when the user cancels, and the stop that follows withdraws them.
-    void this.inOrder(async () => {
+    const { signal } = this.cancelled;
+    this.inOrder(async () => {
       const waiting = await this.call("requests", {});
-      if (waiting.some((request) => request.id === id))
+      if (!signal.aborted && waiting.some((request) => request.id === id))
         this.editor.say(`A request still waits. Answer it with \`coppice answer ${id}\`, or cancel the turn.`);
     }).catch(log);
   }
