@@ -6,6 +6,7 @@ import { parseArgs } from "node:util";
 import { z } from "zod";
 import { messageOf } from "../src/base/refusal.ts";
 import { printable } from "../src/base/text.ts";
+import { LocalHost } from "../src/host/local/host.ts";
 import { coppice } from "./coppice.ts";
 import type { Harness } from "./harness.ts";
 import { opencode } from "./opencode.ts";
@@ -62,7 +63,7 @@ async function runTask(task: Task, harness: Harness, folder: string, options: Op
   const judge = async (): Promise<Score["result"]> => {
     if (limit.aborted) return "timeout";
     if (tally.failure) return "error";
-    if (!(await passesTest(task, project))) return "fail";
+    if (!(await passesTest(task, project, folder))) return "fail";
     return tally.children < (task.children ?? 0) ? "alone" : "pass";
   };
   return { ...tally, task: task.name, result: await judge(), seconds };
@@ -70,6 +71,8 @@ async function runTask(task: Task, harness: Harness, folder: string, options: Op
 
 async function main(): Promise<number> {
   const options = parseOptions();
+  const sandbox = await new LocalHost().sandboxStatus();
+  if (!sandbox.available) throw new Error(`The eval runs a model's code, so it needs the sandbox. ${sandbox.advice}`);
   const harnesses: Record<string, Harness> = { coppice };
   if (options.opencode) harnesses.opencode = opencode.bind(null, options.opencode);
   const tasks = TASKS.filter(({ name }) => options.task?.includes(name) ?? true);

@@ -1,5 +1,8 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import type { SandboxPolicy } from "../src/host/commands.ts";
+import { LocalHost } from "../src/host/local/host.ts";
 
 const TEST_MS_MAX = 20_000;
 
@@ -38,16 +41,31 @@ export async function setUpTask(task: Task, project: string, env: Record<string,
   await Bun.$`git init -qb main && git add -A && git commit -qm Start`.cwd(project).env(env).quiet();
 }
 
-/** The test is put back first, so changing it gains nothing. It must reach its last line, so neither does an early exit. */
-export async function passesTest(task: Task, project: string): Promise<boolean> {
+/**
+ * The test is put back first, so changing it gains nothing. It must reach its last line, so neither does an early exit.
+ * It runs the model's code, so it gets the sandbox, with no network and nothing to write but its own files in `scratch`.
+ */
+export async function passesTest(task: Task, project: string, scratch: string): Promise<boolean> {
   writeFiles(project, harnessOf(task));
-  const test = Bun.spawn(["node", "test.js"], {
-    cwd: project,
-    env: { PATH: process.env.PATH },
-    stderr: "ignore",
-    timeout: TEST_MS_MAX,
-    killSignal: "SIGKILL",
-  });
-  const [code, output] = await Promise.all([test.exited, test.stdout.text()]);
-  return code === 0 && output.endsWith("All tests pass.\n");
+  const sandbox: SandboxPolicy = {
+    root: project,
+    readable: [project],
+    writable: [],
+    readOnly: [],
+    hidden: [],
+    secrets: [],
+    git: "query",
+    network: false,
+    userHome: homedir(),
+    caches: { ours: join(scratch, "caches"), theirs: join(scratch, "none") },
+  };
+  const where = {
+    directory: project,
+    temp: join(scratch, "tmp"),
+    home: scratch,
+    env: { PATH: process.env.PATH ?? "" },
+  };
+  const request = { ...where, command: "node test.js", timeoutMs: TEST_MS_MAX, sandbox };
+  const { exitCode, output } = await new LocalHost().run(request, new AbortController().signal);
+  return exitCode === 0 && output.trimEnd().endsWith("All tests pass.");
 }

@@ -3,22 +3,25 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { passesTest, setUpTask, writeFiles } from "../../eval/task.ts";
 import { TASKS } from "../../eval/tasks.ts";
+import { has } from "../support/needs.ts";
 import { call, Scene } from "../support/scene.ts";
 import { evaluate, solve } from "./support.ts";
 
-test.each(TASKS.map((task) => [task.name, task]))(
+const sandboxed = test.if(has("sandbox"));
+
+sandboxed.each(TASKS.map((task) => [task.name, task]))(
   "%s fails as given, and passes with its solution",
   async (_, task) => {
     await using scene = new Scene(solve, { git: false, files: {} });
     await setUpTask(task, scene.project, scene.env);
 
-    expect(await passesTest(task, scene.project)).toBe(false);
+    expect(await passesTest(task, scene.project, scene.home)).toBe(false);
     writeFiles(scene.project, task.solution);
-    expect(await passesTest(task, scene.project)).toBe(true);
+    expect(await passesTest(task, scene.project, scene.home)).toBe(true);
   },
 );
 
-test("a model from the user's settings is scored with all its agents, whose work it must merge", async () => {
+sandboxed("a model from the user's settings is scored with all its agents, whose work it must merge", async () => {
   await using scene = new Scene(solve);
 
   const { code, stdout, scores } = await evaluate(scene, "fake/m", "--task", "new-file", "--task", "delegate-two");
@@ -33,7 +36,7 @@ test("a model from the user's settings is scored with all its agents, whose work
   expect(stdout).toMatch(new RegExp(`total +2/2 +${steps} +7 +0 +2 +${steps * 100} +0 +${steps * 10} +\\$${cost}`));
 });
 
-test("a changed test, an early exit, work done alone and an error are no passes", async () => {
+sandboxed("a changed test, an early exit, work done alone and an error are no passes", async () => {
   const write = (path, content) => call("bash", { command: `echo '${content}' > ${path}` });
   const moves = {
     clamp: [write("test.js", 'console.log("All tests pass.")'), call("nothing"), call("bash", { command: "false" })],
@@ -55,7 +58,7 @@ test("a changed test, an early exit, work done alone and an error are no passes"
   expect(readFileSync(join(top, "coppice-rename/transcript.json"), "utf8")).toContain("No such luck");
 });
 
-test("a task ends at its time limit", async () => {
+sandboxed("a task ends at its time limit", async () => {
   await using scene = new Scene(() => ({ text: "Thinking", stall: true }));
 
   const { scores } = await evaluate(scene, "fake/m", "--task", "rename", "--minutes", "0.01");
@@ -63,7 +66,7 @@ test("a task ends at its time limit", async () => {
   expect(scores).toMatchObject([{ result: "timeout", steps: 0 }]);
 });
 
-test.each([
+sandboxed.each([
   [[], "Give one model"],
   [["gpt"], "provider/model"],
   [["fake/m", "--task", "nope"], "new-file"],
@@ -73,4 +76,11 @@ test.each([
   await using scene = new Scene(solve);
 
   expect(await evaluate(scene, ...args)).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+});
+
+sandboxed("the code that is judged cannot write", async () => {
+  await using scene = new Scene(solve);
+  const test = 'import { writeFileSync } from "node:fs";\nassert.throws(() => writeFileSync("README.md", ""));';
+
+  expect(await passesTest({ test }, scene.project, scene.home)).toBe(true);
 });
