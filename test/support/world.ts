@@ -14,7 +14,8 @@ import { effectTool, ModelCall, Pauses } from "./pauses.ts";
 import { call } from "./scene.ts";
 
 export { call };
-export const spawn = (name, more) => call("agent", { task: `Be ${name}.`, name, ...more });
+/** It shares its parent's files, since a crash in this process cannot end the git commands that make a worktree. */
+export const spawn = (name, more) => call("agent", { task: `Be ${name}.`, name, isolation: "none", ...more });
 export const report = (summary, verdict = "PASS") => call("agent_report", { verdict, summary, evidence: "Seen." });
 
 /** Lets every promise that can settle do so, and any commit that is due happen. */
