@@ -72,7 +72,8 @@ async function start(kind: "job" | "service", call: Input, context: ToolContext)
       });
       const tail = output.trimEnd().slice(-MAIL_TAIL_CHARS).toWellFormed();
       const ending = `The ${kind} \`${oneLine(command)}\` ${endingOf(exit, timeout)}.`;
-      return tail ? `${ending} Its output is in ${path}, and ends:\n${tail}` : `${ending} It printed nothing.`;
+      const text = tail ? `${ending} Its output is in ${path}, and ends:\n${tail}` : `${ending} It printed nothing.`;
+      return { text, exitCode: exit.exitCode };
     },
   });
   const next = kind === "job" ? "Its result will come as mail" : "It runs until you finish";

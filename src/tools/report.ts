@@ -1,8 +1,11 @@
 import { z } from "zod";
+import { summarizeCall } from "../base/calls.ts";
+import { callsOf } from "../base/message.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { AgentTool } from "../core/calls/tool.ts";
 import { type Report, VERDICTS } from "../core/store/outcome.ts";
 import type { Tables } from "../core/store/tables.ts";
+import { quote } from "../core/tree/envelope.ts";
 import { hasUnheard } from "../core/tree/outcomes.ts";
 
 const TEXT_CHARS_MAX = 1_000_000;
@@ -13,6 +16,22 @@ function assertSettled(tables: Tables, agentId: string): void {
   throw new Refusal(
     "unsettled",
     "Not yet: a child or a job of yours has an outcome that you have not read. End your turn to wait for it, or stop it.",
+  );
+}
+
+/** A report that was written together with a call cannot have taken its failure into account. */
+function assertStepSucceeded({ transcripts }: Tables, agentId: string): void {
+  const reply = transcripts.lastReply(agentId);
+  const calls = reply ? callsOf(reply.body) : [];
+  if (!reply || !calls.some(({ name }) => name === report.name)) return;
+  const failures = transcripts
+    .after(agentId, reply.seq)
+    .flatMap(({ body }) => (body.kind === "result" && body.isError ? body.callId : []));
+  const failed = calls.find(({ id, name }) => name !== report.name && failures.includes(id));
+  if (!failed) return;
+  throw new Refusal(
+    "step_failed",
+    `Not reported: ${quote(summarizeCall(failed))} failed earlier in this step. Read its result, then mend it or report what happened.`,
   );
 }
 
@@ -32,6 +51,7 @@ export const report: AgentTool<Report> = {
     (claim, { agentId }) =>
     (tx) => {
       assertSettled(tx, agentId);
+      assertStepSucceeded(tx, agentId);
       tx.agents.update(agentId, { report: claim });
       return { text: "Reported." };
     },

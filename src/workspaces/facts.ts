@@ -1,5 +1,6 @@
 // What an outcome and a merge say about a child's worktree. Parents and people read the same words.
 
+import { plural } from "../base/text.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import type { WorkspaceDeps } from "./deps.ts";
@@ -8,6 +9,7 @@ import { named } from "./rules.ts";
 import { git } from "./snapshots/git.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
 import { type Change, pathsOf } from "./snapshots/versions.ts";
+import { findSuspectChanges } from "./suspect-changes.ts";
 import { type Work, worktreeOf } from "./worktrees.ts";
 
 /** Keeps a command line well under every system's limit. */
@@ -21,7 +23,20 @@ export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: 
   const next = scratch ? " Its changes are never merged." : " Only a merge takes its work.";
   const origin = owner.parentId === null ? "your files" : "its parent's files";
   const notes = [`Based on ${origin}${head ? ` at ${head.slice(0, 7)}` : ""}.${files.length > 0 ? next : ""}`];
-  return { files, notes: scratch ? notes : [...notes, ...(await caveatsOf(deps, owner, work))] };
+  if (scratch) return { files, notes };
+  return { files, notes: [...notes, ...(await warningsOf(deps, work)), ...(await caveatsOf(deps, owner, work))] };
+}
+
+/** What a reader of `work` should look at before trusting it. */
+export async function warningsOf({ storage }: WorkspaceDeps, { changes }: Work): Promise<string[]> {
+  const { marked, deletedTestFiles, deletedTests } = await findSuspectChanges(storage.snapshots, changes);
+  return [
+    marked.length > 0 && `It left conflict markers in ${named(marked, 5)}.`,
+    deletedTestFiles.length > 0 &&
+      `It deleted ${plural(deletedTestFiles.length, "test file")}: ${named(deletedTestFiles, 5)}.`,
+    deletedTests.length > 0 &&
+      `It deleted, renamed or skipped ${plural(deletedTests.length, "test")}: ${named(deletedTests, 5)}.`,
+  ].flatMap((warning) => warning || []);
 }
 
 /** What a merge of `work` leaves behind, and what it takes from the parent. `owner` is as it was before the merge. */

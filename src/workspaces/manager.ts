@@ -17,6 +17,7 @@ import type { WorkspaceDeps } from "./deps.ts";
 import { workspaceFactsOf } from "./facts.ts";
 import { activeAgentIn, isWorktree, markReleased, oneMergeAtATime, ownerOf, requireFolder } from "./files.ts";
 import { format1RowsIn } from "./format-1/rows.ts";
+import { lastCommandsOf } from "./last-commands.ts";
 import { finish } from "./pending-writes.ts";
 import { accessTo, placeChild, placeRoot } from "./placement.ts";
 import { Queues } from "./snapshots/queue.ts";
@@ -108,7 +109,8 @@ export class WorkspaceManager implements WorkspaceProvider {
 
   async inspect(run: Run, ending: RunEnding): Promise<WorkspaceFacts> {
     const agent = run.agent();
-    const facts: WorkspaceFacts = {};
+    const lastCommands = await lastCommandsOf(this.deps, agent);
+    const facts: WorkspaceFacts = lastCommands ? { lastCommands } : {};
     const command = agent.checkCommand;
     if (command && ending.status === "completed") {
       run.show(`checking: ${command}`);

@@ -99,9 +99,9 @@ export function effectTool(pauses, onEffect) {
     async run({ mark, background }, context) {
       const act = (kind, signal) => {
         onEffect(mark);
-        return pauses.add({ kind, agentId: context.agentId, mark }, signal).then(() => `Did ${mark}.`);
+        return pauses.add({ kind, agentId: context.agentId, mark }, signal).then(() => ({ text: `Did ${mark}.` }));
       };
-      if (!background) return { text: await act("effect", context.signal) };
+      if (!background) return act("effect", context.signal);
       const id = await context.background({ kind: background, command: mark, run: (signal) => act("job", signal) });
       return { text: `Started ${background} ${id}.` };
     },

@@ -41,7 +41,7 @@ test("a failure and a timeout are errors that say how the command ended", async 
 test("a job's mail has its exit code and tail, and the agent may read the rest", async () => {
   const { text, mail, log } = await inBackground({ command: "seq 5000; exit 4", background: "job" });
   expect(text).toContain("job b1");
-  expect(await mail).toMatch(/exited with code 4.*\n5000$/s);
+  expect((await mail).text).toMatch(/exited with code 4.*\n5000$/s);
   expect((await mail).length).toBeLessThan(5000);
   expect(readFileSync(log, "utf8")).toStartWith("1\n2\n");
   expect(await judge([{ kind: "read", path: log }], child)).toEqual({ action: "allow" });
@@ -52,7 +52,7 @@ test("a service's log can be read while it runs, and is bounded", async () => {
   const { mail, stop, log } = await inBackground({ command, background: "service" });
   while (!existsSync(log) || (await Bun.file(log).slice(-6).text()) !== "ready\n") await Bun.sleep(10);
   stop.abort();
-  expect(await mail).toContain("was stopped");
+  expect((await mail).text).toContain("was stopped");
   expect(Bun.file(log).size).toBeLessThan(10_000_000);
 });
 

@@ -21,6 +21,8 @@ export type ParsedCall = { call: Call; writes: boolean } & ({ tool: AgentTool; i
 
 export interface EndedCall {
   result: Result;
+  /** The input that it ran with, which a hook may have changed. */
+  input: unknown;
   /** The files that it changed, relative to the workspace. */
   edits: string[];
   /** What an operation answered, as data. */
@@ -70,10 +72,10 @@ export async function runCall<Stored>(
   ledger: CallLedger<Stored>,
 ): Promise<Stored> {
   const { id: callId, name: tool } = parsed.call;
-  const store = (tx: Tx, { answer, ...output }: Answered, { edits, thrown }: Pick<Performed, "edits" | "thrown">) => {
+  const store = (tx: Tx, { answer, ...output }: Answered, { call, edits, thrown }: Omit<Performed, "output">) => {
     const result: Result = { kind: "result", callId, tool, ...output };
     tallyDenial(tx, context.agentId, parsed.call, thrown?.error);
-    return ledger.store(tx, { result, edits: output.isError ? [] : edits, answer, ...thrown });
+    return ledger.store(tx, { result, input: call.input, edits: output.isError ? [] : edits, answer, ...thrown });
   };
   let ended: { stored: Stored; unreviewed?: HeldOutput };
   try {
@@ -94,7 +96,7 @@ export async function runCall<Stored>(
       return { stored: store(tx, given, performed), unreviewed: reviewer && { call, output: given, edits } };
     });
   } catch (error) {
-    return context.transact((tx) => store(tx, errorOutput(error), { edits: [], thrown: { error } }));
+    return context.transact((tx) => store(tx, errorOutput(error), { call: parsed.call, edits: [], thrown: { error } }));
   }
   // A tool that changes only the store has no output before its result is stored.
   const { stored, unreviewed } = ended;

@@ -16,7 +16,7 @@ export interface Background {
   kind: "job" | "service";
   command: string;
   /** Runs the command until it ends or `signal` aborts. Resolves, once its processes are gone, with what to tell. */
-  run(signal: AbortSignal): Promise<string>;
+  run(signal: AbortSignal): Promise<Pick<Output, "text" | "exitCode">>;
 }
 
 export interface ToolContext {

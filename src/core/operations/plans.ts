@@ -10,7 +10,7 @@ import { lastOutcome } from "../tree/outcomes.ts";
 import { PLAN_ON, setPlanning } from "../tree/planning.ts";
 import * as field from "./fields.ts";
 import { operation } from "./operation.ts";
-import { speakTo, TO_SPEAK } from "./turn.ts";
+import { goOn, TO_SPEAK } from "./turn.ts";
 
 function planOf(tables: Tables, agent: Agent): string | null {
   if (agent.parentId !== null || agent.state !== "idle" || !tables.profiles.get(agent.profile).planning) return null;
@@ -39,7 +39,7 @@ export const carryOutPlan = operation({
     const root = resolveAddress(tx, context.caller, input.target);
     if (!planOf(tx, root))
       throw new Refusal("usage", `${label(root)} has no finished plan. Turn plan mode on, and ask it for one.`);
-    speakTo(context, tx, root.id, input);
+    goOn(context, tx, root.id, input, input.edited);
     setPlanning(tx, root.id, false);
     const text = input.edited
       ? `I have edited the plan. Carry out this version:\n\n${input.edited}`

@@ -13,7 +13,7 @@ import { senderOf } from "../tree/mail.ts";
 import { continueTree, resume as resumeAgent, rootToContinue } from "../tree/resume.ts";
 import * as field from "./fields.ts";
 import { operation, sharedOperation } from "./operation.ts";
-import { type SpeakContext, speakTo, TO_SPEAK } from "./turn.ts";
+import { goOn, type SpeakContext, TO_SPEAK } from "./turn.ts";
 import { viewOf } from "./views.ts";
 
 /** Refuses dollars for an agent whose own model has no price, which would fail it after one more step. */
@@ -40,7 +40,7 @@ export const resume = sharedOperation({
     if (input.budget) await requireBudgetable(context, resolveOwn(read, caller, input.target), input.budget);
     return (tx: Tx) => {
       const agent = resolveOwn(tx, caller, input.target);
-      speakTo(context, tx, agent.rootId, input);
+      goOn(context, tx, agent.rootId, input, input.text);
       if (input.budget) renewBudget(tx, caller, agent, input.budget);
       return {
         id: agent.id,
@@ -75,7 +75,7 @@ export const continueLatest = operation({
     if (budget) await requireBudgetable(context, rootToContinue(context.read, context.caller.folder), budget);
     return (tx: Tx) => {
       const root = rootToContinue(tx, context.caller.folder);
-      speakTo(context, tx, root.id, approvalMode);
+      goOn(context, tx, root.id, approvalMode, prompt);
       if (budget) renewBudget(tx, context.caller, root, budget);
       continueTree(tx, root, prompt, images);
       if (schema) wantAnswer(tx, root, schema);

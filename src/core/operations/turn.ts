@@ -6,12 +6,17 @@ import type { AgentCaller, Context, User } from "./operation.ts";
 export const TO_SPEAK = ["environments"] as const;
 export type SpeakContext = Context<User | AgentCaller, (typeof TO_SPEAK)[number]>;
 
+interface ApprovalMode {
+  auto?: boolean;
+  unattended?: boolean;
+}
+
 /** What happens to a tree whenever the user speaks to any of its agents. Nothing does when an agent speaks. */
 export function speakTo(
   context: SpeakContext,
   tx: Tx,
   rootId: string,
-  { auto = false, unattended = false }: { auto?: boolean; unattended?: boolean },
+  { auto = false, unattended = false }: ApprovalMode,
 ): void {
   const { caller, environments } = context;
   if (caller.kind !== "user") return;
@@ -22,4 +27,10 @@ export function speakTo(
   const settings = loadSettings(lookup);
   const env = isItsClient ? environments.store(tx, lookup, tree.env) : tree.env;
   beginTurn(tx, rootId, { auto, unattended, env, settings });
+}
+
+/** The user sets work going again. Unless they write something, or say otherwise, `--auto` stays as they left it. */
+export function goOn(context: SpeakContext, tx: Tx, rootId: string, mode: ApprovalMode, written?: string): void {
+  const auto = mode.auto ?? (written === undefined && tx.trees.get(rootId).auto);
+  speakTo(context, tx, rootId, { ...mode, auto });
 }

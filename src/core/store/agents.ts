@@ -40,6 +40,8 @@ export interface Agent {
   owes: boolean;
   /** The stop that holds it. While set, mail is kept and wakes no one. */
   latch: string | null;
+  /** How many stops have reached it, whatever its state. Work that was begun before one must not wake it. */
+  stops: number;
   /** It has run since its processes and workspace were last released. */
   needsCleanup: boolean;
   /** The last entry of its transcript when a run last ended. A final reply after it is an answer not yet given. */
@@ -84,7 +86,7 @@ export const AGENTS_SCHEMA = `
     needsCleanup INT NOT NULL, endedSeq INT NOT NULL, report TEXT, undelivered TEXT, ended TEXT, hidden INT,
     steps INT NOT NULL, tally TEXT NOT NULL, usage TEXT NOT NULL, total TEXT NOT NULL,
     busyMs INT NOT NULL, busySince INT, createdAt INT NOT NULL, updatedAt INT NOT NULL,
-    pricedUsd REAL NOT NULL DEFAULT 0, spentUnpriced INT NOT NULL DEFAULT 0
+    pricedUsd REAL NOT NULL DEFAULT 0, spentUnpriced INT NOT NULL DEFAULT 0, stops INT NOT NULL DEFAULT 0
   ) STRICT;
   CREATE INDEX agentsByParent ON agents (parentId);
   CREATE INDEX agentsByRoot ON agents (rootId);

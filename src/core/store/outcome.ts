@@ -1,3 +1,4 @@
+import type { CommandRun } from "../../base/commands-run.ts";
 import type { Usage } from "../../base/message.ts";
 
 export const VERDICTS = ["PASS", "PASS WITH NOTES", "FAIL", "INCONCLUSIVE"] as const;
@@ -24,6 +25,8 @@ export interface Tally {
   calls: number;
   commands: number;
   failedCommands: number;
+  /** Oldest first. Absent if there are none. */
+  lastCommands?: CommandRun[];
   /** The files that it changed, relative to its workspace. */
   files: string[];
   /** Its own and those of all below it, each once. Absent if there are none. */

@@ -57,8 +57,8 @@ export class Jobs {
   }
 
   private async see(job: Job, background: Background, signal: AbortSignal): Promise<void> {
-    const text = await background.run(signal).catch((error) => `It could not be run: ${messageOf(error)}`);
-    if (!signal.aborted) await persist(this.services, job.agentId, signal, (tx) => finishJob(tx, job.id, text));
+    const ended = await background.run(signal).catch((error) => ({ text: `It could not be run: ${messageOf(error)}` }));
+    if (!signal.aborted) await persist(this.services, job.agentId, signal, (tx) => finishJob(tx, job.id, ended));
   }
 }
 

@@ -1,10 +1,10 @@
 import { callsOf, type Reply, type Result } from "../../base/message.ts";
+import { isRecord } from "../../base/record.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import type { Entry } from "../store/transcripts.ts";
 import { withdrawRequest } from "./requests.ts";
-
-const FILES_TALLIED_MAX = 200;
+import { withCommand, withEdits } from "./tally.ts";
 
 export const OUTCOME_UNKNOWN = "It had started, and what it did is unknown. Check before you repeat it.";
 
@@ -15,22 +15,25 @@ export function recordReply(tx: Tx, id: string, reply: Reply): Entry<Reply> {
   return tx.transcripts.append(id, tx.now(), reply);
 }
 
-/** `edited` names the files that the call changed. */
-export function finishCall(tx: Tx, agent: Agent, result: Result, edited: string[] = []): Entry<Result> {
+interface Done {
+  /** The input that the call ran with. */
+  input?: unknown;
+  /** The files that it changed. */
+  edits?: string[];
+}
+
+export function finishCall(tx: Tx, agent: Agent, result: Result, { input, edits = [] }: Done = {}): Entry<Result> {
   if (!tx.calls.remove(agent.id, result.callId)) throw new Error(`Call ${result.callId} of ${agent.id} is not open.`);
   // After a restart, changed rules can let a call end while its request still waits.
   if (agent.state === "needs_input") withdrawRequest(tx, agent.id, result.callId);
   else tx.requests.removeFor(agent.id, result.callId);
-  const { calls, commands, failedCommands, files } = agent.tally;
-  const ran = result.exitCode !== undefined;
-  const tally = {
-    ...agent.tally,
-    // A report is not work, and "0 tool calls" beside one is what a parent most needs to see.
-    calls: calls + Number(result.tool !== "agent_report"),
-    commands: commands + Number(ran),
-    failedCommands: failedCommands + Number(ran && result.exitCode !== 0),
-    files: [...new Set([...files, ...edited])].slice(0, FILES_TALLIED_MAX),
-  };
+  const { exitCode, tool } = result;
+  // A report is not work, and "0 tool calls" beside one is what a parent most needs to see.
+  let tally = withEdits({ ...agent.tally, calls: agent.tally.calls + Number(tool !== "agent_report") }, edits);
+  if (exitCode !== undefined) {
+    const command = isRecord(input) && typeof input.command === "string" ? input.command : tool;
+    tally = withCommand(tally, { command, exitCode, endedAt: tx.now() });
+  }
   tx.agents.update(agent.id, { tally, launches: 0 });
   return tx.transcripts.append(agent.id, tx.now(), result);
 }

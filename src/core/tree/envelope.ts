@@ -1,5 +1,6 @@
 // How mail reads to a model. Everything but the user's own words comes inside a <coppice:…> element, and no name or
 // body can open or close one, so an agent cannot pass for another, for Coppice or for the user.
+import { describeCommandsRun } from "../../base/commands-run.ts";
 import { describeCost } from "../../base/format.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { Mail, Sender } from "../store/mail.ts";
@@ -10,7 +11,11 @@ const DENIALS_NAMED_MAX = 5;
 
 /** A name or title, wherever one is shown to a model. */
 export function quote(text: string): string {
-  return JSON.stringify(oneLine(text)).replaceAll("<", "\\u003c").replaceAll(">", "\\u003e");
+  return encode(oneLine(text));
+}
+
+function encode(line: string): string {
+  return JSON.stringify(line).replaceAll("<", "\\u003c").replaceAll(">", "\\u003e");
 }
 
 export function label(agent: Sender): string {
@@ -76,6 +81,7 @@ export function describeFacts({
   calls,
   commands,
   failedCommands,
+  lastCommands = [],
   files,
   usage,
   pricedUsd,
@@ -95,5 +101,5 @@ export function describeFacts({
   const calledOff = denied.slice(0, DENIALS_NAMED_MAX).map(({ call }) => quote(call));
   const refused =
     denied.length > 0 ? [`${plural(denied.length, "call")} denied, such as: ${calledOff.join(", ")}.`] : [];
-  return [counts.join("; "), ...checked, ...refused, ...notes].join("\n");
+  return [counts.join("; "), ...describeCommandsRun(lastCommands, encode), ...checked, ...refused, ...notes].join("\n");
 }

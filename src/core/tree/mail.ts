@@ -59,6 +59,7 @@ export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: I
   if (caller.kind === "user") {
     unlatch(tx, to);
     if (to.parentId === null) askRoot(tx, to, text);
+    else if (!to.owes && to.ended && to.ended.status !== "completed") reopenDelegation(tx, to, to.parentId);
     deliver(tx, to, { kind: "user", text, ...(images?.length ? { images } : {}) });
     return true;
   }
@@ -74,6 +75,12 @@ export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: I
   }
   deliver(tx, to, { kind: "message", from: senderOf(from), relation: relationOf(from, to), text });
   return commands || to.latch === null;
+}
+
+/** The parent last heard that the child had stopped or failed, which is about to be untrue. */
+function reopenDelegation(tx: Tx, child: Agent, parentId: string): void {
+  openDelegation(tx, child);
+  notify(tx, parentId, `The user sent your child ${label(child)} back to work. Its outcome will come.`);
 }
 
 /** A message that does not steer work under way is a new task, to which the last one's schema does not apply. */

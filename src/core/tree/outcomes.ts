@@ -12,7 +12,7 @@ import { busyMsOf, isOwed, refresh } from "./states.ts";
 export type Ending = Pick<Outcome, "status" | "cause" | "report"> & { text?: string };
 
 /** What was found in the workspace when the run ended. */
-export type WorkspaceFacts = Partial<Pick<Facts, "files" | "check" | "notes">>;
+export type WorkspaceFacts = Partial<Pick<Facts, "files" | "lastCommands" | "check" | "notes">>;
 
 /** How a parent hears: mail that wakes it, mail that does not, or the result of its own call. */
 export type Hearing = "waking" | "quiet" | "result";

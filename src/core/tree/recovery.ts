@@ -27,11 +27,9 @@ export function recover(tx: Tx): Agent[] {
       continue;
     }
     for (const job of jobs) {
-      finishJob(
-        tx,
-        job.id,
-        `The ${job.kind} ${quote(job.command)} was cut off when Coppice restarted. How far it got is unknown.`,
-      );
+      finishJob(tx, job.id, {
+        text: `The ${job.kind} ${quote(job.command)} was cut off when Coppice restarted. How far it got is unknown.`,
+      });
     }
     for (const agent of agents) if (agent.state === "running") setState(tx, agent.id, "starting");
   }

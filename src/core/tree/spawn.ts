@@ -35,6 +35,7 @@ function create(tx: Tx, { profile, name, check, budget, ...seed }: Seed, parent?
     launches: 0,
     owes: false,
     latch: null,
+    stops: 0,
     needsCleanup: false,
     endedSeq: 0,
     report: null,

@@ -27,6 +27,7 @@ interface Halt {
 export function halt(tx: Tx, target: Agent, { state, ending, hearing, facts }: Halt): Halted {
   // What was woken below a target that is still held joins that stop, so that the target's resume continues it.
   const latch = target.latch ?? randomId();
+  for (const { id, stops } of tx.agents.subtree(target.id)) tx.agents.update(id, { stops: stops + 1 });
   const subtree = tx.agents.subtree(target.id).filter((agent) => agent.state !== "closed");
   const stopped = subtree.filter((agent) => isActive(agent.state) || agent.state === "waiting");
   const cutOff = new Set(stopped);

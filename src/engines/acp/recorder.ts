@@ -97,7 +97,12 @@ export class Recorder {
       // ACP does not tie a call to its MCP request, so a result is matched to an agent by the id in it.
       const agentId = call.ourTool && result.text.match(/\w+/g)?.find((word) => this.subjects.has(word));
       await this.run.transact((tx, agent) =>
-        finishCall(tx, agent, { ...result, ...(agentId && { agentId }) }, call.edits),
+        finishCall(
+          tx,
+          agent,
+          { ...result, ...(agentId && { agentId }) },
+          { input: call.toCall().input, edits: call.edits },
+        ),
       );
     });
   }

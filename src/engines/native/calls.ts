@@ -43,6 +43,6 @@ function finish(run: Run, parsed: ParsedCall, { state, held }: OpenCall): Promis
     held,
     hold: (tx, output) => tx.calls.hold(run.agentId, call.id, output),
     markStarted: (tx) => tx.calls.markStarted(run.agentId, call.id),
-    store: (tx, { result, edits }) => finishCall(tx, tx.agents.get(run.agentId), result, edits),
+    store: (tx, ended) => finishCall(tx, tx.agents.get(run.agentId), ended.result, ended),
   });
 }

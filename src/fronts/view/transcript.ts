@@ -1,5 +1,6 @@
 // A transcript as rows for a person. Text in a row is raw: each front makes it safe for its own medium.
 import { agentStartedBy, summarizeCall } from "../../base/calls.ts";
+import { describeCommandsRun } from "../../base/commands-run.ts";
 import { formatDuration, formatUsage } from "../../base/format.ts";
 import type { Call, Image, Result } from "../../base/message.ts";
 import { oneLine, plural } from "../../base/text.ts";
@@ -214,6 +215,7 @@ function linesOfFacts({
   calls,
   commands,
   failedCommands,
+  lastCommands = [],
   files,
   usage,
   pricedUsd,
@@ -226,6 +228,7 @@ function linesOfFacts({
   return [
     `${plural(calls, "tool call")} · ${plural(commands, "command")}${failed} · ${formatDuration(busyMs)} · ${formatUsage(usage, pricedUsd)}`,
     files.length > 0 ? `Changed ${plural(files.length, "file")}: ${oneLine(files.join(", "), 400)}` : "No file changed",
+    ...describeCommandsRun(lastCommands, (command) => `"${command}"`),
     ...(check ? [`Check ${check.passed ? "passed" : "failed"}: ${oneLine(check.command, 200)}`] : []),
     ...denied.map(({ call }) => `Denied: ${call}`),
     ...notes,

@@ -63,3 +63,11 @@ export function reversed(changes: Change[]): Change[] {
 export function pathsOf(some: { path: string }[]): string[] {
   return some.map(({ path }) => path);
 }
+
+/** The same for two pieces of work exactly if they make the same changes. */
+export function workIdOf(changes: Change[]): string {
+  const lines = changes.map(({ path, before, after }) =>
+    JSON.stringify([path, before?.id, before?.mode, after?.id, after?.mode]),
+  );
+  return new Bun.CryptoHasher("sha1").update(lines.sort().join("\n")).digest("hex");
+}

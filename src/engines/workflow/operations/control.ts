@@ -6,7 +6,7 @@ import { Refusal } from "../../../base/refusal.ts";
 import * as field from "../../../core/operations/fields.ts";
 import { operation, type User } from "../../../core/operations/operation.ts";
 import type { SpeakContext } from "../../../core/operations/turn.ts";
-import { speakTo, TO_SPEAK } from "../../../core/operations/turn.ts";
+import { goOn, TO_SPEAK } from "../../../core/operations/turn.ts";
 import type { Agent } from "../../../core/store/agents.ts";
 import type { Tables, Tx } from "../../../core/store/tables.ts";
 import { resolveAddress, resolveOwn } from "../../../core/tree/addresses.ts";
@@ -122,7 +122,7 @@ export async function reopening(context: SpeakContext, input: Reopening) {
     caller.kind === "user" ? environments.lookupAt(caller.folder, caller.env) : environments.lookupOf(rootId);
   const script = await scriptFrom(lookup, input);
   return (tx: Tx) => {
-    speakTo(context, tx, rootId, input);
+    goOn(context, tx, rootId, input);
     if (input.budget) renewBudget(tx, caller, tx.agents.get(id), input.budget);
     reopen(tx, caller, tx.agents.get(id), { ...input, script });
     return { id, root: rootId };

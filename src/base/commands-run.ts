@@ -1,0 +1,31 @@
+import { oneLine } from "./text.ts";
+
+/** A command in the facts of an outcome. */
+export interface CommandRun {
+  /** In one line. */
+  command: string;
+  /** Null if it was killed. */
+  exitCode: number | null;
+  endedAt: number;
+  /** Whether any file changed after it ended. Absent if that is not known. */
+  filesChangedAfter?: boolean;
+}
+
+const HEAD_CHARS = 100;
+const TAIL_CHARS = 40;
+
+/** Keeps the end of a long command, since a `| tail` or `|| true` there decides its exit code. */
+export function commandInOneLine(command: string): string {
+  const line = oneLine(command, command.length);
+  if (line.length <= HEAD_CHARS + TAIL_CHARS) return line;
+  return `${line.slice(0, HEAD_CHARS)} … ${line.slice(-TAIL_CHARS)}`.toWellFormed();
+}
+
+/** The lines that a parent and a person both read. */
+export function describeCommandsRun(runs: CommandRun[], quote: (command: string) => string): string[] {
+  return runs.map(({ command, exitCode, filesChangedAfter }) => {
+    const ending = exitCode === null ? "killed" : `exit ${exitCode}`;
+    const after = filesChangedAfter ? ", files changed after it" : ", no file changed after it";
+    return `Ran ${quote(command)}: ${ending}${filesChangedAfter === undefined ? "" : after}`;
+  });
+}
