@@ -18,7 +18,7 @@ function setUpHome(home: string, { model, server, project }: Attempt): void {
         [provider]: {
           baseUrl: server.baseUrl,
           silenceSeconds: 3600,
-          models: { [id]: { context: server.contextTokens } },
+          models: { [id]: { context: server.contextTokens, output: server.outputTokens } },
         },
       }
     : userLayer({ home: own, folder: project, env: {} }).providers;

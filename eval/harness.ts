@@ -6,7 +6,7 @@ export interface Attempt {
   /** provider/model. */
   model: string;
   /** Set for a model on an OpenAI-compatible server. */
-  server?: { baseUrl: string; contextTokens: number };
+  server?: { baseUrl: string; contextTokens: number; outputTokens: number };
   project: string;
   /** For the harness's own files. */
   folder: string;

@@ -14,8 +14,8 @@ import { HEADER, type Score, scoreLine, totalLines } from "./table.ts";
 import { passesTest, setUpTask, type Task, writeFiles } from "./task.ts";
 import { TASKS } from "./tasks.ts";
 
-const USAGE = `Usage: npm run eval -- PROVIDER/MODEL [--base-url URL] [--context TOKENS] [--minutes N] [--task NAME]...
-                       [--opencode PROGRAM]`;
+const USAGE = `Usage: npm run eval -- PROVIDER/MODEL [--base-url URL] [--context TOKENS] [--output TOKENS]
+                       [--minutes N] [--task NAME]... [--opencode PROGRAM]`;
 const INTERRUPTED = 130;
 /** They would lead a harness back to the user's own set-up. */
 const OF_THE_USER = /^(XDG_|COPPICE_|OPENCODE_|GIT_|npm_|CLAUDE_CONFIG_DIR$|CODEX_HOME$)/;
@@ -24,6 +24,7 @@ const optionsSchema = z.object({
   model: z.tuple([z.string().regex(/^[^/]+\/./, "Write it as provider/model")], "Give one model"),
   "base-url": z.url({ protocol: /^https?$/ }).optional(),
   context: z.coerce.number().int().positive().default(32_768),
+  output: z.coerce.number().int().positive().default(8000),
   minutes: z.coerce.number().positive().max(1440).default(5),
   task: z.array(z.enum(TASKS.map(({ name }) => name))).optional(),
   opencode: z
@@ -37,7 +38,14 @@ type Options = z.infer<typeof optionsSchema>;
 
 function parseOptions(): Options {
   const text = { type: "string" } as const;
-  const options = { "base-url": text, context: text, minutes: text, opencode: text, task: { ...text, multiple: true } };
+  const options = {
+    "base-url": text,
+    context: text,
+    output: text,
+    minutes: text,
+    opencode: text,
+    task: { ...text, multiple: true },
+  };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   const { data, error } = optionsSchema.safeParse({ ...values, model: positionals });
   if (!data) throw new Error(`${z.prettifyError(error)}\n${USAGE}`);
@@ -52,7 +60,7 @@ async function runTask(task: Task, harness: Harness, folder: string, options: Op
   writeFiles(home, { ".gitconfig": "[user]\nname = Eval\nemail = eval@example.com\n" });
   await setUpTask(task, project, env);
   const baseUrl = options["base-url"];
-  const server = baseUrl ? { baseUrl, contextTokens: options.context } : undefined;
+  const server = baseUrl ? { baseUrl, contextTokens: options.context, outputTokens: options.output } : undefined;
   const limit = AbortSignal.timeout(options.minutes * 60_000);
   const signal = AbortSignal.any([limit, interrupt]);
   const startedAt = performance.now();

@@ -7,8 +7,6 @@ import { hasCode } from "../src/base/refusal.ts";
 import { oneLine } from "../src/base/text.ts";
 import { type Attempt, splitModel, type Tally } from "./harness.ts";
 
-const OUTPUT_TOKENS = 8000;
-
 const toolPart = z.object({ type: z.literal("tool"), tool: z.string(), state: z.object({ status: z.string() }) });
 const stepPart = z.object({
   type: z.literal("step-finish"),
@@ -27,7 +25,7 @@ function settingsOf({ model, server }: Attempt) {
     [name]: {
       npm: "@ai-sdk/openai-compatible",
       options: { baseURL: server.baseUrl, timeout: false },
-      models: { [id]: { limit: { context: server.contextTokens, output: OUTPUT_TOKENS } } },
+      models: { [id]: { limit: { context: server.contextTokens, output: server.outputTokens } } },
     },
   };
   return { model, provider, permission: { webfetch: "deny", websearch: "deny", external_directory: "deny" } };

@@ -71,6 +71,8 @@ export class Conversation {
     return this.run.read.prefixes.get(this.prefixDigest);
   }
 
+  readonly offers = (called: string): boolean => matchTool(this.prefix.tools, called) !== undefined;
+
   /** The call as it is stored, shown, run and replayed, so that the model also sees what was understood. */
   inOurTerms(call: Call): Call {
     const tools = this.deps.tools();

@@ -8,11 +8,10 @@ import { deliver, notify } from "../../core/tree/mail.ts";
 import { beginStep, type RunEnding, wouldSettle } from "../../core/tree/runs.ts";
 import { performCalls } from "./calls.ts";
 import { Conversation, type EngineDeps } from "./conversation.ts";
-import { ASK_AGAIN, EMPTY_REPLIES_MAX, emptyReplies, isEmpty } from "./empty-replies.ts";
+import { NON_ANSWERS, NON_ANSWERS_MAX, nonAnswerIn, nonAnswers } from "./non-answers.ts";
 import { RefusedTools } from "./refused-tools.ts";
 import { CHANGE_APPROACH, REPEATS_FAILED, REPEATS_WARNED, Repeats } from "./repeats.ts";
 import { TouchedInstructions } from "./touched-instructions.ts";
-import type { Window } from "./window.ts";
 
 export function nativeEngine(given: Omit<EngineDeps, "refused">): Engine {
   const deps = { ...given, refused: new RefusedTools() };
@@ -32,9 +31,10 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
       const calls = callsOf(reply.body);
       const results = await performCalls(run, calls, (name) => conversation.findTool(name));
       conversation.window.add(results);
-      const ending = endingOf(run, reply.body, conversation.window);
+      const ending = endingOf(run, reply.body, conversation);
       if (ending) return ending;
-      if (isEmpty(reply.body)) advice = ASK_AGAIN;
+      const nonAnswer = nonAnswerIn(reply.body, conversation.offers);
+      if (nonAnswer) advice = NON_ANSWERS[nonAnswer].advice;
       repeats.observe(
         calls,
         results.map(({ body }) => body),
@@ -68,17 +68,18 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
   }
 }
 
-function endingOf(run: Run, reply: Reply, window: Window): RunEnding | undefined {
+function endingOf(run: Run, reply: Reply, { window, offers }: Conversation): RunEnding | undefined {
   const { report, endedSeq } = run.agent();
   if (report) return { status: "completed", text: textOf(reply), report };
   if (callsOf(reply).length > 0) return undefined;
   if (reply.truncated)
     return { status: "failed", cause: "Its answer was cut off at the model's output limit. Resume it for the rest." };
+  const nonAnswer = nonAnswerIn(reply, offers);
   // Saying nothing is a fair way to wait for mail.
-  if (!isEmpty(reply) || !wouldSettle(run.read, run.agentId)) return { status: "completed", text: textOf(reply) };
-  if (emptyReplies(window, endedSeq) < EMPTY_REPLIES_MAX) return undefined;
-  const cause = `The model gave ${EMPTY_REPLIES_MAX} empty replies in a row. Resume it, or choose another model.`;
-  return { status: "failed", cause };
+  const isWaiting = nonAnswer === "empty" && !wouldSettle(run.read, run.agentId);
+  if (!nonAnswer || isWaiting) return { status: "completed", text: textOf(reply) };
+  if (nonAnswers(window, endedSeq, offers) < NON_ANSWERS_MAX) return undefined;
+  return { status: "failed", cause: NON_ANSWERS[nonAnswer].cause };
 }
 
 /** Stores a reply with its cost. If a stop gets there first the reply is dropped, and the cost still counts. */

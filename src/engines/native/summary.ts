@@ -1,6 +1,6 @@
 // Tells a summary from the reply of a model that has simply gone on with its work.
 import { callsOf, type Reply } from "../../base/message.ts";
-import { answerOf } from "./empty-replies.ts";
+import { answerOf } from "./non-answers.ts";
 
 /** Below this, text that does not call itself a summary is in doubt. */
 const PLAUSIBLE_CHARS = 400;
