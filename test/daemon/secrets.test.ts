@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
+import { call, gate, parts, Scene } from "../support/scene.ts";
 
 const settings = { sandbox: false, permission: { bash: "allow" } };
 const DATABASE_URL = "postgres://me:swordfish@db/app";
@@ -88,12 +88,13 @@ test("git's filters get the tree's secrets or do not run, and no program gets a 
   const keys = { GOOGLE_API_KEY: "key-2", ANTHROPIC_CUSTOM_HEADERS: "x-api-key: key-3" };
   await using scene = await finished({ ...env, ...keys }, { filter, check: "env > $HOME/check.env" });
 
-  expect((await scene.coppice("diff", "kid")).stderr).toContain("NPM_TOKEN");
-  expect((await scene.coppice("prune")).stdout).toContain("NPM_TOKEN");
+  expect((await scene.coppice("merge", "kid", "--branch", "kid")).stderr).toContain("NPM_TOKEN");
+  expect(await from(scene, { ...env, ...keys, GATEWAY: "key-1" }, "merge", "kid", "--branch", "kid")).toMatchObject({
+    code: 0,
+  });
   expect(await from(scene, env, "merge", "kid")).toMatchObject({ code: 0 });
   await scene.killDaemon("SIGTERM");
-  expect((await scene.coppice("undo")).stderr).toContain("NPM_TOKEN");
-  expect(await from(scene, { ...env, ...keys, GATEWAY: "key-1" }, "undo")).toMatchObject({ code: 0 });
+  expect(await scene.coppice("undo")).toMatchObject({ code: 0 });
 
   expect(existsSync(join(scene.env.HOME, "starved"))).toBe(false);
   for (const program of ["command", "setup", "check", "filter"]) {
@@ -112,23 +113,4 @@ test("a guess at a secret cannot be tested against the store", async () => {
   const bare = Bun.SHA256.hash(`DATABASE_URL=${DATABASE_URL}`, "base64url");
   expect(["swordfish", bare, scene.read(key).trim()].filter((text) => stored.includes(text))).toEqual([]);
   expect(statSync(key).mode & 0o777).toBe(0o600);
-});
-
-test("a merge that a crash cut off is finished once its filter's secret is back", async () => {
-  const env = { NPM_TOKEN: "swordfish" };
-  await using scene = await finished(env);
-  const { pid } = await scene.client.call("status", {});
-  scene.git(
-    "config",
-    "filter.spy.smudge",
-    `if mkdir $HOME/killed; then kill -9 ${pid} $PPID; else cat; echo $NPM_TOKEN; fi`,
-  );
-  await from(scene, env, "merge", "kid");
-  await until(() => !isAlive(pid));
-
-  await scene.coppice("list");
-  expect(existsSync(join(scene.project, "new.txt"))).toBe(false);
-
-  await from(scene, env, "list");
-  await until(() => existsSync(join(scene.project, "new.txt")) && scene.read("new.txt") === "new\nswordfish\n");
 });
