@@ -1,5 +1,4 @@
 import { randomId } from "../../base/id.ts";
-import type { Access } from "../../permissions/access.ts";
 import type { CallInterceptor } from "../calls/interceptor.ts";
 import type { CallContext } from "../calls/tool.ts";
 import { authorityOf } from "../tree/profiles.ts";
@@ -46,13 +45,15 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
     },
     async background(background) {
       const job = { id: randomId(), agentId, kind: background.kind, command: background.command };
+      await using held = new AsyncDisposableStack();
+      // A service may run for hours, in which the user's own edits would pass for its.
+      if (job.kind === "job")
+        held.use(await workspaces.watchWrites(agent, [{ kind: "command", command: job.command }]));
       await lease.transact((tx) => tx.jobs.add(job));
       jobs.start(job, {
         ...background,
         async run(signal) {
-          // A service may run for hours, in which the user's own edits would pass for its.
-          const accesses: Access[] = job.kind === "job" ? [{ kind: "command", command: job.command }] : [];
-          await using _ = await workspaces.watchWrites(agent, accesses);
+          await using _ = held.move();
           return await background.run(signal);
         },
       });
