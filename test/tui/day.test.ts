@@ -1,7 +1,7 @@
 // What a day's work needs beside messages: commands, images, plans, going back, figures and notifications.
 
 import { expect } from "bun:test";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Client } from "../../src/client/client.ts";
@@ -134,7 +134,7 @@ test("/rewind opens a fork from before a message, and keeps the original", async
   expect((await scene.coppice("show", original.id)).stdout).toContain("Answer 3.");
 });
 
-test("/diff shows the root's last turn", async () => {
+test("/diff shows the root's last turn, and /rewind takes files back across turns and forks", async () => {
   const script = ({ prompts, body }) => {
     const word = prompts.findLast((text) => !text.startsWith("<coppice:"));
     const calls = [
@@ -145,6 +145,10 @@ test("/diff shows the root's last turn", async () => {
   };
   await using scene = new Scene(script);
   await using terminal = await openTerminal(scene, ["--auto"]);
+  const files = () =>
+    readdirSync(scene.project)
+      .filter((name) => name.endsWith(".txt"))
+      .sort();
   for (const word of ["one", "two", "three"]) {
     terminal.send(word);
     await terminal.shows(`Wrote ${word}.`);
@@ -157,6 +161,30 @@ test("/diff shows the root's last turn", async () => {
   expect(await terminal.shows("2 files", "1 - two", "1 + three")).not.toContain("draft");
   terminal.press("Escape");
   await terminal.lacks("2 files");
+  const rewind = async (pick, answer) => {
+    terminal.send("/rewind");
+    await terminal.shows("before which message?");
+    terminal.press("Enter");
+    await terminal.shows("Take your files back too?");
+    terminal.press(...answer);
+    await terminal.shows("This is a fork", `─\n❯ ${pick}`);
+    terminal.press("C-c");
+  };
+  await rewind("three", ["Enter"]);
+  expect(files()).toEqual(["mine.txt", "one.txt", "three.txt", "two.txt", "word.txt"]);
+  await rewind("two", ["Down", "Enter"]);
+  expect([files(), scene.read("word.txt")]).toEqual([["mine.txt", "one.txt", "word.txt"], "one\n"]);
+  const [{ root: latest }] = await scene.client.call("trees", {});
+  expect(await scene.client.call("rewindPoints", { target: latest.id })).toMatchObject([
+    { line: "one", hasChanges: true },
+  ]);
+
+  await scene.coppice("redo");
+  expect(scene.read("word.txt")).toBe("three\n");
+  scene.write("word.txt", "edited\n");
+  const refused = scene.client.call("rewind", { target: id, seq: 1, files: true });
+  await expect(refused).rejects.toMatchObject({ code: "conflict" });
+  expect([files().length, (await scene.client.call("trees", {})).length]).toEqual([5, 3]);
 });
 
 test("a command in a finished child brings its worktree back, and what it changes is the child's work", async () => {

@@ -9,7 +9,8 @@ export interface Sender {
 }
 
 export type Mail =
-  | { kind: "user"; text: string; images?: Image[] }
+  /** `turn` is when the user spoke, by which the turn's undo points are known. Format 1 did not keep it. */
+  | { kind: "user"; text: string; turn?: number; images?: Image[] }
   | { kind: "brief"; from: Sender; text: string }
   | { kind: "message"; from: Sender; relation: "parent" | "child" | "sibling" | "other"; text: string }
   | { kind: "outcome"; from: Sender; outcome: Outcome }

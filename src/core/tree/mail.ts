@@ -60,7 +60,12 @@ export function send(tx: Tx, caller: Caller, to: Agent, text: string, images?: I
     unlatch(tx, to);
     if (to.parentId === null) askRoot(tx, to, text);
     else if (!to.owes && to.ended && to.ended.status !== "completed") reopenDelegation(tx, to, to.parentId);
-    deliver(tx, to, { kind: "user", text, ...(images?.length ? { images } : {}) });
+    deliver(tx, to, {
+      kind: "user",
+      text,
+      turn: tx.trees.get(to.rootId).spokenAt,
+      ...(images?.length ? { images } : {}),
+    });
     return true;
   }
   const from = tx.agents.get(caller.id);

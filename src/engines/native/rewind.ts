@@ -1,4 +1,5 @@
 // Going back to one of the user's earlier messages. The history is copied into a new tree, so neither needs the other.
+
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
@@ -13,6 +14,7 @@ import { resolveAddress } from "../../core/tree/addresses.ts";
 import { label } from "../../core/tree/envelope.ts";
 import { notify } from "../../core/tree/mail.ts";
 import { TITLE_CHARS_MAX } from "../../core/tree/titles.ts";
+import { intervalsOf, undoSince } from "../../workspaces/operations/undo.ts";
 
 const POINTS_MAX = 1000;
 const MARK = " (rewound)";
@@ -24,13 +26,19 @@ function rootOf({ read, caller }: Context<User>, target: string): Agent {
 }
 
 export const rewindPoints = operation({
-  summary: `List the user's last ${POINTS_MAX} messages to a tree's root, latest first, each in one line.`,
+  summary: `List the user's last ${POINTS_MAX} messages to a tree's root, latest first, each in one line. \`hasChanges\` says that the tree has changed the user's files since.`,
   input: z.strictObject({ target: field.address.describe("Any agent of the tree") }),
   query: true,
-  run: (context, { target }) =>
-    context.read.transcripts
-      .lastFromUser(rootOf(context, target).id, POINTS_MAX)
-      .map(({ seq, at, body }) => ({ seq, at, line: oneLine(body.mail.text, 200) })),
+  run(context, { target }) {
+    const { id } = rootOf(context, target);
+    const changedAt = intervalsOf(context.read, id).reduce((latest, { turn }) => Math.max(latest, turn), -1);
+    return context.read.transcripts.lastFromUser(id, POINTS_MAX).map(({ seq, at, body: { mail } }) => ({
+      seq,
+      at,
+      line: oneLine(mail.text, 200),
+      hasChanges: mail.turn !== undefined && mail.turn <= changedAt,
+    }));
+  },
 });
 
 export const rewind = operation({
@@ -40,15 +48,23 @@ export const rewind = operation({
   input: z.strictObject({
     target: field.address.describe("Any agent of the tree"),
     seq: z.int().positive().describe("The message, from `rewindPoints`"),
+    files: field.flag.describe(
+      "Also undo what the tree has done to the user's files since. A conflict refuses the whole",
+    ),
   }),
-  needs: [...TO_MAKE_AGENTS, "feed"],
-  async run(context, { target, seq }) {
+  needs: [...TO_MAKE_AGENTS, "feed", "workspaceManager"],
+  async run(context, { target, seq, files }) {
     const { read, caller, environments } = context;
     const root = rootOf(context, target);
     const body = read.transcripts.at(root.id, seq)?.body;
     if (body?.kind !== "mail" || body.mail.kind !== "user")
       throw new Refusal("unknown_entry", `${root.id}#${seq} is not a message of the user's. Choose one that is.`);
-    const { text, images = [] } = body.mail;
+    const { text, images = [], turn } = body.mail;
+    if (files && turn === undefined)
+      throw new Refusal(
+        "usage",
+        "That message is too old to go back to with files. Rewind without them, and use undo.",
+      );
     const { folder } = read.trees.get(root.id);
     const isItsClient = !caller.remote && caller.folder === folder;
     const lookup = isItsClient ? environments.lookupAt(folder, caller.env) : environments.lookupOf(root.id);
@@ -60,10 +76,11 @@ export const rewind = operation({
       effort: root.effort ?? undefined,
       planning: read.profiles.get(root.profile).planning,
     });
+    const restored = files && turn !== undefined ? await undoSince(context, root.id, turn) : [];
     return (tx: Tx) => {
       const { id } = make(tx).agent;
       inherit(tx, id, root, seq - 1);
-      return { agent: viewOf(context, tx.agents.get(id)), message: { text, images } };
+      return { agent: viewOf(context, tx.agents.get(id)), message: { text, images }, restored };
     };
   },
 });

@@ -82,6 +82,19 @@ export function intervalsOf(read: Tables, rootId: string): UndoInterval[] {
     .reverse();
 }
 
+/** Takes back that turn and all later ones, together or not at all. One redo puts them all back. */
+export function undoSince(context: Context<User, "workspaceManager">, rootId: string, turn: number) {
+  const { deps } = context.workspaceManager;
+  const top = userFilesOf(context.read, rootId);
+  return oneMergeAtATime(deps, top, async () => {
+    requireRest(deps, top);
+    const intervals = intervalsOf(context.read, rootId).filter((interval) => interval.turn >= turn);
+    const reversal = { direction: "undo", rootId, intervals, into: userFolder(deps, rootId, top) } as const;
+    const reverted = intervals.length > 0 ? await revertTurn(context, reversal) : undefined;
+    return reverted?.files ?? [];
+  });
+}
+
 interface Reversal {
   direction: Direction;
   rootId: string;
