@@ -1,6 +1,6 @@
 // All that is below the daemon, in the test's own process: the real store, supervisor, engine and operations, with a
 // scripted clock and model. Its folder is outside git.
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { NO_USAGE } from "../../src/base/message.ts";
@@ -85,16 +85,8 @@ export class World {
     Object.assign(this, { pauses, services, supervisor, store: services.store, read: services.store.read });
     services.tools().push(effectTool(pauses, (mark) => isLive() && this.effects.push(mark)));
     for (const kind of ["prepare", "inspect", "release"]) this.slowDown(services.workspaces, kind, pauses);
-    this.shareOutsideGit(services.workspaces);
     onOpen?.(this.store);
     return supervisor.start(env);
-  }
-
-  /** Worktrees take real processes, which a scripted crash cannot end. A test that wants them makes a repository. */
-  private shareOutsideGit(workspaces) {
-    const place = workspaces.placeChild.bind(workspaces);
-    workspaces.placeChild = (parent, placement) =>
-      place(parent, existsSync(join(this.folder, ".git")) ? placement : { ...placement, isolation: "none" });
   }
 
   private slowDown(workspaces, kind, pauses) {

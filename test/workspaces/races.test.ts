@@ -1,14 +1,14 @@
 import { expect, test } from "bun:test";
 import { pendingWritesIn } from "../../src/workspaces/tables.ts";
 import { CONTESTED, Project } from "../simulator/project.ts";
-import { call, World } from "../support/world.ts";
+import { call, spawn, World } from "../support/world.ts";
 
 /** The root, in a git repository, waits for its one child, `kid`. */
 async function withChild() {
   const world = await World.open({ env: { PATH: process.env.PATH } });
   const project = new Project(world);
   await world.start();
-  await world.delegate("root", "kid");
+  await world.delegate("root", spawn("kid", { isolation: "worktree" }));
   return { world, project };
 }
 
