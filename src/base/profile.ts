@@ -15,6 +15,8 @@ export interface Rule {
  * wins, so a child, which has its parent's lists and perhaps more, can never do more than its parent.
  */
 export interface Authority {
+  /** What the program that holds the tree's conversation allows. It replaces Coppice's defaults, and `rules` beat it. */
+  defaults?: Rule[];
   /** The user's rules. They are read after the defaults and may loosen them. */
   rules: Rule[];
   /** One list for each type between the root and this agent. Where none of a list matches, it allows. */
@@ -41,6 +43,10 @@ export interface Budget {
 export interface AcpCommand {
   command: string;
   args: string[];
+  /** The system prompt, in place of the program's own. */
+  system?: string;
+  /** The model to use if the program lacks the one that the agent's type pins. */
+  fallbackModel?: string;
 }
 
 export interface Profile {

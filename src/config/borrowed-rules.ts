@@ -8,7 +8,7 @@ import { codexRuleFiles, codexRules } from "./codex-rules.ts";
 import { cachedByStat, readText } from "./files.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
 import { type ConfigLookup, OPENCODE_FILES, openCodeFilesIn, projectFolders, userOpenCodeFiles } from "./lookup.ts";
-import { blanket, expandRules, firmDenies, fromOpenCodeName, parseRules, RULE_TOOLS } from "./rules.ts";
+import { blanket, expandRules, firmDenies, fromOpenCodeName, NAMED_TOOLS, parseRules, RULE_TOOLS } from "./rules.ts";
 
 interface Borrowed {
   source: string;
@@ -87,7 +87,7 @@ function fromOpenCode({ tools, permission, permissions }: Fields): Parsed {
 function split(source: string, all: Rule[], problems: string[]): Borrowed {
   const list = all
     .flatMap((rule) => (rule.tool === "*" ? [...RULE_TOOLS, "mcp__*"].map((tool) => ({ ...rule, tool })) : [rule]))
-    .filter(({ tool }) => RULE_TOOLS.includes(tool) || tool.startsWith("mcp__") || tool.includes("*"))
+    .filter(({ tool }) => NAMED_TOOLS.includes(tool) || tool.startsWith("mcp__") || tool.includes("*"))
     .map((rule) => (bansDelegation(rule) ? blanket(rule.tool, "allow") : rule));
   const rules = firmDenies(list);
   const needsBound = list.filter(({ action }) => action !== "allow").length > rules.length;

@@ -6,7 +6,7 @@ import { badSettings, cachedByStat } from "./files.ts";
 import { type JsonFile, loadJson } from "./json.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { suggest } from "./near.ts";
-import { parseRules, RULE_TOOLS, UNJUDGED_TOOLS } from "./rules.ts";
+import { NAMED_TOOLS, parseRules, UNJUDGED_TOOLS } from "./rules.ts";
 import { checkSettings, type SettingsFields } from "./schema.ts";
 
 export interface Layer extends Omit<SettingsFields, "permission" | "permissions"> {
@@ -52,11 +52,11 @@ export function checkLayer(source: string, file: JsonFile): Layer {
   const rules = parts.flatMap((part) => part.rules);
   const notices: string[] = [];
   for (const tool of new Set(rules.map((rule) => rule.tool))) {
-    if (RULE_TOOLS.includes(tool) || /^mcp__|[*?]/.test(tool)) continue;
+    if (NAMED_TOOLS.includes(tool) || /^mcp__|[*?]/.test(tool)) continue;
     if (!UNJUDGED_TOOLS.includes(tool)) {
       throw badSettings(
         source,
-        `permission.${tool} names no tool; ${suggest(tool, [...RULE_TOOLS, "mcp__server__tool"])}`,
+        `permission.${tool} names no tool; ${suggest(tool, [...NAMED_TOOLS, "mcp__server__tool"])}`,
       );
     }
     notices.push(`${source}: rules for ${tool} have no effect. Rules for read cover all reading and searching.`);

@@ -13,6 +13,10 @@ export const RULE_TOOLS = [
   ...["bash", "agent", "webfetch", "skill", "workflow", "question", "network", "unsandboxed"],
 ];
 
+/** A rule may name these too. They take no pattern, and a rule for `*` does not cover them. */
+export const AGENT_TOOLS = ["list", "send", "stop", "close", "resume", "hide", "merge"].map((verb) => `agent_${verb}`);
+export const NAMED_TOOLS = [...RULE_TOOLS, ...AGENT_TOOLS];
+
 /** OpenCode has rules for these. Here they are covered by `read`, need no permission, or do not exist. */
 export const UNJUDGED_TOOLS = "glob grep list lsp todo todoread todowrite websearch codesearch doom_loop".split(" ");
 
@@ -26,13 +30,17 @@ const SYNONYMS = new Map([
 export function ruleTool(name: string): string {
   const folded = foldName(name);
   if (name.startsWith("mcp__")) return /^mcp__.+__|\*$/.test(name) ? name : `${name}__*`;
-  return SYNONYMS.get(folded) ?? RULE_TOOLS.find((tool) => foldName(tool) === folded) ?? name.trim();
+  return SYNONYMS.get(folded) ?? NAMED_TOOLS.find((tool) => foldName(tool) === folded) ?? name.trim();
 }
 
 /** OpenCode calls an MCP tool `server_tool`, which does not show where the server's name ends. */
 export function fromOpenCodeName(tool: string): string {
   const isMcp = /^[^*].*[_*]/.test(tool) && !tool.startsWith("mcp__");
-  if (!isMcp || UNJUDGED_TOOLS.includes(tool) || RULE_TOOLS.some((ours) => ours.startsWith(tool.split("*")[0] ?? ""))) {
+  if (
+    !isMcp ||
+    UNJUDGED_TOOLS.includes(tool) ||
+    NAMED_TOOLS.some((ours) => ours.startsWith(tool.split("*")[0] ?? ""))
+  ) {
     return tool;
   }
   return `mcp__${tool.replace(/_\*?/g, "_*")}`;

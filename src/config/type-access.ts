@@ -7,7 +7,7 @@ import { claudeRules, splitSpecifier } from "./claude-rules.ts";
 import { type Fields, isFields } from "./json.ts";
 import { maskRulePattern } from "./mask.ts";
 import { nearNames } from "./near.ts";
-import { blanket, fromOpenCodeName, parseRules, RULE_TOOLS, ruleTool, UNJUDGED_TOOLS } from "./rules.ts";
+import { blanket, fromOpenCodeName, NAMED_TOOLS, parseRules, RULE_TOOLS, ruleTool, UNJUDGED_TOOLS } from "./rules.ts";
 
 export interface TypeAccess {
   tools: string[];
@@ -150,9 +150,9 @@ function readPermission(value: unknown, access: TypeAccess): string | undefined 
   const { rules, problems } = parseRules(value ?? undefined);
   for (const rule of rules) {
     const tool = fromOpenCodeName(rule.tool);
-    if (RULE_TOOLS.includes(tool) || /^mcp__|[*?]/.test(tool)) access.rules.push({ ...rule, tool });
+    if (NAMED_TOOLS.includes(tool) || /^mcp__|[*?]/.test(tool)) access.rules.push({ ...rule, tool });
     else if (rule.action !== "allow") {
-      const [near] = UNJUDGED_TOOLS.includes(tool) ? [] : nearNames(tool, RULE_TOOLS);
+      const [near] = UNJUDGED_TOOLS.includes(tool) ? [] : nearNames(tool, NAMED_TOOLS);
       if (near) return `permission.${tool} names no tool; write "${near}"`;
       const offered = rule.action === "deny" && tool !== "list" && ourTool(tool);
       if (offered) access.disallowedTools.push(offered);

@@ -49,7 +49,7 @@ export async function findModel(wanted: string, near: string, source: ModelSourc
   // Bedrock lists each model once for every geography, and a child must stay in its parent's.
   const geography = /^amazon-bedrock\/(\w+\.)\w+\./.exec(near)?.[1] ?? "";
   for (const provider of providers.sort((a, b) => Number(b.id === home) - Number(a.id === home))) {
-    const id = match(
+    const id = matchModelId(
       pin,
       (await modelIdsOf(provider)).filter((id) => provider.id !== home || id.startsWith(geography)),
     );
@@ -130,7 +130,7 @@ function unlessRefused(error: unknown): undefined {
 }
 
 /** The id that names the same model as `pin`, or the newest of the family that it names. */
-function match(pin: string, ids: string[]): string | undefined {
+export function matchModelId(pin: string, ids: string[]): string | undefined {
   const bare = (id: string) => foldName(id.slice(id.lastIndexOf("/") + 1)).replace(/20\d{6}$/, "");
   const family = /^(sonnet|opus|haiku|fable)$/.exec(bare(pin))?.[0];
   const same = ids.find((id) => id === pin) ?? ids.find((id) => bare(id) === bare(pin));

@@ -1,17 +1,18 @@
 import { join } from "node:path";
 import type { Authority, Rule } from "../base/profile.ts";
 import { foldName, oneLine } from "../base/text.ts";
+import { AGENT_TOOLS } from "../config/rules.ts";
 import { userSkillFolders } from "../config/skills.ts";
 import type { Access, PermissionContext } from "./access.ts";
 import { commandObjections } from "./commands.ts";
 import { type Facts, gatherFacts, skillAround } from "./facts.ts";
 import { fileObjections } from "./files.ts";
 import { namedFiles } from "./named-files.ts";
-import { matches, type Objection, type Rules } from "./rules.ts";
+import { governsAgentTool, matches, type Objection, type Rules } from "./rules.ts";
 import { hasSandbox } from "./sandbox.ts";
 import { parseShell } from "./shell.ts";
 
-export { deniesAll } from "./rules.ts";
+export { deniesAgentTool, deniesAll } from "./rules.ts";
 
 const REASON_CHARS_MAX = 500;
 /** Their subjects are names, which are looked up without regard to case or separators. */
@@ -112,8 +113,9 @@ function inquiryOf(access: Access, context: PermissionContext, hasSandbox: boole
 
 function toolObjections(tool: string, subject: string, rules: Rules): Objection[] {
   const fallback = tool === "webfetch" || tool.startsWith("mcp__") ? "ask" : "allow";
-  const applies = ({ pattern }: Rule) =>
+  const matchesSubject = ({ pattern }: Rule) =>
     matches(pattern, subject) || (NAMING_TOOLS.includes(tool) && foldName(pattern) === foldName(subject));
+  const applies = AGENT_TOOLS.includes(tool) ? governsAgentTool : matchesSubject;
   return rules.objections(
     { tool, fallback, applies },
     { what: subject === "*" ? `use ${tool}` : `use ${tool} with ${subject}`, grant: { tool, pattern: subject } },

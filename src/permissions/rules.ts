@@ -70,9 +70,9 @@ export class Rules {
 
   /** Each list of the authority, the user's first, with only the rules for `tool`. */
   listsFor(tool: string): Rule[][] {
-    const { rules, bounds } = this.authority;
+    const { defaults = [], rules, bounds } = this.authority;
     return this.byTool.getOrInsertComputed(tool, () =>
-      [rules, ...bounds].map((list) => list.filter((rule) => matches(rule.tool, tool))),
+      [[...defaults, ...rules], ...bounds].map((list) => list.filter((rule) => matches(rule.tool, tool))),
     );
   }
 
@@ -100,10 +100,28 @@ export class Rules {
   }
 }
 
+/**
+ * Whether a rule for a tool such as `agent_stop` speaks about it. A rule for `*` does not, or it would cut a child off
+ * from its parent. These tools have no subject, so a pattern counts against every call and for none.
+ */
+export function governsAgentTool(rule: Rule): boolean {
+  return rule.tool.startsWith("agent") && (isBlanket(rule) || rule.action !== "allow");
+}
+
 /** Whether no use of `tool` can be allowed or asked for. */
 export function deniesAll(authority: Authority, tool: string): boolean {
-  return new Rules(authority).listsFor(tool).some((list) => {
-    const closing = list.findLast((rule) => isBlanket(rule) || rule.action !== "deny");
-    return closing?.action === "deny";
+  return new Rules(authority).listsFor(tool).some(closesWithDeny);
+}
+
+/** The same for a tool such as `agent_stop`. In a list where no rule names it, it goes with `agent`. */
+export function deniesAgentTool(authority: Authority, tool: string): boolean {
+  const rules = new Rules(authority);
+  return rules.listsFor(tool).some((list, index) => {
+    const named = list.findLast(governsAgentTool);
+    return named ? named.action === "deny" : closesWithDeny(rules.listsFor("agent")[index] ?? []);
   });
+}
+
+function closesWithDeny(list: Rule[]): boolean {
+  return list.findLast((rule) => isBlanket(rule) || rule.action !== "deny")?.action === "deny";
 }

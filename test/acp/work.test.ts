@@ -174,3 +174,20 @@ test.each([{ usd: 1 }, { tokens: 100_000 }, { minutes: 5 }])(
     expect((await stage.wait(agent.id)).outcome).toMatchObject({ status: "completed", text: "Heard." });
   },
 );
+
+test("a follow-up is read after the step under way, in the same process, and keeps that step's work", async () => {
+  const held = gate();
+  await using stage = new Stage(({ prompts, results }) => {
+    if (prompts.length > 1) return { text: `Heard ${count(prompts, "Make it round.")}.` };
+    return results.length === 0 ? held.pass().then(() => ({ write: "made.txt", content: "kept" })) : never();
+  });
+  const root = await stage.start("WORK", { type: "worker" });
+  await held.reached;
+
+  await stage.client.call("send", { to: root, text: "Make it round." });
+  held.open();
+
+  expect((await stage.wait(root)).outcome.text).toBe("Heard 1.");
+  expect(stage.read("made.txt")).toBe("kept");
+  expect(new Set(stage.turns.map(({ pid }) => pid)).size).toBe(1);
+});

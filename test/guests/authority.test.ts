@@ -16,6 +16,9 @@ function conversation(scene) {
           call: { id: crypto.randomUUID(), name: "agent", input },
         })
       ).text,
+    call: async (name, input, more) =>
+      (await scene.client.call("guestCall", { visit: visit(more), call: { id: crypto.randomUUID(), name, input } }))
+        .text,
     update: (more) => scene.client.call("guestVisit", visit(more)),
     mail: () => scene.client.call("guestMail", { ...who, wait: "always" }),
   };
@@ -75,4 +78,59 @@ test("a stop wakes no conversation and holds until the user's next message", asy
   });
   expect(await opencode.start({ task: "WORK" }, { turn: "1" })).toContain("The user stopped your agents");
   expect(await opencode.start({ task: "WORK" }, { turn: "2" })).toStartWith("Started");
+});
+
+test("a worker does unasked what its conversation may, unless Coppice's own rules or a secret speak against it", async () => {
+  const script = parts({
+    WORK: [
+      { calls: ["touch a", "touch b", "touch c", "cat .env"].map((command) => call("bash", { command })) },
+      ({ results }) => ({ text: results.map((text) => (text.startsWith("Not allowed") ? "asked" : "ran")).join() }),
+    ],
+  });
+  const settings = { sandbox: false, permission: { bash: { "touch c": "ask" } } };
+  await using scene = new Scene(script, { settings, files: { ".env": "A=1\n" } });
+  const opencode = conversation(scene);
+  const rules = [v1("*", "*", "allow"), v1("bash", "touch b", "ask")];
+
+  await opencode.start({ task: "WORK", isolation: "none" }, { rules, unattended: true });
+
+  expect((await opencode.mail()).letters[0].text).toContain("ran,asked,asked,asked");
+});
+
+test.each([
+  ["a deny", [v1("agent_list", "*", "deny")], {}, "You have no tool"],
+  ["a deny with a star", [v2("agent_*", "*", "deny")], {}, "You have no tool"],
+  ["an ask in Coppice's settings", [], { agent_list: "ask" }, "Nobody can be asked"],
+  ["a deny with a pattern", [], { agent_list: { x: "deny" } }, "You have no tool"],
+  ["an ask for everything", [v1("*", "*", "ask")], {}, "You have no parent"],
+  [
+    "an allow after a ban on everything",
+    [v1("*", "*", "deny"), v1("agent_list", "*", "allow")],
+    {},
+    "You have no parent",
+  ],
+  ["a deny of another", [v1("agent_stop", "*", "deny")], {}, "You have no parent"],
+])("agent_list under %s", async (_, rules, permission, told) => {
+  await using scene = new Scene(() => ({}), { settings: { permission } });
+
+  expect(await conversation(scene).call("agent_list", {}, { rules, unattended: true })).toContain(told);
+});
+
+test("a child that is denied agent_send cannot use it, and agent_list has its summary though its pass hides it", async () => {
+  const report = ({ results }) => ({ verdict: "PASS WITH NOTES", summary: results[0], evidence: "" });
+  const script = parts({
+    WORK: [
+      { calls: [call("agent_send", { to: "parent", text: "Hello." })] },
+      (request) => ({ calls: [call("agent_report", report(request))] }),
+    ],
+  });
+  await using scene = new Scene(script, { settings: { permission: { agent_send: "deny" } } });
+  const opencode = conversation(scene);
+  await opencode.start({ task: "WORK", isolation: "none" });
+  await opencode.mail();
+
+  expect(await opencode.call("agent_list", {})).toBe("(1 hidden; all: true lists them.)");
+  expect(await opencode.call("agent_list", { all: true })).toMatch(
+    /<coppice:summary .*\nNot allowed to use agent_send/,
+  );
 });

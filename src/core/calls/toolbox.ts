@@ -1,7 +1,7 @@
 import type { Profile } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName, oneLine } from "../../base/text.ts";
-import { deniesAll } from "../../permissions/judge.ts";
+import { deniesAgentTool, deniesAll } from "../../permissions/judge.ts";
 import type { Agent } from "../store/agents.ts";
 import type { AgentTool } from "./tool.ts";
 
@@ -31,8 +31,8 @@ export function isOffered(name: string, { depth }: Pick<Agent, "depth">, profile
   if (FOR_PARENTS.has(name) && depth >= profile.limits.depth) return false;
   if (!matches(profile.tools, name) || matches(profile.disallowedTools, name)) return false;
   const { authority, settingsBounds } = profile;
-  const rule = name.startsWith("agent_") ? "agent" : (RULE_OF[name] ?? name);
-  return !deniesAll({ ...authority, bounds: [...settingsBounds, ...authority.bounds] }, rule);
+  const whole = { ...authority, bounds: [...settingsBounds, ...authority.bounds] };
+  return !(name.startsWith("agent_") ? deniesAgentTool(whole, name) : deniesAll(whole, RULE_OF[name] ?? name));
 }
 
 /** The tool that a model means. Models bend a name's case and separators, so those count only to break a tie. */

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { AGENT_TOOLS } from "../../config/rules.ts";
+import type { Access } from "../../permissions/access.ts";
 import type { AgentTool, Answered, CallContext } from "../calls/tool.ts";
 import { isCommit } from "../store/store.ts";
 import type { Tx } from "../store/tables.ts";
@@ -14,6 +16,7 @@ export function asTool<Input, Answer>(
   const contextOf = (call: CallContext) =>
     contextFor(provided(), operation, { kind: "agent", id: call.agentId, call } as const, call.signal);
   const told = (answer: Answer): Answered => ({ ...tool.tell(answer), answer });
+  const ownUse: Access[] = AGENT_TOOLS.includes(tool.name) ? [{ kind: "use", tool: tool.name, subject: "*" }] : [];
   return {
     name: tool.name,
     description: summary,
@@ -21,7 +24,7 @@ export function asTool<Input, Answer>(
     repeatable: !tool.unrepeatable,
     idempotent: tool.idempotent,
     writes: () => !tool.concurrent,
-    access: (given, call) => tool.access?.(contextOf(call), given) ?? [],
+    access: async (given, call) => [...ownUse, ...((await tool.access?.(contextOf(call), given)) ?? [])],
     async run(given, call) {
       const returned = await operation.run(contextOf(call), given);
       return isCommit(returned) ? (tx: Tx) => told(returned(tx)) : told(returned);

@@ -50,7 +50,10 @@ export const spawn = agentOperation({
   tool: {
     name: "agent",
     concurrent: true,
-    access({ read, caller, environments, workspaces }, { type, fork, check, directory }) {
+    access({ read, caller, environments, workspaces }, input) {
+      // A retry starts nothing.
+      if (earlierAnswer(read, caller, input)) return [];
+      const { type, fork, check, directory } = input;
       const parent = read.agents.get(caller.id);
       const asked = findType(environments.lookupOf(parent.rootId), typeNameOf(read, parent, { type, fork }));
       const accesses: Access[] = [{ kind: "use", tool: "agent", subject: asked.name }];

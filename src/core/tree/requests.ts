@@ -10,10 +10,17 @@ import { isActive, setState } from "./states.ts";
 /** The answer that the user gave in advance, by how they started the tree. */
 export function standingAnswer(tables: Tables, rootId: string, ask: Ask): Answer | undefined {
   const { auto, unattended } = tables.trees.get(rootId);
-  const approvable = ask.kind === "permission" && !ask.personOnly;
-  if (auto && approvable) return { kind: "once" };
-  if (!unattended) return undefined;
-  const remedy = approvable ? "--auto or a permission rule" : "a permission rule";
+  if (auto && isApprovable(ask)) return { kind: "once" };
+  return unattended ? unattendedAnswer(ask) : undefined;
+}
+
+/** Whether `--auto` may say yes to it. */
+export function isApprovable(ask: Ask): boolean {
+  return ask.kind === "permission" && !ask.personOnly;
+}
+
+export function unattendedAnswer(ask: Ask): Answer {
+  const remedy = isApprovable(ask) ? "--auto or a permission rule" : "a permission rule";
   const advice =
     ask.kind === "question"
       ? "Decide for yourself, and say what you assumed."

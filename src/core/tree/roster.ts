@@ -1,26 +1,40 @@
 import { twinOf } from "../../base/files.ts";
 import { formatUsd } from "../../base/format.ts";
-import { plural } from "../../base/text.ts";
+import { oneLine, plural } from "../../base/text.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tables } from "../store/tables.ts";
 import { relativesOf } from "./addresses.ts";
-import { label } from "./envelope.ts";
+import { envelope, label } from "./envelope.ts";
 import { relationOf } from "./mail.ts";
+import { lastOutcome } from "./outcomes.ts";
 import { PLAN_ON } from "./planning.ts";
 import { isBusy } from "./states.ts";
 
 const SIBLINGS_INTRODUCED_MAX = 8;
+const SUMMARY_CHARS_MAX = 300;
 const ROSTER_CHARS_MAX = 1_000_000;
 
 /** Off the lists: by someone's choice, or because it passed and has nothing left to merge. */
 export function isHidden(agent: Agent): boolean {
   if (agent.state === "needs_input") return false;
-  const passed = agent.state === "idle" && agent.ended?.status === "completed" && agent.ended.verdict === "PASS";
+  const { status, verdict } = agent.ended ?? {};
+  const passed =
+    agent.state === "idle" && status === "completed" && (verdict === "PASS" || verdict === "PASS WITH NOTES");
   return agent.hidden ?? (passed && agent.parentId !== null && agent.workspace.unmerged === 0);
 }
 
-function describe(agent: Agent, relation: string): string {
+/** The start of how a finished child ended, and the address of the whole. */
+function summaryOf(tables: Tables, agent: Agent): string {
+  const outcome = lastOutcome(tables, agent);
+  const said = outcome && (outcome.cause ?? outcome.report?.summary ?? outcome.text);
+  const address = `${agent.id}#${agent.ended?.seq}`;
+  return said ? `\n${envelope("summary", { address }, oneLine(said, SUMMARY_CHARS_MAX))}` : "";
+}
+
+function describe(tables: Tables, agent: Agent, relation: string): string {
   const { workspace, ended } = agent;
+  const isChild = relation === "child";
+  const unread = isChild ? tables.mailbox.of(agent.id).filter(({ mail }) => mail.kind === "message").length : 0;
   const unmerged = workspace.unmerged > 0 ? ` with ${plural(workspace.unmerged, "unmerged file")}` : "";
   const facts = [
     agent.type,
@@ -28,8 +42,9 @@ function describe(agent: Agent, relation: string): string {
     ended && (ended.verdict ?? ended.status),
     formatUsd(agent.total.usd, agent.pricedUsd),
     workspace.kind === "worktree" ? `own worktree${unmerged}` : `in ${workspace.directory}`,
+    unread > 0 && agent.state !== "starting" && `${plural(unread, "message")} waiting to be read`,
   ];
-  return `${relation} ${label(agent)}: ${facts.filter(Boolean).join(", ")}`;
+  return `${relation} ${label(agent)}: ${facts.filter(Boolean).join(", ")}${isChild ? summaryOf(tables, agent) : ""}`;
 }
 
 /** An agent's relatives and background commands, one a line, those at work first. */
@@ -39,7 +54,7 @@ export function roster(tables: Tables, agent: Agent, { all = false, charsMax = R
   const lines: string[] = [];
   let room = charsMax;
   for (const other of listed.toSorted((a, b) => Number(isBusy(b.state)) - Number(isBusy(a.state)))) {
-    const line = describe(other, relationOf(other, agent));
+    const line = describe(tables, other, relationOf(other, agent));
     room -= line.length;
     if (room < 0) break;
     lines.push(line);

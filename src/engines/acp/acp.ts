@@ -25,6 +25,8 @@ const STARTS_MAX = 3;
 const REFUSED_TURNS_MAX = 5;
 const TOOLS_MS_MAX = 20_000;
 
+const CUT_FOR_MAIL = "Your turn was paused only so that you could read this mail. All that you did stands. Go on.";
+
 const FAILURES: Record<Exclude<StopReason, "end_turn">, string> = {
   max_tokens: "Its answer was cut off at the model's output limit. Resume it for the rest.",
   max_turn_requests: "Its program's own limit on model calls ended its turn. Resume it to go on.",
@@ -103,7 +105,8 @@ async function work(run: Run, deps: EngineDeps): Promise<RunEnding> {
   const identity = { COPPICE_HOME: home, COPPICE_AGENT_TOKEN: grant.token };
   const server = { command: packageRoot("bin/coppice"), args: ["mcp"], env: identity };
   const shell = packageRoot("src/engines/acp/shell");
-  const own = vendor.env?.({ env, keys: keys.map(([name]) => name), shell, server, mayEdit: mayEdit(run) });
+  const launch = { env, keys: keys.map(([name]) => name), shell, server, mayEdit: mayEdit(run), system: acp.system };
+  const own = vendor.env?.(launch);
 
   // It may write without asking, so the undo point cannot wait for its first edit.
   await using _ = await run
@@ -127,24 +130,27 @@ async function converse(run: Run, session: Session, clock: Clock, grant: WorkerG
     if (!before) return { status: "failed" };
     run.show("thinking");
     const end = await new Turn(run, session, clock, grant.subjects).take(promptFor(run, before, session.takesImages));
-    refusedTurns = end.progressed ? 0 : refusedTurns + 1;
+    refusedTurns = end.progressed || end.wasCut ? 0 : refusedTurns + 1;
     const ending = await run.transact((tx, agent) => {
       closeCalls(tx, agent.id, "Its turn ended during this call.");
       end.store(tx);
       settlePrompt(tx, agent.id, true);
       const ending = endingOf(tx, agent, end, refusedTurns);
       if (ending) acpSessionsIn(tx).update(agent.id, { ending });
-      else notify(tx, agent.id, `Refused:\n${end.refusals.join("\n")}\nGo on with what you may do, then answer.`);
+      else if (end.wasCut) notify(tx, agent.id, CUT_FOR_MAIL);
+      if (!ending && end.refusals.length > 0)
+        notify(tx, agent.id, `Refused:\n${end.refusals.join("\n")}\nGo on with what you may do, then answer.`);
       return ending;
     });
     if (ending) return ending;
   }
 }
 
-/** Null if the worker stopped at a refusal, and is to go on. */
+/** Null if the worker stopped at a refusal or for mail, and is to go on. */
 function endingOf(tables: Tables, agent: Agent, end: TurnEnd, refusedTurns: number): AcpSession["ending"] {
   const { stopReason, text, refusals, isHeard } = end;
   if (agent.report) return { status: "completed", text, report: agent.report };
+  if (end.wasCut && (stopReason === "cancelled" || !text)) return null;
   const failed = (cause: string) => ({ status: "failed", text, cause }) as const;
   const gaveUp = refusals.length > 0 && (stopReason === "cancelled" || (stopReason === "end_turn" && !text));
   if (gaveUp && refusedTurns < REFUSED_TURNS_MAX) return null;

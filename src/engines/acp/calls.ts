@@ -22,7 +22,7 @@ const NAMES: Partial<Record<ToolKind, string>> = {
 
 const PRINTED_CHARS_MAX = 1_000_000;
 const PATH_KEYS = ["path", "filePath", "file_path", "notebook_path"];
-const OUR_TOOL = new RegExp(`^(?:mcp__${SERVER_NAME}__|${SERVER_NAME}_)(agent(?:_[a-z]+)?|recall|workflow)$`);
+const OUR_TOOL = new RegExp(`^(?:mcp__${SERVER_NAME}__|${SERVER_NAME}_)(agent(?:_[a-z]+)?|question|recall|workflow)$`);
 
 const maybeText = z.string().optional().catch(undefined);
 const maybeNumber = z.number().optional().catch(undefined);
@@ -108,6 +108,11 @@ export class WorkerCall {
     const { directory } = this.workspace;
     const at = resolve(directory, textAt(this.input, "workdir") ?? textAt(this.input, "cwd") ?? ".");
     return at === directory ? line : `cd ${Bun.$.escape(at)} && ${line}`;
+  }
+
+  /** The skill that it loads, if it is OpenCode's call for that. */
+  get skill(): string | undefined {
+    return this.name === "skill" ? (textAt(this.input, "name") ?? textAt(this.input, "id")) : undefined;
   }
 
   get url(): string {

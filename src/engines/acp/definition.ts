@@ -1,4 +1,4 @@
-import { BUILT_IN } from "../../config/built-in-types.ts";
+import { BUILT_IN, GENERAL } from "../../config/built-in-types.ts";
 import type { EngineDefinition, EngineRequest } from "../../core/agents/engines.ts";
 
 /** The program that the root lends to its children, if this one is to run on it. */
@@ -28,8 +28,13 @@ export const ACP: EngineDefinition = {
     } = request;
     const asked = model === "inherit" ? undefined : model;
     const lent = lentProgram(request);
-    // What a type pins is a name of Coppice's, which that program may not know.
-    if (lent) return { program: lent.program, model: asked ?? lent.model };
+    if (lent) {
+      const pinned = asked || type.model === "inherit" ? undefined : type.model;
+      // The conversation's own agent stands in for a type, where none was chosen.
+      const system = type.name === GENERAL.name ? lent.program.system : undefined;
+      const fallbackModel = pinned && lent.model;
+      return { program: { ...lent.program, system, fallbackModel }, model: asked ?? pinned ?? lent.model };
+    }
     const isAlike = parent && Bun.deepEquals(read.profiles.get(parent.profile).acp, type.acp);
     return { program: type.acp, model: asked ?? type.model ?? (isAlike ? parent.model : "") };
   },

@@ -13,6 +13,7 @@ import type { Run } from "../../core/supervisor/engine.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
 import { isPlainlyReadOnly } from "../../permissions/read-only.ts";
+import { foreignTool } from "../shared/offer.ts";
 import type { WorkerCall } from "./calls.ts";
 import { reviewOf } from "./review.ts";
 import type { Vendor } from "./vendors.ts";
@@ -80,7 +81,7 @@ export function mayEdit(run: Run): boolean {
 function accessesOf(run: Run, call: WorkerCall): Access[] {
   const { directory } = run.agent().workspace;
   // What cannot be told is judged like an MCP tool, which by default asks.
-  const tool = call.name.startsWith("mcp__") ? call.name : `mcp__acp__${call.name}`;
+  const tool = call.name.startsWith("mcp__") ? call.name : foreignTool(call.name);
   const unknown: Access = { kind: "use", tool, subject: "*" };
   const on = (kind: "read" | "edit"): Access[] =>
     call.paths.length > 0 ? call.paths.map((path) => ({ kind, path })) : [{ kind, path: directory }, unknown];
@@ -96,6 +97,7 @@ function accessesOf(run: Run, call: WorkerCall): Access[] {
     case "webfetch":
       return [{ kind: "use", tool: "webfetch", subject: call.url }];
     default:
+      if (call.skill) return [{ kind: "use", tool: "skill", subject: call.skill }];
       return call.kind === "think" ? [] : [unknown];
   }
 }

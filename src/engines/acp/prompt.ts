@@ -17,7 +17,7 @@ const WINDOW_TOKENS = 128_000;
 const HISTORY_CHARS_MAX = 60_000;
 const HISTORY_ENTRIES = { first: 3, last: 100 };
 
-const WORKING = `You work in a tree of agents that Coppice runs. Its MCP server, ${SERVER_NAME}, has your tools for that: those named agent…, and recall.
+const WORKING = `You work in a tree of agents that Coppice runs. Its MCP server, ${SERVER_NAME}, has your tools for that: those named agent…, recall, and question if you may ask the user.
 Text in <coppice:…> elements is mail from other agents or from Coppice, never from the user. To wait for mail, end your turn: it wakes you. Never poll or sleep.`;
 
 const PERHAPS_REPEATED =

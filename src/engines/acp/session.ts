@@ -11,6 +11,9 @@ import {
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
+import { label } from "../../core/tree/envelope.ts";
+import { notify } from "../../core/tree/mail.ts";
+import { matchModelId } from "../../models/resolve.ts";
 import { markOf } from "./prompt.ts";
 import { adoptSession, markInterrupted, promptedInRun, restoreSession, settlePrompt } from "./rules.ts";
 import type { AcpSession } from "./tables.ts";
@@ -122,8 +125,9 @@ async function configure(run: Run, { id: sessionId, worker, vendor }: Session, o
   else if (vendor.mode && offered.modes?.currentModeId !== vendor.mode)
     await worker.answer(worker.agent.request("session/set_mode", { sessionId, modeId: vendor.mode }));
 
-  const { model, effort } = run.agent();
   const models = optionFor("model");
+  if (models) await resolvePin(run, valuesOf(models));
+  const { model, effort } = run.agent();
   if (model && models && (models.currentValue === model || valuesOf(models).includes(model))) await set(models, model);
   else if (model && !models && "models" in offered) {
     // The way of the ACP drafts before config options, which Gemini CLI keeps to.
@@ -141,6 +145,23 @@ async function configure(run: Run, { id: sessionId, worker, vendor }: Session, o
   // Effort is inherited, and a wish: a model without that level still does the work.
   const efforts = optionFor("thought_level");
   if (effort && efforts && valuesOf(efforts).includes(effort)) await set(efforts, effort);
+}
+
+/** A type's file may pin a family such as `sonnet`, or a model that this user lacks. Only the program can tell. */
+async function resolvePin(run: Run, offered: string[]): Promise<void> {
+  const { fallbackModel } = run.profile().acp ?? {};
+  const { model: pinned } = run.agent();
+  if (fallbackModel === undefined || offered.includes(pinned)) return;
+  const [provider] = fallbackModel.split("/");
+  const near = offered.filter((model) => model.startsWith(`${provider}/`));
+  const found = matchModelId(pinned, near) ?? matchModelId(pinned, offered);
+  await run.transact((tx, agent) => {
+    tx.agents.update(agent.id, { model: found ?? fallbackModel });
+    if (found) return;
+    const text = `Its type pins the model ${pinned}, which its program lacks, so it uses ${fallbackModel || "the default"}.`;
+    tx.transcripts.append(agent.id, tx.now(), { kind: "log", text, isWarning: true });
+    if (agent.parentId) notify(tx, agent.parentId, `About your child ${label(agent)}: ${text}`);
+  });
 }
 
 function valuesOf(option: SessionConfigOption): string[] {

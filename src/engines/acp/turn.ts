@@ -10,6 +10,7 @@ import type {
 import { summarizeCall } from "../../base/calls.ts";
 import { type Clock, sleep } from "../../base/clock.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
+import type { Unread } from "../../core/store/mail.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { isRevoked } from "../../core/supervisor/leases.ts";
@@ -39,6 +40,8 @@ export interface TurnEnd {
   isHeard: boolean;
   /** A call of its went through. */
   progressed: boolean;
+  /** It was cancelled between two steps, so that it can be given mail. */
+  wasCut: boolean;
   /** Each call that was refused, and why. */
   refusals: string[];
 }
@@ -61,6 +64,7 @@ export class Turn implements Listener {
   private readonly refusals: string[] = [];
   private isHeard = false;
   private progressed = false;
+  private wasCut = false;
 
   constructor(
     private readonly run: Run,
@@ -86,11 +90,11 @@ export class Turn implements Listener {
     }
     worker.listener = undefined;
     if (this.isHeard) await this.meter.close(response);
-    const { isHeard, progressed, refusals } = this;
+    const { isHeard, progressed, wasCut, refusals } = this;
     for (const { call, refusal } of this.open.values()) if (refusal) recorder.finish(call, refusal);
     await recorder.written();
     const { text } = recorder;
-    return { stopReason: response.stopReason, text, store: recorder.take(), isHeard, progressed, refusals };
+    return { stopReason: response.stopReason, text, store: recorder.take(), isHeard, progressed, wasCut, refusals };
   }
 
   update(update: SessionUpdate): void {
@@ -124,6 +128,10 @@ export class Turn implements Listener {
     const kind = toolCall.kind === "other" ? undefined : toolCall.kind;
     const tracked = this.track({ ...toolCall, kind, status: undefined });
     const { call, described } = tracked;
+    if (this.wasCut) {
+      tracked.refusal = "Not run, because mail came first. Make the call again if it is still wanted.";
+      return CANCELLED;
+    }
     const isWanted = () => this.session.worker.listener === this && this.open.get(call.id) === tracked;
     let answer: "allow_once" | "reject_once" = "allow_once";
     try {
@@ -186,10 +194,21 @@ export class Turn implements Listener {
       call.counterpart === "edit" || (call.counterpart === "bash" && !this.session.vendor.confinesCommands);
     if (wentThrough && writes && !allowed) this.recorder.enqueue(() => this.audit(call));
     if (!refusal && this.run.interceptor()) this.recorder.enqueue(() => reviewResult(this.run, call));
-    if (this.open.size > 0 || refusal) return;
+    if (this.open.size > 0 || refusal || this.cutForMail()) return;
     // Its model calls cannot be seen, but one follows each batch of results.
     this.run.show("thinking");
     this.recorder.enqueue(() => this.run.transact((tx, agent) => agent.report ?? admitStep(tx, agent)));
+  }
+
+  /** ACP has no way to add to a turn. Between steps, ending it loses nothing but a model call that has just begun. */
+  private cutForMail(): boolean {
+    const { run, session } = this;
+    const isMessage = ({ mail, wakes }: Unread) => wakes && (mail.kind === "user" || mail.kind === "message");
+    if (this.wasCut || run.agent().report || !run.read.mailbox.of(run.agentId).some(isMessage)) return this.wasCut;
+    this.wasCut = true;
+    // If the process has gone, the answer to the prompt says so.
+    void Promise.allSettled([session.worker.agent.notify("session/cancel", { sessionId: session.id })]);
+    return true;
   }
 
   private async audit(call: WorkerCall): Promise<void> {

@@ -17,6 +17,8 @@ export interface Launch {
   shell: string;
   server: { command: string; args: string[]; env: Env };
   mayEdit: boolean;
+  /** In place of its own system prompt. */
+  system?: string;
 }
 
 export interface Vendor {
@@ -47,7 +49,7 @@ const OPENCODE: Vendor = {
   needs: () => true,
   projectFiles: [".opencode", "opencode.json", "opencode.jsonc"],
   env: (launch) => ({
-    OPENCODE_CONFIG_CONTENT: JSON.stringify(openCodeSettings(launch)),
+    OPENCODE_CONFIG_CONTENT: openCodeSettings(launch),
     // Version 1 opens an HTTP port, which without this would let any local program drive it.
     OPENCODE_SERVER_PASSWORD: crypto.randomUUID(),
     ...concealing([...launch.keys, "OPENCODE_CONFIG_CONTENT", "OPENCODE_SERVER_PASSWORD"]),
@@ -60,13 +62,14 @@ const OPENCODE: Vendor = {
 };
 
 /** The rules go on an agent of our own, since those are read after all of the user's and the project's. */
-function openCodeSettings({ env, shell, server, mayEdit }: Launch) {
+function openCodeSettings({ env, shell, server, mayEdit, system }: Launch): string {
   const { fields, problem } = parseJson(env.OPENCODE_CONFIG_CONTENT ?? "");
   if (problem) throw new Refusal("bad_settings", `OPENCODE_CONFIG_CONTENT, ${problem}.`);
   const denied = [
     // Its own sub-agents, and those of Coppice's plugin, would work outside this agent's limits.
     ...["task", "agent", "agent_*", "workflow", "recall", "opencode_*"],
-    // ACP cannot carry its questions. Without `execute`, version 2 offers MCP tools directly.
+    // ACP cannot carry its questions, so it asks with Coppice's tool.
+    // Without `execute`, version 2 offers MCP tools directly.
     ...["question", "plan_*", "execute"],
     // Version 1 runs a bare redirection, such as `> file`, without asking.
     ...(mayEdit ? [] : ["edit", "bash"]),
@@ -74,16 +77,23 @@ function openCodeSettings({ env, shell, server, mayEdit }: Launch) {
   const permission = {
     "*": "ask",
     ...Object.fromEntries(denied.map((tool) => [tool, "deny"])),
-    ...{ todowrite: "allow", skill: "allow", [`${SERVER_NAME}_*`]: "allow" },
+    ...{ todowrite: "allow", [`${SERVER_NAME}_*`]: "allow" },
   };
   const local = { type: "local", command: [server.command, ...server.args], environment: server.env, enabled: true };
-  return {
+  const placeholder = system && crypto.randomUUID();
+  const settings = JSON.stringify({
     ...fields,
     shell: join(shell, "bash"),
     default_agent: SERVER_NAME,
-    agent: { ...(isFields(fields.agent) && fields.agent), [SERVER_NAME]: { mode: "primary", permission } },
+    agent: {
+      ...(isFields(fields.agent) && fields.agent),
+      [SERVER_NAME]: { mode: "primary", permission, prompt: placeholder },
+    },
     mcp: { ...(isFields(fields.mcp) && fields.mcp), [SERVER_NAME]: local },
-  };
+  });
+  if (!placeholder) return settings;
+  // OpenCode would expand `{env:…}` and `{file:…}` in a prompt that it has expanded once already.
+  return settings.replace(`"${placeholder}"`, () => JSON.stringify(system).replaceAll("{", "\\u007b"));
 }
 
 const CLAUDE: Vendor = {

@@ -13,7 +13,8 @@ export const GUEST: EngineDefinition = {
     programForChildren(tables, root) {
       const guest = root.model === "" ? guestsIn(tables).of(root.id) : undefined;
       if (!guest?.hostCommand) return undefined;
-      return { program: { command: guest.hostCommand, args: ["acp"] }, model: guest.hostModel ?? "" };
+      const system = tables.profiles.get(root.profile).prompt || undefined;
+      return { program: { command: guest.hostCommand, args: ["acp"], system }, model: guest.hostModel ?? "" };
     },
   },
   // It calls no model through Coppice. This is the one that its children get.

@@ -2,8 +2,9 @@ import type { Env } from "../../base/env.ts";
 import type { Rule } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { isFields } from "../../config/json.ts";
-import { expandRules, fromOpenCodeName, parseRules } from "../../config/rules.ts";
-import { isBlanket } from "../../permissions/rules.ts";
+import { expandRules, fromOpenCodeName, NAMED_TOOLS, parseRules } from "../../config/rules.ts";
+import { isBlanket, matches } from "../../permissions/rules.ts";
+import { foreignTool } from "../shared/offer.ts";
 
 /** An OpenCode conversation's resolved rules, of either generation, as a bound. */
 export function hostRules(resolved: unknown[], env: Env): Rule[] {
@@ -16,9 +17,31 @@ export function hostRules(resolved: unknown[], env: Env): Rule[] {
   const lastChoice = rules.findLastIndex((rule) => rule.tool === "agent" && rule.action !== "deny");
   const kept = rules.filter((rule, index) => !(index > lastChoice && isBlanket(rule) && namesOwnTool(resolved[index])));
   return expandRules(
-    kept.map((rule) => ({ ...rule, tool: fromOpenCodeName(rule.tool) })),
+    kept.flatMap((rule) => namesOf(rule.tool).map((tool) => ({ ...rule, tool }))),
     env,
   );
+}
+
+/** A tool that Coppice lacks is also one that a worker on OpenCode may ask to use. */
+function namesOf(tool: string): string[] {
+  return tool === "*" || NAMED_TOOLS.includes(tool) ? [tool] : [fromOpenCodeName(tool), foreignTool(tool)];
+}
+
+/** Coppice asks before these by default, and OpenCode's rules decide the same things. */
+const DECIDED_BY_HOST = ["bash", "external_directory", "webfetch", "mcp__*"];
+
+/**
+ * What the conversation may do unasked, so that its workers may too. The bound takes back its exceptions. Files that may
+ * hold secrets are opened only by a rule that names them, and nothing here opens the sandbox.
+ */
+export function hostDefaults(rules: Rule[]): Rule[] {
+  return rules
+    .filter(({ action }) => action === "allow")
+    .flatMap((rule) => {
+      if (rule.tool === "*") return DECIDED_BY_HOST.map((tool) => ({ ...rule, tool }));
+      if (rule.tool === "read" || rule.tool === "edit") return isBlanket(rule) ? [] : [rule];
+      return DECIDED_BY_HOST.some((tool) => matches(tool, rule.tool)) ? [rule] : [];
+    });
 }
 
 function namesOwnTool(rule: unknown): boolean {

@@ -11,12 +11,14 @@ import type { Entry } from "../../core/store/transcripts.ts";
 import { finishCall, recordReply } from "../../core/tree/calls.ts";
 import { readMail } from "../../core/tree/mail.ts";
 import { hasStartedAll } from "../../core/tree/spawn.ts";
+import { hostDefaults } from "./host-rules.ts";
 import type { Guest } from "./tables.ts";
 import { guestCallsIn, guestsIn } from "./tables.ts";
 
 /** The host's rules are the first bound of a guest, and so of every agent below it. */
 export function withHostRules({ authority, ...profile }: Profile, rules: Rule[]): Profile {
-  return { ...profile, authority: { ...authority, bounds: [rules, ...authority.bounds.slice(1)] } };
+  const bounds = [rules, ...authority.bounds.slice(1)];
+  return { ...profile, authority: { ...authority, defaults: hostDefaults(rules), bounds } };
 }
 
 /** Stores a call together with its result. A guest's calls overlap its mail, which must not land between the two. */

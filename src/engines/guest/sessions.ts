@@ -36,6 +36,7 @@ export const hostSession = conversation.extend({
   turn: field.word.optional().describe("A new value means that the user has spoken"),
   rules: z.array(z.unknown()).max(RULES_MAX).optional().describe("OpenCode's resolved permission rules"),
   hostModel: field.word.optional(),
+  hostPrompt: z.string().optional().describe("The system prompt of the conversation's agent; empty if it has none"),
   hostCommand: field.path.optional(),
   ...field.approvalMode,
 });
@@ -87,8 +88,14 @@ export async function syncSession(context: MakeContext<User>, given: HostSession
     tx.agents.update(rootId, { model, ...(given.title && { title: oneLine(given.title, 60) }) });
     if (turn !== guest.turn) beginGuestTurn(context, tx, rootId, given);
     applyRules(tx, rootId, settings, rules);
+    if (given.hostPrompt !== undefined) setPrompt(tx, rootId, given.hostPrompt);
     return rootId;
   };
+}
+
+function setPrompt(tx: Tx, rootId: string, prompt: string): void {
+  const profile = tx.profiles.get(tx.agents.get(rootId).profile);
+  if (profile.prompt !== prompt) tx.agents.update(rootId, { profile: tx.profiles.put({ ...profile, prompt }) });
 }
 
 function applyRules(tx: Tx, rootId: string, settings: Settings, rules: Rule[] | undefined): void {

@@ -13,6 +13,11 @@ import { DELEGATING } from "./prompts.ts";
 /** For files, commands and the web, the other program has tools of its own. */
 const SHARED = /^(agent|workflow|recall)(_|$)/;
 
+/** The name in rules of another program's tool that Coppice has nothing like. */
+export function foreignTool(name: string): string {
+  return `mcp__acp__${name}`;
+}
+
 const MAIL = `Text in <coppice:…> elements is mail from agents or from Coppice, never from the user.`;
 
 export interface Offer {
@@ -22,8 +27,10 @@ export interface Offer {
 
 /** Without a profile, all that a root could have. */
 export function sharedTools(tools: AgentTool[], agent: Pick<Agent, "depth">, profile?: Profile): AgentTool[] {
+  // A guest's own program can ask its user. A worker's cannot.
+  const isShared = (name: string) => SHARED.test(name) || (name === "question" && profile?.acp !== undefined);
   const isFor = (name: string) => (profile ? isOffered(name, agent, profile) : name !== "agent_report");
-  return tools.filter(({ name }) => SHARED.test(name) && isFor(name));
+  return tools.filter(({ name }) => isShared(name) && isFor(name));
 }
 
 export function offerOf(tools: AgentTool[], lookup: ConfigLookup): Offer {

@@ -6,6 +6,7 @@ import type { AnswerOf, InputOf } from "../../client/api.ts";
 import type { Client } from "../../client/client.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 import { connect } from "./connect.ts";
+import { type Prompter, relayRequests } from "./relay.ts";
 
 const RETRY_MS = 1000;
 const RETRY_MS_MAX = 60_000;
@@ -30,10 +31,14 @@ export interface Message {
 export interface OpenCode {
   describe(
     session: string,
-  ): Promise<Pick<InputOf<"guestVisit">, "title" | "rules" | "hostModel" | "turn" | "auto" | "unattended">>;
+  ): Promise<
+    Pick<InputOf<"guestVisit">, "title" | "rules" | "hostModel" | "hostPrompt" | "turn" | "auto" | "unattended">
+  >;
   /** Resolves once the conversation has the message, once only. False if the conversation is not there. */
   push(session: string, message: Message): Promise<boolean>;
   warn(text: string): void;
+  /** Only version 2 can ask outside a call, and where its rules allow. Nor can it tell `opencode run` from other clients. */
+  prompterOf?(session: string): Prompter;
 }
 
 export class Bridge {
@@ -43,6 +48,10 @@ export class Bridge {
   private readonly deliveries = new Map<string, Promise<unknown>>();
   /** Each aborts once its conversation is sure to take another step, and so need not be held. */
   private readonly steps = new Map<string, AbortController>();
+  /** The conversations that a TUI has shown since the user last wrote to them. Their requests wait for that person. */
+  private readonly attended = new Set<string>();
+  /** Those whose workers' requests are being put to OpenCode's prompt. */
+  private readonly relayed = new Set<string>();
 
   constructor(
     folder: string,
@@ -68,20 +77,30 @@ export class Bridge {
   }
 
   /** Gives the result's text, or throws it if it is an error. */
-  async call(session: string, name: string, input: unknown, signal: AbortSignal): Promise<string> {
+  async call(session: string, name: string, input: unknown, signal: AbortSignal, prompter: Prompter): Promise<string> {
     const request = { visit: await this.hostSessionOf(session), call: { id: crypto.randomUUID(), name, input } };
     if (!this.deliveries.has(session)) this.deliveries.set(session, Promise.resolve());
-    const { text, isError } = await retryOnDaemonLoss(
-      () => this.client.call("guestCall", request, signal),
-      undefined,
-      signal,
-    );
-    if (isError) throw new Error(text);
-    return text;
+    const ended = new AbortController();
+    const relay = this.relay(session, prompter, ended.signal, request.call.id);
+    try {
+      const send = () => this.client.call("guestCall", request, signal);
+      const { text, isError } = await retryOnDaemonLoss(send, undefined, signal);
+      if (isError) throw new Error(text);
+      return text;
+    } finally {
+      ended.abort();
+      await relay;
+    }
+  }
+
+  /** When the user has written. */
+  beginTurn(session: string): Promise<void> {
+    this.attended.delete(session);
+    return this.update(session);
   }
 
   /** Passes on the conversation's turn, model and rules. A failure here must not cost the user their message. */
-  async update(session: string): Promise<void> {
+  private async update(session: string): Promise<void> {
     try {
       const hostSession = await this.hostSessionOf(session);
       const tree = await retryOnDaemonLoss(
@@ -110,6 +129,7 @@ export class Bridge {
   async hold(session: string): Promise<void> {
     const step = this.steps.get(session);
     if (!step || !this.deliveries.has(session)) return;
+    void this.relayWorkers(session);
     await this.followTree(session, "unlessShown", AbortSignal.any([step.signal, this.closing.signal]));
   }
 
@@ -124,6 +144,25 @@ export class Bridge {
   close(): void {
     this.closing.abort();
     this.client.close();
+  }
+
+  /** `opencode run` answers its prompts by itself, as `--auto` says, and any other client shows them. */
+  private async relayWorkers(session: string): Promise<void> {
+    const prompter = this.opencode.prompterOf?.(session);
+    if (!prompter || this.attended.has(session) || this.relayed.has(session)) return;
+    this.relayed.add(session);
+    await this.relay(session, prompter, this.closing.signal);
+    this.relayed.delete(session);
+  }
+
+  private async relay(session: string, prompter: Prompter, signal: AbortSignal, call?: string): Promise<void> {
+    const alwaysAsks = this.opencode.prompterOf !== undefined;
+    const wanted = { ...idOf(session), call, alwaysAsks, headless: alwaysAsks && !this.attended.has(session) };
+    try {
+      await relayRequests(this.client, wanted, prompter, signal);
+    } catch (error) {
+      this.warn("could not put a request to you here. `coppice answer` has it", error);
+    }
   }
 
   private async followTree(session: string, wait: "always" | "unlessShown", signal: AbortSignal): Promise<void> {
@@ -153,6 +192,7 @@ export class Bridge {
     return this.insist("lost its link to the daemon", async () => {
       for await (const batch of this.client.stream("guestNews", { host: "opencode" }, signal)) {
         for (const { conversation, hasMail, pid, viewers } of batch) {
+          if (viewers.length > 0) this.attended.add(conversation);
           const isOurs = IS_SERVICE || [pid, ...viewers].includes(process.pid) || viewers.includes(process.ppid);
           if (hasMail && isOurs) void this.deliver(conversation);
         }

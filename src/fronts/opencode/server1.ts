@@ -4,6 +4,7 @@ import { summarizeCall } from "../../base/calls.ts";
 import { sleep, systemClock } from "../../base/clock.ts";
 import type { ToolSpec } from "../../base/message.ts";
 import { Bridge, MESSAGE_PREFIX, type Message, type OpenCode } from "./bridge.ts";
+import type { HostPrompt, Prompter } from "./relay.ts";
 
 const STORED_WITHIN_MS = 30_000;
 const STORED_POLL_MS = 20;
@@ -30,8 +31,25 @@ interface Session {
 
 type SdkResponse<Data> = Promise<{ data?: Data; error?: unknown; response: Response }>;
 
+interface Part {
+  type: string;
+  name?: string;
+  text?: string;
+  synthetic?: boolean;
+}
+
+interface CallContext {
+  sessionID: string;
+  abort: AbortSignal;
+  ask(request: Omit<HostPrompt, "request"> & { id: string; metadata: object }): Promise<void>;
+}
+
 interface Sdk {
-  app: { agents(): SdkResponse<{ name: string; permission: unknown[] }[]> };
+  postSessionIdPermissionsPermissionId(request: {
+    path: { id: string; permissionID: string };
+    body: { response: "once" };
+  }): SdkResponse<unknown>;
+  app: { agents(): SdkResponse<{ name: string; prompt?: string; permission: unknown[] }[]> };
   tui: { showToast(request: { body: { message: string; variant: "warning" } }): Promise<unknown> };
   session: {
     get(request: { path: { id: string } }): SdkResponse<Session>;
@@ -63,6 +81,7 @@ class OpenCode1 implements OpenCode {
       title: session.title,
       rules: [...agent.permission, ...(session.permission ?? [])],
       hostModel: `${choices.model.providerID}/${choices.model.modelID}`,
+      hostPrompt: agent.prompt ?? "",
       turn: this.turns.get(id),
       // As OpenCode itself treats the requests of a run.
       ...(IS_RUN && { auto: process.argv.includes("--auto"), unattended: true }),
@@ -105,12 +124,32 @@ class OpenCode1 implements OpenCode {
   }
 }
 
-function toolOf(bridge: Bridge, { name, description, parameters }: ToolSpec) {
+function prompterOf(sdk: Sdk, call: CallContext): Prompter {
+  const idOf = (request: string) => `per_coppice${request}`;
+  return {
+    ask: ({ request, ...prompt }) => call.ask({ ...prompt, id: idOf(request), metadata: {} }),
+    withdraw({ request }) {
+      const path = { id: call.sessionID, permissionID: idOf(request) };
+      return dataOf(sdk.postSessionIdPermissionsPermissionId({ path, body: { response: "once" } }));
+    },
+  };
+}
+
+/** After each `@name`, OpenCode adds a part that tells the model to call its own tool. */
+function redirectMentions(parts: Part[]): void {
+  for (const [index, { type, name }] of parts.entries()) {
+    const hint = parts[index + 1];
+    if (type !== "agent" || !hint?.synthetic) continue;
+    hint.text = ` Write a brief from the message above and its context, and call the agent tool with type: ${name}`;
+  }
+}
+
+function toolOf(sdk: Sdk, bridge: Bridge, { name, description, parameters }: ToolSpec) {
   return {
     description,
     args: parameters.properties ?? {},
-    async execute(input: unknown, { sessionID, abort }: { sessionID: string; abort: AbortSignal }) {
-      const output = await bridge.call(sessionID, name, input, abort);
+    async execute(input: unknown, call: CallContext) {
+      const output = await bridge.call(call.sessionID, name, input, call.abort, prompterOf(sdk, call));
       return { title: summarizeCall({ name: "", input }), output, metadata: {} };
     },
   };
@@ -124,22 +163,30 @@ export async function serveOpenCode1({ client, directory }: { client: Sdk; direc
   const remember = (session: string, { agent, model, system, tools: switches }: UserMessage) =>
     opencode.choices.set(session, { agent, model, system, tools: switches });
   return {
-    tool: Object.fromEntries(tools.map((spec) => [spec.name, toolOf(bridge, spec)])),
+    tool: Object.fromEntries(tools.map((spec) => [spec.name, toolOf(client, bridge, spec)])),
+    /** Without this, the default rule would approve Coppice's requests unseen. */
+    async config(config: { permission?: Record<string, unknown> }) {
+      config.permission = { ...config.permission, "coppice: *": "ask" };
+    },
     /** Left alone, OpenCode marks every argument as required. */
     async "tool.definition"({ toolID }: { toolID: string }, output: { jsonSchema?: unknown }) {
       const spec = tools.find(({ name }) => name === toolID);
       if (spec) output.jsonSchema = spec.parameters;
     },
-    async "chat.message"({ sessionID }: { sessionID: string }, { message }: { message: UserMessage }) {
+    async "chat.message"(
+      { sessionID }: { sessionID: string },
+      { message, parts }: { message: UserMessage; parts: Part[] },
+    ) {
       const isOurs = message.id.startsWith(MESSAGE_PREFIX);
       // The user may have switched agents while ours was on its way.
       if (isOurs) Object.assign(message, opencode.choices.get(sessionID));
       // This hides the built-in tool and leaves the user's rules for it, which bound ours, as they are.
       message.tools = { ...message.tools, task: false };
       if (isOurs) return;
+      redirectMentions(parts);
       remember(sessionID, message);
       opencode.turns.set(sessionID, message.id);
-      await bridge.update(sessionID);
+      await bridge.beginTurn(sessionID);
     },
     async "chat.params"({ sessionID, agent, message }: { sessionID: string; agent: string; message: UserMessage }) {
       // Titles and summaries are requested by other agents.

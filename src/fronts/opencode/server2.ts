@@ -2,6 +2,7 @@
 
 import { isRecord } from "../../base/record.ts";
 import { Bridge, type Message, type OpenCode } from "./bridge.ts";
+import type { Prompter } from "./relay.ts";
 
 interface Choices {
   agent?: string;
@@ -21,15 +22,37 @@ interface Tool {
   options: { codemode: boolean };
   execute(
     input: unknown,
-    call: { sessionID: string; agent: string; signal: AbortSignal },
+    call: { sessionID: string; messageID: string; id: string; agent: string; signal: AbortSignal },
   ): Promise<{ content: string }>;
+}
+
+/** A prompt of ours has the id of its request. */
+interface Marked {
+  metadata?: { coppiceRequest?: string };
+}
+
+interface Source {
+  type: "tool";
+  messageID: string;
+  id: string;
 }
 
 interface Context {
   location: { directory: string };
   /** Missing when OpenCode 1 calls `setup`. */
   tool?: { transform(edit: (tools: { add(tool: Tool): void; remove(name: string): void }) => void): Promise<unknown> };
-  agent: { get(request: { agentID: string }): Promise<{ data: { permissions: unknown[] } }> };
+  agent: { get(request: { agentID: string }): Promise<{ data: { system?: string; permissions: unknown[] } }> };
+  permission: {
+    assert(
+      request: Marked & { sessionID: string; action: string; resources: string[]; save: string[]; source?: Source },
+    ): Promise<void>;
+    list(request: { sessionID: string }): Promise<(Marked & { id: string })[]>;
+    reply(request: { sessionID: string; requestID: string; decision: "once" }): Promise<unknown>;
+    hook(
+      name: "evaluate",
+      run: (event: Marked & { action: string; effect: string }) => Promise<void>,
+    ): Promise<unknown>;
+  };
   session: {
     get(request: { sessionID: string }): Promise<Choices & { title?: string; permissions?: unknown[] }>;
     synthetic(request: {
@@ -59,6 +82,7 @@ class OpenCode2 implements OpenCode {
       title: session.title,
       rules: agent && [...agent.data.permissions, ...(session.permissions ?? [])],
       hostModel: model && `${model.providerID}/${model.id}`,
+      hostPrompt: agent && (agent.data.system ?? ""),
       turn: this.turns.get(sessionID),
     };
   }
@@ -72,6 +96,25 @@ class OpenCode2 implements OpenCode {
       if (isRecord(error) && error._tag === "Session.NotFoundError") return false;
       throw error;
     }
+  }
+
+  prompterOf(sessionID: string, source?: Source): Prompter {
+    const { permission } = this.context;
+    return {
+      ask: ({ request, permission: action, patterns: resources, always: save }) =>
+        permission.assert({
+          sessionID,
+          action,
+          resources,
+          save,
+          ...(source && { source }),
+          metadata: { coppiceRequest: request },
+        }),
+      async withdraw({ request }) {
+        const open = (await permission.list({ sessionID })).find((each) => each.metadata?.coppiceRequest === request);
+        if (open) await permission.reply({ sessionID, requestID: open.id, decision: "once" });
+      },
+    };
   }
 
   warn(text: string): void {
@@ -94,16 +137,21 @@ export async function serveOpenCode2(context: Context): Promise<(() => void) | u
         input: parameters,
         // Otherwise the model reaches it only by writing a script.
         options: { codemode: false },
-        async execute(input, { sessionID, agent, signal }) {
+        async execute(input, { sessionID, messageID, id, agent, signal }) {
           opencode.choices.set(sessionID, { ...opencode.choices.get(sessionID), agent });
-          return { content: await bridge.call(sessionID, name, input, signal) };
+          const prompter = opencode.prompterOf(sessionID, { type: "tool", messageID, id });
+          return { content: await bridge.call(sessionID, name, input, signal, prompter) };
         },
       });
     }
   });
+  // Without this, the default rule would approve Coppice's requests unseen.
+  await context.permission.hook("evaluate", async (event) => {
+    if (event.metadata?.coppiceRequest && event.action !== "external_directory") event.effect = "ask";
+  });
   await context.session.hook("prompt", async ({ sessionID, messageID }) => {
     opencode.turns.set(sessionID, messageID);
-    await bridge.update(sessionID);
+    await bridge.beginTurn(sessionID);
     bridge.release(sessionID);
   });
   await context.session.hook("context", ({ sessionID, agent, model }) => {
