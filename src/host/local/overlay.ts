@@ -1,7 +1,7 @@
 // Overlay mounts for an ordinary user. A mount lives in the namespaces of one idle process. Outside them its path is a
 // symlink into /proc, which serves for files; a program that works there must be started inside, by `launcherFor`.
-import { mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
-import { dirname } from "node:path";
+import { chmodSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { entryAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
 
@@ -43,6 +43,8 @@ export async function mountOverlay(path: string, { under, lower, upper, work }: 
   if ((await holder.stdout.getReader().read()).done) {
     throw new Refusal("no_overlay", `Cannot mount an overlay at ${path}: ${(await holder.stderr.text()).trim()}`);
   }
+  // The kernel closes it to its owner, who could then not delete the folders above it.
+  chmodSync(join(under, work, "work"), 0o700);
   symlinkSync(`/proc/${holder.pid}/cwd`, path);
   let isMounted = true;
   const ended = holder.exited.then(() => {
