@@ -8,11 +8,12 @@ export class Editor {
     readonly client: AgentContext,
     readonly capabilities: ClientCapabilities,
     readonly sessionId: string,
+    private readonly gone: AbortSignal,
   ) {}
 
   /** The connection writes in the order of the calls, so an update precedes any later response without being awaited. */
   update(update: SessionUpdate): void {
-    this.client.notify("session/update", { sessionId: this.sessionId, update }).catch(log);
+    this.client.notify("session/update", { sessionId: this.sessionId, update }).catch(this.log);
   }
 
   /** A paragraph in Coppice's own words. */
@@ -20,9 +21,9 @@ export class Editor {
     const content = { type: "text", text: `\n\n${printable(text)}\n\n` } as const;
     this.update({ sessionUpdate: "agent_message_chunk", messageId: crypto.randomUUID(), content });
   }
-}
 
-/** Editors keep an agent's standard error as its log. */
-export function log(error: unknown): void {
-  console.error(`coppice: ${messageOf(error)}`);
+  /** Editors keep an agent's standard error as its log. What their own leaving cuts short is no fault. */
+  readonly log = (error: unknown): void => {
+    if (!this.gone.aborted) console.error(`coppice: ${messageOf(error)}`);
+  };
 }

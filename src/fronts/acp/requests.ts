@@ -10,7 +10,7 @@ import type { Answer, Ask, Calls, RequestView } from "../../client/api.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 import { askerOf, linesOf, parseAnswer } from "../view/requests.ts";
 import { diffsOf, kindOf, literal } from "./content.ts";
-import { type Editor, log } from "./editor.ts";
+import type { Editor } from "./editor.ts";
 
 const OPTIONS = [
   { optionId: "once", name: "Yes", kind: "allow_once" },
@@ -46,7 +46,7 @@ export class Requests {
       this.open.set(request.id, withdrawn);
       this.put(request, withdrawn.signal).catch((error) => {
         if (withdrawn.signal.aborted) return;
-        log(error);
+        this.editor.log(error);
         this.onUnanswered(request);
       });
     }

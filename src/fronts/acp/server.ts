@@ -3,6 +3,7 @@ import { realpath } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { Writable } from "node:stream";
 import {
+  type AgentConnection,
   type AgentContext,
   agent,
   type ClientCapabilities,
@@ -22,7 +23,7 @@ import { randomId } from "../../base/id.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import type { Calls } from "../../client/api.ts";
 import { Client } from "../../client/client.ts";
-import { Editor, log } from "./editor.ts";
+import { Editor } from "./editor.ts";
 import { Session } from "./session.ts";
 
 const SESSIONS_LISTED_MAX = 1000;
@@ -56,7 +57,8 @@ export async function serveAcp(calls: Calls, env: Env): Promise<void> {
   ) => {
     const { sessionId, cwd, mcpServers = [] } = params;
     const own = new Client({ folder: await folderAt(cwd), env: { ...env, ...variableOf(mcpServers) } });
-    const session = new Session(own, new Editor(client, capabilities, sessionId));
+    const editor = new Editor(client, capabilities, sessionId, connection.signal);
+    const session = new Session(own, editor);
     await begin(session).catch((error) => {
       session[Symbol.dispose]();
       throw hasCode(error, "unknown_agent") ? RequestError.sessionNotFound(sessionId) : error;
@@ -64,11 +66,11 @@ export async function serveAcp(calls: Calls, env: Env): Promise<void> {
     sessions.get(sessionId)?.[Symbol.dispose]();
     sessions.set(sessionId, session);
     // After the response, before which an editor does not know a new session's id.
-    setTimeout(() => session.offerCommands().catch(log));
+    setTimeout(() => session.offerCommands().catch(editor.log));
     return session.state;
   };
 
-  const connection = agent({ name: "coppice" })
+  const connection: AgentConnection = agent({ name: "coppice" })
     .onRequest("initialize", ({ params }) => {
       capabilities = params.clientCapabilities ?? {};
       return INITIALIZED;

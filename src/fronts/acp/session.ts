@@ -6,7 +6,7 @@ import type { Client } from "../../client/client.ts";
 import { isBusy, nameOf } from "../view/labels.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 import { availableCommands, commandIn } from "./commands.ts";
-import { type Editor, log } from "./editor.ts";
+import type { Editor } from "./editor.ts";
 import { LiveSession } from "./live-session.ts";
 import { type Choices, changeOf, configOptionsOf, modesOf } from "./options.ts";
 import { type Prompt, promptOf } from "./prompt.ts";
@@ -61,7 +61,7 @@ export class Session implements Disposable {
   }
 
   async offerCommands(): Promise<void> {
-    const offered = await availableCommands(this.client);
+    const offered = await retryOnDaemonLoss(() => availableCommands(this.client), undefined, this.leaving.signal);
     this.editor.update({ sessionUpdate: "available_commands_update", availableCommands: offered });
   }
 
@@ -171,7 +171,7 @@ export class Session implements Disposable {
       const waiting = await this.call("requests", {});
       if (!signal.aborted && waiting.some((request) => request.id === id))
         this.editor.say(`A request still waits. Answer it with \`coppice answer ${id}\`, or cancel the turn.`);
-    }).catch(log);
+    }).catch(this.editor.log);
   }
 
   private setChoices(change: Partial<Choices>): void {
