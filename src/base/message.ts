@@ -53,6 +53,12 @@ export interface Reply {
   truncated?: boolean;
 }
 
+/** A change that an agent has made to how its own entry `seq` is replayed to it. The entry itself stays whole. */
+export type Revision = { seq: number; reason: string } & (
+  | { kind: "narrow" /** The characters that are kept. */; start: number; end: number }
+  | { kind: "correct"; quote: string; text: string }
+);
+
 export interface Result {
   kind: "result";
   callId: string;
@@ -64,6 +70,7 @@ export interface Result {
   diff?: string;
   /** For fronts: the agent that the call started or acted on. */
   agentId?: string;
+  revision?: Revision;
   /** How a command ended; null if it was killed. */
   exitCode?: number | null;
 }

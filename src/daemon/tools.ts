@@ -8,6 +8,7 @@ import { resume } from "../core/operations/resume.ts";
 import { spawn } from "../core/operations/spawn.ts";
 import { hide, send } from "../core/operations/steer.ts";
 import { close, stop } from "../core/operations/stop.ts";
+import { contextTool } from "../engines/native/context-tool.ts";
 import { workflowTool } from "../engines/workflow/operations/start.ts";
 import { bash } from "../tools/bash.ts";
 import { edit } from "../tools/edit.ts";
@@ -30,7 +31,7 @@ import { merge } from "../workspaces/operations/merge.ts";
  */
 export function agentTools(provided: () => Provided): AgentTool[] {
   const operations: ToolOperation<unknown, unknown, AgentCaller>[] = [
-    ...[spawn, roster, send, stop, close, resume, hide, recall, skill],
+    ...[spawn, roster, send, stop, close, resume, hide, recall, contextTool, skill],
     ...[merge, workflowTool],
   ];
   return [

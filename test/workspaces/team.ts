@@ -1,8 +1,9 @@
 // A root that does what the test tells it, with children whose briefs say what they do.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { hasSandbox } from "../../src/permissions/sandbox.ts";
 import { Storage } from "../../src/workspaces/copies/storage.ts";
-import { hasSandbox } from "../support/needs.ts";
 import { call, Scene } from "../support/scene.ts";
 
 export const bash = (command) => call("bash", { command });

@@ -3,6 +3,7 @@ import type { Tables } from "../../core/store/tables.ts";
 import type { Entry } from "../../core/store/transcripts.ts";
 import { historyBetween, lastCompaction } from "../../core/tree/history.ts";
 import { estimateTokens, projectCompaction, projectStep } from "../shared/projection.ts";
+import { Revisions } from "./revisions.ts";
 
 /** The share of a window at which history is compacted. The rest is room for the reply. */
 export const FULL = 0.8;
@@ -14,28 +15,35 @@ export interface Step {
   tokens: number;
 }
 
+/** The last compaction, and the entries that it does not stand in for. */
+export function replayedHistory(tables: Tables, agentId: string): { compaction?: Entry; entries: Entry[] } {
+  const lastSeq = tables.transcripts.lastSeq(agentId);
+  const compaction = lastCompaction(tables, agentId, lastSeq);
+  const firstSeq = compaction?.body.kind === "compaction" ? compaction.body.tailSeq : 1;
+  return { compaction, entries: historyBetween(tables, agentId, firstSeq, lastSeq) };
+}
+
 /** The part of an agent's history that its model is sent: the last summary, and every step since. */
 export class Window {
   readonly summary: Message[];
   readonly steps: Step[] = [];
   private readonly compactedSeq: number;
+  private readonly revisions: Revisions;
 
   constructor(
     tables: Tables,
     agentId: string,
     readonly tokensMax: number,
   ) {
-    const lastSeq = tables.transcripts.lastSeq(agentId);
-    const compaction = lastCompaction(tables, agentId, lastSeq);
+    const { compaction, entries } = replayedHistory(tables, agentId);
     this.summary = compaction ? projectCompaction(compaction) : [];
     this.compactedSeq = compaction?.seq ?? 0;
-    this.add(
-      historyBetween(tables, agentId, compaction?.body.kind === "compaction" ? compaction.body.tailSeq : 1, lastSeq),
-    );
+    this.revisions = new Revisions(this.compactedSeq);
+    this.add(entries);
   }
 
   add(entries: Entry[]): void {
-    const grown = new Set<Step>();
+    const changed = new Set<Step>();
     for (const entry of entries) {
       let step = this.steps.at(-1);
       if (!step || entry.body.kind === "reply") {
@@ -43,10 +51,17 @@ export class Window {
         this.steps.push(step);
       }
       step.entries.push(entry);
-      grown.add(step);
+      changed.add(step);
+      for (const seq of this.revisions.observe(entry)) {
+        const revised = this.steps.findLast(({ entries: [first] }) => first && first.seq <= seq);
+        if (revised) changed.add(revised);
+      }
     }
-    for (const step of grown) {
-      step.messages = projectStep(step.entries, this.tokensMax);
+    for (const step of changed) {
+      const revised = step.entries.map((entry) => this.revisions.revise(entry));
+      const messages = projectStep(revised, this.tokensMax);
+      const answered = messages.findLastIndex(({ kind }) => kind !== "prompt") + 1;
+      step.messages = messages.toSpliced(answered, 0, ...this.revisions.correctionsTo(step.entries));
       step.tokens = step.messages.reduce((sum, message) => sum + estimateTokens(message), 0);
     }
   }
@@ -63,7 +78,8 @@ export class Window {
   /** The size of the next request: what the provider last counted, where that still holds, and an estimate of the rest. */
   tokens(prefixTokens: number): number {
     const reply = this.lastReply();
-    const counted = reply && reply.seq > this.compactedSeq ? tokensOf(reply.body.usage) : 0;
+    const counted =
+      reply && reply.seq > Math.max(this.compactedSeq, this.revisions.changedSeq) ? tokensOf(reply.body.usage) : 0;
     if (reply && counted > 0) return counted + (this.steps.at(-1)?.tokens ?? 0) - estimateTokens(reply.body);
     const summary = this.summary.reduce((sum, message) => sum + estimateTokens(message), prefixTokens);
     return this.steps.reduce((sum, step) => sum + step.tokens, summary);

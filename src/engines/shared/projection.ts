@@ -10,7 +10,7 @@ import { fairShare, shorten } from "./shorten.ts";
 /** On the low side, so that estimates of tokens are on the high side. */
 export const CHARS_PER_TOKEN = 3;
 const IMAGE_TOKENS = 1600;
-const TEXT_CHARS_MAX = 30_000;
+export const TEXT_CHARS_MAX = 30_000;
 /** What a message costs at the least: its header, its facts, an address and a few words. */
 const MAIL_CHARS_MIN = 700;
 

@@ -1,0 +1,90 @@
+// The tool with which a model tends its own context. It only records a wish; `Revisions` decides what is replayed.
+import { z } from "zod";
+import type { Output } from "../../base/message.ts";
+import { textOf } from "../../base/message.ts";
+import { Refusal } from "../../base/refusal.ts";
+import * as field from "../../core/operations/fields.ts";
+import { agentOperation } from "../../core/operations/operation.ts";
+import type { Tables, Tx } from "../../core/store/tables.ts";
+import type { Entry } from "../../core/store/transcripts.ts";
+import { quote } from "../../core/tree/envelope.ts";
+import { addressOf, entryText } from "../../core/tree/history.ts";
+import { replayedHistory } from "./window.ts";
+
+const input = z.strictObject({
+  action: z.enum(["compact", "narrow", "correct"]),
+  reason: z.string().trim().min(1).max(1000),
+  from: z.string().max(10_000).optional().describe("Exact words: in the first line to keep, or yours to correct"),
+  to: z.string().max(10_000).optional().describe("Words in the last line to keep"),
+  text: z.string().trim().max(10_000).optional().describe("The correction"),
+  address: field.word.optional().describe("Default: the latest match"),
+});
+type Input = z.infer<typeof input>;
+
+const TOOL = "context";
+
+export const contextTool = agentOperation({
+  summary:
+    "Compact your history at a good moment, narrow an old tool result to the lines that you need, or correct something that you said.",
+  input,
+  run:
+    ({ caller }, given) =>
+    (tx: Tx): Output => {
+      if (given.action === "narrow") return narrow(tx, caller.id, given);
+      if (given.action === "correct") return correct(tx, caller.id, given);
+      tx.agents.update(caller.id, { compactNext: true });
+      return { text: "Your older steps will be summarized before your next one." };
+    },
+  tool: { name: TOOL, tell: (output) => output },
+});
+
+function narrow(tables: Tables, agentId: string, given: Input): Output {
+  const { from = "", to, reason } = given;
+  const isResult = ({ body }: Entry) => body.kind === "result" && body.tool !== TOOL;
+  const entry = find(tables, agentId, given, "tool result", (each) => (isResult(each) ? entryText(each) : ""));
+  const text = entryText(entry);
+  const first = text.indexOf(from);
+  const last = to ? text.indexOf(to, first) : first;
+  if (last < 0)
+    throw new Refusal("not_found", `${addressOf(entry)} does not have \`to\` after \`from\`. Quote it exactly.`);
+  const start = text.lastIndexOf("\n", first) + 1;
+  const lineEnd = text.indexOf("\n", Math.max(first + from.length, last + (to?.length ?? 0)) - 1);
+  const end = lineEnd < 0 ? text.length : lineEnd;
+  return {
+    text: `Keeping ${end - start} of the ${text.length} characters of ${addressOf(entry)}. The rest goes when that saves more than it costs; recall still opens it.`,
+    revision: { kind: "narrow", seq: entry.seq, start, end, reason },
+  };
+}
+
+function correct(tables: Tables, agentId: string, given: Input): Output {
+  const { from = "", text, reason } = given;
+  if (!text) throw new Refusal("bad_input", "Give the correction as `text`.");
+  const entry = find(tables, agentId, given, "reply of yours", ({ body }) =>
+    body.kind === "reply" ? textOf(body) : "",
+  );
+  return {
+    text: `The correction is attached to ${addressOf(entry)}.`,
+    revision: { kind: "correct", seq: entry.seq, quote: from, text, reason },
+  };
+}
+
+/** The latest entry that is still replayed and whose text holds `from`. */
+function find(
+  tables: Tables,
+  agentId: string,
+  { from = "", address }: Input,
+  what: string,
+  textIn: (entry: Entry) => string,
+): Entry {
+  if (from.trim() === "")
+    throw new Refusal("bad_input", `That selects nothing. Give \`from\`: exact words of the ${what}.`);
+  const isMeant = (entry: Entry) => !address || [addressOf(entry), `#${entry.seq}`].includes(address);
+  const found = replayedHistory(tables, agentId).entries.findLast(
+    (entry) => isMeant(entry) && textIn(entry).includes(from),
+  );
+  if (found) return found;
+  throw new Refusal(
+    "not_found",
+    `No ${what}${address ? ` at ${quote(address)}` : ""} in your context has those words, so nothing was changed. Quote them exactly.`,
+  );
+}
