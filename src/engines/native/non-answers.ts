@@ -11,8 +11,8 @@ export const NON_ANSWERS = {
   },
   callAsText: {
     advice:
-      "You wrote a tool call as text, so nothing ran. Make the call again, in exactly the form that you were given for " +
-      "tool calls. If it was only an example, put it in a code block.",
+      "You wrote a tool call as text, so nothing ran. Make the call now, inside any tags that your instructions give for " +
+      "tool calls. If you meant no call, answer in plain words.",
     cause:
       "The model keeps writing tool calls as text, so they do not run. If it is on a local server, check that server's " +
       "chat template and tool-call parser. Otherwise choose another model.",
