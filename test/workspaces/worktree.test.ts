@@ -43,7 +43,7 @@ describe.each(WAYS)("a worktree (%s)", (way) => {
     const child = await spawn(root);
 
     expect(lstatSync(child.top).isSymbolicLink()).toBe(way === "overlay");
-    const modes = "find . -mindepth 1 -name .git -prune -o -printf '%p %m %Ts\\n' | sort";
+    const modes = "find . -mindepth 1 -name .git -prune -o -printf '%p %m %T@\\n' | sort";
     expect([filesOf(child), sh(child, modes), sh(child, GIT_STATE)]).toEqual([
       filesOf(root),
       sh(root, modes),

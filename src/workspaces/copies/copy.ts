@@ -5,15 +5,15 @@ import {
   copyFileSync,
   linkSync,
   lstatSync,
-  lutimesSync,
   mkdirSync,
   readlinkSync,
   rmSync,
   symlinkSync,
 } from "node:fs";
 import { copyFile } from "node:fs/promises";
-import { entryAt } from "../../base/files.ts";
+import { entryAt, ifReachable } from "../../base/files.ts";
 import { hasCode } from "../../base/refusal.ts";
+import { libc } from "../../host/local/libc.ts";
 import { below, takingTurns } from "../snapshots/disk.ts";
 import { byName, type Entry, entryOf, find, isLink, isUnchanged, weigh, withChildren } from "../snapshots/listing.ts";
 import { COPIED_ENTRIES_MAX } from "../snapshots/scan.ts";
@@ -22,6 +22,10 @@ import { COPIED_ENTRIES_MAX } from "../snapshots/scan.ts";
 export const COPIED_BYTES_MAX = 4 * 2 ** 30;
 /** A larger file is copied off the main thread. */
 const INLINE_BYTES_MAX = 2 ** 20;
+
+const NANOSECONDS = 1_000_000_000n;
+/** AT_SYMLINK_NOFOLLOW. */
+const NO_FOLLOW = process.platform === "darwin" ? 0x20 : 0x100;
 
 export interface Route {
   from: string;
@@ -58,9 +62,10 @@ export function copyFiles(wanted: Entry, route: Route): Promise<Entry> {
       else if (twin && isUnchanged(twin, child)) children.push(link(inner, child));
       else children.push(...(await file(inner, child)));
     }
-    // Setting them would bring a folder of an overlay's lower layer up, and then every scan would look into it.
+    // Setting either needlessly would bring a folder of an overlay's lower layer up, and then every scan would look into it.
     if (entry.mode !== present?.mode) chmodSync(`${target}/.`, entry.mode & 0o7777);
-    if (!present) setTimes(target, entry);
+    if (there.size !== present?.children?.length || there.size !== children.length)
+      copyTimes(`${route.from}${path}/.`, target);
     return withChildren(entry, children);
   }
 
@@ -74,13 +79,13 @@ export function copyFiles(wanted: Entry, route: Route): Promise<Entry> {
     await turn();
     const [source, target] = [route.from + path, route.to + path];
     const isCopied = await copyOne(source, target, entry);
+    if (isCopied) copyTimes(source, target);
     const now = entryAt(source);
     if (!isCopied || !now || isLink(now) !== isLink(entry)) {
       rmSync(target, { force: true });
       return [];
     }
     const isSame = isUnchanged(entry, now);
-    setTimes(target, now);
     if (route.describesOriginals) return [isSame ? entry : { ...entry, id: undefined, isRacy: true }];
     return [{ ...entryOf(entry.name, lstatSync(target)), id: isSame ? entry.id : undefined, skipped: entry.skipped }];
   }
@@ -101,8 +106,14 @@ export async function copyOne(source: string, target: string, listed: { mode: nu
   }
 }
 
-export function setTimes(path: string, { mtimeMs }: { mtimeMs: number }): void {
-  lutimesSync(path, mtimeMs / 1000, mtimeMs / 1000);
+/** To the nanosecond, which `utimes` cannot do. Cargo and Ninja compare that exactly, and would build again. */
+export function copyTimes(source: string, target: string): void {
+  const nanoseconds = ifReachable(() => lstatSync(source, { bigint: true }))?.mtimeNs;
+  if (nanoseconds === undefined || nanoseconds < 0n) return;
+  const time = [nanoseconds / NANOSECONDS, nanoseconds % NANOSECONDS];
+  // The path is absolute, so the folder that it would begin at is not looked at.
+  const status = libc().utimensat(0, Buffer.from(`${target}\0`), new BigInt64Array([...time, ...time]), NO_FOLLOW);
+  if (status !== 0) throw new Error(`Cannot set the times of ${target}`);
 }
 
 /** Whether the files in `top` can be cloned to `trial`, which is a path that is free. */

@@ -5,7 +5,7 @@ import { entryAt, isInside, textAt } from "../../base/files.ts";
 import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
 import { namesIn, takingTurns } from "../snapshots/disk.ts";
 import { type Entry, find } from "../snapshots/listing.ts";
-import { copyOne, setTimes } from "./copy.ts";
+import { copyOne, copyTimes } from "./copy.ts";
 import { type Histories, writeAlternates } from "./history.ts";
 
 /** In a git folder, what belongs to other worktrees or to running programs. */
@@ -52,7 +52,7 @@ async function copyFolder(from: string, to: string, lender: Lender, isWanted = (
     if (stat?.isDirectory()) await copyFolder(source, target, lender);
     // Git trusts what the index says of a file only if the index is the newer, so it must keep its time.
     else if ((stat?.isFile() || stat?.isSymbolicLink()) && (await copyOne(source, target, stat)))
-      setTimes(target, stat);
+      copyTimes(source, target);
   }
   // After the refs, so that all which they name is held.
   if (isLent) writeAlternates(join(to, "objects"), [await lender.histories.hold(from)]);

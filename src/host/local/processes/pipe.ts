@@ -1,11 +1,4 @@
-import { lazy } from "../../../base/lazy.ts";
-
-const libc = lazy(() => {
-  const { dlopen }: typeof import("bun:ffi") = require("bun:ffi");
-  // musl answers to glibc's name too.
-  const name = process.platform === "darwin" ? "libSystem.B.dylib" : "libc.so.6";
-  return dlopen(name, { pipe: { args: ["ptr"], returns: "i32" } }).symbols;
-});
+import { libc } from "../libc.ts";
 
 /**
  * A real pipe. Bun's "pipe" is a socket, which Linux cannot open by name, so `echo > /dev/stderr` would fail in every
