@@ -61,12 +61,16 @@ export interface CommandRequest {
   sandbox?: SandboxPolicy;
   /** A new file in `temp` that gets the output as it comes. */
   logPath?: string;
+  /** More commands with this `temp` are likely to follow, so the host may keep its sandbox until `release`. */
+  expectsMore?: boolean;
 }
 
 export interface Exit {
   /** Null if it was stopped, timed out or killed. */
   exitCode: number | null;
   timedOut: boolean;
+  /** It exited and left processes running, which were then ended. */
+  leftProcesses?: true;
 }
 
 export interface CommandResult extends Exit {

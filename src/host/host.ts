@@ -19,4 +19,6 @@ export interface Host {
   search(request: files.SearchRequest, signal: AbortSignal): Promise<files.Matches>;
   /** Resolves once the command's processes are gone. `onOutput` gets all the output as it comes, uncut. */
   run(request: CommandRequest, signal: AbortSignal, onOutput?: (chunk: Uint8Array) => void): Promise<CommandResult>;
+  /** Ends what was kept for more commands with this temporary folder. Those that are running go on. */
+  release(temp: string): Promise<void>;
 }

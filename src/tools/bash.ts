@@ -49,7 +49,7 @@ export const bash = tool({
 });
 
 async function finish({ timeout = TIMEOUT_SECONDS, ...call }: Input, context: ToolContext): Promise<Output> {
-  const { output, ...exit } = await runCommand({ ...call, context, timeoutMs: timeout * 1000 });
+  const { output, ...exit } = await runCommand({ ...call, context, timeoutMs: timeout * 1000, expectsMore: true });
   if (exit.exitCode === 0) return { text: output.trimEnd() || "(no output)", exitCode: 0 };
   const hint = output.includes("apply_patch: command not found") ? " Send apply_patch as a command of its own." : "";
   const text = `${output.trimEnd()}\n[The command ${endingOf(exit, timeout)}.${hint}]`.replace(/^\n/, "");

@@ -16,6 +16,8 @@ interface JudgedCommand {
   unsandboxed?: boolean;
   /** A new file in the agent's temporary folder, for the output. */
   logPath?: string;
+  /** It is one of a run's commands, whose sandbox may be kept until the run ends. */
+  expectsMore?: boolean;
   /** Gets all the output as it comes, uncut. */
   onOutput?(chunk: Uint8Array): void;
 }
@@ -29,7 +31,7 @@ export function commandProblem(command: string): string | undefined {
 
 /** Runs a command that has been judged, in the agent's folder and sandbox. Resolves once its processes are gone. */
 export async function runCommand(judged: JudgedCommand): Promise<CommandResult> {
-  const { command, context, timeoutMs, network = false, unsandboxed, logPath, onOutput } = judged;
+  const { command, context, timeoutMs, network = false, unsandboxed, logPath, expectsMore, onOutput } = judged;
   const { host, scope, env, signal } = context;
   const problem = commandProblem(command);
   if (problem) throw new Refusal("bad_command", problem);
@@ -37,7 +39,8 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   const isConfined = !unsandboxed && (await hasSandbox(host, scope));
   const sandbox = isConfined ? await sandboxPolicy(command, network, context) : undefined;
   const { directory, temp, home } = scope;
-  const result = await host.run({ command, directory, temp, env, home, timeoutMs, sandbox, logPath }, signal, onOutput);
+  const request = { command, directory, temp, env, home, timeoutMs, sandbox, logPath, expectsMore };
+  const result = await host.run(request, signal, onOutput);
   const hint = sandbox && result.exitCode !== 0 && sandboxHint(result.output.slice(-HINT_SEARCH_CHARS), network);
   return hint ? { ...result, output: `${result.output.trimEnd()}\n${hint}` } : result;
 }

@@ -123,6 +123,8 @@ export class Supervisor {
       await drive(this.services, openRun(this.services, lease), () => this.engine(agent.engine));
     } catch (error) {
       if (!isRevoked(lease, error)) throw error;
+    } finally {
+      await this.services.host.release(this.services.workspaces.scopeOf(agent).temp);
     }
   }
 

@@ -43,4 +43,8 @@ export class LocalHost implements Host {
     const command = preludeFor(request.command, request.directory) + request.command;
     return this.shell.run({ ...request, command }, signal, onOutput);
   }
+
+  release(temp: string) {
+    return this.shell.release(temp);
+  }
 }

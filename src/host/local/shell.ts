@@ -1,8 +1,10 @@
 import { closeSync, existsSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
 import type { Env } from "../../base/env.ts";
-import type { CommandRequest, CommandResult } from "../commands.ts";
+import type { CommandRequest, CommandResult, Exit } from "../commands.ts";
 import { Capture } from "./processes/capture.ts";
-import { runToEnd } from "./processes/run.ts";
+import { type RunOptions, runToEnd } from "./processes/run.ts";
+import { SHELL_PRELUDE } from "./sandbox/bubblewrap.ts";
+import { Launchers } from "./sandbox/launchers.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 
 const OUTPUT_SIDE_BYTES = 512 * 1024;
@@ -30,6 +32,7 @@ const UNATTENDED = {
 export class Shell {
   /** Where bash is, for each environment in use. */
   private readonly programs = new WeakMap<Env, string>();
+  private readonly launchers = new Launchers();
 
   constructor(private readonly sandbox: Sandbox) {}
 
@@ -38,27 +41,38 @@ export class Shell {
     signal: AbortSignal,
     onOutput?: (chunk: Uint8Array) => void,
   ): Promise<CommandResult> {
-    const { command, directory, temp, env, home, timeoutMs, sandbox: policy, logPath } = request;
+    const { temp, home, timeoutMs, logPath } = request;
     if (!existsSync(temp)) mkdirSync(temp, { recursive: true, mode: 0o700 });
     using log = logPath === undefined ? undefined : openLog(logPath);
-    const shell = [this.programs.getOrInsertComputed(env, findBash), "-c"];
-    using confined = policy && (await this.sandbox.confine(shell, request, policy));
-    const launch = {
-      // The last word is how the shell names itself in its messages.
-      argv: [...(confined?.argv ?? [...shell, command]), "bash"],
-      cwd: directory,
-      env: { ...env, ...UNATTENDED, ...confined?.env, PWD: directory, TMPDIR: temp },
-      isWrapper: confined?.isWrapper,
-      input: request.input,
-    };
     const capture = new Capture(OUTPUT_SIDE_BYTES);
     const keep = (chunk: Uint8Array) => {
       capture.add(chunk);
       log?.add(chunk);
       onOutput?.(chunk);
     };
-    const exit = await runToEnd(launch, { home, signal, timeoutMs, onOutput: keep });
+    const exit = await this.launch(request, { home, signal, timeoutMs, onOutput: keep });
     return { ...exit, output: capture.text() };
+  }
+
+  release(temp: string): Promise<void> {
+    return this.launchers.release(temp);
+  }
+
+  private async launch(request: CommandRequest, options: RunOptions): Promise<Exit> {
+    const { command, input, directory, temp, env, sandbox: policy } = request;
+    const bash = this.programs.getOrInsertComputed(env, findBash);
+    const confined = policy && (await this.sandbox.confine(request, policy));
+    const launch = {
+      argv: [...(confined?.argv ?? []), bash],
+      cwd: directory,
+      env: { ...env, ...UNATTENDED, ...confined?.env, PWD: directory, TMPDIR: temp },
+      isWrapper: confined?.mounted !== undefined,
+    };
+    if (confined?.mounted && input === undefined) return this.launchers.run(request, launch, confined, options);
+    using _ = confined;
+    // The last word is how the shell names itself in its messages.
+    const argv = [...launch.argv, "-c", launch.isWrapper ? SHELL_PRELUDE + command : command, "bash"];
+    return await runToEnd({ ...launch, argv, input }, options);
   }
 }
 

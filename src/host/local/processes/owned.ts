@@ -28,6 +28,8 @@ export interface Owned<
   process: Subprocess<In, Out, Err>;
   /** Resolves when the process has exited and the rest of its group has been ended. Null if a signal killed it. */
   exited: Promise<number | null>;
+  /** Whether others of its group were still running when it exited. */
+  readonly leftProcesses: boolean;
   /** Ends the process and all that it started, in its group or not. Resolves when they are gone. Safe to repeat. */
   end(): Promise<void>;
 }
@@ -68,8 +70,10 @@ export function spawnOwned<
     });
     return ending;
   };
+  let leftProcesses = false;
   const exited = child.exited.then(async () => {
-    if (ending || signal(-pid, 0)) await endAll();
+    leftProcesses = signal(-pid, 0);
+    if (ending || leftProcesses) await endAll();
     holdsGroup = false;
     unwatch(pid);
     return child.exitCode;
@@ -77,6 +81,9 @@ export function spawnOwned<
   return {
     process: child,
     exited,
+    get leftProcesses() {
+      return leftProcesses;
+    },
     async end() {
       await endAll();
       // A scan that was already under way may have missed a process this young.

@@ -5,7 +5,7 @@ import { type Owned, spawnOwned } from "./owned.ts";
 import { openPipe } from "./pipe.ts";
 
 /** How long output may stay open after the exit before whoever holds it is ended, and then before it is given up. */
-const DRAIN_MS = 200;
+export const DRAIN_MS = 200;
 
 /** A program, ready to start. */
 export interface Launch {
@@ -16,7 +16,7 @@ export interface Launch {
   input?: string;
 }
 
-interface RunOptions {
+export interface RunOptions {
   home: string;
   signal: AbortSignal;
   /** No limit if absent. */
@@ -49,27 +49,22 @@ export async function runToEnd({ argv, input, ...launch }: Launch, options: RunO
 async function supervise(
   owned: Owned<"ignore" | Uint8Array, number, number>,
   output: ReadableStream<Uint8Array>,
-  { signal, timeoutMs, onOutput }: RunOptions,
+  options: RunOptions,
 ): Promise<Exit> {
+  const { onOutput } = options;
   const reader = output.getReader();
   const drained = (async () => {
     for (let next = await reader.read(); !next.done; next = await reader.read()) onOutput(next.value);
   })();
-  const cutShort = Promise.withResolvers<"aborted" | "timedOut">();
-  const abort = () => cutShort.resolve("aborted");
-  signal.addEventListener("abort", abort);
-  const timer = timeoutMs === undefined ? undefined : setTimeout(cutShort.resolve, timeoutMs, "timedOut");
-  drained.catch(cutShort.reject);
   let isClean = false;
   try {
-    const end = await Promise.race([owned.process.exited, cutShort.promise]);
-    if (typeof end === "string") return { exitCode: null, timedOut: end === "timedOut" };
+    const exited = drained.then(() => owned.process.exited);
+    const cut = await unlessCutShort(Promise.race([owned.process.exited, exited]), options);
+    if (cut) return cut;
     const exitCode = await owned.exited;
     isClean = await settlesWithin(drained, DRAIN_MS);
-    return { exitCode, timedOut: false };
+    return { exitCode, timedOut: false, ...((owned.leftProcesses || !isClean) && { leftProcesses: true }) };
   } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", abort);
     if (!isClean)
       await owned
         .end()
@@ -78,7 +73,26 @@ async function supervise(
   }
 }
 
-function settlesWithin(work: Promise<void>, limitMs: number): Promise<boolean> {
+/** Waits for `work`. If an abort or the timeout comes first, says how the command has ended. */
+export async function unlessCutShort(
+  work: Promise<unknown>,
+  { signal, timeoutMs }: RunOptions,
+): Promise<Exit | undefined> {
+  const cutShort = Promise.withResolvers<Exit | undefined>();
+  const cut = (timedOut: boolean) => cutShort.resolve({ exitCode: null, timedOut });
+  const abort = () => cut(false);
+  signal.addEventListener("abort", abort);
+  const timer = timeoutMs === undefined ? undefined : setTimeout(cut, timeoutMs, true);
+  work.then(() => cutShort.resolve(undefined), cutShort.reject);
+  try {
+    return await cutShort.promise;
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+  }
+}
+
+export function settlesWithin(work: Promise<unknown>, limitMs: number): Promise<boolean> {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(resolve, limitMs, false);
     work.then(() => resolve(true), reject).finally(() => clearTimeout(timer));

@@ -1,7 +1,7 @@
 // The sandbox on Linux.
 import { existsSync, readFileSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { entryAt, isInside, twinOf } from "../../../base/files.ts";
+import { entryAt, isInside, targetAt, twinOf } from "../../../base/files.ts";
 import type { CommandRequest, SandboxPolicy } from "../../commands.ts";
 import { resolveLinks } from "../links.ts";
 import { arrange, modeAt, type Zone } from "./zones.ts";
@@ -19,13 +19,26 @@ export const ISOLATION = [
   ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
 ];
 
-/** Process 1 is deaf to TERM unless it traps it. A trap also keeps bash from handing that role to the last command. */
+/** With a trap, a shell hears TERM even as process 1, and waits for its program to end before the sandbox does. */
 export const SHELL_PRELUDE = "trap 'exit 143' TERM; ";
+
+interface BubblewrapPlan {
+  options: string[];
+  /** The files and folders that a sandbox made with these options holds on to. */
+  paths: string[];
+}
+
+/** Changes when `path` is replaced, which takes away a mount on it. An inode's number alone may be used again. */
+export function identityOf(path: string): string {
+  const entry = targetAt(path);
+  if (!entry) return "";
+  return `${entry.dev}:${entry.ino}:${entry.isDirectory() ? entry.birthtimeMs : entry.ctimeMs}`;
+}
 
 export class Bubblewrap {
   private sockets: { paths: string[]; readAt: number } | undefined;
 
-  options(zones: Zone[], { directory, temp, env }: CommandRequest, policy: SandboxPolicy): string[] {
+  plan(zones: Zone[], { directory, temp, env }: CommandRequest, policy: SandboxPolicy): BubblewrapPlan {
     const { network, userHome, root, original } = policy;
     const realHome = resolveLinks(userHome);
     const { needed, links } = neededOfCovered([
@@ -38,7 +51,7 @@ export class Bubblewrap {
     const strays = this.hostSockets().filter((path) => modeAt(path, arranged) === "read" && entryAt(path)?.isSocket());
     const mounts = [...arranged, ...strays.map((path): Zone => ({ path, mode: "hidden" }))];
     const covered = original?.isCovered ? original : undefined;
-    return [
+    const options = [
       ...ISOLATION,
       ...(network ? ["--share-net"] : []),
       ...mounts
@@ -50,6 +63,7 @@ export class Bubblewrap {
       ...(realHome !== userHome && isCovered(userHome) ? ["--setenv", "HOME", realHome] : []),
       ...["--chdir", covered ? twinOf(directory, root, covered.path) : directory],
     ];
+    return { options, paths: [directory, temp, ...mounts.map(({ path }) => path)] };
   }
 
   /** A socket on a read-only mount can still be connected to, so each one that is in sight must be covered. */

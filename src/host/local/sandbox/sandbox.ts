@@ -3,7 +3,7 @@ import { lazy } from "../../../base/lazy.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { CommandRequest, SandboxPolicy, SandboxStatus } from "../../commands.ts";
 import { SYSTEM_PATH } from "../overlay.ts";
-import { Bubblewrap, ISOLATION, SHELL_PRELUDE } from "./bubblewrap.ts";
+import { Bubblewrap, ISOLATION } from "./bubblewrap.ts";
 import { cacheVariables, openCache } from "./caches.ts";
 import { CommonDirPins, commitZones, gitFoldersOf } from "./git-zones.ts";
 import { seatbeltOptions } from "./seatbelt.ts";
@@ -14,11 +14,13 @@ const PROBE_TIMEOUT_MS = 5000;
 /** Housekeeping would be cut off with the command, and may not touch packs. */
 const NO_HOUSEKEEPING = "'gc.auto=0' 'maintenance.auto=false'";
 
-/** How to start a command inside the sandbox. To be disposed of when the command has ended. */
-interface Confined extends Disposable {
+/** How to start a program inside the sandbox. To be disposed of when the sandbox has ended. */
+export interface Confined extends Disposable {
+  /** What to put before the program. */
   argv: string[];
   env: Env;
-  isWrapper: boolean;
+  /** On Linux, where the program is process 1 of its own namespace: what the sandbox's mounts stand on. */
+  mounted?: string[];
 }
 
 export class Sandbox {
@@ -32,8 +34,8 @@ export class Sandbox {
     return { available, advice, replacesTmp: available && !IS_MAC, canMount: available && !IS_MAC };
   }
 
-  async confine(shell: string[], request: CommandRequest, policy: SandboxPolicy): Promise<Confined> {
-    const { command, env, temp } = request;
+  async confine(request: CommandRequest, policy: SandboxPolicy): Promise<Confined> {
+    const { env, temp } = request;
     const { program } = await this.probed();
     if (!program) throw new Error("There is no sandbox to confine a command in.");
     const cache = openCache(policy.caches.ours) ?? temp;
@@ -53,11 +55,10 @@ export class Sandbox {
       GIT_CONFIG_PARAMETERS: `${env.GIT_CONFIG_PARAMETERS ?? ""} ${NO_HOUSEKEEPING}`.trimStart(),
     };
     if (IS_MAC) {
-      const argv = [program, ...seatbeltOptions(zones, policy.network), ...shell, command];
-      return Object.assign(held.move(), { argv, env: variables, isWrapper: false });
+      return Object.assign(held.move(), { argv: [program, ...seatbeltOptions(zones, policy.network)], env: variables });
     }
-    const argv = [program, ...this.bubblewrap.options(zones, request, policy), ...shell, SHELL_PRELUDE + command];
-    return Object.assign(held.move(), { argv, env: variables, isWrapper: true });
+    const { options, paths } = this.bubblewrap.plan(zones, request, policy);
+    return Object.assign(held.move(), { argv: [program, ...options], env: variables, mounted: paths });
   }
 }
 
