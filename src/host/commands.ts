@@ -63,6 +63,27 @@ export interface CommandRequest {
   logPath?: string;
   /** More commands with this `temp` are likely to follow, so the host may keep its sandbox until `release`. */
   expectsMore?: boolean;
+  /** Other commands may start while it runs. Those with the same `temp` and `directory` share its loopback. */
+  isBackground?: boolean;
+}
+
+/** A TCP port on which a service listens. */
+export interface ServicePort {
+  /** Its number for the agent's commands. */
+  port: number;
+  /** Where a person opens it, on the user's machine. */
+  url: string;
+  /** Another program has `port` on that machine, so commands with `network` or no sandbox must use `url`. */
+  isShadowed?: boolean;
+}
+
+export interface ServiceWatcher {
+  /** All of them, whenever they change. Each can be reached by then. */
+  onPorts(ports: ServicePort[]): void;
+  /** A connection has come through a port that is forwarded. */
+  onVisit(): void;
+  /** Its ports can no longer be found or forwarded. */
+  onError(error: unknown): void;
 }
 
 export interface Exit {

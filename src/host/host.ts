@@ -1,4 +1,4 @@
-import type { CommandRequest, CommandResult, SandboxStatus } from "./commands.ts";
+import type { CommandRequest, CommandResult, SandboxStatus, ServiceWatcher } from "./commands.ts";
 import type * as files from "./files.ts";
 
 /**
@@ -17,8 +17,16 @@ export interface Host {
   change(request: files.ChangeRequest, signal: AbortSignal): Promise<files.Changed>;
   listFiles(request: files.ListRequest, signal: AbortSignal): Promise<files.Listing>;
   search(request: files.SearchRequest, signal: AbortSignal): Promise<files.Matches>;
-  /** Resolves once the command's processes are gone. `onOutput` gets all the output as it comes, uncut. */
-  run(request: CommandRequest, signal: AbortSignal, onOutput?: (chunk: Uint8Array) => void): Promise<CommandResult>;
+  /**
+   * Resolves once the command's processes are gone. `onOutput` gets all the output as it comes, uncut. With a `watcher`,
+   * the ports of a background command are found and forwarded.
+   */
+  run(
+    request: CommandRequest,
+    signal: AbortSignal,
+    onOutput?: (chunk: Uint8Array) => void,
+    watcher?: ServiceWatcher,
+  ): Promise<CommandResult>;
   /** Ends what was kept for more commands with this temporary folder. Those that are running go on. */
   release(temp: string): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { lazy } from "../../base/lazy.ts";
-import type { CommandRequest } from "../commands.ts";
+import type { CommandRequest, ServiceWatcher } from "../commands.ts";
 import type { ChangeRequest, ListRequest, ReadRequest, ResolveRequest, SearchRequest } from "../files.ts";
 import type { Host } from "../host.ts";
 import { PathResolver } from "./links.ts";
@@ -39,9 +39,9 @@ export class LocalHost implements Host {
     return (await this.files()).search(request, signal);
   }
 
-  run(request: CommandRequest, signal: AbortSignal, onOutput?: (chunk: Uint8Array) => void) {
+  run(request: CommandRequest, signal: AbortSignal, onOutput?: (chunk: Uint8Array) => void, watcher?: ServiceWatcher) {
     const command = preludeFor(request.command, request.directory) + request.command;
-    return this.shell.run({ ...request, command }, signal, onOutput);
+    return this.shell.run({ ...request, command }, signal, onOutput, watcher);
   }
 
   release(temp: string) {

@@ -1,6 +1,8 @@
 import { closeSync, existsSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
 import type { Env } from "../../base/env.ts";
-import type { CommandRequest, CommandResult, Exit } from "../commands.ts";
+import type { CommandRequest, CommandResult, Exit, ServiceWatcher } from "../commands.ts";
+import { FreePorts } from "./ports/free-ports.ts";
+import type { Joining, Loopbacks } from "./ports/loopbacks.ts";
 import { Capture } from "./processes/capture.ts";
 import { type RunOptions, runToEnd } from "./processes/run.ts";
 import { SHELL_PRELUDE } from "./sandbox/bubblewrap.ts";
@@ -33,6 +35,9 @@ export class Shell {
   /** Where bash is, for each environment in use. */
   private readonly programs = new WeakMap<Env, string>();
   private readonly launchers = new Launchers();
+  private readonly freePorts = new FreePorts();
+  /** Loaded by the first background command. */
+  private loopbacks: Loopbacks | undefined;
 
   constructor(private readonly sandbox: Sandbox) {}
 
@@ -40,6 +45,7 @@ export class Shell {
     request: CommandRequest,
     signal: AbortSignal,
     onOutput?: (chunk: Uint8Array) => void,
+    watcher?: ServiceWatcher,
   ): Promise<CommandResult> {
     const { temp, home, timeoutMs, logPath } = request;
     if (!existsSync(temp)) mkdirSync(temp, { recursive: true, mode: 0o700 });
@@ -50,22 +56,28 @@ export class Shell {
       log?.add(chunk);
       onOutput?.(chunk);
     };
-    const exit = await this.launch(request, { home, signal, timeoutMs, onOutput: keep });
+    const options = { home, signal, timeoutMs, onOutput: keep };
+    const launch = ({ launcher, onStart }: Joining) => this.launch(request, launcher, { ...options, onStart });
+    if (request.isBackground) this.loopbacks ??= new (loopbacksModule().Loopbacks)();
+    const isInside = hasPrivateLoopback(request);
+    const exit = await (this.loopbacks?.run(request, { isInside, watcher }, launch) ?? launch({ launcher: [] }));
     return { ...exit, output: capture.text() };
   }
 
   release(temp: string): Promise<void> {
+    if (!this.loopbacks?.isInUse(temp)) this.freePorts.release(temp);
     return this.launchers.release(temp);
   }
 
-  private async launch(request: CommandRequest, options: RunOptions): Promise<Exit> {
+  private async launch(request: CommandRequest, launcher: string[], options: RunOptions): Promise<Exit> {
     const { command, input, directory, temp, env, sandbox: policy } = request;
     const bash = this.programs.getOrInsertComputed(env, findBash);
+    const port: Env = hasPrivateLoopback(request) ? {} : { PORT: this.freePorts.of(temp, env.PORT) };
     const confined = policy && (await this.sandbox.confine(request, policy));
     const launch = {
-      argv: [...(confined?.argv ?? []), bash],
+      argv: [...launcher, ...(confined?.argv ?? []), bash],
       cwd: directory,
-      env: { ...env, ...UNATTENDED, ...confined?.env, PWD: directory, TMPDIR: temp },
+      env: { ...env, ...UNATTENDED, ...confined?.env, ...port, PWD: directory, TMPDIR: temp },
       isWrapper: confined?.mounted !== undefined,
     };
     if (confined?.mounted && input === undefined) return this.launchers.run(request, launch, confined, options);
@@ -74,6 +86,14 @@ export class Shell {
     const argv = [...launch.argv, "-c", launch.isWrapper ? SHELL_PRELUDE + command : command, "bash"];
     return await runToEnd({ ...launch, argv, input }, options);
   }
+}
+
+function loopbacksModule(): typeof import("./ports/loopbacks.ts") {
+  return require("./ports/loopbacks.ts");
+}
+
+function hasPrivateLoopback({ sandbox }: CommandRequest): boolean {
+  return process.platform === "linux" && sandbox !== undefined && !sandbox.network;
 }
 
 function findBash(env: Env): string {

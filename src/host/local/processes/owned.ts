@@ -4,7 +4,7 @@ import type { Env } from "../../../base/env.ts";
 import { messageOf, Refusal } from "../../../base/refusal.ts";
 import { launcherFor } from "../overlay.ts";
 import { endProcesses, GRACE_MS, signal } from "./ending.ts";
-import { type LiveProcess, MARK_VARIABLE, newMark } from "./marks.ts";
+import { type LiveProcess, liveProcesses, MARK_VARIABLE, newMark } from "./marks.ts";
 import { unwatch, watch } from "./watchdog.ts";
 
 interface OwnedOptions<In, Out, Err> {
@@ -20,11 +20,16 @@ interface OwnedOptions<In, Out, Err> {
   isWrapper?: boolean;
 }
 
+/** A program and all that it has started. */
+export interface Processes {
+  pids(): Promise<number[]>;
+}
+
 export interface Owned<
   In extends Spawn.Writable = "pipe",
   Out extends Spawn.Readable = "pipe",
   Err extends Spawn.Readable = "pipe",
-> {
+> extends Processes {
   process: Subprocess<In, Out, Err>;
   /** Resolves when the process has exited and the rest of its group has been ended. Null if a signal killed it. */
   exited: Promise<number | null>;
@@ -61,10 +66,10 @@ export function spawnOwned<
 
   // Once a group is empty its number may be given to another, and only the mark still tells what is ours.
   let holdsGroup = true;
+  const belongs = (found: LiveProcess) => found.mark === mark || (holdsGroup && found.group === pid);
   let ending: Promise<void> | undefined;
   // Callers that overlap share one ending. A later one looks again: in the middle of an exec, a process shows no mark.
   const endAll = () => {
-    const belongs = (found: LiveProcess) => found.mark === mark || (holdsGroup && found.group === pid);
     ending ??= endProcesses(belongs, graceMs, options.isWrapper ? pid : undefined).finally(() => {
       ending = undefined;
     });
@@ -81,6 +86,7 @@ export function spawnOwned<
   return {
     process: child,
     exited,
+    pids: async () => (await liveProcesses()).filter(belongs).map((found) => found.pid),
     get leftProcesses() {
       return leftProcesses;
     },

@@ -1,7 +1,7 @@
 import { closeSync } from "node:fs";
 import type { Env } from "../../../base/env.ts";
 import type { Exit } from "../../commands.ts";
-import { type Owned, spawnOwned } from "./owned.ts";
+import { type Owned, type Processes, spawnOwned } from "./owned.ts";
 import { openPipe } from "./pipe.ts";
 
 /** How long output may stay open after the exit before whoever holds it is ended, and then before it is given up. */
@@ -23,6 +23,7 @@ export interface RunOptions {
   timeoutMs?: number;
   /** Gets standard output and error, in the order written. If it throws, the program is ended. */
   onOutput(chunk: Uint8Array): void;
+  onStart?(processes: Processes): void;
 }
 
 /** Runs a program until it exits, times out or is aborted. Resolves once its processes are gone. */
@@ -40,6 +41,7 @@ export async function runToEnd({ argv, input, ...launch }: Launch, options: RunO
     } finally {
       closeSync(writeFd);
     }
+    options.onStart?.(owned);
     return await supervise(owned, Bun.file(readFd).stream(), options);
   } finally {
     closeSync(readFd);

@@ -54,6 +54,7 @@ export class Launcher {
   /** One at a time. Resolves once the command's processes are gone. Cutting it short ends the launcher too. */
   async run(command: string, options: RunOptions): Promise<Exit> {
     if (options.signal.aborted) return { exitCode: null, timedOut: false };
+    options.onStart?.(this.owned);
     const token = crypto.randomUUID();
     const reading = this.readToTrailer(Buffer.from(`\0${token}`), options.onOutput);
     this.reading = reading;

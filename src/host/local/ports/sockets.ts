@@ -1,0 +1,89 @@
+// Which TCP sockets there are, and whose.
+import { readdir, readFile, readlink } from "node:fs/promises";
+import { hasCode } from "../../../base/refusal.ts";
+import type { Processes } from "../processes/owned.ts";
+
+export interface Listener {
+  /** The loopback address at which it answers. */
+  host: string;
+  port: number;
+}
+
+interface TcpSocket extends Listener {
+  isListening: boolean;
+  remotePort: number;
+  inode: string;
+}
+
+const LISTENING = "0A";
+const IPV6_LOOPBACK = "00000000000000000000000001000000";
+
+/** For what is read from /proc: the process has ended or is another user's, or the kernel has no IPv6. */
+function orElse<Value>(value: Value): (error: unknown) => Value {
+  return (error) => {
+    if (hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM", "EINVAL")) return value;
+    throw error;
+  };
+}
+
+/** Those of the network that the process is in, IPv4 first. Linux only. */
+export async function tcpSockets(pid: number): Promise<TcpSocket[]> {
+  const read = (table: string) => readFile(`/proc/${pid}/net/${table}`, "latin1").catch(orElse(""));
+  const tables = await Promise.all(["tcp", "tcp6"].map(read));
+  const rows = tables.join("\n").matchAll(/^ *\d+: (\w+):(\w+) \w+:(\w+) (\w+)(?: +\S+){5} +(\d+)/gm);
+  return Array.from(rows, ([, address = "", port = "", remotePort = "", state, inode = ""]) => ({
+    host: hostOf(address),
+    port: Number.parseInt(port, 16),
+    remotePort: Number.parseInt(remotePort, 16),
+    isListening: state === LISTENING,
+    inode,
+  }));
+}
+
+/** The kernel prints each 32-bit word of an address in hex, in the processor's byte order. */
+function hostOf(address: string): string {
+  if (address === IPV6_LOOPBACK) return "::1";
+  const bytes = Buffer.from(address.slice(-8), "hex").reverse();
+  return bytes[0] === 127 ? bytes.join(".") : "127.0.0.1";
+}
+
+/** The inodes of the sockets that the processes have open. Linux only. */
+export async function socketsOf(processes: Processes): Promise<Set<string>> {
+  const targetsOf = async (pid: number) => {
+    const fds = await readdir(`/proc/${pid}/fd`).catch(orElse([]));
+    return Promise.all(fds.map((fd) => readlink(`/proc/${pid}/fd/${fd}`).catch(orElse(""))));
+  };
+  const targets = await Promise.all((await processes.pids()).map(targetsOf));
+  return new Set(targets.flat().flatMap((target) => /^socket:\[(\d+)\]$/.exec(target)?.[1] ?? []));
+}
+
+/** Returns a function that says where the processes listen now, in the network that `networkPid` is in. */
+export function listenerFinder(processes: Processes, networkPid: number): () => Promise<Listener[]> {
+  if (process.platform !== "linux") return () => askLsof(processes);
+  let known = { inodes: "", listeners: [] as Listener[] };
+  return async () => {
+    const listening = (await tcpSockets(networkPid)).filter(({ isListening }) => isListening);
+    const inodes = listening.map(({ inode }) => inode).join();
+    // Finding whose they are takes a look at every process.
+    if (inodes === known.inodes) return known.listeners;
+    const own = await socketsOf(processes);
+    known = { inodes, listeners: byPort(listening.filter(({ inode }) => own.has(inode))) };
+    return known.listeners;
+  };
+}
+
+async function askLsof(processes: Processes): Promise<Listener[]> {
+  const pids = await processes.pids();
+  if (pids.length === 0) return [];
+  const query = ["/usr/sbin/lsof", "-nP", "-a", "-p", pids.join(), "-iTCP", "-sTCP:LISTEN", "-Fn"];
+  const names = (await Bun.spawn(query, { env: {}, stderr: "ignore" }).stdout.text()).matchAll(/^n(.*):(\d+)$/gm);
+  return byPort(
+    Array.from(names, ([, host, port]) => ({ host: host === "[::1]" ? "::1" : "127.0.0.1", port: Number(port) })),
+  );
+}
+
+/** The first of each port, in the order of the ports. */
+function byPort(all: Listener[]): Listener[] {
+  const firsts = new Map(all.toReversed().map(({ host, port }) => [port, { host, port }]));
+  return [...firsts.values()].sort((a, b) => a.port - b.port);
+}
