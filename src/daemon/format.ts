@@ -31,6 +31,7 @@ function toFormat2(db: Database): void {
   // A merge asked under a name of its own. Its call is repeated, and asks again under the call's id.
   db.run("DELETE FROM requests WHERE callId LIKE 'merge %' AND ask ->> 'tool' = 'agent_merge'");
   db.run("ALTER TABLE agents ADD stops INT NOT NULL DEFAULT 0");
+  db.run("ALTER TABLE jobs ADD urls TEXT NOT NULL DEFAULT '[]'; ALTER TABLE jobs ADD isLost INT NOT NULL DEFAULT 0");
   db.run("ALTER TABLE calls ADD held TEXT");
   db.run("ALTER TABLE trees ADD wantedAnswer TEXT");
   saltFingerprints(db);

@@ -1,3 +1,4 @@
+import { serviceLog } from "../core/operations/services.ts";
 import { carryOutPlan, plan } from "../core/operations/plans.ts";
 import { agent, entry, list, timeline, transcript, trees, unread, wait } from "../core/operations/queries.ts";
 import { answer, requests } from "../core/operations/requests.ts";
@@ -27,7 +28,7 @@ export const operations = {
   ...{ start, continue: continueLatest, send, interrupt, stop, close, resume, hide, configure, wait },
   ...{ list, trees, agent, transcript, entry, unread, timeline, search, watch, follow },
   ...{ open, rename, export: exportTree, plan, carryOutPlan, contextUsage, rewindPoints, rewind },
-  ...{ requests, answer },
+  ...{ requests, answer, serviceLog },
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
   ...{ commands, expandCommand },
   ...{ mcpServers, mcpLogin, mcpLogout },

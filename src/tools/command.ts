@@ -1,13 +1,15 @@
+import { sandboxHint } from "./sandbox-hints.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
-import type { CommandResult } from "../host/commands.ts";
+import type { CommandResult, Exit, ServiceWatcher } from "../host/commands.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
 const COMMAND_BYTES_MAX = 120_000;
-const HINT_SEARCH_CHARS = 8000;
+const LEFT_PROCESSES =
+  "The command left processes running, and they were ended. To keep one, run it without `&` and with `background`.";
 
-interface JudgedCommand {
+export interface JudgedCommand {
   command: string;
   context: Pick<ToolContext, "host" | "scope" | "authority" | "env" | "signal">;
   /** No limit if absent. */
@@ -18,6 +20,9 @@ interface JudgedCommand {
   logPath?: string;
   /** It is one of a run's commands, whose sandbox may be kept until the run ends. */
   expectsMore?: boolean;
+  isBackground?: boolean;
+  /** For a service. */
+  watcher?: ServiceWatcher;
   /** Gets all the output as it comes, uncut. */
   onOutput?(chunk: Uint8Array): void;
 }
@@ -31,7 +36,7 @@ export function commandProblem(command: string): string | undefined {
 
 /** Runs a command that has been judged, in the agent's folder and sandbox. Resolves once its processes are gone. */
 export async function runCommand(judged: JudgedCommand): Promise<CommandResult> {
-  const { command, context, timeoutMs, network = false, unsandboxed, logPath, expectsMore, onOutput } = judged;
+  const { command, context, timeoutMs, network = false, unsandboxed, logPath, expectsMore, isBackground, onOutput, watcher } = judged;
   const { host, scope, env, signal } = context;
   const problem = commandProblem(command);
   if (problem) throw new Refusal("bad_command", problem);
@@ -39,28 +44,16 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   const isConfined = !unsandboxed && (await hasSandbox(host, scope));
   const sandbox = isConfined ? await sandboxPolicy(command, network, context) : undefined;
   const { directory, temp, home } = scope;
-  const request = { command, directory, temp, env, home, timeoutMs, sandbox, logPath, expectsMore };
-  const result = await host.run(request, signal, onOutput);
-  const hint = sandbox && result.exitCode !== 0 && sandboxHint(result.output.slice(-HINT_SEARCH_CHARS), network);
-  return hint ? { ...result, output: `${result.output.trimEnd()}\n${hint}` } : result;
+  const request = { command, directory, temp, env, home, timeoutMs, sandbox, logPath, expectsMore, isBackground };
+  const result = await host.run(request, signal, onOutput, watcher);
+  const hint = sandbox && sandboxHint(command, result, network);
+  const notes = [result.leftProcesses && LEFT_PROCESSES, hint].flatMap((note) => (note ? `[${note}]` : []));
+  if (notes.length === 0) return result;
+  return { ...result, output: [result.output.trimEnd(), ...notes].filter(Boolean).join("\n") };
 }
 
-/** If a failed command's output looks like the sandbox's doing, tells the model what it may do about it. */
-function sandboxHint(output: string, network: boolean): string | undefined {
-  if (!network && OFFLINE.test(output)) {
-    return "[The sandbox has no network, and its own localhost. If the command needs either, repeat it with `network: true`, which asks the user.]";
-  }
-  if (/ERR_PNPM_(UNEXPECTED_STORE|ABORTED_REMOVE_MODULES_DIR)/.test(output)) {
-    return "[These packages come from the user's own pnpm store, which the sandbox cannot write. Do not reinstall them. To change them, repeat the command with `unsandboxed: true`, which asks the user.]";
-  }
-  if (/EXDEV|cross-device link/.test(output)) {
-    return "[In a worktree of a large project, a folder can be renamed only once `mv` has moved it. Run `mv DIR DIR.x && mv DIR.x DIR`, then repeat the command.]";
-  }
-  if (!BLOCKED.test(output)) return undefined;
-  return "[The sandbox lets a command write only the files you may edit and $TMPDIR, hides credentials and sockets, and opens .git only to commit, when the command itself calls git. Files too large to save are read-only. If it must do more, repeat it with `unsandboxed: true`, which asks the user.]";
+/** Completes "The command ...". */
+export function endingOf({ exitCode, timedOut }: Exit, timeoutSeconds?: number): string {
+  if (timedOut) return `timed out after ${timeoutSeconds} s. If it needs longer, raise \`timeout\``;
+  return exitCode === null ? "was stopped or killed" : `exited with code ${exitCode}`;
 }
-
-const OFFLINE =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|network is unreachable|resolve host|name resolution|dns error|connection ?refused|(couldn't|could not|failed to|unable to) connect|getaddrinfo|dial tcp|lookup disabled/i;
-const BLOCKED =
-  /read-only file system|EROFS|EACCES|EPERM|permission denied|not permitted|resource busy|\.sock\b|^bwrap:/im;

@@ -127,6 +127,8 @@ export class WorkspaceManager implements WorkspaceProvider {
 
   async release(agent: Agent): Promise<void> {
     const owner = ownerOf(this.deps, agent.workspace.root);
+    // Its service goes on using its files, and it is released again when that has ended.
+    const isServing = this.deps.store.read.jobs.of(agent.id).length > 0;
     markReleased(this.deps, agent);
     this.envs.delete(agent.id);
     if (owner) {
@@ -134,7 +136,7 @@ export class WorkspaceManager implements WorkspaceProvider {
       try {
         if (isLast && !this.saved.delete(agent.id)) await save(this.deps, owner.id);
       } finally {
-        await worktreeOf(this.deps, owner).release(agent.id);
+        if (!isServing) await worktreeOf(this.deps, owner).release(agent.id);
       }
       if (isLast) await freeIfDone(this.deps, owner.id);
     }

@@ -1,5 +1,7 @@
 // What is recorded, and who is told, once a merge, a hand-back, an undo or a redo has been written.
 
+import { endServices } from "../core/tree/services.ts";
+import { isBusy } from "../core/tree/states.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tables, Tx } from "../core/store/tables.ts";
 import type { Source } from "../core/store/workspace.ts";
@@ -42,6 +44,7 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
   const { purpose, rootId } = pending;
   if (purpose.kind === "merge") {
     const child = tx.agents.get(purpose.taken.agentId);
+    if (!isBusy(child.state)) endServices(tx, child.id, "when your work was merged");
     if (purpose.byUser && child.parentId) notify(tx, child.parentId, `The user merged your child ${label(child)}.`);
     if (pending.top === userFilesOf(tx, rootId)) makeUndoable(tx, pending, purpose);
   } else if (purpose.kind === "handBack") {

@@ -44,7 +44,8 @@ export class TempFolders {
       const usedAt = Math.max(agent?.updatedAt ?? 0, entryAt(this.of(name))?.mtimeMs ?? now);
       // A folder that no agent here owns may be another home's, whose work could last for days.
       const unusedMsMax = agent ? UNUSED_MS_MAX : 7 * UNUSED_MS_MAX;
-      if (!agent?.needsCleanup && now - usedAt > unusedMsMax) await rm(this.of(name), { recursive: true, force: true });
+      const isInUse = agent?.needsCleanup || this.deps.store.read.jobs.of(name).length > 0;
+      if (!isInUse && now - usedAt > unusedMsMax) await rm(this.of(name), { recursive: true, force: true });
     }
   }
 }

@@ -1,3 +1,4 @@
+import type { ServiceWatcher } from "../../host/commands.ts";
 import type { z } from "zod";
 import type { Env } from "../../base/env.ts";
 import type { Output } from "../../base/message.ts";
@@ -10,13 +11,18 @@ import type { CallInterceptor } from "./interceptor.ts";
 
 export type { Output };
 
+/** What a service reports while it runs. */
+export interface ServiceObserver extends ServiceWatcher {
+  onOutput(chunk: Uint8Array): void;
+}
+
 /** A command that outlives its call. */
 export interface Background {
-  /** A job's end is owed to its agent, as mail. A service is ended when its agent settles. */
+  /** A job's end is owed to its agent, as mail. A service is not, and outlasts its agent's runs. */
   kind: "job" | "service";
   command: string;
   /** Runs the command until it ends or `signal` aborts. Resolves, once its processes are gone, with what to tell. */
-  run(signal: AbortSignal): Promise<Pick<Output, "text" | "exitCode">>;
+  run(signal: AbortSignal, observer: ServiceObserver): Promise<Pick<Output, "text" | "exitCode">>;
 }
 
 export interface ToolContext {

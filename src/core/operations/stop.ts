@@ -1,3 +1,5 @@
+import { type ServiceSummary, summaryOfService } from "../store/jobs.ts";
+import { endService, removeJob } from "../tree/services.ts";
 import { z } from "zod";
 import type { Agent } from "../store/agents.ts";
 import type { Sender } from "../store/mail.ts";
@@ -20,23 +22,26 @@ export interface Stopped {
   stopped: Sender[];
   /** Those that were already quiet. */
   quiet: Sender[];
+  /** The services that were ended. */
+  services: ServiceSummary[];
   /** What the target last said, if it was cut off. */
   said?: string;
 }
 
-function stoppedOf(tx: Tx, agent: Agent, { stopped, quiet }: rules.Halted): Stopped {
+function stoppedOf(tx: Tx, agent: Agent, { stopped, quiet, services }: rules.Halted): Stopped {
   const outcome = stopped[0]?.id === agent.id ? lastOutcome(tx, tx.agents.get(agent.id)) : null;
   const said = outcome?.text ? describeOutcome(outcome) : undefined;
-  return { id: agent.id, stopped: stopped.map(senderOf), quiet: quiet.map(senderOf), said };
+  return { id: agent.id, stopped: stopped.map(senderOf), quiet: quiet.map(senderOf), services: services.map(summaryOfService), said };
 }
 
 function listOf(heading: string, agents: Sender[]): string[] {
   return agents.length > 0 ? [`${heading}: ${agents.map(label).join(", ")}.`] : [];
 }
 
-function tellStopped({ id, stopped, quiet, said }: Stopped): string[] {
+function tellStopped({ id, stopped, quiet, services, said }: Stopped): string[] {
   const outcome = said ? [envelope("outcome", { from: id, status: "stopped" }, said)] : [];
-  return [...listOf("Stopped", stopped), ...listOf("Already quiet", quiet), ...outcome];
+  const ended = services.map((service) => ({ id: service.id, name: null, title: service.command }));
+  return [...listOf("Stopped", stopped), ...listOf("Already quiet", quiet), ...listOf("Services ended", ended), ...outcome];
 }
 
 export const stop = sharedOperation({
@@ -47,8 +52,13 @@ export const stop = sharedOperation({
     (tx: Tx): Stopped => {
       const job = tx.jobs.find(input.target);
       if (job && caller.kind === "agent" && job.agentId === caller.id) {
-        tx.jobs.remove(job);
-        return { id: caller.id, stopped: [{ id: job.id, name: null, title: job.command }], quiet: [] };
+        removeJob(tx, job);
+        return { id: caller.id, stopped: [{ id: job.id, name: null, title: job.command }], quiet: [], services: [] };
+      }
+      if (job?.kind === "service") {
+        const { id } = resolveOwn(tx, caller, job.agentId);
+        endService(tx, job, caller.kind === "user" ? "by the user" : "by your parent");
+        return { id, stopped: [], quiet: [], services: [summaryOfService(job)] };
       }
       const agent = resolveOwn(tx, caller, input.target);
       return stoppedOf(tx, agent, rules.stop(tx, caller, agent));

@@ -1,5 +1,6 @@
 // What fronts are shown. These shapes are the public API, so they are kept apart from the stored ones.
 
+import { type ServiceSummary, summaryOfService } from "../store/jobs.ts";
 import type { Effort, Usage } from "../../base/message.ts";
 import type { Budget } from "../../base/profile.ts";
 import type { Agent, State } from "../store/agents.ts";
@@ -41,6 +42,9 @@ export interface AgentView {
   paused: boolean | null;
   planning: boolean;
   workspace: { kind: "shared" | "worktree"; directory: string; unmerged: number };
+  services: ServiceSummary[];
+  /** Those that ended when the daemon restarted. They are listed until its next outcome. */
+  lostServices: ServiceSummary[];
   budget: Budget | null;
   usage: Usage;
   /** Its own usage and that of all below it. */
@@ -59,6 +63,7 @@ export function viewOf({ feed, read }: { feed: Feed; read: Tables }, agent: Agen
   const { kind, directory, unmerged } = agent.workspace;
   const { supervised, converses, keepsHistory, pause } = read.traitsOf(agent);
   const paused = isActive(state) && isPaused(read, agent);
+  const services = read.jobs.servicesOf(id);
   return {
     id,
     parent: agent.parentId,
@@ -76,11 +81,13 @@ export function viewOf({ feed, read }: { feed: Feed; read: Tables }, agent: Agen
     held: feed.isHeld(id),
     status: ended?.status ?? null,
     verdict: ended?.verdict ?? null,
-    hidden: isHidden(agent),
+    hidden: isHidden(read, agent),
     resumable: isResumable(agent) || paused || isRetryable(read, agent),
     paused: pause ? paused : null,
     planning: read.profiles.get(agent.profile).planning,
     workspace: { kind, directory, unmerged },
+    services: services.filter(({ isLost }) => !isLost).map(summaryOfService),
+    lostServices: services.filter(({ isLost }) => isLost).map(summaryOfService),
     budget: budget && { usd: budget.usd, tokens: budget.tokens, minutes: budget.minutes },
     usage,
     total,

@@ -1,3 +1,4 @@
+import type { ServiceSummary } from "./jobs.ts";
 import type { CommandRun } from "../../base/commands-run.ts";
 import type { Usage } from "../../base/message.ts";
 
@@ -41,6 +42,8 @@ export interface Facts extends Tally {
   pricedUsd?: number;
   busyMs: number;
   check?: { command: string; passed: boolean; output: string };
+  /** Those that it leaves running. Absent if there are none. */
+  services?: ServiceSummary[];
   /** Whole sentences: where the work is, what it started from, what was left out. */
   notes?: string[];
 }

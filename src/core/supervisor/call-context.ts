@@ -44,7 +44,9 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
       }
     },
     async background(background) {
-      const job = { id: randomId(), agentId, kind: background.kind, command: background.command };
+      const job = { id: randomId(), agentId, kind: background.kind, command: background.command, urls: [], isLost: false };
+      // One that was just stopped may still hold the port that this one wants.
+      await jobs.reconcile(agentId);
       await using held = new AsyncDisposableStack();
       // A service may run for hours, in which the user's own edits would pass for its.
       if (job.kind === "job")
@@ -52,9 +54,9 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
       await lease.transact((tx) => tx.jobs.add(job));
       jobs.start(job, {
         ...background,
-        async run(signal) {
+        async run(signal, observer) {
           await using _ = held.move();
-          return await background.run(signal);
+          return await background.run(signal, observer);
         },
       });
       return job.id;

@@ -1,3 +1,4 @@
+import type { Tables } from "../store/tables.ts";
 import { sleep } from "../../base/clock.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { reapLeftovers } from "../../host/local/processes/leftovers.ts";
@@ -57,7 +58,7 @@ export class Supervisor {
   /** Continues what the last daemon left. `env` is that of the client that caused this one to start. */
   async start(env: Record<string, string> = {}): Promise<void> {
     const { store, environments, workspaces, home, logFault } = this.services;
-    if (store.read.agents.unfinished().length > 0) {
+    if (store.read.agents.unfinished().length > 0 || store.read.jobs.services().length > 0) {
       await Promise.all([store.transact(recover), reapLeftovers(home)]);
     }
     environments.offer(env);
@@ -148,18 +149,22 @@ export class Supervisor {
   }
 
   private async cleanUp(id: string, signal: AbortSignal): Promise<void> {
-    const { jobs, workspaces, logFault } = this.services;
+    const { store, jobs, workspaces, logFault } = this.services;
     const agent = await persist(this.services, id, signal, (tx) => tx.agents.get(id));
     if (!isDueForCleanup(agent)) return;
+    // A service that ends meanwhile frees more, so then the clean-up starts over.
+    const serving = store.read.jobs.of(id).length;
+    const isCurrent = (tables: Tables) => tables.jobs.of(id).length === serving;
     try {
       await jobs.reconcile(id);
+      if (!isCurrent(store.read)) return;
       if (agent.state === "closed") await this.services.interceptorOf(id)?.afterClose(signal);
       await workspaces.release(agent);
     } catch (error) {
       // What could not be freed stays where it is, and `prune` finds it. The agent must still come to rest.
       if (!hasCode(error, "secrets_lost")) logFault(`releasing ${id}`, error);
     }
-    await persist(this.services, id, signal, (tx) => markCleanedUp(tx, agent));
+    await persist(this.services, id, signal, (tx) => isCurrent(tx) && markCleanedUp(tx, agent));
   }
 
   private engine(name: string): Promise<Engine> {

@@ -87,6 +87,7 @@ export function describeFacts({
   pricedUsd,
   check,
   denied = [],
+  services = [],
   notes = [],
 }: Facts): string {
   const named = files.slice(0, FILES_NAMED_MAX).map(quote).join(", ");
@@ -101,5 +102,8 @@ export function describeFacts({
   const calledOff = denied.slice(0, DENIALS_NAMED_MAX).map(({ call }) => quote(call));
   const refused =
     denied.length > 0 ? [`${plural(denied.length, "call")} denied, such as: ${calledOff.join(", ")}.`] : [];
-  return [counts.join("; "), ...describeCommandsRun(lastCommands, encode), ...checked, ...refused, ...notes].join("\n");
+  const serving = services.map(
+    ({ id, command, urls }) => `Its service ${id} ${quote(command)} is still running${urls.length > 0 ? `, for the user at ${urls.join(" ")}` : "."}`,
+  );
+  return [counts.join("; "), ...describeCommandsRun(lastCommands, encode), ...checked, ...refused, ...serving, ...notes].join("\n");
 }

@@ -1,3 +1,4 @@
+import { removeJob } from "./services.ts";
 import type { Output } from "../../base/message.ts";
 import type { Tx } from "../store/tables.ts";
 import { deliver } from "./mail.ts";
@@ -7,7 +8,7 @@ import { withCommand } from "./tally.ts";
 export function finishJob(tx: Tx, jobId: string, { text, exitCode = null }: Pick<Output, "text" | "exitCode">): void {
   const job = tx.jobs.find(jobId);
   if (!job) return;
-  tx.jobs.remove(job);
+  removeJob(tx, job);
   const { tally } = tx.agents.get(job.agentId);
   tx.agents.update(job.agentId, { tally: withCommand(tally, { command: job.command, exitCode, endedAt: tx.now() }) });
   deliver(tx, tx.agents.get(job.agentId), { kind: "job", jobId, text }, job.kind === "job" ? "waking" : "quiet");

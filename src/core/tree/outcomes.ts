@@ -1,3 +1,5 @@
+import { runningServicesOf } from "./services.ts";
+import { summaryOfService } from "../store/jobs.ts";
 import { callsOf, textOf } from "../../base/message.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Agent } from "../store/agents.ts";
@@ -23,11 +25,13 @@ function outcomeFrom(tables: Tables, agent: Agent, ending: Ending, workspaceFact
   const isRepeat = said === agent.undelivered || (lastReply && agent.undelivered?.includes(said));
   const text = [agent.undelivered, isRepeat ? "" : said].filter(Boolean).join("\n\n");
   const priced = agent.total.usd === null && { pricedUsd: agent.pricedUsd };
+  const services = runningServicesOf(tables, agent.id).map(summaryOfService);
   const facts = {
     ...agent.tally,
     usage: agent.total,
     ...priced,
     busyMs: busyMsOf(agent, tables.now()),
+    ...(services.length > 0 && { services }),
     ...workspaceFacts,
   };
   const verdict = workspaceFacts.check?.passed === false ? "FAIL" : ending.report?.verdict;
@@ -78,7 +82,8 @@ export function settle(
 ): Outcome {
   const agent = tx.agents.get(id);
   const outcome = recordEnd(tx, id, ending, workspaceFacts);
-  for (const job of tx.jobs.of(id)) tx.jobs.remove(job);
+  for (const job of tx.jobs.of(id)) if (job.kind === "job") tx.jobs.remove(job);
+  for (const service of tx.jobs.servicesOf(id)) if (service.isLost) tx.jobs.remove(service);
   tx.agents.update(id, { owes: false, undelivered: null, tally: NO_TALLY });
   if (agent.parentId === null) return outcome;
   if (hearing === "result") {

@@ -1,3 +1,4 @@
+import { loseServices } from "./services.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { quote } from "./envelope.ts";
@@ -11,6 +12,7 @@ export const CONTINUE_WITHIN_MS = 60 * 60_000;
 /** Squares the rows with the fact that no process of the last daemon is running. Returns the agents left unfinished. */
 export function recover(tx: Tx): Agent[] {
   const unfinished = tx.agents.unfinished();
+  loseServices(tx);
   for (const [rootId, agents] of Map.groupBy(unfinished, (agent) => agent.rootId)) {
     const { aliveAt } = tx.trees.get(rootId);
     // The time that no daemon ran is nobody's.
@@ -20,7 +22,7 @@ export function recover(tx: Tx): Agent[] {
     }
     const jobs = agents.flatMap((agent) => tx.jobs.of(agent.id));
     const cutOff =
-      jobs.some((job) => job.kind === "job") || agents.some(({ state }) => state === "starting" || state === "running");
+      jobs.length > 0 || agents.some(({ state }) => state === "starting" || state === "running");
     if (cutOff && tx.now() - aliveAt > CONTINUE_WITHIN_MS) {
       const cause = "Interrupted: the daemon stopped more than an hour before it started again.";
       halt(tx, tx.agents.get(rootId), { state: "interrupted", ending: { status: "stopped", cause }, hearing: "quiet" });

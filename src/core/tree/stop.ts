@@ -1,3 +1,5 @@
+import type { Job } from "../store/jobs.ts";
+import { endServices } from "./services.ts";
 import { randomId } from "../../base/id.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
@@ -13,6 +15,8 @@ export interface Halted {
   stopped: Agent[];
   /** Those that had nothing to cut off. */
   quiet: Agent[];
+  /** The services that were ended. */
+  services: Job[];
 }
 
 interface Halt {
@@ -33,6 +37,9 @@ export function halt(tx: Tx, target: Agent, { state, ending, hearing, facts }: H
   const cutOff = new Set(stopped);
   // An agent that an earlier stop holds keeps that latch, so that resuming from this one does not continue it.
   for (const agent of subtree) if (cutOff.has(agent) || agent.latch === null) tx.agents.update(agent.id, { latch });
+  // An agent's own failure, such as its provider's, is no reason to take away the page that a person is looking at.
+  const losing = ending.status === "failed" ? subtree.filter(({ id }) => id !== target.id) : subtree;
+  const services = losing.flatMap(({ id }) => endServices(tx, id, `when you were ${state}`));
   for (const agent of subtree.toReversed()) {
     const isTarget = agent.id === target.id;
     if (cutOff.has(agent)) {
@@ -49,7 +56,7 @@ export function halt(tx: Tx, target: Agent, { state, ending, hearing, facts }: H
     else if (cutOff.has(agent) && isTarget && ending.status === "failed") setState(tx, agent.id, "idle");
     else if (cutOff.has(agent)) setState(tx, agent.id, state === "stopped" && agent.needsCleanup ? "stopping" : state);
   }
-  return { stopped, quiet: subtree.filter((agent) => !cutOff.has(agent)) };
+  return { stopped, quiet: subtree.filter((agent) => !cutOff.has(agent)), services };
 }
 
 function haltFor(tx: Tx, caller: Caller, target: Agent, state: "stopped" | "closed"): Halted {

@@ -1,0 +1,52 @@
+// When the sandbox is the likely cause of a failure, what the model may do about it.
+import type { CommandResult } from "../host/commands.ts";
+
+const SEARCH_CHARS = 8000;
+
+const NO_ROUTE =
+  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|resolve host|name resolution|dns error|getaddrinfo|lookup disabled/i;
+const REFUSED = /ECONNREFUSED|connection ?refused|(couldn't|could not|failed to|unable to) connect|dial tcp/i;
+const BLOCKED =
+  /read-only file system|EROFS|EACCES|EPERM|permission denied|not permitted|resource busy|\.sock\b|^bwrap:/im;
+
+/** Programs that retry for minutes when they are offline, and may print nothing meanwhile. */
+const DOWNLOADS =
+  /\b(npx|(npm|pnpm|yarn|bun) +(install|i|ci|add|update|create|dlx)|(pip3?|uv|poetry|bundle|gem|composer|cargo) +(pip|install|add|sync|fetch|update)|go +(get|install|mod)|git +(clone|fetch|pull|push)|curl|wget)\b/;
+/** The exit codes by which they say, even when silent, that a name was not found or a connection failed. */
+const SILENT_FAILURES = [
+  { program: /\bcurl\b/, codes: [5, 6, 7] },
+  { program: /\bwget\b/, codes: [4] },
+];
+const LOOPBACK = /\blocalhost\b|\b127\.0\.0\.1\b|\b0\.0\.0\.0\b|::1\b/;
+
+const HINTS = {
+  offline: "The sandbox has no network. If the command needs it, repeat it with `network: true`, which asks the user.",
+  loopback:
+    'Nothing answered on your own localhost. Start a server with `background: "service"`, and give it time to listen. To reach one that the user runs, repeat the command with `network: true`, which asks the user.',
+  pnpm: "These packages come from the user's own pnpm store, which the sandbox cannot write. Do not reinstall them. To change them, repeat the command with `unsandboxed: true`, which asks the user.",
+  rename:
+    "In a worktree of a large project, a folder can be renamed only once `mv` has moved it. Run `mv DIR DIR.x && mv DIR.x DIR`, then repeat the command.",
+  blocked:
+    "The sandbox lets a command write only the files you may edit and $TMPDIR, hides credentials and sockets, and opens .git only to commit, when the command itself calls git. Files too large to save are read-only. If it must do more, repeat it with `unsandboxed: true`, which asks the user.",
+};
+
+export function sandboxHint(command: string, result: CommandResult, network: boolean): string | undefined {
+  if (result.exitCode === 0) return undefined;
+  const output = result.output.slice(-SEARCH_CHARS);
+  const cause = (network ? undefined : networkCause(command, { ...result, output })) ?? filesCause(output);
+  return cause && HINTS[cause];
+}
+
+function networkCause(command: string, { output, exitCode, timedOut }: CommandResult) {
+  if (NO_ROUTE.test(output)) return "offline";
+  const isSilent = SILENT_FAILURES.some(({ program, codes }) => program.test(command) && codes.includes(exitCode ?? 0));
+  if (isSilent && exitCode === 6) return "offline";
+  if (isSilent || REFUSED.test(output)) return LOOPBACK.test(`${command}\n${output}`) ? "loopback" : "offline";
+  return timedOut && DOWNLOADS.test(command) && !LOOPBACK.test(command) ? "offline" : undefined;
+}
+
+function filesCause(output: string) {
+  if (/ERR_PNPM_(UNEXPECTED_STORE|ABORTED_REMOVE_MODULES_DIR)/.test(output)) return "pnpm";
+  if (/EXDEV|cross-device link/.test(output)) return "rename";
+  return BLOCKED.test(output) ? "blocked" : undefined;
+}
