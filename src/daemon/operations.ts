@@ -1,8 +1,8 @@
-import { serviceLog } from "../core/operations/services.ts";
 import { carryOutPlan, plan } from "../core/operations/plans.ts";
 import { agent, entry, list, timeline, transcript, trees, unread, wait } from "../core/operations/queries.ts";
 import { answer, requests } from "../core/operations/requests.ts";
 import { continueLatest, resume } from "../core/operations/resume.ts";
+import { serviceLog } from "../core/operations/services.ts";
 import { start } from "../core/operations/start.ts";
 import { configure, hide, interrupt, send } from "../core/operations/steer.ts";
 import { close, stop } from "../core/operations/stop.ts";

@@ -39,7 +39,8 @@ export async function startInBackground(kind: Background["kind"], call: Call, co
     },
   });
   const log = `Output goes to ${logPath}.`;
-  if (kind === "job") return { text: `Started job ${id}. Its result will come as mail; agent_stop ends it sooner. ${log}` };
+  if (kind === "job")
+    return { text: `Started job ${id}. Its result will come as mail; agent_stop ends it sooner. ${log}` };
 
   const giveUp = () => started.resolve([]);
   const waiting = AbortSignal.any([context.signal, AbortSignal.timeout(LISTEN_WAIT_MS)]);

@@ -1,7 +1,7 @@
-import { JOB_TIMEOUT_SECONDS, startInBackground } from "./background.ts";
 import { z } from "zod";
 import { type Output, type ToolContext, tool } from "../core/calls/tool.ts";
 import { isPlainlyReadOnly } from "../permissions/read-only.ts";
+import { JOB_TIMEOUT_SECONDS, startInBackground } from "./background.ts";
 import { commandProblem, endingOf, runCommand } from "./command.ts";
 import { TIMEOUT_SECONDS_MAX } from "./habits/bash-shape.ts";
 

@@ -1,8 +1,8 @@
-import { sandboxHint } from "./sandbox-hints.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { CommandResult, Exit, ServiceWatcher } from "../host/commands.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
+import { sandboxHint } from "./sandbox-hints.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
 const COMMAND_BYTES_MAX = 120_000;
@@ -36,7 +36,18 @@ export function commandProblem(command: string): string | undefined {
 
 /** Runs a command that has been judged, in the agent's folder and sandbox. Resolves once its processes are gone. */
 export async function runCommand(judged: JudgedCommand): Promise<CommandResult> {
-  const { command, context, timeoutMs, network = false, unsandboxed, logPath, expectsMore, isBackground, onOutput, watcher } = judged;
+  const {
+    command,
+    context,
+    timeoutMs,
+    network = false,
+    unsandboxed,
+    logPath,
+    expectsMore,
+    isBackground,
+    onOutput,
+    watcher,
+  } = judged;
   const { host, scope, env, signal } = context;
   const problem = commandProblem(command);
   if (problem) throw new Refusal("bad_command", problem);

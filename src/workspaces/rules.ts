@@ -1,7 +1,5 @@
 // What is recorded, and who is told, once a merge, a hand-back, an undo or a redo has been written.
 
-import { endServices } from "../core/tree/services.ts";
-import { isBusy } from "../core/tree/states.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tables, Tx } from "../core/store/tables.ts";
 import type { Source } from "../core/store/workspace.ts";
@@ -9,6 +7,8 @@ import type { Caller } from "../core/tree/caller.ts";
 import { label, quote } from "../core/tree/envelope.ts";
 import { notify, send } from "../core/tree/mail.ts";
 import { resume } from "../core/tree/resume.ts";
+import { endServices } from "../core/tree/services.ts";
+import { isBusy } from "../core/tree/states.ts";
 import type { PendingWrite, Purpose, UndoInterval } from "./tables.ts";
 import { undoIntervalsIn } from "./tables.ts";
 

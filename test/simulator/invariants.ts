@@ -115,7 +115,9 @@ export const OF_TRANSITIONS = {
   *"only a run has calls and requests"({ now }) {
     if (now.engine === "guest") return;
     if (!isActive(now) && now.calls.length + now.requests.length > 0) yield `is ${now.state}`;
-    if (!isAtWork(now) && now.jobs.length > 0) yield `is ${now.state} and has a background command`;
+    const mayServe = now.state === "idle";
+    if (!isAtWork(now) && now.jobs.some(({ kind }) => kind === "job" || !mayServe))
+      yield `is ${now.state} and has a background command`;
   },
 
   *"needs_input means that a request waits"({ now }) {

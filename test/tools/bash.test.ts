@@ -1,4 +1,4 @@
-import { afterAll, expect, test } from "bun:test";
+import { afterAll, expect, mock, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { judge } from "../../src/permissions/judge.ts";
 import { bash } from "../../src/tools/bash.ts";
@@ -15,7 +15,7 @@ async function inBackground(input) {
   const stop = new AbortController();
   let mail = Promise.resolve("");
   const background = async (command) => {
-    mail = command.run(stop.signal);
+    mail = command.run(stop.signal, { onOutput: mock() });
     return "b1";
   };
   const { text } = await bash.run(input, { ...child, background });
@@ -42,7 +42,7 @@ test("a job's mail has its exit code and tail, and the agent may read the rest",
   const { text, mail, log } = await inBackground({ command: "seq 5000; exit 4", background: "job" });
   expect(text).toContain("job b1");
   expect((await mail).text).toMatch(/exited with code 4.*\n5000$/s);
-  expect((await mail).length).toBeLessThan(5000);
+  expect((await mail).text.length).toBeLessThan(5000);
   expect(readFileSync(log, "utf8")).toStartWith("1\n2\n");
   expect(await judge([{ kind: "read", path: log }], child)).toEqual({ action: "allow" });
 });

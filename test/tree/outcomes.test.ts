@@ -77,7 +77,7 @@ test("an answer cut off at the output limit is a failure", async () => {
   expect(world.outcomesOf("kid")).toMatchObject([{ status: "failed", text: "The first half" }]);
 });
 
-test("a background job is owed like a child, and a service ends with its agent", async () => {
+test("a background job is owed like a child, and a service is not", async () => {
   await using world = await World.withChild();
   const background = (kind) => call("effect", { mark: kind, background: kind });
   (await world.next("kid")).use(background("job"), background("service"));
@@ -91,8 +91,7 @@ test("a background job is owed like a child, and a service ends with its agent",
   await world.settle();
 
   expect(woken.news).toContain("Did job.");
-  expect(world.outcomesOf("kid")).toMatchObject([{ text: "Built." }]);
-  expect(world.pauses.open.filter(({ kind }) => kind === "job")).toEqual([]);
+  expect(world.outcomesOf("kid")).toMatchObject([{ text: "Built.", facts: { services: [{ command: "service" }] } }]);
 });
 
 const ANSWERS = { answer: (asked) => asked.say("The finding."), report: (asked) => asked.use(report("The finding.")) };

@@ -1,8 +1,8 @@
-import type { ServiceWatcher } from "../../host/commands.ts";
 import type { z } from "zod";
 import type { Env } from "../../base/env.ts";
 import type { Output } from "../../base/message.ts";
 import type { Authority } from "../../base/profile.ts";
+import type { ServiceWatcher } from "../../host/commands.ts";
 import type { Host } from "../../host/host.ts";
 import type { Access, Scope } from "../../permissions/access.ts";
 import type { Answer, Ask } from "../store/requests.ts";

@@ -151,7 +151,7 @@ export const wait = operation({
     await feed.until(signal, undefined, () => isQuiet() || undefined);
     const found = read.agents.get(id);
     const unmerged = read.agents.subtree(id).filter((each) => each.workspace.unmerged > 0);
-    const serving = read.agents.subtree(id).filter((each) => read.jobs.servicesOf(each.id).length > 0);
+    const serving = read.agents.subtree(id).filter((each) => read.jobs.of(each.id).length > 0);
     return {
       agent: viewOf(context, found),
       outcome: lastOutcome(read, found),

@@ -1,13 +1,13 @@
-import { type ServiceSummary, summaryOfService } from "../store/jobs.ts";
-import { endService, removeJob } from "../tree/services.ts";
 import { z } from "zod";
 import type { Agent } from "../store/agents.ts";
+import { type ServiceSummary, summaryOfService } from "../store/jobs.ts";
 import type { Sender } from "../store/mail.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveOwn } from "../tree/addresses.ts";
 import { describeOutcome, envelope, label } from "../tree/envelope.ts";
 import { senderOf } from "../tree/mail.ts";
 import { lastOutcome } from "../tree/outcomes.ts";
+import { endService, removeJob } from "../tree/services.ts";
 import * as rules from "../tree/stop.ts";
 import * as field from "./fields.ts";
 import { type Context, sharedOperation } from "./operation.ts";
@@ -31,7 +31,13 @@ export interface Stopped {
 function stoppedOf(tx: Tx, agent: Agent, { stopped, quiet, services }: rules.Halted): Stopped {
   const outcome = stopped[0]?.id === agent.id ? lastOutcome(tx, tx.agents.get(agent.id)) : null;
   const said = outcome?.text ? describeOutcome(outcome) : undefined;
-  return { id: agent.id, stopped: stopped.map(senderOf), quiet: quiet.map(senderOf), services: services.map(summaryOfService), said };
+  return {
+    id: agent.id,
+    stopped: stopped.map(senderOf),
+    quiet: quiet.map(senderOf),
+    services: services.map(summaryOfService),
+    said,
+  };
 }
 
 function listOf(heading: string, agents: Sender[]): string[] {
@@ -41,7 +47,12 @@ function listOf(heading: string, agents: Sender[]): string[] {
 function tellStopped({ id, stopped, quiet, services, said }: Stopped): string[] {
   const outcome = said ? [envelope("outcome", { from: id, status: "stopped" }, said)] : [];
   const ended = services.map((service) => ({ id: service.id, name: null, title: service.command }));
-  return [...listOf("Stopped", stopped), ...listOf("Already quiet", quiet), ...listOf("Services ended", ended), ...outcome];
+  return [
+    ...listOf("Stopped", stopped),
+    ...listOf("Already quiet", quiet),
+    ...listOf("Services ended", ended),
+    ...outcome,
+  ];
 }
 
 export const stop = sharedOperation({

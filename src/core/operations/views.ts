@@ -1,9 +1,9 @@
 // What fronts are shown. These shapes are the public API, so they are kept apart from the stored ones.
 
-import { type ServiceSummary, summaryOfService } from "../store/jobs.ts";
 import type { Effort, Usage } from "../../base/message.ts";
 import type { Budget } from "../../base/profile.ts";
 import type { Agent, State } from "../store/agents.ts";
+import { type ServiceSummary, summaryOfService } from "../store/jobs.ts";
 import type { Mail, Sender } from "../store/mail.ts";
 import type { Outcome, Verdict } from "../store/outcome.ts";
 import type { Ask, Request } from "../store/requests.ts";

@@ -1,6 +1,6 @@
-import type { ServiceSummary } from "./jobs.ts";
 import type { CommandRun } from "../../base/commands-run.ts";
 import type { Usage } from "../../base/message.ts";
+import type { ServiceSummary } from "./jobs.ts";
 
 export const VERDICTS = ["PASS", "PASS WITH NOTES", "FAIL", "INCONCLUSIVE"] as const;
 export type Verdict = (typeof VERDICTS)[number];

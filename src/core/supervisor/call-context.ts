@@ -44,7 +44,14 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
       }
     },
     async background(background) {
-      const job = { id: randomId(), agentId, kind: background.kind, command: background.command, urls: [], isLost: false };
+      const job = {
+        id: randomId(),
+        agentId,
+        kind: background.kind,
+        command: background.command,
+        urls: [],
+        isLost: false,
+      };
       // One that was just stopped may still hold the port that this one wants.
       await jobs.reconcile(agentId);
       await using held = new AsyncDisposableStack();

@@ -1,9 +1,9 @@
 import { sleep } from "../../base/clock.ts";
-import { endService, idleDeadlineOf, SERVICE_IDLE_HOURS } from "../tree/services.ts";
 import { messageOf } from "../../base/refusal.ts";
 import type { Background, ServiceObserver } from "../calls/tool.ts";
 import type { Job } from "../store/jobs.ts";
 import { finishJob } from "../tree/jobs.ts";
+import { endService, idleDeadlineOf, SERVICE_IDLE_HOURS } from "../tree/services.ts";
 import type { CoreServices } from "./core-services.ts";
 import { persist } from "./persist.ts";
 
@@ -73,7 +73,9 @@ export class Jobs {
   private async see(running: Running, background: Background): Promise<void> {
     const { job } = running;
     const { signal } = running.controller;
-    const ended = await background.run(signal, this.observerOf(running)).catch((error) => ({ text: `It could not be run: ${messageOf(error)}` }));
+    const ended = await background
+      .run(signal, this.observerOf(running))
+      .catch((error) => ({ text: `It could not be run: ${messageOf(error)}` }));
     if (!signal.aborted) await persist(this.services, job.agentId, signal, (tx) => finishJob(tx, job.id, ended));
   }
 

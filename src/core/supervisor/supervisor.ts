@@ -1,8 +1,8 @@
-import type { Tables } from "../store/tables.ts";
 import { sleep } from "../../base/clock.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { reapLeftovers } from "../../host/local/processes/leftovers.ts";
 import type { Agent } from "../store/agents.ts";
+import type { Tables } from "../store/tables.ts";
 import { recover } from "../tree/recovery.ts";
 import { isDueForCleanup, markCleanedUp, suspendRun } from "../tree/runs.ts";
 import { isActive } from "../tree/states.ts";

@@ -103,7 +103,15 @@ export function describeFacts({
   const refused =
     denied.length > 0 ? [`${plural(denied.length, "call")} denied, such as: ${calledOff.join(", ")}.`] : [];
   const serving = services.map(
-    ({ id, command, urls }) => `Its service ${id} ${quote(command)} is still running${urls.length > 0 ? `, for the user at ${urls.join(" ")}` : "."}`,
+    ({ id, command, urls }) =>
+      `Its service ${id} ${quote(command)} is still running${urls.length > 0 ? `, for the user at ${urls.join(" ")}` : "."}`,
   );
-  return [counts.join("; "), ...describeCommandsRun(lastCommands, encode), ...checked, ...refused, ...serving, ...notes].join("\n");
+  return [
+    counts.join("; "),
+    ...describeCommandsRun(lastCommands, encode),
+    ...checked,
+    ...refused,
+    ...serving,
+    ...notes,
+  ].join("\n");
 }

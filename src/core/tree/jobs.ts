@@ -1,7 +1,7 @@
-import { removeJob } from "./services.ts";
 import type { Output } from "../../base/message.ts";
 import type { Tx } from "../store/tables.ts";
 import { deliver } from "./mail.ts";
+import { removeJob } from "./services.ts";
 import { withCommand } from "./tally.ts";
 
 /** Tells an agent that its background command has ended, unless the agent no longer wants it. */

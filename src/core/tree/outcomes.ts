@@ -1,13 +1,13 @@
-import { runningServicesOf } from "./services.ts";
-import { summaryOfService } from "../store/jobs.ts";
 import { callsOf, textOf } from "../../base/message.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Agent } from "../store/agents.ts";
+import { summaryOfService } from "../store/jobs.ts";
 import type { Unread } from "../store/mail.ts";
 import { type Facts, NO_TALLY, type Outcome } from "../store/outcome.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import { describeOutcome, describeReport, label } from "./envelope.ts";
 import { deliver, notify, senderOf } from "./mail.ts";
+import { runningServicesOf } from "./services.ts";
 import { busyMsOf, isOwed, refresh } from "./states.ts";
 
 /** How a run ended, before Coppice adds what it saw. */

@@ -1,8 +1,8 @@
-import { loseServices } from "./services.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { quote } from "./envelope.ts";
 import { finishJob } from "./jobs.ts";
+import { loseServices } from "./services.ts";
 import { busyMsOf, setState } from "./states.ts";
 import { halt } from "./stop.ts";
 
@@ -21,8 +21,7 @@ export function recover(tx: Tx): Agent[] {
       tx.agents.update(agent.id, { busyMs: busyMsOf(agent, aliveAt), busySince: tx.now() });
     }
     const jobs = agents.flatMap((agent) => tx.jobs.of(agent.id));
-    const cutOff =
-      jobs.length > 0 || agents.some(({ state }) => state === "starting" || state === "running");
+    const cutOff = jobs.length > 0 || agents.some(({ state }) => state === "starting" || state === "running");
     if (cutOff && tx.now() - aliveAt > CONTINUE_WITHIN_MS) {
       const cause = "Interrupted: the daemon stopped more than an hour before it started again.";
       halt(tx, tx.agents.get(rootId), { state: "interrupted", ending: { status: "stopped", cause }, hearing: "quiet" });

@@ -14,13 +14,14 @@ const SIBLINGS_INTRODUCED_MAX = 8;
 const SUMMARY_CHARS_MAX = 300;
 const ROSTER_CHARS_MAX = 1_000_000;
 
-/** Off the lists: by someone's choice, or because it passed and has nothing left to merge. */
-export function isHidden(agent: Agent): boolean {
+/** Off the lists: by someone's choice, or because it passed and has nothing left to merge or to show. */
+export function isHidden(tables: Tables, agent: Agent): boolean {
   if (agent.state === "needs_input") return false;
   const { status, verdict } = agent.ended ?? {};
   const passed =
     agent.state === "idle" && status === "completed" && (verdict === "PASS" || verdict === "PASS WITH NOTES");
-  return agent.hidden ?? (passed && agent.parentId !== null && agent.workspace.unmerged === 0);
+  const isDone = passed && agent.parentId !== null && agent.workspace.unmerged === 0;
+  return agent.hidden ?? (isDone && tables.jobs.servicesOf(agent.id).length === 0);
 }
 
 /** The start of how a finished child ended, and the address of the whole. */
@@ -50,7 +51,7 @@ function describe(tables: Tables, agent: Agent, relation: string): string {
 /** An agent's relatives and background commands, one a line, those at work first. */
 export function roster(tables: Tables, agent: Agent, { all = false, charsMax = ROSTER_CHARS_MAX } = {}): string {
   const relatives = relativesOf(tables, agent);
-  const listed = relatives.filter((other) => all || other.id === agent.parentId || !isHidden(other));
+  const listed = relatives.filter((other) => all || other.id === agent.parentId || !isHidden(tables, other));
   const lines: string[] = [];
   let room = charsMax;
   for (const other of listed.toSorted((a, b) => Number(isBusy(b.state)) - Number(isBusy(a.state)))) {
@@ -62,7 +63,9 @@ export function roster(tables: Tables, agent: Agent, { all = false, charsMax = R
   if (listed.length > lines.length)
     lines.push(`(${listed.length - lines.length} more are not shown; agent_list has them.)`);
   for (const job of tables.jobs.of(agent.id))
-    lines.push(`${job.kind} ${label({ ...job, name: null, title: job.command })}: running`);
+    lines.push(
+      `${job.kind} ${label({ ...job, name: null, title: job.command })}: running${job.urls.map((url) => ` ${url}`).join("")}`,
+    );
   if (relatives.length > listed.length)
     lines.push(`(${relatives.length - listed.length} hidden; all: true lists them.)`);
   return lines.join("\n") || "You have no parent, siblings or children.";

@@ -39,7 +39,11 @@ export function loseServices(tx: Tx): void {
     const { id, agentId, command } = service;
     tx.jobs.update(service, { isLost: true, urls: [] });
     tx.agents.update(agentId, { needsCleanup: true });
-    notify(tx, agentId, `Your service ${id} ${quote(command)} is gone, since Coppice restarted. Start it again if it is needed.`);
+    notify(
+      tx,
+      agentId,
+      `Your service ${id} ${quote(command)} is gone, since Coppice restarted. Start it again if it is needed.`,
+    );
   }
 }
 

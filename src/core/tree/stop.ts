@@ -1,13 +1,13 @@
-import type { Job } from "../store/jobs.ts";
-import { endServices } from "./services.ts";
 import { randomId } from "../../base/id.ts";
 import type { Agent } from "../store/agents.ts";
+import type { Job } from "../store/jobs.ts";
 import type { Tx } from "../store/tables.ts";
 import { type Caller, isParentOf } from "./caller.ts";
 import { revoke } from "./calls.ts";
 import { label } from "./envelope.ts";
 import { notify } from "./mail.ts";
 import { type Ending, type Hearing, keepAnswer, settle, type WorkspaceFacts } from "./outcomes.ts";
+import { endServices } from "./services.ts";
 import { isActive, isOwed, refresh, setState } from "./states.ts";
 
 export interface Halted {

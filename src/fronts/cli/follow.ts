@@ -1,4 +1,5 @@
 // Following a tree until it is quiet, and printing how it ended.
+
 import { formatDuration, formatUsage } from "../../base/format.ts";
 import { plural, printable } from "../../base/text.ts";
 import type { AnswerOf, Calls } from "../../client/api.ts";
@@ -6,6 +7,7 @@ import { nameOf } from "../view/labels.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 import { note, paintFor, printAnswer, printJson, STDERR } from "./output.ts";
 import { jsonProgress, plainProgress, TerminalProgress } from "./progress.ts";
+import { serviceLines } from "./service-lines.ts";
 
 const INTERRUPTED = 130;
 
@@ -74,14 +76,14 @@ export function exitCodeOf({ outcome }: WaitResult): number {
 }
 
 /** The answer goes to stdout, and all else to stderr. */
-export function printResult({ agent, outcome, unmerged }: WaitResult, { json = false } = {}): void {
+export function printResult({ agent, outcome, unmerged, serving }: WaitResult, { json = false } = {}): void {
   for (const { agentId, call, reason } of outcome?.facts.denied ?? []) {
     note(
       `${paintFor(STDERR)("attention", "Denied")}${agentId === agent.id ? "" : ` to ${agentId}`}: ${call}\n  ${reason}`,
     );
   }
   if (json) {
-    printJson({ type: "result", agent, outcome, unmerged });
+    printJson({ type: "result", agent, outcome, unmerged, serving });
     return;
   }
   const paint = paintFor(STDERR);
@@ -94,6 +96,7 @@ export function printResult({ agent, outcome, unmerged }: WaitResult, { json = f
   }
   for (const text of outcome?.facts.notes ?? []) note(printable(text));
   note(paint("dim", `${formatDuration(agent.busyMs)} · ${formatUsage(agent.total, agent.pricedUsd)}`));
+  for (const line of serviceLines("Services left running:", serving, paint)) note(line);
   if (unmerged.length > 0) note(paint("attention", "Work that is not merged:"));
   for (const each of unmerged)
     note(

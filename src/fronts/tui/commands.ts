@@ -15,6 +15,7 @@ import { choose } from "./panels/menu.ts";
 import { openWorkflows } from "./panels/workflow.ts";
 import { copyText, exportTree, lastReply, showContext, showCost, showServers } from "./reports.ts";
 import { rewind } from "./rewind.ts";
+import { manageServices, runningServices } from "./services.ts";
 import { logIn, offerTrust, pickModel, setUpModel } from "./setup.ts";
 
 export interface SlashCommand {
@@ -109,6 +110,11 @@ const COMMANDS: SlashCommand[] = [
     name: "workflows",
     summary: "See a workflow's phases and steps",
     bind: (app) => app.agents.some(({ engine }) => engine === "workflow") && (() => openWorkflows(app)),
+  },
+  {
+    name: "services",
+    summary: "See a service's log, or stop it",
+    bind: (app) => runningServices(app).length > 0 && (() => manageServices(app)),
   },
   { name: "mcp", summary: "See the MCP servers and their tools", bind: (app) => () => showServers(app) },
   {

@@ -12,6 +12,7 @@ import { dispatch, type Keys } from "./panels/panel.ts";
 import { openWorkflows } from "./panels/workflow.ts";
 import { PlanOffer } from "./plan-offer.ts";
 import { RequestPrompt } from "./request-prompt.ts";
+import { drawServices } from "./services.ts";
 
 const QUIT_HINT = "Press ctrl+c again to quit. Agents go on without you.";
 /** A terminal lower than this keeps all its lines for the transcript. */
@@ -98,7 +99,15 @@ export class Screen implements Component {
     const editor = composer.draw(width);
     const request = prompt.draw(width, Math.max(8, Math.floor((height - editor.length) * 0.7)), !composer.isEmpty);
     const glance = drawActiveAgents(app, width, Math.min(GLANCE_LINES_MAX, height - GLANCE_ROWS_MIN));
-    return [...drawActivity(app, width), ...request, ...this.plan.draw(width, !composer.isEmpty), ...editor, ...glance];
+    const services = drawServices(app, width, height - GLANCE_ROWS_MIN - glance.length);
+    return [
+      ...drawActivity(app, width),
+      ...request,
+      ...this.plan.draw(width, !composer.isEmpty),
+      ...editor,
+      ...services,
+      ...glance,
+    ];
   }
 
   private drawBody(width: number, height: number): Line[] {

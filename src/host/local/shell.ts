@@ -73,9 +73,9 @@ export class Shell {
     const { command, input, directory, temp, env, sandbox: policy } = request;
     const bash = this.programs.getOrInsertComputed(env, findBash);
     const port: Env = hasPrivateLoopback(request) ? {} : { PORT: this.freePorts.of(temp, env.PORT) };
-    const confined = policy && (await this.sandbox.confine(request, policy));
+    const confined = policy && (await this.sandbox.confine(request, policy, launcher));
     const launch = {
-      argv: [...launcher, ...(confined?.argv ?? []), bash],
+      argv: [...(confined?.argv ?? []), bash],
       cwd: directory,
       env: { ...env, ...UNATTENDED, ...confined?.env, ...port, PWD: directory, TMPDIR: temp },
       isWrapper: confined?.mounted !== undefined,

@@ -7,6 +7,7 @@ import { demo } from "./demo.ts";
 import { exportTree } from "./export.ts";
 import { guestCommands } from "./guests.ts";
 import { list } from "./list.ts";
+import { logs } from "./logs.ts";
 import { run, wait } from "./run.ts";
 import { secrets } from "./secrets.ts";
 import { doctor, login, models, trust, types } from "./setup.ts";
@@ -19,7 +20,7 @@ import { workspaceCommands } from "./workspaces.ts";
 
 export const SECTIONS: Record<string, Command[]> = {
   Work: [tui, run, workflow, web, acp, demo],
-  "Watch and steer": [list, show, search, exportTree, send, answer, wait, stop, resume, close],
+  "Watch and steer": [list, show, logs, search, exportTree, send, answer, wait, stop, resume, close],
   "Take the work": workspaceCommands,
   "Set up": [
     login,

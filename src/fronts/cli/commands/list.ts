@@ -3,6 +3,7 @@ import { treeRows } from "../../view/agents.ts";
 import { agentLines } from "../agent-lines.ts";
 import { command, json } from "../command.ts";
 import { note, paintFor, report, STDOUT, table } from "../output.ts";
+import { serviceLines } from "../service-lines.ts";
 
 const TREES_SHOWN = 5;
 
@@ -21,11 +22,13 @@ export const list = command({
     if (options.opencode) return listOpenCode(options.opencode, options);
     const trees = options.all || options.json ? undefined : TREES_SHOWN;
     const agents = await client.call("list", { trees, everywhere: options.everywhere });
+    const paint = paintFor(STDOUT);
     return report(
       options.json,
       agents,
       () =>
-        agentLines(agents, paintFor(STDOUT)).join("\n") || 'No agents here yet. Start one with `coppice run "task"`.',
+        [...agentLines(agents, paint), ...serviceLines("\nServices:", agents, paint)].join("\n") ||
+        'No agents here yet. Start one with `coppice run "task"`.',
     );
   },
 });

@@ -9,8 +9,9 @@ function listOf(heading: string, agents: Sender[]): string[] {
   return agents.length > 0 ? [`${heading}:`, ...agents.map((agent) => `  ${agent.id}  ${nameOf(agent)}`)] : [];
 }
 
-function describeStop({ stopped, quiet }: AnswerOf<"stop">): string[] {
-  return [...listOf("Stopped", stopped), ...listOf("Already quiet", quiet)];
+function describeStop({ stopped, quiet, services }: AnswerOf<"stop">): string[] {
+  const ended = services.map(({ id, command }) => ({ id, name: null, title: command }));
+  return [...listOf("Stopped", stopped), ...listOf("Already quiet", quiet), ...listOf("Services ended", ended)];
 }
 
 export const send = command({
@@ -35,13 +36,15 @@ export const send = command({
 
 export const stop = command({
   name: "stop",
-  usage: "[AGENT]",
-  summary: "Stop an agent and all below it; nothing is deleted",
+  usage: "[AGENT|SERVICE]",
+  summary: "Stop an agent and all below it, or a service; nothing is deleted",
   details: "By default, this folder's latest tree. `coppice resume` continues all that the stop cut off.",
   options: { json },
   async run({ args, options, client }) {
     const stopped = await client.call("stop", { target: args[0] ?? (await latestRoot(client)) });
-    await client.call("wait", { target: stopped.id });
+    // The agent of a service may go on working.
+    const isService = stopped.services.some(({ id }) => id === args[0]);
+    if (!isService) await client.call("wait", { target: stopped.id });
     return report(options.json, stopped, () => describeStop(stopped).join("\n") || "It is closed already.");
   },
 });

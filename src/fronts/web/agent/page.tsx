@@ -12,6 +12,7 @@ import { Conversation, type ConversationProps } from "./conversation.tsx";
 import { Cost } from "./cost.tsx";
 import { Header } from "./header.tsx";
 import { Panel } from "./panel.tsx";
+import { Services } from "./services.tsx";
 import { Timeline } from "./timeline.tsx";
 import { Workflow } from "./workflow.tsx";
 
@@ -97,6 +98,7 @@ export function AgentPage({ id, tab, seq }: { id: string; tab: string; seq?: num
       <TabTitle text={tab ? `${nameOf(agent)} · ${tab}` : nameOf(agent)} />
       <div class="heading">
         <Header agent={agent} agents={tree.agents} />
+        <Services agent={agent} agents={agents} />
         <Tabs agent={agent} tab={tab} agents={agents.length} />
       </div>
       <View agent={agent} tree={tree} transcript={followed.live} version={version} tab={tab} seq={seq} />

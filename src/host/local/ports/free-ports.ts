@@ -25,7 +25,7 @@ export class FreePorts {
 /** Zero asks the system for any. */
 function tryPort(port: number): number | undefined {
   try {
-    using listener = Bun.listen({ hostname: "127.0.0.1", port, exclusive: true, socket: { data() {} } });
+    using listener = Bun.listen({ hostname: "127.0.0.1", port, exclusive: true, socket: { data: () => undefined } });
     return listener.port;
   } catch (error) {
     if (port !== 0 && hasCode(error, "EADDRINUSE", "EACCES")) return undefined;

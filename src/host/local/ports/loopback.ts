@@ -53,7 +53,7 @@ export class Loopback {
 
   /** Makes every service reachable for a command that is about to start. Returns what to put before its program. */
   async admit(isInside: boolean): Promise<string[]> {
-    const launcher = isInside ? (await this.openInside()).launcher : [];
+    const launcher = isInside ? (await this.openInside()).launcher() : [];
     await this.update([...this.services].filter((service) => service.isInside !== isInside));
     return launcher;
   }

@@ -45,7 +45,12 @@ export class PrivateLoopback {
   }
 
   /** What to put before a program that should run in it. */
-  get launcher(): string[] {
+  launcher(): string[] {
+    if (!this.isAlive) {
+      const message =
+        "The process that held your localhost was killed. Stop your background commands, then start them again.";
+      throw new Refusal("cannot_start", message);
+    }
     return [systemProgram("nsenter"), "--target", String(this.pid), "--user", "--net", "--preserve-credentials"];
   }
 

@@ -53,7 +53,6 @@ export class Bubblewrap {
     const covered = original?.isCovered ? original : undefined;
     const options = [
       ...ISOLATION,
-      ...(network ? ["--share-net"] : []),
       ...mounts
         .filter(({ path }) => !covered || !isInside(path, covered.path))
         .flatMap((zone) => mountOptions(zone, temp)),

@@ -34,7 +34,8 @@ export class Sandbox {
     return { available, advice, replacesTmp: available && !IS_MAC, canMount: available && !IS_MAC };
   }
 
-  async confine(request: CommandRequest, policy: SandboxPolicy): Promise<Confined> {
+  /** `launcher`, if not empty, enters a private network that the sandbox is to keep in place of a new one. */
+  async confine(request: CommandRequest, policy: SandboxPolicy, launcher: string[]): Promise<Confined> {
     const { env, temp } = request;
     const { program } = await this.probed();
     if (!program) throw new Error("There is no sandbox to confine a command in.");
@@ -58,7 +59,8 @@ export class Sandbox {
       return Object.assign(held.move(), { argv: [program, ...seatbeltOptions(zones, policy.network)], env: variables });
     }
     const { options, paths } = this.bubblewrap.plan(zones, request, policy);
-    return Object.assign(held.move(), { argv: [program, ...options], env: variables, mounted: paths });
+    const argv = [...launcher, program, ...options, ...(policy.network || launcher.length > 0 ? ["--share-net"] : [])];
+    return Object.assign(held.move(), { argv, env: variables, mounted: paths });
   }
 }
 
