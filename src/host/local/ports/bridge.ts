@@ -5,21 +5,25 @@ import { type Address, openRelay, type Relay } from "./relay.ts";
 
 export type Route = [from: Address, to: Address];
 
-const relays = new Map<string, Relay>();
-console.log(process.pid);
-for await (const line of createInterface({ input: process.stdin })) {
-  const wanted = new Map((JSON.parse(line) as Route[]).map((route) => [JSON.stringify(route), route]));
-  for (const [key, relay] of relays) {
-    if (wanted.has(key)) continue;
-    relay.close();
-    relays.delete(key);
+async function main(): Promise<void> {
+  const relays = new Map<string, Relay>();
+  console.log(process.pid);
+  for await (const line of createInterface({ input: process.stdin })) {
+    const wanted = new Map((JSON.parse(line) as Route[]).map((route) => [JSON.stringify(route), route]));
+    for (const [key, relay] of relays) {
+      if (wanted.has(key)) continue;
+      relay.close();
+      relays.delete(key);
+    }
+    for (const [key, [from, to]] of wanted) {
+      if (relays.has(key)) continue;
+      // If a command of the agent's has the port, that is what the others should reach.
+      const relay = await openRelay(from, () => to).catch(() => undefined);
+      if (relay) relays.set(key, relay);
+    }
+    console.log();
   }
-  for (const [key, [from, to]] of wanted) {
-    if (relays.has(key)) continue;
-    // If a command of the agent's has the port, that is what the others should reach.
-    const relay = await openRelay(from, () => to).catch(() => undefined);
-    if (relay) relays.set(key, relay);
-  }
-  console.log();
+  process.exit();
 }
-process.exit();
+
+if (import.meta.main) await main();
