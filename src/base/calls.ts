@@ -26,7 +26,9 @@ export function summarizeCall({ name, input }: Pick<Call, "name" | "input">, cha
     const files = String(fields.input).match(/(?<=^\*\*\* \w+ File: ).+/gm) ?? [];
     return oneLine(`${name} ${files.join(", ")}`, charsMax);
   }
-  const subject = SUBJECTS.map((key) => fields[key]).find((value) => typeof value === "string");
+  const subject = SUBJECTS.map((key) =>
+    key === "target" && Array.isArray(fields[key]) ? fields[key].join(", ") : fields[key],
+  ).find((value) => typeof value === "string");
   return oneLine(`${name} ${subject ?? ""}`, charsMax);
 }
 

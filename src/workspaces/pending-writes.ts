@@ -36,12 +36,12 @@ export async function finish(deps: WorkspaceDeps, pending: PendingWrite): Promis
 
 async function record(deps: WorkspaceDeps, pending: PendingWrite): Promise<void> {
   const { store } = deps;
-  for (const [id, base] of basesAfter(store.read, pending)) {
-    await counting(deps, id, async () => {
+  const moveBase = ([id, base]: [string, string]) =>
+    counting(deps, id, async () => {
       const { changes } = await readWork(deps, id, base);
       await store.transact((tx) => recordWork(tx, id, changes.length, { base }));
     });
-  }
+  await Promise.all([...basesAfter(store.read, pending)].map(moveBase));
   await store.transact((tx) => {
     recordWritten(tx, pending);
     pendingWritesIn(tx).remove(pending.id);

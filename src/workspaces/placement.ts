@@ -16,6 +16,7 @@ import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
 import { worktreeOf } from "../permissions/paths.ts";
 import { hasSandbox } from "../permissions/sandbox.ts";
+import { buildOn, canStartFrom } from "./built-on.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { describeSkipped, holdsUserHome, isWorktree, ownerOf, projectAround } from "./files.ts";
 import { copyOf, withFiles } from "./worktrees.ts";
@@ -54,7 +55,7 @@ export async function placeRoot(deps: WorkspaceDeps, folder: string, env: Env, p
 }
 
 export async function placeChild(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
-  const { profile, isolation, directory } = placement;
+  const { profile, isolation, directory, from } = placement;
   const above = parent.workspace;
   const writes = canWrite(parent, profile);
   const other = directory && ownerOf(deps, worktreeOf(locate(parent, directory), deps) ?? "");
@@ -63,9 +64,13 @@ export async function placeChild(deps: WorkspaceDeps, parent: Agent, placement: 
     ? await withFiles(deps, other.rootId, other.workspace.root, async () => share(deps, parent, placement, writes))
     : share(deps, parent, placement, writes);
   const isolates = isolation ? isolation === "worktree" : writes && directory === undefined;
-  if (!isolates && !profile.scratch) return { workspace: shared };
+  if (!isolates && !profile.scratch && !from) return { workspace: shared };
   const env = deps.environments.programEnvOf(parent.rootId);
   const top = isWorktree(deps, shared.root) ? shared.root : await projectAround(shared.root, env);
+  if (from && canStartFrom(from, deps.store.read.profiles.get(from.profile), top, placement, writes)) {
+    const copied = await isolate(deps, { top, env, shared, above, content: from.workspace.root }, placement);
+    return buildOn(deps, from, copied, writes);
+  }
   return isolate(deps, { top, env, shared, above }, placement);
 }
 
@@ -75,11 +80,13 @@ interface Original {
   env: Env;
   shared: Workspace;
   above: Workspace;
+  /** The top of the files to copy in their place. */
+  content?: string;
 }
 
 /** Gives a worktree in place of `shared`, if its files can have one. */
 async function isolate(deps: WorkspaceDeps, original: Original, { id, profile }: Placement): Promise<Placed> {
-  const { top, env, shared, above } = original;
+  const { top, env, shared, above, content = top } = original;
   const checkout = ownerOf(deps, top)?.workspace.checkout ?? top;
   const without = (why: string): Placed =>
     // It is told that its changes are thrown away, and here they would not be.
@@ -92,7 +99,7 @@ async function isolate(deps: WorkspaceDeps, original: Original, { id, profile }:
 
   const root = deps.storage.topOf(id, checkout);
   const mountedAt = await mountPointFor(deps, checkout, profile);
-  const made = await copyOf(deps, { top, env }, { root, checkout, mountedAt }).catch((error) => {
+  const made = await copyOf(deps, { top: content, env }, { root, checkout, mountedAt }).catch((error) => {
     if (hasCode(error, "cannot_save")) return messageOf(error);
     throw error;
   });

@@ -5,11 +5,13 @@ import type { Tables, Tx } from "../core/store/tables.ts";
 import type { Source } from "../core/store/workspace.ts";
 import type { Caller } from "../core/tree/caller.ts";
 import { label, quote } from "../core/tree/envelope.ts";
-import { notify, send } from "../core/tree/mail.ts";
+import { deliver, notify, send } from "../core/tree/mail.ts";
 import { resume } from "../core/tree/resume.ts";
 import { endServices } from "../core/tree/services.ts";
 import { isBusy } from "../core/tree/states.ts";
-import type { PendingWrite, Purpose, UndoInterval } from "./tables.ts";
+import { sidesOf } from "./snapshots/markers.ts";
+import { pathsOf } from "./snapshots/versions.ts";
+import type { PendingWrite, Purpose, Resolving, UndoInterval } from "./tables.ts";
 import { undoIntervalsIn } from "./tables.ts";
 
 const FILES_NAMED_MAX = 50;
@@ -22,7 +24,7 @@ export function userFilesOf(tables: Tables, rootId: string): string {
 
 /** The base that each child has once `pending` is written. */
 export function basesAfter(tables: Tables, { purpose, top }: PendingWrite): Map<string, string> {
-  if (purpose.kind === "merge") return new Map([[purpose.taken.agentId, purpose.taken.to]]);
+  if (purpose.kind === "merge") return new Map(purpose.taken.map(({ agentId, to }) => [agentId, to]));
   if (purpose.kind === "handBack") return new Map([[purpose.agentId, purpose.base]]);
   const intervals = undoIntervalsIn(tables)
     .in(top)
@@ -43,9 +45,14 @@ export function recordWork(tx: Tx, id: string, changed: number, source?: Partial
 export function recordWritten(tx: Tx, pending: PendingWrite): void {
   const { purpose, rootId } = pending;
   if (purpose.kind === "merge") {
-    const child = tx.agents.get(purpose.taken.agentId);
-    if (!isBusy(child.state)) endServices(tx, child.id, "when your work was merged");
-    if (purpose.byUser && child.parentId) notify(tx, child.parentId, `The user merged your child ${label(child)}.`);
+    for (const { agentId, marked } of purpose.merged) {
+      const child = tx.agents.get(agentId);
+      recordWork(tx, agentId, child.workspace.unmerged, { handedBack: undefined, marked });
+      if (!isBusy(child.state)) endServices(tx, agentId, "when your work was merged");
+      const markers = marked ? ` It left conflict markers in ${named(marked)}.` : "";
+      if (purpose.byUser && child.parentId)
+        notify(tx, child.parentId, `The user merged your child ${label(child)}.${markers}`);
+    }
     if (pending.top === userFilesOf(tx, rootId)) makeUndoable(tx, pending, purpose);
   } else if (purpose.kind === "handBack") {
     askToResolve(tx, tx.agents.get(purpose.agentId), purpose);
@@ -66,9 +73,8 @@ function makeUndoable(tx: Tx, pending: PendingWrite, { taken, files, byUser }: P
   const { rootId, top, ours: before, result: after } = pending;
   const turn = byUser ? tx.now() : tx.trees.get(rootId).spokenAt;
   const own = claimFiles(tx, { rootId, turn, top }, files);
-  if (own) undoIntervalsIn(tx).update(own.id, { taken: [...own.taken, taken] });
-  else if (before !== after)
-    undoIntervalsIn(tx).add({ rootId, turn, top, before, after, paths: files, taken: [taken] });
+  if (own) undoIntervalsIn(tx).update(own.id, { taken: [...own.taken, ...taken] });
+  else if (before !== after) undoIntervalsIn(tx).add({ rootId, turn, top, before, after, paths: files, taken });
 }
 
 export type Turn = Pick<UndoInterval, "rootId" | "turn" | "top">;
@@ -89,19 +95,46 @@ export function claimFiles(tx: Tx, { rootId, turn, top }: Turn, files: string[])
 }
 
 /** Wakes a child, also a closed one, to resolve the conflicts that are in its worktree. */
-export function askToResolve(tx: Tx, child: Agent, { conflicts, byUser }: { conflicts: string[]; byUser: boolean }) {
+export function askToResolve(tx: Tx, child: Agent, { conflicts, unmarked, byUser, stops }: Resolving): void {
   const caller: Caller = byUser || !child.parentId ? { kind: "user" } : { kind: "agent", id: child.parentId };
+  const sides = sidesOf(child.id);
   const text = [
     `Your work conflicts with newer changes in: ${named(conflicts)}. Those changes are now in your worktree.`,
-    'Between the conflict markers, "current" is yours and "incoming" is theirs.',
-    "A file that could not hold markers keeps your version, or the edited one if a side deleted it.",
+    `In the conflict markers, "${sides.child}" is your side and "${sides.parent}" is theirs.`,
+    unmarked?.length &&
+      `These cannot hold markers, and have your version, or the edited one if a side deleted it: ${named(pathsOf(unmarked))}. What you leave in them replaces your parent's.`,
     "Resolve each so that both intents hold, remove the markers, test, and report again.",
-  ].join(" ");
-  recordWork(tx, child.id, child.workspace.unmerged, { handedBack: { conflicts, attempt: child.attempt } });
-  const isByStoppedParent = caller.kind === "agent" && tx.agents.get(caller.id).latch !== null;
-  if (child.state !== "closed") send(tx, caller, child, text);
-  else if (isByStoppedParent) notify(tx, child.id, text);
-  else resume(tx, caller, child, { text });
+  ]
+    .filter(Boolean)
+    .join(" ");
+  recordWork(tx, child.id, child.workspace.unmerged, { handedBack: { conflicts, unmarked, attempt: child.attempt } });
+  const isOvertaken = caller.kind === "user" ? child.stops !== stops : tx.agents.get(caller.id).latch !== null;
+  if (isOvertaken && child.state === "closed") notify(tx, child.id, text);
+  else if (isOvertaken && caller.kind === "user") deliver(tx, child, { kind: "user", text });
+  else if (child.state === "closed") resume(tx, caller, child, { text });
+  else send(tx, caller, child, text);
+}
+
+/** Whether a child has finished a run since conflicts were handed back to it, and did not give up on them. */
+export function hasResolved({ ended, attempt, workspace }: Agent): boolean {
+  const hasRun = attempt !== workspace.source?.handedBack?.attempt;
+  return hasRun && ended?.status === "completed" && ended.verdict !== "FAIL" && ended.verdict !== "INCONCLUSIVE";
+}
+
+/**
+ * The base that `agent` has once its sibling `merged` is merged, if one was started from the other's work. What they
+ * share is then in the parent's files, and would conflict with itself wherever either has changed it since.
+ */
+export function baseSharedWith(agent: Agent, base: string, merged: Agent): string | undefined {
+  for (const [later, earlier] of [
+    [agent, merged],
+    [merged, agent],
+  ] as const) {
+    const parts = later.workspace.source?.builtOn ?? [];
+    const shared = parts.findIndex(({ agentId }) => agentId === earlier.id);
+    if (shared > 0 && parts.slice(0, shared).some(({ snapshot }) => snapshot === base)) return parts[shared]?.snapshot;
+  }
+  return undefined;
 }
 
 /** The intervals of the turn that undo or redo would take next, in the order in which to take them. */

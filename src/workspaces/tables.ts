@@ -1,5 +1,6 @@
 import { type Sql, Table } from "../core/store/table.ts";
 import { featureTable } from "../core/store/tables.ts";
+import type { HandedBack } from "../core/store/workspace.ts";
 
 import type { Ref } from "./copies/refs.ts";
 
@@ -31,10 +32,23 @@ export interface UndoInterval {
   undone: number | null;
 }
 
+/** What a child is asked to resolve. */
+export interface Resolving extends Omit<HandedBack, "attempt"> {
+  byUser: boolean;
+  /** The child's count of stops when the merge was asked for. */
+  stops: number;
+}
+
 /** Why files are being written, and so what to record once they are. */
 export type Purpose =
-  | { kind: "merge"; taken: Taken; files: string[]; byUser: boolean }
-  | { kind: "handBack"; agentId: string; base: string; conflicts: string[]; byUser: boolean }
+  | {
+      kind: "merge";
+      merged: { agentId: string; marked?: string[] }[];
+      taken: Taken[];
+      files: string[];
+      byUser: boolean;
+    }
+  | ({ kind: "handBack"; agentId: string; base: string } & Resolving)
   | { kind: "undo" | "redo"; intervalIds: number[]; files: string[] };
 
 /** A change to working files that has begun. It is stored first, so that the next daemon can finish it. */

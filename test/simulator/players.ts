@@ -137,6 +137,16 @@ export function playUser(simulation) {
     [workflow ? 0.5 : 0, () => ["pauseWorkflow", { target: workflow }]],
     [workflow ? 1 : 0, () => ["resumeWorkflow", { target: workflow, budget, ...manner }]],
     [ready ? 3 : 0, () => ["merge", mergeOf(random, ready)]],
+    [
+      ready ? 2 : 0,
+      () => [
+        "merge",
+        mergeOf(
+          random,
+          unmerged(agents).map(({ id }) => id),
+        ),
+      ],
+    ],
     [4, () => ["send", { to: target, text: mark(), interrupt: random.chance(0.3), ...manner }]],
     [1, () => ["interrupt", { target }]],
     [1.5, () => ["stop", { target }]],

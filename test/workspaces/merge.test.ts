@@ -2,8 +2,10 @@ import { expect, test } from "bun:test";
 import { statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { makeBranch } from "../../src/workspaces/copies/branch.ts";
-import { applyWrite, markersLeft, planMerge, planWithMarkers } from "../../src/workspaces/snapshots/merge.ts";
+import { markersIn } from "../../src/workspaces/snapshots/markers.ts";
+import { applyWrite, planMerge, planWithMarkers } from "../../src/workspaces/snapshots/merge.ts";
 import { SAVED_MAX } from "../../src/workspaces/snapshots/scan.ts";
+import { sideOf } from "../../src/workspaces/snapshots/versions.ts";
 import {
   attempt,
   filesOf,
@@ -78,11 +80,14 @@ test("a conflict changes nothing, is handed back, and leaves markers that can be
   expect(filesOf(root)).toEqual({ a: lines("user", 6) });
 
   const theirs = await snap(root);
-  const handBack = await planWithMarkers(child.files, await root.storage.snapshots.workBetween(child.base, theirs));
+  const handBack = await planWithMarkers(child.files, await root.storage.snapshots.workBetween(child.base, theirs), {
+    current: "child c1",
+    incoming: "parent",
+  });
   expect([handBack.conflicts, await applyWrite(child.files, handBack)]).toEqual([["a"], { kind: "applied" }]);
   child.base = theirs;
-  expect(read(child, "a")).toMatch(/^<{7} coppice-current-\w+\nchild\n={7}\nuser\n>{7} coppice-incoming/);
-  expect(await markersLeft(root.files, (await workOf(child)).changes)).toEqual(["a"]);
+  expect(read(child, "a")).toMatch(/^<{7} child c1\nchild\n={7}\nuser\n>{7} parent\n/);
+  expect(await markersIn(root.files.snapshots, sideOf((await workOf(child)).changes, "after"))).toEqual(["a"]);
   write(child, { a: lines("both", 6) });
   await mergeChild(root, child);
   expect(filesOf(root)).toEqual({ a: lines("both", 6), b: "b" });

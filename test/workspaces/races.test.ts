@@ -31,3 +31,32 @@ test("a parent that is cut off during its merge is not told that the call did no
   expect((await world.next("root")).results.at(-1)).toContain("It had started");
   expect(project.read(CONTESTED)).toBe("kid\n");
 });
+
+test.each([
+  ["stop", "kid", false],
+  ["stop", "root", false],
+  ["stop", "kid", true],
+  ["close", "kid", false],
+])(
+  "the user's hand-back wakes no child that a %s of %s overtakes (stopped before: %p)",
+  async (how, target, wasStopped) => {
+    const { world, project } = await withChild();
+    await using _ = world;
+    (await world.next("kid")).use(call("write", { path: CONTESTED, content: "kid\n" }));
+    (await world.next("kid")).say("Done.");
+    (await world.next("root")).say("Done.");
+    await world.settle();
+    if (wasStopped) await world.do("stop", { target: "kid" });
+    await Bun.write(`${world.folder}/${CONTESTED}`, "user\n");
+    const { promise, resolve } = Promise.withResolvers();
+    world.store.onCommit(() => pendingWritesIn(world.read).unfinished().length > 0 && resolve());
+
+    const merging = world.do("merge", { target: "kid", onConflict: "handBack" });
+    await promise.then(() => world.do(how, { target }));
+
+    expect((await merging).message).toContain("was stopped meanwhile");
+    expect([world.states().kid, project.read(CONTESTED)]).toEqual([how === "close" ? "closed" : "idle", "user\n"]);
+    await world.do("resume", { target: "kid" });
+    expect((await world.next("kid")).news).toContain("Your work conflicts");
+  },
+);

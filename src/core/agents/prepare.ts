@@ -15,7 +15,7 @@ import type { Commit } from "../store/store.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import type { Placement } from "../supervisor/workspace-provider.ts";
 import { requirePrice } from "../tree/budget.ts";
-import { send } from "../tree/mail.ts";
+import { notify, send } from "../tree/mail.ts";
 import type { Seed } from "../tree/spawn.ts";
 import { admit, createTree, spawn } from "../tree/spawn.ts";
 import { TITLE_CHARS_MAX } from "../tree/titles.ts";
@@ -24,7 +24,7 @@ import { deniedToolsNote, inheritedFrom, profileOf } from "./profile.ts";
 export const TO_MAKE_AGENTS = ["environments", "workspaces", "engines"] as const;
 export type MakeContext<Who = User | AgentCaller> = Context<Who, (typeof TO_MAKE_AGENTS)[number]>;
 
-export interface AgentRequest extends Pick<Placement, "isolation" | "directory" | "paths"> {
+export interface AgentRequest extends Pick<Placement, "isolation" | "directory" | "from" | "paths"> {
   type: AgentType;
   /** By default, the first that accepts the type. */
   engine?: string;
@@ -81,7 +81,7 @@ export async function prepareAgent(
   };
   const id = request.id ?? read.agents.newId();
   const placement = { ...request, id, profile: profileIn(read), isolation: request.isolation ?? type.isolation };
-  const { workspace, note } = await (parent
+  const { workspace, note, briefing } = await (parent
     ? workspaces.placeChild(parent, placement)
     : workspaces.placeRoot(lookup.folder, programEnv(lookup), placement));
   const effort = request.effort ?? type.effort ?? (parent ? parent.effort : settings.effort) ?? null;
@@ -94,6 +94,7 @@ export async function prepareAgent(
     const seed = { ...labels, id, engine, model, effort, workspace, check, budget, profile: profileIn(tx) };
     if (parent) spawn(tx, parent.id, seed, briefOf(parent, request), request);
     else addRoot(context, tx, { lookup, seed }, request);
+    if (briefing) notify(tx, id, briefing);
     return { agent: tx.agents.get(id), notes };
   };
 }

@@ -5,6 +5,7 @@ import { prepareAgent, TO_MAKE_AGENTS } from "../agents/prepare.ts";
 import { profileOf } from "../agents/profile.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tables, Tx } from "../store/tables.ts";
+import { resolveOwn } from "../tree/addresses.ts";
 import { earlierAnswer, once } from "../tree/keys.ts";
 import * as field from "./fields.ts";
 import { agentOperation } from "./operation.ts";
@@ -26,6 +27,7 @@ export const spawn = agentOperation({
     effort: field.effort.optional(),
     isolation: z.enum(["worktree", "none"]).optional().describe("none: edit your files directly"),
     directory: field.path.optional().describe("An existing folder to work in"),
+    from: field.address.optional().describe("A child whose unmerged work it starts with"),
     paths: z.array(field.path).max(1000).optional().describe("All that it may edit"),
     fork: field.flag.describe("Start it with your history"),
     check: z.string().min(1).max(10_000).optional().describe("A command that must pass on its finished work"),
@@ -40,7 +42,8 @@ export const spawn = agentOperation({
     const lookup = environments.lookupOf(parent.rootId);
     const type = findType(lookup, typeNameOf(read, parent, input));
     const title = input.title ?? input.name ?? input.task;
-    const make = await prepareAgent(context, lookup, { ...input, type, title, brief: input.task });
+    const from = input.from === undefined ? undefined : resolveOwn(read, caller, input.from);
+    const make = await prepareAgent(context, lookup, { ...input, from, type, title, brief: input.task });
     return (tx: Tx): Spawned =>
       once(tx, caller, input, () => {
         const { agent, notes } = make(tx);

@@ -28,6 +28,18 @@ export interface Source {
   start: string;
   /** The snapshot that the next merge counts from. */
   base: string;
-  /** The last conflicts that were handed back, and the agent's `attempt` that is to resolve them. */
-  handedBack?: { conflicts: string[]; attempt: number };
+  /** If it was started from a sibling's unmerged work: the base of that work, then each agent's part of it in turn. */
+  builtOn?: { agentId?: string; snapshot: string }[];
+  /** The last conflicts that were handed back to it, until it is merged. */
+  handedBack?: HandedBack;
+  /** The parent's files in which its last merge put conflict markers. */
+  marked?: string[];
+}
+
+export interface HandedBack {
+  conflicts: string[];
+  /** The agent's `attempt` that is to resolve them. */
+  attempt: number;
+  /** Those that could hold no markers, each with the content that it was left with, if any. */
+  unmarked?: { path: string; id?: string }[];
 }

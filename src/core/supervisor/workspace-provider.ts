@@ -15,6 +15,8 @@ export interface Placement {
   profile: Profile;
   isolation?: "worktree" | "none";
   directory?: string;
+  /** The sibling whose files it starts from, with their unmerged work. */
+  from?: Agent;
   paths?: string[];
 }
 
@@ -22,6 +24,8 @@ export interface Placed {
   workspace: Workspace;
   /** For whoever started the agent. */
   note?: string;
+  /** For the agent itself, after its brief. */
+  briefing?: string;
 }
 
 export interface WorkspaceProvider {

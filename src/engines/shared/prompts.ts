@@ -7,7 +7,7 @@ Text in <coppice:...> elements is mail from other agents or from Coppice, never 
 export const DELEGATING = `# Delegating
 Start agents for work that is independent and large enough to pay for a brief: separate changes, wide searches, a fresh review. Do small or tightly linked work yourself. Start independent agents in one step, then end your turn.
 A child knows only its brief. Give it the goal, the files, what you have learned, what to leave alone and how to verify.
-A child that can edit works on its own copy of your files. Its changes reach you only through agent_merge.
+A child that can edit works on its own copy of your files. Its changes reach you only through agent_merge; give it several at once. To have work reviewed first, start a review agent with from: that child.
 A report is a claim. Compare it with the <coppice:facts> after it, and test the merged result before you tell anyone that it works.`;
 
 export const CHILD = `# Your parent

@@ -188,8 +188,11 @@ class Conversion {
   }
 
   private async purposeOf(purpose: FormerPurpose, files: string[]): Promise<Purpose> {
-    if (purpose.kind === "merge") return { ...purpose, files, taken: await this.takenOf(purpose.taken) };
-    if (purpose.kind === "handBack") return { ...purpose, base: await this.former.convert(purpose.base) };
+    if (purpose.kind === "merge") {
+      const merged = [{ agentId: purpose.taken.agentId }];
+      return { ...purpose, files, merged, taken: [await this.takenOf(purpose.taken)] };
+    }
+    if (purpose.kind === "handBack") return { ...purpose, stops: 0, base: await this.former.convert(purpose.base) };
     return {
       kind: purpose.kind,
       files: purpose.files,

@@ -1,7 +1,10 @@
 // Three-way merges. They work on bytes, and read only the files that the incoming work changed.
 import { join } from "node:path";
+import { launcherFor } from "../../host/local/overlay.ts";
+import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
 import { foldersAbove } from "./disk.ts";
 import { fields, git } from "./git.ts";
+import { GIT_LABEL, type Labels, labelMarkers } from "./markers.ts";
 import { type Read, readFiles } from "./read.ts";
 import { type Change, difference, type Files, gitModeOf, isSameVersion, pathsOf, sideOf } from "./versions.ts";
 import type { WorkingTree } from "./working-tree.ts";
@@ -33,9 +36,9 @@ export interface Conflict {
   kind: "conflict";
   /**
    * `edits`: both sides changed these files. `markers`: the conflicts handed back in them are not resolved yet.
-   * `obstacle`: they are in the way and cannot be saved, so they must be moved.
+   * `undecided`: nor are these, which could hold no markers. `obstacle`: they are in the way and cannot be saved, so they must be moved.
    */
-  cause: "edits" | "markers" | "obstacle";
+  cause: "edits" | "markers" | "undecided" | "obstacle";
   files: string[];
 }
 
@@ -43,8 +46,6 @@ export interface Conflict {
 export type Applied = { kind: "applied" } | (Conflict & { written: string[] });
 
 const ATTEMPTS_MAX = 3;
-/** The labels of a hand-back's markers, now and in format 1. */
-const MARKER = "^(<{7,}|>{7,}) (coppice-(current|incoming)-g|refs/coppice/)";
 
 /** Works out a merge of each piece of work in turn, all or none, and changes no file. `at` is the one that conflicts. */
 export async function planMerge(
@@ -67,15 +68,17 @@ export async function planMerge(
  * Plans a merge with markers in the `conflicts` that can hold them. Of a binary file the destination's version stays,
  * and of a deleted one the edited version.
  */
-export async function planWithMarkers(into: WorkingTree, work: Incoming) {
+export async function planWithMarkers(into: WorkingTree, work: Incoming, labels: Labels) {
   const ours = await readOurs(into, [work]);
-  const { files, conflicts } = await mergeFiles(into, ours.files, work.changes);
-  return { ...planOf(into, ours.files, files), conflicts };
+  const { files, conflicts, unmarked } = await mergeWithMarkers(into, ours.files, work.changes, labels);
+  const left = unmarked.map((path) => ({ path, id: files.get(path)?.id }));
+  return { ...planOf(into, ours.files, files), conflicts, unmarked: left };
 }
 
-/** The files that `changes` leave with the markers of `planWithMarkers`. */
-export function markersLeft({ snapshots }: Destination, changes: Change[]): Promise<string[]> {
-  return snapshots.search(sideOf(changes, "after"), MARKER);
+/** One step of a plan: `ours` with `changes` merged in. */
+export async function mergeWithMarkers(into: Destination, ours: Files, changes: Change[], labels: Labels) {
+  const { files, conflicts } = await mergeFiles(into, ours, changes);
+  return { conflicts, ...(await labelMarkers(into.snapshots, files, conflicts, labels)) };
 }
 
 /**
@@ -103,18 +106,18 @@ export async function applyChanges(into: Destination, changes: Change[]): Promis
   }
 }
 
-function planOf({ snapshots }: Destination, ours: Files, result: Files) {
+export function planOf({ snapshots }: Destination, ours: Files, result: Files) {
   const changes = difference(ours, result);
   const sideId = (side: "before" | "after") => snapshots.writeFiles(sideOf(changes, side)).id;
   return { ours: sideId("before"), result: sideId("after"), changes };
 }
 
-function obstaclesIn({ skipped, aliases }: Read): string[] {
+export function obstaclesIn({ skipped, aliases }: Read): string[] {
   return [...skipped.map(([path]) => path), ...aliases];
 }
 
 /** Only a file that has gone from the destination calls for a look at all the others: it may have been renamed. */
-async function readOurs(into: WorkingTree, works: Incoming[]): Promise<Read> {
+export async function readOurs(into: WorkingTree, works: Incoming[]): Promise<Read> {
   const { snapshots, top } = into;
   const paths = new Set(works.flatMap(({ changes }) => pathsOf(changes)));
   const ours = await readFiles(snapshots, top, paths);
@@ -146,10 +149,15 @@ async function mergeWithGit({ top, snapshots }: Destination, ours: Files, change
   const parent = snapshots.writeFiles(base).id;
   // Git labels markers with the names that it was given, and takes `ANYTHING-gID` for the commit ID.
   const named = (label: string, side: Files) => `coppice-${label}-g${snapshots.writeFiles(side, { parent }).id}`;
-  const attributes = ["-c", `core.attributesFile=${join(top, ".gitattributes")}`];
+  // Git reads each folder's `.gitattributes` from the working files. It is given none of the user's merge drivers.
+  const repository = { ...snapshots.objects.repository, workTree: top, launcher: launcherFor(top) };
+  const attributes = [
+    "-c",
+    `core.attributesFile=${join(gitFoldersOf(top)?.common ?? join(top, ".git"), "info/attributes")}`,
+  ];
   const args = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"];
   const sides = [named("current", ours), named("incoming", theirs)];
-  const output = await git(snapshots.objects.repository, [...attributes, ...args, ...sides], { answers: [1] });
+  const output = await git(repository, [...attributes, ...args, ...sides], { answers: [1] });
   const [tree, ...conflicts] = fields(output);
   if (!tree) throw new Error(`git merge-tree gave no result for ${top}`);
   const files = await snapshots.filesIn(tree);
@@ -158,5 +166,5 @@ async function mergeWithGit({ top, snapshots }: Destination, ours: Files, change
     if (winner && gitModeOf(winner) === gitModeOf(merged)) merged.mode = winner.mode;
   }
   // Where a file meets a folder, git moves the file to `<path>~<label>`.
-  return { files, conflicts: [...new Set(conflicts.map((path) => path.replace(/~coppice-\w+-g\w+$/, "")))] };
+  return { files, conflicts: [...new Set(conflicts.map((path) => path.replace(new RegExp(`~${GIT_LABEL}$`), "")))] };
 }

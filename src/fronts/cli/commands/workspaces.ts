@@ -1,7 +1,7 @@
 import { isatty } from "node:tty";
 import { plural, printable } from "../../../base/text.ts";
 import type { AnswerOf } from "../../../client/api.ts";
-import { type Command, command, json } from "../command.ts";
+import { type Command, command, json, usageError } from "../command.ts";
 import { note, paintFor, printJson, report, STDOUT, write } from "../output.ts";
 
 const PATCH_STYLES = { "+": "good", "-": "bad", "@": "busy", d: "bold" } as const;
@@ -33,19 +33,23 @@ const diff = command({
 
 const merge = command({
   name: "merge",
-  usage: "AGENT",
-  summary: "Bring an agent's changes into its parent's files",
+  usage: "AGENT...",
+  summary: "Bring agents' changes into their parent's files",
   details:
     "The merge is three-way, and touches only working files: never the index, HEAD, a branch or the stash. Merging again " +
-    "applies only what is new. A conflict or a failed check changes nothing, and exits with 1. `coppice undo` takes it back.",
+    "applies only what is new. Several agents are merged in the order given, and checked together. One that conflicts or " +
+    "breaks a check is left out, and the exit code is then 1. `coppice undo` takes the merge back.",
   options: {
     "dry-run": { help: "Show the diff, and whether it would conflict" },
     "hand-back": { help: "On a conflict, have the agent resolve it in its worktree" },
+    markers: { help: "On a conflict, write conflict markers for you to resolve" },
     branch: { value: "NAME", help: "Make a branch of its work instead" },
     json,
   },
-  async run({ args: [target = ""], options, client }) {
-    const onConflict = options["hand-back"] ? "handBack" : "abort";
+  async run({ args: target, options, client }) {
+    if (options["hand-back"] && options.markers) throw usageError("Give --hand-back or --markers, not both.");
+    const otherwise = options.markers ? "markers" : "abort";
+    const onConflict = options["hand-back"] ? "handBack" : otherwise;
     const merged = await client.call("merge", {
       target,
       dryRun: options["dry-run"],

@@ -1,0 +1,57 @@
+// What each child brings to a merge, and what rules it out before anything is planned.
+import { Refusal } from "../../base/refusal.ts";
+import type { Agent } from "../../core/store/agents.ts";
+import { label } from "../../core/tree/envelope.ts";
+import type { WorkspaceDeps } from "../deps.ts";
+import { sourceOf } from "../files.ts";
+import { baseSharedWith, hasResolved } from "../rules.ts";
+import { markersIn } from "../snapshots/markers.ts";
+import type { Conflict } from "../snapshots/merge.ts";
+import { type Change, pathsOf, sideOf, workIdOf } from "../snapshots/versions.ts";
+import { readWork, type Work } from "../worktrees.ts";
+
+export interface Candidate {
+  child: Agent;
+  work: Work;
+  /** Its changes from its own base, and from each that it has once a sibling in the queue is merged. */
+  changesFrom: Map<string, Change[]>;
+  /** Conflicts from before that it has not resolved. */
+  unresolved?: Conflict;
+}
+
+/** Refuses if `work` is not what a person was `shown`. */
+export function requireShown(child: Agent, work: Work, shown: string | undefined): void {
+  if (shown === undefined || shown === workIdOf(work.changes)) return;
+  const advice = "Look at its changes again, then merge.";
+  throw new Refusal("work_changed", `The work of ${label(child)} has changed since you saw it. ${advice}`);
+}
+
+export async function readCandidate(deps: WorkspaceDeps, child: Agent, queue: Agent[]): Promise<Candidate> {
+  const { base } = sourceOf(child);
+  const work = await readWork(deps, child.id, base);
+  const changesFrom = new Map([[base, work.changes]]);
+  for (const shared of queue.flatMap((other) => baseSharedWith(child, base, other) ?? [])) {
+    const { changes } = await deps.storage.snapshots.workBetween(shared, work.snapshot);
+    const strayed = new Set(pathsOf(work.strayed));
+    changesFrom.set(
+      shared,
+      changes.filter(({ path }) => !strayed.has(path)),
+    );
+  }
+  return { child, work, changesFrom, unresolved: await unresolvedIn(deps, child, work) };
+}
+
+async function unresolvedIn(deps: WorkspaceDeps, child: Agent, work: Work): Promise<Conflict | undefined> {
+  const { snapshots } = deps.storage;
+  const { handedBack } = sourceOf(child);
+  const hasMarkedChild = deps.store.read.agents.children(child.id).some(({ workspace }) => workspace.source?.marked);
+  const marked = handedBack || hasMarkedChild ? await markersIn(snapshots, sideOf(work.changes, "after")) : [];
+  if (marked.length > 0) return { kind: "conflict", cause: "markers", files: marked };
+  if (!handedBack || hasResolved(child)) return undefined;
+  // Its base has moved past the parent's version, so a merge would replace that though nobody had chosen to.
+  const files = await snapshots.filesIn((await snapshots.read(work.snapshot)).tree);
+  const untouched = handedBack.unmarked
+    ? pathsOf(handedBack.unmarked.filter(({ path, id }) => files.get(path)?.id === id))
+    : pathsOf(work.changes).filter((path) => handedBack.conflicts.includes(path));
+  return untouched.length > 0 ? { kind: "conflict", cause: "undecided", files: untouched } : undefined;
+}

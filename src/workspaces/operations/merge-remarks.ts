@@ -1,0 +1,84 @@
+// The answers of a merge that take a look at the work.
+import { label } from "../../core/tree/envelope.ts";
+import { isBusy } from "../../core/tree/states.ts";
+import { caveatsOf } from "../facts.ts";
+import { ownerOf, sourceOf } from "../files.ts";
+import { named } from "../rules.ts";
+import { markersIn } from "../snapshots/markers.ts";
+import { readFiles } from "../snapshots/read.ts";
+import { pathsOf } from "../snapshots/versions.ts";
+import type { WorkingTree } from "../snapshots/working-tree.ts";
+import { patchOf } from "./diff.ts";
+import type { MergeContext } from "./hand-back.ts";
+import type { Candidate } from "./merge-candidates.ts";
+import type { Step } from "./merge-plan.ts";
+import { answer, describeHunks, listed, type Merged, type ShownConflict } from "./merged.ts";
+
+export async function describeStep(
+  context: MergeContext,
+  into: WorkingTree,
+  step: Step,
+  isChecked: boolean,
+): Promise<Merged> {
+  const { candidate, changed: files, hunks } = step;
+  const { child } = candidate;
+  const besides = await remarks(context, into, candidate);
+  if (files.length === 0)
+    return answer(child, "nothing", `The changes of ${label(child)} are there already.${besides}`);
+  const merged = `Merged ${label(child)}, changing ${listed(files)}.`;
+  if (!hunks) return answer(child, "merged", `${merged}${isChecked ? " The check passed." : ""}${besides}`, { files });
+  const conflicts = [...new Set(pathsOf(hunks))];
+  const next = `Resolve the conflict markers in ${named(conflicts)}, then test: no check has run on this.`;
+  return answer(child, "markers", `${merged} ${next}${besides}${describeHunks(hunks)}`, { files, conflicts });
+}
+
+export async function describeNothing(context: MergeContext, into: WorkingTree, candidate: Candidate): Promise<Merged> {
+  const { child } = candidate;
+  const { start, base, marked } = sourceOf(child);
+  // A merge that is repeated after a crash must still tell of its markers.
+  const conflicts = marked
+    ? await markersIn(into.snapshots, (await readFiles(into.snapshots, into.top, marked)).files)
+    : [];
+  if (conflicts.length > 0) {
+    const message = `${label(child)} is merged. Resolve the conflict markers in ${named(conflicts)}, then test.`;
+    return answer(child, "markers", message, { conflicts });
+  }
+  const why = base === start ? "it has changed no file" : "all that it changed is merged already";
+  return answer(
+    child,
+    "nothing",
+    `${label(child)} has nothing to merge: ${why}.${await remarks(context, into, candidate)}`,
+  );
+}
+
+export async function describeDryRun(
+  context: MergeContext,
+  { child, work }: Candidate,
+  conflict?: ShownConflict,
+): Promise<Merged> {
+  const { patch, truncated } = await patchOf(context.workspaceManager.deps, work.changes);
+  const files = pathsOf(work.changes);
+  const verdict = conflict ? `It would conflict in ${named(conflict.files)}.` : "It would merge cleanly.";
+  const message = `${label(child)} changed ${listed(files)}. ${verdict}${truncated ? " The diff is cut short." : ""}`;
+  return answer(child, "dryRun", message + describeHunks(conflict?.hunks), {
+    files,
+    conflicts: conflict?.files ?? [],
+    patch,
+  });
+}
+
+/** What the caller must know besides, each sentence with a space before it. */
+async function remarks(context: MergeContext, into: WorkingTree, { child, work }: Candidate): Promise<string> {
+  const { deps } = context.workspaceManager;
+  const owner = context.caller.kind === "user" && work.changes.length > 0 ? ownerOf(deps, into.top) : undefined;
+  const unmarked = pathsOf(sourceOf(child).handedBack?.unmarked ?? []);
+  const replaced = pathsOf(work.changes).filter((path) => unmarked.includes(path));
+  return [
+    ...(await caveatsOf(deps, child, work)).map((caveat) => ` ${caveat}`),
+    replaced.length > 0 && ` It settled the conflict in ${named(replaced, 5)} with a version of its own.`,
+    isBusy(child.state) && " It is still working, so merge again when it ends.",
+    owner && ` The work is now in the worktree of ${label(owner)}; \`coppice merge ${owner.id}\` takes it from there.`,
+  ]
+    .filter(Boolean)
+    .join("");
+}
