@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { call, gate, parts, Scene } from "../support/scene.ts";
+import { call, gate, parts, Scene, until } from "../support/scene.ts";
 
 const v1 = (permission, pattern, action) => ({ permission, pattern, action });
 const v2 = (action, resource, effect) => ({ action, resource, effect });
@@ -133,4 +133,22 @@ test("a child that is denied agent_send cannot use it, and agent_list has its su
   expect(await opencode.call("agent_list", { all: true })).toMatch(
     /<coppice:summary .*\nNot allowed to use agent_send/,
   );
+});
+
+test.each([
+  ["waits for a person who has seen the conversation since they wrote", true],
+  ["is refused in a headless run", false],
+])("a worker's question %s", async (_, isSeen) => {
+  const script = [{ calls: [call("question", { question: "Which?" })] }, ({ results }) => ({ text: results[0] })];
+  await using scene = new Scene(parts({ WORK: script }));
+  const opencode = conversation(scene);
+  const who = { conversation: "ses_1", pid: process.pid };
+  const spokenAt = Date.now();
+  await opencode.start({ task: "WORK", isolation: "none" });
+  await until(async () => (await scene.client.call("requests", {}))[0]);
+  if (isSeen) for await (const _ of scene.client.stream("guestNews", { host: "opencode", showing: who })) break;
+
+  await Array.fromAsync(scene.client.stream("guestPrompts", { host: "opencode", ...who, alwaysAsks: true, spokenAt }));
+
+  expect(await scene.client.call("requests", {})).toHaveLength(Number(isSeen));
 });

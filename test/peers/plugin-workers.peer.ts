@@ -37,11 +37,15 @@ describe.each(["opencode1", "opencode2"] as const)("%s", (program) => {
           { calls: [call("coppice_question", { question: "Which?" })] },
           { text: "Done." },
         ],
-        Delegate: delegating({ task: "WORK", isolation: "none" }),
+        Delegate: [
+          ...delegating({ task: "WORK", isolation: "none" }),
+          { calls: [call("agent_list", {})] },
+          { text: "Seen." },
+        ],
       });
       const { scene, peer } = guest;
       scene.write(join(peer.project, "test.sh"), "touch tested\n");
-      const permission = { bash: { "touch asked": "ask", "touch denied": "deny" } };
+      const permission = { bash: { "touch asked": "ask", "touch denied": "deny" }, agent_stop: "deny" };
 
       const { exitCode, stderr } = await peer.run([...run, ...flags, "Delegate it."], settings({ permission }));
 
@@ -49,19 +53,20 @@ describe.each(["opencode1", "opencode2"] as const)("%s", (program) => {
       if (prefix && flags.length === 0) expect(stderr).toContain("permission requested: coppice: run `touch asked`");
       const made = [...(flags.length > 0 ? ["asked"] : []), "test.sh", "tested"];
       expect(peer.git("ls-files", "--others").trim().split("\n")).toEqual(made);
-      expect(turnsOf(guest, "Delegate").at(-1).prompts.at(-1)).toContain("Done.");
+      expect(turnsOf(guest, "Delegate").at(-1).results.at(-1)).toMatch(/<coppice:summary .*\nDone\./);
+      expect(guest.turns.flatMap(({ tools }) => tools).filter((name) => name.endsWith("agent_stop"))).toEqual([]);
     },
     180_000,
   );
 
   test("a worker has its type's model or the conversation's agent, asks questions and reads a follow-up at its next step", async () => {
-    const held = gate();
+    const [started, held] = [gate(), gate()];
     await using guest = await withoutModel(program, {
       PINNED: [{ text: "Pinned." }],
       LACKING: [{ text: "Lacking." }],
       WORK: [
-        { calls: [call("coppice_question", { question: "Which colour?" })] },
-        () => held.pass().then(() => command("echo kept")),
+        () => started.pass().then(() => ({ calls: [call("coppice_question", { question: "Which colour?" })] })),
+        () => held.pass().then(() => command("touch kept && ls kept")),
         // The request that the follow-up cuts off gets no answer.
         ({ prompts }) => (prompts.at(-1).includes("Make it round.") ? { text: "Round." } : gate().pass()),
       ],
@@ -93,8 +98,9 @@ describe.each(["opencode1", "opencode2"] as const)("%s", (program) => {
     if (prefix) await ask("POST", `/api/session/${id}/prompt`, { text });
     else await ask("POST", `/session/${id}/prompt_async`, { agent: "pirate", parts: [{ type: "text", text }] });
 
-    const waiting = async () => (await scene.client.call("requests", {}))[0];
-    const request = await until(waiting);
+    await started.reached;
+    started.open();
+    const request = await until(async () => (await scene.client.call("requests", {}))[0]);
     await scene.client.call("answer", { request: request.id, answer: { kind: "text", text: "Green." } });
     await held.reached;
     await scene.client.call("send", { to: request.agent, text: "Make it round." });

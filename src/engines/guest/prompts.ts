@@ -1,5 +1,6 @@
 // Which of a tree's requests OpenCode puts in its own permission prompt, which its `run` answers by itself.
 import { isAbsolute, join } from "node:path";
+import { z } from "zod";
 import type { Action, Rule } from "../../base/profile.ts";
 import * as field from "../../core/operations/fields.ts";
 import { stream } from "../../core/operations/operation.ts";
@@ -53,22 +54,22 @@ export const guestPrompts = stream({
       .optional()
       .describe("Those of this call. Without it: its workers', until it is shown or they rest"),
     alwaysAsks: field.flag.describe("The host asks even where its rules allow"),
-    headless: field.flag.describe("While no TUI shows the conversation, refuse the requests that it cannot put"),
+    spokenAt: z.number().optional().describe("Unless a TUI has shown it since then, refuse what it cannot put"),
   }),
   needs: ["feed", "screens"],
   async *stream({ read, transact, durable, feed, screens, signal }, input): AsyncGenerator<HostPrompt[], void> {
-    const { call, alwaysAsks = false, headless } = input;
+    const { call, alwaysAsks = false, spokenAt } = input;
     using changes = feed.subscribe(signal);
     for (let sent = "[]"; ; await changes.next()) {
       const rootId = guestsIn(read).find(input)?.rootId;
-      const isShown = screens.viewersOf(input.conversation).length > 0;
-      if (!call && (isShown || !rootId || !read.agents.anyUnfinished(rootId))) return;
+      const isHeadless = spokenAt !== undefined && !screens.hasShown(input.conversation, spokenAt);
+      if (!call && (!isHeadless || !rootId || !read.agents.anyUnfinished(rootId))) return;
       const isWanted = (request: Request) =>
         request.rootId === rootId && (call ? request.callId === call : request.agentId !== rootId);
       const waiting = read.requests.unanswered().filter(isWanted);
       const prompts = waiting.flatMap((request) => promptOf(read, request, alwaysAsks) ?? []);
       const unasked = waiting.filter(({ id }) => !prompts.some(({ request }) => request === id));
-      if (headless && !isShown && unasked.length > 0) await transact((tx) => refuse(tx, unasked));
+      if (isHeadless && unasked.length > 0) await transact((tx) => refuse(tx, unasked));
       if (JSON.stringify(prompts) === sent) continue;
       sent = JSON.stringify(prompts);
       await durable();

@@ -48,8 +48,8 @@ export class Bridge {
   private readonly deliveries = new Map<string, Promise<unknown>>();
   /** Each aborts once its conversation is sure to take another step, and so need not be held. */
   private readonly steps = new Map<string, AbortController>();
-  /** The conversations that a TUI has shown since the user last wrote to them. Their requests wait for that person. */
-  private readonly attended = new Set<string>();
+  /** When the user last wrote to each conversation that no TUI is known to have shown since. */
+  private readonly unseenSince = new Map<string, number>();
   /** Those whose workers' requests are being put to OpenCode's prompt. */
   private readonly relayed = new Set<string>();
 
@@ -95,7 +95,7 @@ export class Bridge {
 
   /** When the user has written. */
   beginTurn(session: string): Promise<void> {
-    this.attended.delete(session);
+    this.unseenSince.set(session, Date.now());
     return this.update(session);
   }
 
@@ -149,7 +149,7 @@ export class Bridge {
   /** `opencode run` answers its prompts by itself, as `--auto` says, and any other client shows them. */
   private async relayWorkers(session: string): Promise<void> {
     const prompter = this.opencode.prompterOf?.(session);
-    if (!prompter || this.attended.has(session) || this.relayed.has(session)) return;
+    if (!prompter || !this.unseenSince.has(session) || this.relayed.has(session)) return;
     this.relayed.add(session);
     await this.relay(session, prompter, this.closing.signal);
     this.relayed.delete(session);
@@ -157,7 +157,8 @@ export class Bridge {
 
   private async relay(session: string, prompter: Prompter, signal: AbortSignal, call?: string): Promise<void> {
     const alwaysAsks = this.opencode.prompterOf !== undefined;
-    const wanted = { ...idOf(session), call, alwaysAsks, headless: alwaysAsks && !this.attended.has(session) };
+    const spokenAt = alwaysAsks ? this.unseenSince.get(session) : undefined;
+    const wanted = { ...idOf(session), call, alwaysAsks, spokenAt };
     try {
       await relayRequests(this.client, wanted, prompter, signal);
     } catch (error) {
@@ -192,7 +193,7 @@ export class Bridge {
     return this.insist("lost its link to the daemon", async () => {
       for await (const batch of this.client.stream("guestNews", { host: "opencode" }, signal)) {
         for (const { conversation, hasMail, pid, viewers } of batch) {
-          if (viewers.length > 0) this.attended.add(conversation);
+          if (viewers.length > 0) this.unseenSince.delete(conversation);
           const isOurs = IS_SERVICE || [pid, ...viewers].includes(process.pid) || viewers.includes(process.ppid);
           if (hasMail && isOurs) void this.deliver(conversation);
         }

@@ -2,8 +2,10 @@
 
 declare module "solid-js" {
   export function createSignal<Value>(value: Value): [() => Value, (value: Value) => void];
+  export function createMemo<Value>(compute: () => Value): () => Value;
   export function createEffect(run: () => void): void;
   export function onCleanup(run: () => void): void;
+  export function untrack<Value>(run: () => Value): Value;
 }
 
 declare module "@opentui/solid" {
