@@ -4,14 +4,14 @@ import { replaceFolder } from "../base/files.ts";
 import type { Rule } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
 import { editingAction, type Facts } from "./facts.ts";
-import { fileObjections } from "./files.ts";
+import { fileObjections, isEnvFile } from "./files.ts";
 import type { NamedFile } from "./named-files.ts";
 import { isInOriginal } from "./paths.ts";
 import { isReadOnlyScript } from "./read-only.ts";
 import { isBlanket, type Lookup, matches, type Objection, type Rules } from "./rules.ts";
 import { pathsBindingCommands } from "./sandbox.ts";
 import { OPEN_SUBSTITUTIONS_MAX, type Part, type Script } from "./shell.ts";
-import { afterOptions, textOf } from "./wrappers.ts";
+import { gitArguments, textOf } from "./wrappers.ts";
 
 const COMMAND_CHARS_SHOWN = 120;
 
@@ -63,9 +63,12 @@ function toRunning(call: CommandCall, facts: Facts): Objection[] {
 
 function toNamedFiles(call: CommandCall, facts: Facts): Objection[] {
   const forCommands = { ...facts, scope: { ...facts.scope, paths: pathsBindingCommands(facts.scope) } };
-  const objections = call.files.flatMap(({ tool, path, isSurelyFile }) => {
+  const objections = call.files.flatMap(({ tool, path, isSurelyFile, isMentioned }) => {
     const target = facts.targetOf(path);
-    return isSurelyFile || target.exists ? fileObjections(tool, target, forCommands) : [];
+    const against = isSurelyFile || target.exists ? fileObjections(tool, target, forCommands) : [];
+    // A .env file asks by default for what is in it, not for its name.
+    const isHarmless = isMentioned && isEnvFile(path);
+    return against.filter((one) => !(isHarmless && one.tool === "read" && one.action === "ask" && !one.rule));
   });
   return objections.filter(({ action, tool, rule }) => {
     if (action === "deny") return true;
@@ -140,7 +143,7 @@ function isQueryIn(script: Script, part: Part): boolean {
 /** `A=1 /usr/bin/git -C app push` is `git push`. */
 function plainForm({ argv: [name, ...args] }: Part): string {
   const program = basename(name?.value ?? "");
-  const rest = program === "git" ? afterOptions(args, /^(-[Cc]|--git-dir|--work-tree|--namespace)$/) : args;
+  const rest = program === "git" ? gitArguments(args) : args;
   return `${program} ${textOf(rest)}`.trimEnd();
 }
 

@@ -37,7 +37,10 @@ function guardAt(tool: FileTool, path: string, scope: Scope): Guard | undefined 
   }
   if (tool === "read") return undefined;
   if (!isOwn && isOfAnotherAgent(path, scope)) {
-    const why = `that is another agent's workspace. Yours is ${scope.root}, and changes cross by agent_merge`;
+    const why =
+      scope.isolated && !worktreeOf(path, scope) && isInside(path, scope.checkout)
+        ? `that is the user's own folder. You work in a copy, ${scope.root}, and your changes reach it by a merge`
+        : `that is another agent's workspace. Yours is ${scope.root}, and changes cross by agent_merge`;
     return { action: "deny", why, name: worktreeOf(path, scope) ? `${scope.home}/worktrees` : scope.checkout };
   }
   const segments = (isOwn ? path.slice(scope.root.length) : path).toLowerCase().split("/");

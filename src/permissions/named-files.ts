@@ -4,6 +4,7 @@ import { fromFolder } from "../base/files.ts";
 import { expandHome } from "../config/lookup.ts";
 import type { PermissionContext } from "./access.ts";
 import { isEnvFile } from "./files.ts";
+import { mayPassNames, mentionsIn } from "./mentions.ts";
 import type { FileTool } from "./path-rules.ts";
 import { directoryAsSeen, inOwnFiles } from "./paths.ts";
 import type { Part, Route, Script } from "./shell.ts";
@@ -23,9 +24,12 @@ export interface NamedFile {
   path: string;
   /** Otherwise the word counts only if there is such a file. */
   isSurelyFile: boolean;
+  /** The program does not read what is in it. */
+  isMentioned?: boolean;
 }
 
-export function namedFiles({ parts, redirections }: Script, context: PermissionContext): NamedFile[] {
+export function namedFiles(script: Script, context: PermissionContext): NamedFile[] {
+  const { parts, redirections } = script;
   const redirected = redirections.flatMap(({ target, writes, routes }) =>
     pathsOf(target, routes, context).map(
       (path): NamedFile => ({ tool: writes ? "edit" : "read", path, isSurelyFile: true }),
@@ -33,17 +37,28 @@ export function namedFiles({ parts, redirections }: Script, context: PermissionC
   );
   // A wrapped command's words are also its wrappers', and each costs a look at the disk.
   const seen = new Map<Route[], Set<string>>();
-  const named = parts.flatMap((part) => filesOf(part, context, seen.getOrInsert(part.routes, new Set())));
+  const passesNames = mayPassNames(script);
+  const named = parts.flatMap((part) => {
+    const mentions = mentionsIn(part, passesNames);
+    return filesOf(part, mentions, context, seen.getOrInsert(part.routes, new Set()));
+  });
   return [...redirected, ...named];
 }
 
-function filesOf({ argv: [name, ...args], routes }: Part, context: PermissionContext, seen: Set<string>): NamedFile[] {
+function filesOf(
+  { argv: [name, ...args], routes }: Part,
+  mentions: Set<Argument>,
+  context: PermissionContext,
+  seen: Set<string>,
+): NamedFile[] {
   const program = basename(name?.value ?? "");
   if (PRINTERS.has(program)) return [];
   const tool = EDITORS.has(program) ? "edit" : "read";
-  return args.flatMap(({ value, kind }) => {
+  return args.flatMap((argument) => {
+    const { value, kind } = argument;
+    const isMentioned = mentions.has(argument);
     if (EXCLUDING.test(value)) return [];
-    const word = `${tool} ${kind} ${value}`;
+    const word = `${tool} ${kind} ${isMentioned} ${value}`;
     if (seen.has(word)) return [];
     seen.add(word);
     const operand: Argument = { value: value.replace(/^(--?)?[\w-]+=|^@|^-\w(?=[/~.])/, ""), kind };
@@ -53,8 +68,8 @@ function filesOf({ argv: [name, ...args], routes }: Part, context: PermissionCon
     const whole = pathsOf(operand, routes, context);
     const embedded = envFilesIn(operand).flatMap((file) => pathsOf({ value: file, kind: "literal" }, routes, context));
     return [
-      ...whole.map((path): NamedFile => ({ tool, path, isSurelyFile })),
-      ...embedded.map((path): NamedFile => ({ tool, path, isSurelyFile: false })),
+      ...whole.map((path): NamedFile => ({ tool, path, isSurelyFile, isMentioned })),
+      ...embedded.map((path): NamedFile => ({ tool, path, isSurelyFile: false, isMentioned })),
     ];
   });
 }

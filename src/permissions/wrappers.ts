@@ -92,3 +92,8 @@ function joined(args: Argument[]): Argument {
 export function textOf(args: Argument[]): string {
   return args.map(({ value }) => value).join(" ");
 }
+
+/** Git's arguments from its verb on. */
+export function gitArguments(args: Argument[]): Argument[] {
+  return afterOptions(args, /^(-[Cc]|--git-dir|--work-tree|--namespace)$/);
+}
