@@ -1,9 +1,16 @@
 /** The search for the shortest diff takes time by the square of this. */
 const DIFF_EDITS_MAX = 600;
 const CONTEXT_LINES = 3;
+const DIFF_CHARS_MAX = 1_000_000;
 
-/** A unified diff of one file. */
+/** A unified diff of one file. A long one is cut. */
 export async function diffOf(name: string, before: string, after: string): Promise<string> {
+  const diff = await wholeDiffOf(name, before, after);
+  if (diff.length <= DIFF_CHARS_MAX) return diff;
+  return `${diff.slice(0, DIFF_CHARS_MAX).toWellFormed()}\n[${diff.length - DIFF_CHARS_MAX} more characters are not shown.]\n`;
+}
+
+async function wholeDiffOf(name: string, before: string, after: string): Promise<string> {
   const { FILE_HEADERS_ONLY, formatPatch, structuredPatch } = await import("diff");
   const options = { context: CONTEXT_LINES, maxEditLength: DIFF_EDITS_MAX };
   // The library holds every line that it is given, which for a small edit of a large file is nearly all waste.

@@ -83,6 +83,15 @@ test("a huge ignored folder is skipped, and a huge folder outside git is refused
   await expect(plain.files.snapshot()).rejects.toMatchObject({ code: "cannot_save" });
 });
 
+test("a long diff ends after a whole line", async () => {
+  const root = project({ a: "1\n" });
+  const before = await snap(root);
+  write(root, { a: "a line with an é\n".repeat(400_000) });
+  const { snapshots } = root.storage;
+  const { patch, truncated } = await snapshots.patchOf(await snapshots.changesBetween(before, await snap(root)));
+  expect([truncated, patch.slice(-5), Math.ceil(Buffer.byteLength(patch) / 1000)]).toEqual([true, "an é\n", 4000]);
+});
+
 test("it lists changes and shows the diff", async () => {
   const root = project({ a: "1\n", b: "b\n" });
   const before = await snap(root);
@@ -94,7 +103,7 @@ test("it lists changes and shows the diff", async () => {
     "deleted b",
     "added é \n",
   ]);
-  expect(await root.storage.snapshots.patchOf(changes)).toContain("-1\n+2\n");
+  expect((await root.storage.snapshots.patchOf(changes)).patch).toContain("-1\n+2\n");
 });
 
 test("many files, an empty one and unusual modes come back as they were", async () => {

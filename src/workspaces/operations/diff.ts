@@ -7,13 +7,8 @@ import { type Change, difference, kindOf, sideOf } from "../snapshots/versions.t
 import { readWork } from "../worktrees.ts";
 import { changesIn, intervalsOf } from "./undo.ts";
 
-const PATCH_CHARS_MAX = 4_000_000;
-
-/** A patch that is too long ends after a whole line. */
-export async function patchOf({ storage }: WorkspaceDeps, changes: Change[]) {
-  const whole = await storage.snapshots.patchOf(changes);
-  const truncated = whole.length > PATCH_CHARS_MAX;
-  return { patch: truncated ? whole.slice(0, whole.lastIndexOf("\n", PATCH_CHARS_MAX) + 1) : whole, truncated };
+export function patchOf({ storage }: WorkspaceDeps, changes: Change[]) {
+  return storage.snapshots.patchOf(changes);
 }
 
 /** Each file from before the turn first changed it to after it last did. */

@@ -1,6 +1,7 @@
 import type { ChangeRequest, ListRequest, ReadRequest, SearchRequest } from "../../files.ts";
 import { changeFile } from "./change.ts";
 import { explainingErrors } from "./errors.ts";
+import { Planner } from "./planner.ts";
 import { readPage } from "./read.ts";
 import { FileTurns } from "./replace-file.ts";
 import { Ripgrep } from "./ripgrep.ts";
@@ -8,6 +9,7 @@ import { Ripgrep } from "./ripgrep.ts";
 /** The work of the file tools on this machine. */
 export class LocalFiles {
   private readonly turns = new FileTurns();
+  private readonly planner = new Planner();
   private readonly ripgrep = new Ripgrep();
 
   read(request: ReadRequest, signal: AbortSignal) {
@@ -16,7 +18,7 @@ export class LocalFiles {
 
   change(request: ChangeRequest, signal: AbortSignal) {
     return explainingErrors(request, () =>
-      this.turns.take(request.path, (target) => changeFile(target, request, signal)),
+      this.turns.take(request.path, (target) => changeFile(target, request, this.planner, signal)),
     );
   }
 

@@ -30,7 +30,7 @@ export class FileTurns {
  */
 export async function replaceFile(
   target: string,
-  content: string,
+  content: Uint8Array,
   seen: Stats | undefined,
   writer: string,
   like = seen,
@@ -53,7 +53,7 @@ export async function replaceFile(
   }
 }
 
-async function writeDraft(draft: string, content: string, like: Stats | undefined): Promise<void> {
+async function writeDraft(draft: string, content: Uint8Array, like: Stats | undefined): Promise<void> {
   await using file = await open(draft, "wx", like ? 0o600 : 0o666);
   await file.writeFile(content);
   if (like) {
