@@ -15,7 +15,10 @@ export interface Hello {
 }
 
 export type ClientLine =
-  { id: 0; hello: Hello } | { id: number; operation: string; input: unknown } | { id: number; cancel: true };
+  | { id: 0; hello: Hello }
+  | { id: number; operation: string; input: unknown }
+  | { id: number; cancel: true }
+  | { id: number; ping: true };
 
 export interface WireError {
   code: RefusalCode;

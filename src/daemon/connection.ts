@@ -53,6 +53,8 @@ export function serveConnection(owner: ConnectionOwner, wire: Wire): Reader {
       const welcomed = welcome(line.hello);
       user = welcomed;
       void answer(line.id, "greeting a client", async () => (await welcomed) && BUILD);
+    } else if ("ping" in line) {
+      void write({ id: line.id, value: null });
     } else if ("cancel" in line) {
       calls.get(line.id)?.abort();
     } else {

@@ -33,7 +33,7 @@ export class StreamGuard implements Disposable {
     private readonly outer: AbortSignal,
     private readonly silenceMsMax: number,
   ) {
-    this.lastEventAt = clock.now();
+    this.lastEventAt = clock.awake();
     this.cancel = clock.after(silenceMsMax, () => this.checkSilence());
     if (outer.aborted) this.abort();
     outer.addEventListener("abort", this.abort);
@@ -56,7 +56,7 @@ export class StreamGuard implements Disposable {
 
   /** Keep-alives make no event. */
   observe(event: AssistantMessageEvent): void {
-    this.lastEventAt = this.clock.now();
+    this.lastEventAt = this.clock.awake();
     this.bytesSinceEvent = 0;
     if ("delta" in event) this.chars += event.delta.length;
     if (this.chars > REPLY_CHARS_MAX) this.refuse(`a reply of over ${REPLY_CHARS_MAX / 1e6} million characters`);
@@ -76,7 +76,7 @@ export class StreamGuard implements Disposable {
   }
 
   private checkSilence(): void {
-    const leftMs = this.lastEventAt + this.silenceMsMax - this.clock.now();
+    const leftMs = this.lastEventAt + this.silenceMsMax - this.clock.awake();
     if (leftMs > 0) this.cancel = this.clock.after(leftMs, () => this.checkSilence());
     else {
       const cause = `The stream was silent for ${this.silenceMsMax / 1000} seconds, the provider's silenceSeconds`;

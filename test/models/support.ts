@@ -17,6 +17,7 @@ export function manualClock() {
   const timers = new Set();
   return {
     now: () => now,
+    awake: () => now,
     after(delayMs, fire) {
       const timer = { at: now + delayMs, fire };
       timers.add(timer);
@@ -34,6 +35,7 @@ function hastyClock() {
   let now = 0;
   return {
     now: () => now,
+    awake: () => now,
     after(delayMs, fire) {
       if (delayMs >= SILENCE_MS) return () => undefined;
       const at = now + delayMs;

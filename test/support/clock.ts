@@ -8,6 +8,10 @@ export class ScriptedClock {
     return this.time;
   }
 
+  awake() {
+    return this.time;
+  }
+
   after(delayMs, fire) {
     const timer = { at: this.time + delayMs, fire };
     this.timers.splice(this.timers.findLastIndex(({ at }) => at <= timer.at) + 1, 0, timer);

@@ -77,7 +77,11 @@ export class World {
     this.clients = new AbortController();
     const isLive = () => this.pauses === pauses;
     const logFault = (doing, error) => isLive() && this.faults.push(`${doing}: ${error?.stack ?? error}`);
-    const clock = { now: () => this.clock.now(), after: (ms, fire) => this.clock.after(ms, () => isLive() && fire()) };
+    const clock = {
+      now: () => this.clock.now(),
+      awake: () => this.clock.awake(),
+      after: (ms, fire) => this.clock.after(ms, () => isLive() && fire()),
+    };
     const models = this.server
       ? new Models(clock)
       : { complete: (request) => (isLive() ? this.ask(request) : never()) };

@@ -60,12 +60,12 @@ export class Worker implements AsyncDisposable {
     });
     this.connection = client({ name: "coppice" })
       .onNotification("session/update", ({ params }) => {
-        this.spokeAt = clock.now();
+        this.spokeAt = clock.awake();
         this.listener?.update(params.update);
       })
       .onRequest("session/request_permission", async ({ params }) => {
         const response = await this.listener?.permit?.(params);
-        this.spokeAt = clock.now();
+        this.spokeAt = clock.awake();
         return response ?? CANCELLED;
       })
       .connect(ndJsonStream(output, stdout));
@@ -84,12 +84,12 @@ export class Worker implements AsyncDisposable {
     const { promise, resolve, reject } = Promise.withResolvers<Value>();
     const onAbort = () => reject(run.signal.reason);
     const check = () => {
-      if (run.agent().state === "needs_input") this.spokeAt = clock.now();
-      const leftMs = this.spokeAt + silenceMsMax - clock.now();
+      if (run.agent().state === "needs_input") this.spokeAt = clock.awake();
+      const leftMs = this.spokeAt + silenceMsMax - clock.awake();
       if (leftMs > 0) cancel = clock.after(leftMs, check);
       else reject(this.refusal("worker_silent", `said nothing for ${formatDuration(silenceMsMax)}, so it was ended`));
     };
-    this.spokeAt = clock.now();
+    this.spokeAt = clock.awake();
     let cancel = clock.after(silenceMsMax, check);
     run.signal.addEventListener("abort", onAbort);
     if (run.signal.aborted) onAbort();
