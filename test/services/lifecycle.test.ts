@@ -1,0 +1,80 @@
+// When a service ends, and who is told.
+import { expect, test } from "bun:test";
+import { call, report, World } from "../support/world.ts";
+
+const HOUR_MS = 60 * 60_000;
+
+/** The child `kid` has passed, and left a service running. */
+async function serving() {
+  const world = await World.withChild();
+  (await world.next("kid")).use(call("effect", { mark: "server", background: "service" }));
+  (await world.next("kid")).use(report("It serves."));
+  const told = await world.next("root");
+  told.say("Done.");
+  await world.settle();
+  const view = async () => (await world.do("agent", { target: "kid" })).agent;
+  const isRunning = () => world.pauses.open.some(({ kind }) => kind === "job");
+  return Object.assign(world, { told: told.news, view, isRunning, service: (await view()).services[0] });
+}
+
+test("a service outlasts its agent's outcome, which names it, and keeps the agent on the lists", async () => {
+  await using world = await serving();
+  expect(world.told).toContain(`Its service ${world.service.id} "server" is still running`);
+  expect(await world.view()).toMatchObject({ state: "idle", hidden: false });
+  expect((await world.do("wait", { target: "root" })).serving).toMatchObject([{ name: "kid" }]);
+  expect(world.isRunning()).toBe(true);
+});
+
+test.each([
+  ["stop", "its id", "by the user"],
+  ["stop", "kid", "when you were stopped"],
+  ["stop", "root", "when you were stopped"],
+  ["close", "kid", "when you were closed"],
+])("%s of %s ends it, and its agent can read why", async (verb, target, cause) => {
+  await using world = await serving();
+  const answer = await world.do(verb, { target: target === "its id" ? world.service.id : target });
+  await world.settle();
+  expect(answer.services).toEqual([world.service]);
+  expect([world.isRunning(), world.agent("kid").needsCleanup]).toEqual([false, false]);
+  expect(world.mailOf("kid").at(-1).text).toContain(cause);
+});
+
+test("a parent may stop its child's service", async () => {
+  await using world = await serving();
+  await world.do("send", { to: "root", text: "Stop the server." });
+  (await world.next("root")).use(call("agent_stop", { target: world.service.id }));
+  await world.next("root");
+  await world.settle();
+  expect(world.isRunning()).toBe(false);
+});
+
+test("it ends after four hours in which its agent has not worked", async () => {
+  await using world = await serving();
+  const pass = (hours) => {
+    world.clock.advance(hours * HOUR_MS);
+    return world.settle();
+  };
+  await pass(3);
+  await world.do("send", { to: "kid", text: "Still there?" });
+  (await world.next("kid")).say("Yes.");
+  await world.settle();
+  await pass(3);
+  expect(world.isRunning()).toBe(true);
+  await pass(1);
+  expect(world.isRunning()).toBe(false);
+  expect(world.mailOf("kid").at(-1).text).toContain("4 hours without use");
+});
+
+test("after a restart the agent and the person are told that it is gone, and nobody is woken", async () => {
+  await using world = await serving();
+  await world.restart({ afterMs: 2 * HOUR_MS });
+  await world.settle();
+  expect(await world.view()).toMatchObject({ state: "idle", services: [], lostServices: [{ command: "server" }] });
+
+  await world.do("send", { to: "kid", text: "Go on." });
+  const woken = await world.next("kid");
+  woken.say("I see.");
+  await world.settle();
+  expect(woken.news).toContain("is gone, since Coppice restarted");
+  expect((await world.view()).lostServices).toEqual([]);
+});
