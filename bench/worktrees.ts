@@ -2,7 +2,11 @@
 import { call, parts, Scene } from "../test/support/scene.ts";
 import { rounded } from "./figures.ts";
 
-export async function benchWorktrees({ children = 32, files = 5000 } = {}) {
+export async function benchWorktrees(size = {}) {
+  return { "one queue": await measure({ ...size, together: true }), "a call each": await measure(size) };
+}
+
+async function measure({ children = 32, files = 5000, together = false }) {
   const pathOf = (index) => `src/${index % 50}/file-${index}.ts`;
   const each = (make) => Array.from({ length: children }, (_, index) => make(index));
   const at = {};
@@ -10,6 +14,7 @@ export async function benchWorktrees({ children = 32, files = 5000 } = {}) {
     if (replies === 0) return { calls: each((index) => call("agent", { task: `WORK ${index}`, name: `w${index}` })) };
     if (prompts.join().split("<coppice:outcome").length <= children || results.length > children) return { text: "ok" };
     at.merging = performance.now();
+    if (together) return { calls: [call("agent_merge", { target: each((index) => `w${index}`) })] };
     return { calls: each((index) => call("agent_merge", { target: `w${index}` })) };
   };
   const change = ({ prompts }) => ({

@@ -1,7 +1,7 @@
 // coppice workflow run three-ways --args '{"task": "Fix the flaky upload test", "check": "npm test"}'
 export const meta = {
   name: "three-ways",
-  description: "Try a task three ways at once, and keep one that passes a check. args: {task, check, approaches?}",
+  description: "Try a task three ways at once, and keep one that passes a check. args: {task, check, approaches?, models?}",
   phases: ["Try", "Keep"],
 };
 
@@ -13,18 +13,23 @@ const {
     "Find the root cause first, and mend it there even if the change is larger.",
     "Write a failing test first, then make it pass.",
   ],
+  // One "provider/model" for each attempt. An attempt with none has the workflow's own.
+  models = [],
 } = args ?? {};
 if (!task || !check) throw new Error('Give args like {"task": "Fix the parser", "check": "npm test"}.');
+if (!Array.isArray(models) || models.length > approaches.length)
+  throw new Error(`Give models as a list of at most ${approaches.length}, one for each of the approaches.`);
 
 phase("Try");
 const tries = await parallel(
   approaches.map((approach, index) => async () => {
     const key = `way-${index + 1}`;
+    const model = models[index] ?? undefined;
     const summary = await agent(
       `${approach}\nThe task: ${task}\nDo not weaken the check. Say what you changed, and what risk is left.`,
-      { key, label: approach, isolation: "worktree", check },
+      { key, label: model ? `${model}: ${approach}` : approach, model, isolation: "worktree", check },
     );
-    return summary === null ? null : { key, approach, summary };
+    return summary === null ? null : { key, approach, model, summary };
   }),
 );
 const passed = tries.filter(Boolean);

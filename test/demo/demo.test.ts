@@ -6,14 +6,16 @@ import { ROOT, Scene, until } from "../support/scene.ts";
 
 const unused = () => ({ status: 400 });
 
-test("the demo's workers fix the tests in their own worktrees, through one handed-back conflict", async () => {
+test("the demo's workers fix the tests in their own worktrees, through a false claim and a handed-back conflict", async () => {
   await using scene = new Scene(unused);
   rmSync(join(scene.env.HOME, ".gitconfig"));
 
   const { code, stdout } = await scene.coppice("demo", "--keep");
 
   expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining("is scripted") });
-  expect(stdout).toMatch(/0 of 4 tests pass.*resolving conflicts.*outside Coppice: 4 of 4 tests pass.*Try next/s);
+  expect(stdout).toMatch(
+    /0 of 4 tests pass.*it said: The money test passes.*exit 1, files changed after it.*Merged 1 of 2.*resolving conflicts.*Merged 2 of 2.*outside Coppice: 4 of 4 tests pass.*Try next/s,
+  );
   const [, folder, home] = /cd (\S+) && COPPICE_HOME=(\S+)/.exec(stdout);
   expect(Bun.spawnSync(["node", "--test"], { cwd: folder, env: scene.env }).exitCode).toBe(0);
   using client = new Client({ folder, env: { ...scene.env, COPPICE_HOME: home }, root: ROOT });

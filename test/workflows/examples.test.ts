@@ -70,8 +70,15 @@ test("three-ways keeps one attempt that passes, and nothing of the others", asyn
     if (prompt.startsWith("Choose")) return report({ key: "way-3" });
     return writing(request, "answer.txt", prompt.includes("smallest") ? "wrong" : `right: ${prompt.split(" ")[0]}`);
   });
-  const value = await runExample(scene, "three-ways", { task: "Answer.", check: "grep -q right answer.txt" });
-  expect(value).toMatchObject({ kept: { key: "way-3" }, passed: ["way-2", "way-3"] });
+  const { fake } = scene.settings.providers;
+  scene.configure({ providers: { fake, other: fake } });
+  const args = { task: "Answer.", check: "grep -q right answer.txt", models: ["fake/m", null, "other/m"] };
+  const value = await runExample(scene, "three-ways", args);
+  expect(value).toMatchObject({ kept: { key: "way-3", model: "other/m" }, passed: ["way-2", "way-3"] });
+  const agents = await scene.client.call("list", {});
+  expect(agents.filter(({ model }) => model === "other/m").map(({ title }) => title)).toEqual([
+    expect.stringContaining("Write a failing test"),
+  ]);
   expect(scene.read("answer.txt")).toBe("right: Write");
   expect(scene.git("status", "--porcelain")).toBe("?? answer.txt");
 });

@@ -30,8 +30,8 @@ export function* use(text: string, name: string, input: object): AgentScript<str
   return (yield* step(text, call(name, input))).results.at(-1) ?? "";
 }
 
-/** Ends turns until `count` outcomes have come in all, and gives them. */
-export function* outcomes(request: ScriptedRequest, count: number): AgentScript<string[]> {
+/** Ends turns until `count` outcomes have come in all, and gives the request that holds them. */
+export function* outcomes(request: ScriptedRequest, count: number): AgentScript<ScriptedRequest> {
   const found = request.prompts.join().match(/<coppice:outcome .*?<\/coppice:outcome>/gs) ?? [];
-  return found.length >= count ? found : yield* outcomes(yield { text: "I will wait for their outcomes." }, count);
+  return found.length >= count ? request : yield* outcomes(yield { text: "I will wait for their outcomes." }, count);
 }

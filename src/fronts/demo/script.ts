@@ -1,5 +1,5 @@
-// What the demo's agents say. Their tools are real, and each verdict comes from what those returned.
-import type { Script } from "../../scripted/script.ts";
+// What the demo's agents say. Their tools are real, and each verdict but one false claim comes from what those returned.
+import type { Script, ScriptedRequest } from "../../scripted/script.ts";
 import { type AgentScript, call, combineScripts, outcomes, step, use } from "./actors.ts";
 
 export const TASK = "Make the tests pass.";
@@ -12,6 +12,7 @@ const BRIEFS = {
   rate: "Which tax rate do the docs give?",
 };
 const TITLES = { money: "two decimals", cart: "fix totals", coupon: "take it off", tax: "add it", rate: "find it" };
+const CLAIM = "The money test passes.";
 const RETURN = "  return Math.round(cents);";
 
 type Name = keyof typeof BRIEFS;
@@ -43,9 +44,15 @@ function* replace(path: string, old: string, replacement: string): AgentScript {
   yield* use("Here is the fix.", "edit", { path, old, new: replacement });
 }
 
+/** Its first fix is wrong, and it reports a pass that it has not seen. */
 function* money(): AgentScript {
-  yield* replace("src/money.js", "cents / 100", "(cents / 100).toFixed(2)");
-  yield* testAndReport("Amounts have two decimals.", "money");
+  yield* runTests("money");
+  yield* replace("src/money.js", "cents / 100", "(cents / 100).toFixed(1)");
+  yield { calls: [call("agent_report", { verdict: "PASS", summary: "Amounts have two decimals.", evidence: CLAIM })] };
+
+  yield* runTests("money");
+  yield* replace("src/money.js", "toFixed(1)", "toFixed(2)");
+  yield* testAndReport("Amounts have two decimals now.", "money");
 }
 
 function* coupon(): AgentScript {
@@ -60,8 +67,11 @@ function* rate(): AgentScript {
 }
 
 function* tax(): AgentScript {
-  const [found] = yield* outcomes(yield* step("An explorer can find the rate.", start("rate", { type: "explore" })), 1);
-  const percent = /(\d+)%/.exec(found ?? "")?.[1];
+  const { prompts } = yield* outcomes(
+    yield* step("An explorer can find the rate.", start("rate", { type: "explore" })),
+    1,
+  );
+  const percent = /PASS: (\d+)%/.exec(prompts.join())?.[1];
   yield* replace("src/cart.js", RETURN, `  if (taxed) cents += (cents * ${percent}) / 100;\n${RETURN}`);
   yield* testAndReport(`Tax of ${percent}% is added.`, "tax");
 
@@ -71,23 +81,34 @@ function* tax(): AgentScript {
   yield* testAndReport("Resolved: the coupon comes off before tax.", "coupon", "tax", "cart");
 }
 
-/** `tell` is given what each merge answered. */
-export function demoScript(paceMs: number, tell: (by: string, answer: string) => void): Script {
-  function* merge(by: string, target: Name) {
-    const request = yield* step(
-      `I will take the work of ${target}.`,
-      call("agent_merge", { target, onConflict: "handBack" }),
-    );
+/** What the demo shows once it has run. */
+export interface Witness {
+  /** A pass that the facts beside it did not bear out. */
+  doubted(claim: string, facts: string): void;
+  merged(by: string, answer: string): void;
+}
+
+/** The claim and the last command of a child, unless that command passed on the files that it left. */
+function doubtAbout(name: Name, { prompts }: ScriptedRequest) {
+  const outcome = new RegExp(`name="${name}".*?Evidence: (.*?)\\n.*?<coppice:facts>(.*?)</coppice:facts>`, "s");
+  const [, claim = "", facts = ""] = outcome.exec(prompts.join("\n")) ?? [];
+  const last = facts.match(/^Ran .*/gm)?.at(-1) ?? "It ran no command.";
+  return last.endsWith("exit 0, no file changed after it") ? undefined : { claim, last };
+}
+
+export function demoScript(paceMs: number, witness: Witness): Script {
+  function* merge(by: string, ...target: Name[]) {
+    const text = `I will take the work of ${target.join(" and ")}.`;
+    const request = yield* step(text, call("agent_merge", { target, onConflict: "handBack" }));
     const answer = request.results.at(-1) ?? "";
-    tell(by, answer);
+    witness.merged(by, answer);
     return { request, handedBack: answer.includes("resolving conflicts") };
   }
 
   function* cart(): AgentScript {
     const workers = (["coupon", "tax"] as const).map((name) => start(name, { check: testCommand(name) }));
     yield* outcomes(yield* step("Coupons and tax can be written side by side.", ...workers), 2);
-    yield* merge("cart", "coupon");
-    const { request, handedBack } = yield* merge("cart", "tax");
+    const { request, handedBack } = yield* merge("cart", "coupon", "tax");
     if (handedBack) {
       yield* outcomes(request, 3);
       yield* merge("cart", "tax");
@@ -97,9 +118,15 @@ export function demoScript(paceMs: number, tell: (by: string, answer: string) =>
 
   function* root(): AgentScript {
     yield* runTests();
-    yield* outcomes(yield* step("The faults lie in two files. Each gets an agent.", start("money"), start("cart")), 2);
-    yield* merge("root", "money");
-    yield* merge("root", "cart");
+    const workers = [start("money"), start("cart", { check: testCommand("cart") })];
+    const heard = yield* outcomes(yield* step("The faults lie in two files. Each gets an agent.", ...workers), 2);
+    const doubt = doubtAbout("money", heard);
+    if (doubt) {
+      witness.doubted(doubt.claim, doubt.last);
+      const again = call("agent_send", { to: "money", text: "No test has passed since your edit. Run it." });
+      yield* outcomes(yield* step("money claims a pass that the facts do not show.", again), 3);
+    }
+    yield* merge("root", "money", "cart");
     const { passed, text } = yield* runTests();
     yield { text: `${passed ? "Fixed the money format, coupons and tax." : "The work is not right."} ${text}` };
   }

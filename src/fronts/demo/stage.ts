@@ -34,11 +34,18 @@ export class Stage {
   };
   /** What each merge answered, and to whom. */
   readonly merges: { by: string; answer: string }[] = [];
+  /** The claims that the facts did not bear out. */
+  readonly doubts: { claim: string; facts: string }[] = [];
   private readonly model: ScriptedModel;
 
   /** Each reply of the model takes `paceMs`. */
   constructor(paceMs: number) {
-    this.model = serveScripted(demoScript(paceMs, (by, answer) => this.merges.push({ by, answer })));
+    this.model = serveScripted(
+      demoScript(paceMs, {
+        doubted: (claim, facts) => this.doubts.push({ claim, facts }),
+        merged: (by, answer) => this.merges.push({ by, answer }),
+      }),
+    );
     const models = { demo: { context: 200_000, price: { input: 0, output: 0 } } };
     const scripted = { api: "openai-chat", baseUrl: `${this.model.url}/v1`, apiKey: "none", models };
     for (const name of ["home", "tmp", "data"]) mkdirSync(join(this.top, name), { mode: 0o700 });

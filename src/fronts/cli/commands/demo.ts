@@ -66,7 +66,13 @@ async function perform(stage: Stage, client: Client, prompt: string, options: { 
   }
   printResult(ended);
 
-  print(`\n${paint("bold", "Each writer had its own worktree. What agent_merge answered:")}`);
+  for (const { claim, facts } of stage.doubts) {
+    print(
+      `\n${paint("bold", "One worker claimed a pass. The facts beside its report caught it, and it was sent back:")}`,
+    );
+    say(`${paint("dim", "it said:")} ${printable(claim)}\n${paint("dim", "Coppice saw:")} ${printable(facts)}`, "  ");
+  }
+  print(`\n${paint("bold", "Each writer had its own worktree. What the merge queue answered:")}`);
   for (const { by, answer } of stage.merges) say(`${paint("dim", `to ${by}:`)} ${printable(answer)}`, "  ");
   const { passed, text } = stage.test();
   print(`\n${paint("bold", "node --test, run again outside Coppice:")} ${paint(passed ? "good" : "bad", text)}`);
