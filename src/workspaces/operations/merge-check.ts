@@ -14,11 +14,18 @@ import type { QueuePlanner, Sequence, Step } from "./merge-plan.ts";
 /** A child with a check. */
 type Checker = Agent & { checkCommand: string };
 
-/** The checks of the children in `steps`, each once. */
-export function checkersOf(steps: Step[]): Checker[] {
-  const children = steps.flatMap(({ candidate, changed, hunks }) =>
-    changed.length > 0 && !hunks ? candidate.child : [],
-  );
+interface Checking {
+  context: MergeContext;
+  into: WorkingTree;
+  planner: QueuePlanner;
+  /** Those in the queue that are merged already. Their checks hold, or a queue repeated after a crash would skip them. */
+  merged: Agent[];
+}
+
+/** The checks that `steps` must pass, each once. */
+export function checkersOf(steps: Step[], merged: Agent[]): Checker[] {
+  if (steps.every(({ changed }) => changed.length === 0)) return [];
+  const children = [...merged, ...steps.map(({ candidate }) => candidate.child)];
   const checkers = children.filter((child): child is Checker => child.checkCommand !== null);
   const keyOf = ({ checkCommand, workspace }: Checker) =>
     `${relative(workspace.root, workspace.directory)}\0${checkCommand}`;
@@ -27,7 +34,7 @@ export function checkersOf(steps: Step[]): Checker[] {
 
 /** Takes the children that break a check out of `first`. The steps that are left have passed together. */
 export async function leaveOutBreakers(
-  { context, into, planner }: { context: MergeContext; into: WorkingTree; planner: QueuePlanner },
+  { context, into, planner, merged }: Checking,
   candidates: Candidate[],
   first: Sequence,
 ): Promise<Sequence & { breakers: Map<Candidate, Checked> }> {
@@ -35,7 +42,7 @@ export async function leaveOutBreakers(
   let { steps, conflicts } = first;
   const failureOf = (count: number) => {
     const some = steps.slice(0, count);
-    return runChecks(context, into, checkersOf(some), planner.planOf(some));
+    return runChecks(context, into, checkersOf(some, merged), planner.planOf(some));
   };
   /** So many steps are known to pass. */
   let passing = 0;

@@ -43,7 +43,7 @@ export function editsOf(top: string, { changes }: MergePlan): Access[] {
 export async function runQueue(queue: Queue, into: WorkingTree): Promise<Merged[] | MergePlan> {
   const { context, onConflict } = queue;
   const byUser = context.caller.kind === "user";
-  const { candidates, answers } = await admit(queue, into);
+  const { candidates, answers, merged } = await admit(queue, into);
   const planner = await QueuePlanner.open(into, candidates);
   const first = await planner.sequence([], candidates);
   if (queue.dryRun) {
@@ -53,7 +53,7 @@ export async function runQueue(queue: Queue, into: WorkingTree): Promise<Merged[
   let plan = planner.planOf(first.steps);
   if (await needsAuthorizing(queue, into, plan)) return plan;
 
-  const { breakers, ...passed } = await leaveOutBreakers({ context, into, planner }, candidates, first);
+  const { breakers, ...passed } = await leaveOutBreakers({ context, into, planner, merged }, candidates, first);
   const conflicting = candidates.filter((each) => passed.conflicts.has(each));
   const marking = onConflict === "markers" && (await planner.sequence(passed.steps, conflicting, { markers: true }));
   const { steps, conflicts } = marking || passed;
@@ -64,7 +64,7 @@ export async function runQueue(queue: Queue, into: WorkingTree): Promise<Merged[
 
   context.signal.throwIfAborted();
   const applied = await land(context, into, steps, plan);
-  const isChecked = checkersOf(passed.steps).length > 0;
+  const isChecked = checkersOf(passed.steps, merged).length > 0;
   const landed = steps.map((step) =>
     applied.kind === "conflict"
       ? conflicted(step.candidate.child, applied, byUser)
@@ -88,7 +88,8 @@ async function admit({ context, children, shown, dryRun }: Queue, into: WorkingT
   const current = children.map(({ id }) => context.read.agents.get(id));
   const candidates: Candidate[] = [];
   const answers: Merged[] = [];
-  for (const candidate of await Promise.all(current.map((child) => readCandidate(deps, child, current)))) {
+  const all = await Promise.all(current.map((child) => readCandidate(deps, child, current)));
+  for (const candidate of all) {
     const { child, work } = candidate;
     const pending = sourceOf(child).handedBack;
     requireShown(child, work, shown.get(child.id));
@@ -98,7 +99,9 @@ async function admit({ context, children, shown, dryRun }: Queue, into: WorkingT
       answers.push(await describeNothing(context, into, candidate));
     else candidates.push(candidate);
   }
-  return { candidates, answers };
+  const isMerged = ({ child, work }: Candidate) =>
+    work.changes.length === 0 && sourceOf(child).base !== sourceOf(child).start;
+  return { candidates, answers, merged: all.filter(isMerged).map(({ child }) => child) };
 }
 
 /** Which files a merge edits is known only once it is planned, so it judges itself. The user is not judged. */
