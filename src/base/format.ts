@@ -16,6 +16,13 @@ export function formatTokens(tokens: number): string {
   return tokens < 999_950_000 ? `${(tokens / 1e6).toFixed(1)}M` : `${(tokens / 1e9).toFixed(1)}B`;
 }
 
+export function formatBytes(bytes: number): string {
+  if (bytes < 1023.5 * 2 ** 10) return `${Math.round(bytes / 2 ** 10)} KiB`;
+  return bytes < 1023.5 * 2 ** 20
+    ? `${Math.round(bytes / 2 ** 20)} MiB`
+    : `${Number((bytes / 2 ** 30).toFixed(1))} GiB`;
+}
+
 /** Where the whole is unknown, `pricedUsd` is the part that is known: `$5.53+`. */
 export function formatUsd(usd: number | null, pricedUsd = 0): string {
   if (usd === null) return pricedUsd > 0 ? `${formatUsd(pricedUsd)}+` : "$?";

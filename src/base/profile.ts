@@ -25,6 +25,12 @@ export interface Authority {
   granted: Omit<Rule, "action">[];
 }
 
+/** A folder outside its workspace that an agent uses without being asked about that. The rules for each file still hold. */
+export interface OpenFolder {
+  path: string;
+  mayEdit: boolean;
+}
+
 export interface Limits {
   depth: number;
   children: number;

@@ -21,6 +21,8 @@ export interface AgentType extends TypeAccess {
   effort?: Effort;
   steps?: number;
   isolation?: "worktree" | "none";
+  /** Other folders that a child of this type may use, as the file names them. */
+  folders?: string[];
   /** Its changes are never merged. */
   scratch: boolean;
   acp?: AcpCommand;
@@ -75,7 +77,9 @@ const UNSUPPORTED_KEYS = ["memory"];
 const KNOWN_KEYS = [
   ...ACCESS_KEYS,
   ...UNSUPPORTED_KEYS,
-  ..."name description prompt model effort variant steps maxsteps maxturns isolation scratch acp hooks".split(" "),
+  ..."name description prompt model effort variant steps maxsteps maxturns isolation folders scratch acp hooks".split(
+    " ",
+  ),
   ..."color mode temperature hidden disable disabled background skills mcpservers".split(" "),
 ];
 
@@ -150,6 +154,7 @@ function readSettings(source: string, fields: Fields): Omit<AgentType, "name" | 
     effort: choose("effort", effort, readEffort(effort), `one of ${EFFORTS.join(", ")}`),
     steps: choose("steps", steps, Number.isInteger(stepCount) && stepCount > 0 ? stepCount : undefined, "1 or more"),
     isolation: choose("isolation", fields.isolation, isolation, "worktree or none"),
+    folders: foldersIn(fields.folders),
     scratch: isOn(fields.scratch),
     acp,
     hooks: hooks.length > 0 ? hooks : undefined,
@@ -157,6 +162,12 @@ function readSettings(source: string, fields: Fields): Omit<AgentType, "name" | 
     mcpServers,
     ...access,
   };
+}
+
+/** A list, or one line with commas. A name may hold spaces. */
+function foldersIn(value: unknown): string[] | undefined {
+  const names = (Array.isArray(value) ? value.map(textOf) : textOf(value).split(",")).map((name) => name.trim());
+  return names.some(Boolean) ? names.filter(Boolean) : undefined;
 }
 
 /** A map, or a list of maps. A bare name in the list refers to a server of the settings, which every agent has. */

@@ -45,7 +45,10 @@ export function serveConnection(owner: ConnectionOwner, wire: Wire): Reader {
       throw new Refusal("daemon_leaving", "The daemon is making way for a newer one. Try again.");
     }
     await owner.greet(hello);
-    return { kind: "user", folder: realFolder(hello.folder), env: hello.env };
+    const folder = realFolder(hello.folder);
+    const { upkeep, logFault } = owner.services;
+    await upkeep.followMove(folder).catch((error) => logFault(`following a move to ${folder}`, error));
+    return { kind: "user", folder, env: hello.env };
   }
 
   function receive(line: ClientLine): void {

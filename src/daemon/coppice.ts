@@ -25,6 +25,7 @@ import { LocalHost } from "../host/local/host.ts";
 import { Models } from "../models/models.ts";
 import { McpServers } from "../tools/mcp/servers.ts";
 import { WorkspaceManager } from "../workspaces/manager.ts";
+import { Upkeep } from "../workspaces/upkeep.ts";
 import { FORMAT } from "./format.ts";
 
 /** Set by the bundler: the JSON of every built-in tool's spec. */
@@ -73,6 +74,7 @@ export function openCoppice(
     leases: new Leases(core),
     callContext: (lease, callId) => callContextOf(forCalls, lease, callId),
     workspaceManager,
+    upkeep: new Upkeep(workspaceManager.deps),
     workerTokens: new WorkerTokens(),
     mcp: new McpServers(home, clock),
     screens: new Screens(),

@@ -18,6 +18,7 @@ import { Http } from "./http/index.ts";
 /** Long enough that commands typed one after another share a daemon. */
 const IDLE_MS = 30_000;
 const INDEX_AFTER_MS = 1000;
+const TIDY_AFTER_MS = 5000;
 /** What stands between a cold start and the first model request. */
 const FIRST = { start, watch };
 
@@ -116,14 +117,20 @@ export class Daemon implements ConnectionOwner {
   }
 
   private considerLeaving(): undefined {
-    const { clock, store, logFault } = this.services;
+    const { clock, store, upkeep, logFault } = this.services;
     const isIdle = () =>
       this.sockets.size === 0 && this.http.isIdle && this.coppice.supervisor.isIdle && !this.leaving.signal.aborted;
     if (!isIdle()) {
       for (const cancel of this.cancelIdle.splice(0)) cancel();
     } else if (this.cancelIdle.length === 0) {
       const index = () => catchUpSearch(store, isIdle).catch((error) => logFault("indexing for search", error));
-      this.cancelIdle = [clock.after(INDEX_AFTER_MS, index), clock.after(this.idleMs, this.leave)];
+      const tidy = () => upkeep.tidyIfDue().catch((error) => this.leaving.signal.aborted || logFault("tidying", error));
+      const leave = () => upkeep.tidying.then(() => isIdle() && this.leave());
+      this.cancelIdle = [
+        clock.after(INDEX_AFTER_MS, index),
+        clock.after(TIDY_AFTER_MS, tidy),
+        clock.after(this.idleMs, leave),
+      ];
     }
   }
 

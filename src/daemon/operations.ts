@@ -22,12 +22,13 @@ import { addServer, login, models, settings, trust, trustWanted, types, useModel
 import { probe } from "../setup/probe.ts";
 import { renewSecrets, secrets } from "../setup/secrets.ts";
 import { workspaceOperations } from "../workspaces/operations/index.ts";
+import { deleteTree } from "./delete.ts";
 
 /** All that a user can do, by the name that clients call it. */
 export const operations = {
   ...{ start, continue: continueLatest, send, interrupt, stop, close, resume, hide, configure, wait },
   ...{ list, trees, agent, transcript, entry, unread, timeline, search, watch, follow },
-  ...{ open, rename, export: exportTree, plan, carryOutPlan, contextUsage, rewindPoints, rewind },
+  ...{ open, rename, export: exportTree, delete: deleteTree, plan, carryOutPlan, contextUsage, rewindPoints, rewind },
   ...{ requests, answer, serviceLog },
   ...{ models, useModel, addServer, login, types, settings, trustWanted, trust, secrets, renewSecrets, doctor },
   ...{ commands, expandCommand },

@@ -1,5 +1,5 @@
 import type { Env } from "../base/env.ts";
-import type { Authority } from "../base/profile.ts";
+import type { Authority, OpenFolder } from "../base/profile.ts";
 import type { Host } from "../host/host.ts";
 
 /** One thing that a call wants to do, to be judged before it runs. Paths are absolute. */
@@ -20,6 +20,7 @@ export interface Scope {
   root: string;
   /** If set, it may edit only these files and folders of its workspace. */
   paths?: string[];
+  folders?: OpenFolder[];
   /** The top of the user's folder that it works in, or in a copy of. */
   checkout: string;
   /** Its workspace is a worktree that Coppice made. */

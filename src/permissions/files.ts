@@ -83,7 +83,14 @@ function byLocation({ tool, target, isOwn, readsSkill, applies, wording }: FileU
   if (isOwn || readsSkill) return [];
   if (tool === "read" && isOpenForReading(target, facts)) return [];
   const outside = { tool: "external_directory", fallback: "ask", applies } as const;
-  return facts.rules.objections(outside, { ...wording, why: "it is outside the workspace" });
+  const objections = facts.rules.objections(outside, { ...wording, why: "it is outside the workspace" });
+  const open = facts.scope.folders?.filter(
+    ({ path, mayEdit }) => isInside(target.real, path) && (mayEdit || tool === "read"),
+  );
+  // The spawn answered for the folder as a whole, and not for a rule about some part of it.
+  const isAnswered = ({ action, rule }: Objection) =>
+    action === "ask" && open?.some(({ path }) => !rule || facts.pathRules.matcherOf(path)(rule));
+  return objections.filter((objection) => !isAnswered(objection));
 }
 
 function byEditablePaths({ tool, target: { real }, wording }: FileUse, { scope }: Facts): Objection[] {

@@ -29,11 +29,19 @@ export async function sandboxPolicy(
   const isWanted = (top: string) => (worktreeOf(top, scope) ? command.includes(top) : !scope.isolated);
   const mayNameOthers = !scope.isolated || command.includes(`${home}/worktrees/`);
   const others = mayNameOthers ? scope.relatives().filter(isWanted) : [];
+  const folders = scope.folders?.map(({ path }) => path) ?? [];
   const original = { path: checkout, isCovered: scope.isMounted ?? false, lent: scope.lent ?? [] };
   return {
     root,
     original: scope.isolated ? original : undefined,
-    readable: [checkout, root, ...others, `${home}/skills`, ...(scope.isolated ? [`${home}/${HISTORY_FOLDER}`] : [])],
+    readable: [
+      checkout,
+      root,
+      ...others,
+      ...folders,
+      `${home}/skills`,
+      ...(scope.isolated ? [`${home}/${HISTORY_FOLDER}`] : []),
+    ],
     writable: [...(mayEdit ? editable : []), scope.temp],
     readOnly: [`${root}/.git`, `${root}/.coppice`, ...deniedPaths("edit", facts), ...(scope.unsaved?.() ?? [])],
     hidden: [home, ...privateFiles(scope), ...deniedPaths("read", facts)],

@@ -24,6 +24,11 @@ export class Search extends Table<Entry & { id: number }> {
     }
   }
 
+  /** Entries' ids are used again once they are deleted, and single ones cannot be taken out. The index fills anew. */
+  removeAll(): void {
+    this.sql.write("INSERT INTO words (words) VALUES ('delete-all')");
+  }
+
   /** The newest entries that hold every term. */
   find(terms: string[], limit: number): Entry[] {
     const query = queryFor(terms);

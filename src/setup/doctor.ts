@@ -13,7 +13,7 @@ import { currentModel } from "./operations.ts";
 const FREE_BYTES_MIN = 500e6;
 
 type Finding = { level: "ok" | "warning" | "error"; detail: string; items?: SetupItem[] };
-type CheckContext = Context<User, "environments" | "home" | "host" | "clock">;
+type CheckContext = Context<User, "environments" | "home" | "host" | "clock" | "upkeep">;
 
 const ok = (detail: string): Finding => ({ level: "ok", detail });
 const warning = (detail: string): Finding => ({ level: "warning", detail });
@@ -23,6 +23,11 @@ const CHECKS: Record<string, (context: CheckContext) => Finding | Promise<Findin
     const { bavail, bsize } = statfsSync(home);
     const detail = `${home}, ${((bavail * bsize) / 1e9).toFixed(1)} GB free`;
     return bavail * bsize < FREE_BYTES_MIN ? warning(`${detail}. Work pauses when the disk is full.`) : ok(detail);
+  },
+  disk: async ({ upkeep }) => ok(await upkeep.describeDisk()),
+  async copies(context) {
+    const lookup = lookupOf(context);
+    return ok(await context.upkeep.describeCopying(lookup.folder, loadSettings(lookup).sandbox));
   },
   settings(context) {
     const { notices } = loadSettings(lookupOf(context));
@@ -79,7 +84,7 @@ export const doctor = operation({
     "Check what Coppice needs, and list all that the user has set up: used, awaiting trust, or not used and why.",
   input: z.strictObject({}),
   query: true,
-  needs: ["environments", "home", "host", "clock"],
+  needs: ["environments", "home", "host", "clock", "upkeep"],
   run: (context) =>
     Promise.all(
       Object.entries(CHECKS).map(async ([name, check]): Promise<Finding & { name: string }> => {

@@ -93,7 +93,7 @@ export function describeNoWorktree(agent: Agent): string {
 }
 
 export function markReleased({ store, releases }: WorkspaceDeps, { id, attempt }: Agent): void {
-  for (const other of releases.keys()) if (!store.read.agents.get(other).needsCleanup) releases.delete(other);
+  for (const other of releases.keys()) if (!store.read.agents.find(other)?.needsCleanup) releases.delete(other);
   releases.set(id, attempt);
 }
 

@@ -19,7 +19,8 @@ import { activeAgentIn, isWorktree, markReleased, oneMergeAtATime, ownerOf, requ
 import { format1RowsIn } from "./format-1/rows.ts";
 import { lastCommandsOf } from "./last-commands.ts";
 import { finish } from "./pending-writes.ts";
-import { accessTo, placeChild, placeRoot } from "./placement.ts";
+import { accessesToFolders, accessTo, placeChild, placeRoot } from "./placement.ts";
+import { renewScratchRoot } from "./renew.ts";
 import { Queues } from "./snapshots/queue.ts";
 import { type PendingWrite, pendingWritesIn } from "./tables.ts";
 import { TempFolders } from "./temp.ts";
@@ -74,6 +75,7 @@ export class WorkspaceManager implements WorkspaceProvider {
   }
 
   readonly accessTo = accessTo;
+  readonly accessesToFolders = accessesToFolders;
   readonly beginTurn = () => undefined;
 
   placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {
@@ -94,6 +96,7 @@ export class WorkspaceManager implements WorkspaceProvider {
     const owner = agent.workspace.source ? agent : ownerOf(this.deps, agent.workspace.root);
     if (owner) {
       this.saved.delete(owner.id);
+      await renewScratchRoot(this.deps, agent);
       await bringIn(this.deps, owner, agent.id);
       const worktree = worktreeOf(this.deps, owner);
       if (!worktree.record?.wasUsed) worktree.update({ wasUsed: true });
@@ -132,6 +135,8 @@ export class WorkspaceManager implements WorkspaceProvider {
     markReleased(this.deps, agent);
     this.envs.delete(agent.id);
     if (owner) {
+      if (owner.id === agent.id && agent.state === "closed")
+        worktreeOf(this.deps, owner).update({ openedAt: undefined });
       const isLast = owner.id === agent.id || !activeAgentIn(this.deps, owner.workspace.root);
       try {
         if (isLast && !this.saved.delete(agent.id)) await save(this.deps, owner.id);
@@ -157,7 +162,7 @@ export class WorkspaceManager implements WorkspaceProvider {
 
   scopeOf(agent: Agent): Scope {
     const { home, store, storage } = this.deps;
-    const { directory, rulesFrom, root, checkout, mountedAt, paths, source } = agent.workspace;
+    const { directory, rulesFrom, root, checkout, mountedAt, paths, folders, source } = agent.workspace;
     const relatives = () => {
       const parents = agent.parentId ? [store.read.agents.get(agent.parentId)] : [];
       const tops = [...parents, ...store.read.agents.children(agent.id)].map(({ workspace }) => workspace.root);
@@ -171,6 +176,7 @@ export class WorkspaceManager implements WorkspaceProvider {
       root,
       checkout,
       paths,
+      folders,
       isolated,
       isMounted: mountedAt !== undefined,
       lent: omitted.filter(([, why]) => why === "too large").map(([path]) => join(checkout, path)),

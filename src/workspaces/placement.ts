@@ -19,6 +19,8 @@ import { hasSandbox } from "../permissions/sandbox.ts";
 import { buildOn, canStartFrom } from "./built-on.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { describeSkipped, holdsUserHome, isWorktree, ownerOf, projectAround } from "./files.ts";
+import { foldersAsked, foldersOfChild } from "./folders.ts";
+import { noteProject } from "./moves.ts";
 import { copyOf, withFiles } from "./worktrees.ts";
 
 const WRITING_TOOLS = ["write", "edit", "bash", "agent_merge"];
@@ -47,14 +49,32 @@ export function accessTo(directory: string, parent: Agent, profile: Profile): Ac
   return { kind: !isInside(path, parent.workspace.root) && canWrite(parent, profile) ? "edit" : "read", path };
 }
 
+/** `paths` are all that a child may edit, so one that has any only reads its other folders. */
+function editsFolders(parent: Agent, { profile, paths }: Omit<Placement, "id">): boolean {
+  return canWrite(parent, profile) && !paths && !parent.workspace.paths;
+}
+
+export function accessesToFolders(parent: Agent, placement: Omit<Placement, "id">): Access[] {
+  return foldersAsked(parent.workspace, placement.folders ?? [], editsFolders(parent, placement)).flatMap(
+    ({ path, mayEdit }): Access[] => [{ kind: "read", path }, ...(mayEdit ? [{ kind: "edit", path } as const] : [])],
+  );
+}
+
 export async function placeRoot(deps: WorkspaceDeps, folder: string, env: Env, placement: Placement): Promise<Placed> {
   const root = await projectAround(folder, env);
+  noteProject(deps, root);
   const shared: Workspace = { kind: "shared", directory: folder, root, checkout: root, unmerged: 0 };
   if (placement.isolation !== "worktree" && !placement.profile.scratch) return { workspace: shared };
   return isolate(deps, { top: root, env, shared, above: shared }, placement);
 }
 
 export async function placeChild(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
+  const folders = foldersOfChild(parent.workspace, placement.folders ?? [], editsFolders(parent, placement));
+  const { workspace, note } = await placeFiles(deps, parent, placement);
+  return { workspace: { ...workspace, folders }, note };
+}
+
+async function placeFiles(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
   const { profile, isolation, directory, from } = placement;
   const above = parent.workspace;
   const writes = canWrite(parent, profile);

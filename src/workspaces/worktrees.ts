@@ -5,7 +5,7 @@ import type { Env } from "../base/env.ts";
 import { isInside } from "../base/files.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
-import type { Workspace } from "../core/store/workspace.ts";
+import type { Source, Workspace } from "../core/store/workspace.ts";
 import { type CommandContext, runSetup } from "./commands.ts";
 import type { WorktreeRecord } from "./copies/record.ts";
 import type { Removal, Worktree } from "./copies/worktree.ts";
@@ -76,6 +76,7 @@ export async function bringIn(deps: WorkspaceDeps, owner: Agent, user: unknown):
   if (worktree.isDamaged) await worktree.free(env);
   while (true) {
     const files = await worktree.open(user, env);
+    if (files && worktree.record?.isVoid) await startAfresh(deps, owner, worktree.record.saved);
     if (files) return files;
     let { top } = sourceOf(owner);
     for (let above = ownerOf(deps, top); above && !worktreeOf(deps, above).isPresent; above = ownerOf(deps, top)) {
@@ -83,6 +84,16 @@ export async function bringIn(deps: WorkspaceDeps, owner: Agent, user: unknown):
     }
     await withFiles(deps, owner.rootId, top, () => copyOf(deps, { top, env }, owner.workspace));
   }
+}
+
+/** For a worktree whose work begins anew at `snapshot`. */
+export function sourceFrom(snapshot: string): Partial<Source> {
+  return { start: snapshot, base: snapshot, builtOn: undefined, handedBack: undefined, marked: undefined };
+}
+
+async function startAfresh(deps: WorkspaceDeps, owner: Agent, copied: string): Promise<void> {
+  await deps.store.transact((tx) => recordWork(tx, owner.id, 0, sourceFrom(copied)));
+  worktreeOf(deps, owner).update({ isVoid: undefined });
 }
 
 /** Runs `setup` unless it has succeeded since the files were made. What it changes is not the agent's work, if it has none. */
@@ -105,7 +116,9 @@ export function setUp(deps: WorkspaceDeps, owner: Agent, command: string, contex
 export async function readWork(deps: WorkspaceDeps, ownerId: string, base?: string): Promise<Work> {
   const owner = deps.store.read.agents.get(ownerId);
   const { root, paths } = owner.workspace;
-  const snapshot = await worktreeOf(deps, owner).save(deps.environments.programEnvOf(owner.rootId));
+  const worktree = worktreeOf(deps, owner);
+  const snapshot = await worktree.save(deps.environments.programEnvOf(owner.rootId));
+  if (worktree.record?.isVoid) return { snapshot, changes: [], ignored: [], strayed: [] };
   const { changes, ignored } = await deps.storage.snapshots.workBetween(base ?? sourceOf(owner).base, snapshot);
   const isAllowed = ({ path }: Change) => paths?.some((allowed) => isInside(join(root, path), allowed)) ?? true;
   return { snapshot, changes: changes.filter(isAllowed), ignored, strayed: changes.filter((one) => !isAllowed(one)) };
@@ -140,9 +153,10 @@ export function free(deps: WorkspaceDeps, owner: Agent, options?: { dryRun?: boo
   });
 }
 
-/** Frees a worktree that has nothing left to merge, or whose agent is closed. */
+/** Frees a worktree that has nothing left to merge, or whose agent is closed, unless a person has opened it. */
 export async function freeIfDone(deps: WorkspaceDeps, ownerId: string): Promise<void> {
   const owner = deps.store.read.agents.get(ownerId);
   const isDone = owner.workspace.unmerged === 0 || owner.state === "closed";
-  if (isDone && worktreeOf(deps, owner).record?.madeAt !== undefined) await free(deps, owner);
+  const { madeAt, openedAt } = worktreeOf(deps, owner).record ?? {};
+  if (isDone && madeAt !== undefined && openedAt === undefined) await free(deps, owner);
 }

@@ -24,7 +24,7 @@ import { deniedToolsNote, inheritedFrom, profileOf } from "./profile.ts";
 export const TO_MAKE_AGENTS = ["environments", "workspaces", "engines"] as const;
 export type MakeContext<Who = User | AgentCaller> = Context<Who, (typeof TO_MAKE_AGENTS)[number]>;
 
-export interface AgentRequest extends Pick<Placement, "isolation" | "directory" | "from" | "paths"> {
+export interface AgentRequest extends Pick<Placement, "isolation" | "directory" | "from" | "paths" | "folders"> {
   type: AgentType;
   /** By default, the first that accepts the type. */
   engine?: string;

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { findType } from "../../config/types.ts";
+import { type ConfigLookup, expandHome } from "../../config/lookup.ts";
+import { type AgentType, findType } from "../../config/types.ts";
 import type { Access } from "../../permissions/access.ts";
 import { prepareAgent, TO_MAKE_AGENTS } from "../agents/prepare.ts";
 import { profileOf } from "../agents/profile.ts";
@@ -29,6 +30,7 @@ export const spawn = agentOperation({
     directory: field.path.optional().describe("An existing folder to work in"),
     from: field.address.optional().describe("A child whose unmerged work it starts with"),
     paths: z.array(field.path).max(1000).optional().describe("All that it may edit"),
+    folders: z.array(field.path).max(100).optional().describe("Others it may use"),
     fork: field.flag.describe("Start it with your history"),
     check: z.string().min(1).max(10_000).optional().describe("A command that must pass on its finished work"),
     budget: field.budget.optional(),
@@ -43,7 +45,8 @@ export const spawn = agentOperation({
     const type = findType(lookup, typeNameOf(read, parent, input));
     const title = input.title ?? input.name ?? input.task;
     const from = input.from === undefined ? undefined : resolveOwn(read, caller, input.from);
-    const make = await prepareAgent(context, lookup, { ...input, from, type, title, brief: input.task });
+    const folders = foldersOf(lookup, type, input);
+    const make = await prepareAgent(context, lookup, { ...input, from, folders, type, title, brief: input.task });
     return (tx: Tx): Spawned =>
       once(tx, caller, input, () => {
         const { agent, notes } = make(tx);
@@ -56,20 +59,24 @@ export const spawn = agentOperation({
     access({ read, caller, environments, workspaces }, input) {
       // A retry starts nothing.
       if (earlierAnswer(read, caller, input)) return [];
-      const { type, fork, check, directory } = input;
+      const { type, fork, check, directory, paths } = input;
       const parent = read.agents.get(caller.id);
-      const asked = findType(environments.lookupOf(parent.rootId), typeNameOf(read, parent, { type, fork }));
+      const lookup = environments.lookupOf(parent.rootId);
+      const asked = findType(lookup, typeNameOf(read, parent, { type, fork }));
       const accesses: Access[] = [{ kind: "use", tool: "agent", subject: asked.name }];
       if (check) accesses.push({ kind: "command", command: check });
-      if (directory) {
-        const profile = profileOf(asked, read.profiles.get(parent.profile));
-        accesses.push(workspaces.accessTo(directory, parent, profile));
-      }
-      return accesses;
+      const profile = profileOf(asked, read.profiles.get(parent.profile));
+      if (directory) accesses.push(workspaces.accessTo(directory, parent, profile));
+      const placement = { profile, paths, folders: foldersOf(lookup, asked, input) };
+      return [...accesses, ...workspaces.accessesToFolders(parent, placement)];
     },
     tell: ({ id, notes }) => ({ text: [`Started ${id}.`, ...notes].join(" "), agentId: id }),
   },
 });
+
+function foldersOf({ env }: ConfigLookup, type: AgentType, { folders = [] }: { folders?: string[] }): string[] {
+  return [...(type.folders ?? []), ...folders].map((name) => expandHome(name, env));
+}
 
 function typeNameOf(tables: Tables, parent: Agent, { type, fork }: { type?: string; fork?: boolean }): string {
   return type ?? (fork && tables.traitsOf(parent).keepsHistory ? parent.type : "general");

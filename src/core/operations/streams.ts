@@ -80,7 +80,7 @@ export const watch = stream({
       // So that every change up to now has been announced, and the last event leaves nothing out.
       await durable();
       agents = [...ids.union(changes.take())]
-        .map((id) => read.agents.get(id))
+        .flatMap((id) => read.agents.find(id) ?? [])
         .filter((agent) => !rootId || agent.rootId === rootId);
     }
   },

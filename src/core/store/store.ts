@@ -85,6 +85,13 @@ export class Store {
     this.listeners.push(listener);
   }
 
+  /** Gives the room of deleted rows back, and leaves nothing of them in the file or its log. It blocks meanwhile. */
+  compact(): void {
+    if (this.closed) return;
+    this.commit();
+    this.db.run("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+
   close(): void {
     this.commit();
     this.closed = true;

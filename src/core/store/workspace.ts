@@ -1,3 +1,5 @@
+import type { OpenFolder } from "../../base/profile.ts";
+
 /** Where an agent works. Paths are absolute, with symlinks resolved. */
 export interface Workspace {
   /** `worktree` is one of the agent's own. An agent that shares its parent's worktree is `shared`. */
@@ -12,6 +14,7 @@ export interface Workspace {
   mountedAt?: string;
   /** If set, the only files and folders that it may edit. */
   paths?: string[];
+  folders?: OpenFolder[];
   /** Where its rules' relative patterns begin, if not in `directory`: a child cannot be moved out from under a rule. */
   rulesFrom?: string;
   /** How many files differ from what its parent has taken. */

@@ -18,6 +18,8 @@ export interface Placement {
   /** The sibling whose files it starts from, with their unmerged work. */
   from?: Agent;
   paths?: string[];
+  /** For a child. `~` is expanded already. */
+  folders?: string[];
 }
 
 export interface Placed {
@@ -37,6 +39,8 @@ export interface WorkspaceProvider {
   placeChild(parent: Agent, placement: Placement): Promise<Placed>;
   /** What a parent must be allowed, to start a child with this profile in `directory`. */
   accessTo(directory: string, parent: Agent, profile: Profile): Access;
+  /** The same, to give such a child `folders`. */
+  accessesToFolders(parent: Agent, placement: Omit<Placement, "id">): Access[];
   /** When a tree is made. */
   beginTurn(rootId: string): void;
   /** Before every run. What it throws fails the run. */

@@ -26,6 +26,7 @@ const INPUTS = {
     isolation: z.enum(["worktree", "none"]).optional(),
     directory: path.optional(),
     paths: z.array(path).max(1000).optional(),
+    folders: z.array(path).max(100).optional(),
     check: z.string().min(1).max(10_000).optional(),
     timeoutMs: z.number().positive().optional(),
   }),

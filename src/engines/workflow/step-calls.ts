@@ -27,12 +27,12 @@ async function isMissing(run: Run, model: string | undefined): Promise<boolean> 
 
 /** The input of the `agent` call that starts a step, and what the workflow should log about it. */
 export async function spawnInputFor(run: Run, request: AgentStepRequest, title: string) {
-  const { prompt, schema, agentType = "general", model, effort, directory, paths, check } = request;
+  const { prompt, schema, agentType = "general", model, effort, directory, paths, folders, check } = request;
   const lacksModel = await isMissing(run, model);
   // Unlike a model's children, steps see each other's edits unless the script or their type says otherwise.
   const usualIsolation = () => (directory ? undefined : (findType(run.lookup, agentType).isolation ?? "none"));
   const input = {
-    ...{ effort, directory, paths, check },
+    ...{ effort, directory, paths, folders, check },
     title: title || undefined,
     task: `${prompt}\n\n${termsOf(schema)}`,
     type: agentType,

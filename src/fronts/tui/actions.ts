@@ -1,9 +1,11 @@
 // What the user can do to an agent, from the list's menu or by a slash command.
-import { plural } from "../../base/text.ts";
+import { plural, printable } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
+import { describeShell, runShell } from "../../client/shell.ts";
 import { type AgentAction, actionsOf, badgeOf, detailOf, nameOf } from "../view/labels.ts";
 import type { App } from "./app.ts";
 import { choose } from "./panels/menu.ts";
+import { putInClipboard } from "./reports.ts";
 import { merge, showDiff } from "./review.ts";
 
 interface Action {
@@ -49,6 +51,23 @@ export const ACTIONS = {
       const { overran } = await app.calls.call("close", { target: agent.id });
       if (overran.length > 0) app.say(`Closed, but still being freed: ${overran.map(nameOf).join(", ")}.`, "attention");
       else app.say(`Closed ${nameOf(agent)}. Its work is saved.`);
+    },
+  },
+  path: {
+    command: "path",
+    summary: "Copy the path of the agent's files, for an editor",
+    async run(app, agent) {
+      const { path, note } = await app.calls.call("path", { target: agent.id });
+      await putInClipboard(app, path);
+      app.say(`Copied ${path}${note ? `. ${note}` : ""}`, "good");
+    },
+  },
+  shell: {
+    command: "shell",
+    summary: "Open a shell in the agent's files",
+    async run(app, agent) {
+      const announce = (text: string) => app.tui.terminal.write(`${printable(text)}\r\n`);
+      await app.lendTerminal(() => runShell(app.calls, agent.id, (place) => announce(describeShell(place))));
     },
   },
 } satisfies Partial<Record<AgentAction, Action>>;

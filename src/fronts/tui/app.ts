@@ -43,6 +43,8 @@ export class App {
   shell: { command: string; since: number; tail: string; stop: AbortController } | undefined;
   /** Set by whoever owns the editor. */
   putInEditor: (text: string) => void = () => undefined;
+  /** Hands the terminal to another program for as long as `use` takes. Set by whoever owns the terminal. */
+  lendTerminal: (use: () => Promise<unknown>) => Promise<unknown> = (use) => use();
   /** Whether rows are unfolded, unless one was clicked. */
   unfolded = false;
   private readonly elsewhere: FolderRequests;

@@ -28,6 +28,10 @@ export async function runTui(launch: Launch, print: (text: string) => void): Pro
     tui.stop({ preserveScreen: true });
     terminal.write(RESTORE_TITLE);
   };
+  app.lendTerminal = (use) => {
+    stop();
+    return use().finally(start);
+  };
   process.on("uncaughtException", app.ended.reject).on("unhandledRejection", app.ended.reject);
   // SIGHUP is left to end the process, since there is then no terminal to restore.
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => app.ended.resolve());

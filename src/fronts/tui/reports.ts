@@ -100,11 +100,15 @@ export function lastReply(app: App): string | undefined {
 }
 
 /** OSC 52 also crosses SSH, and the system's own clipboard serves the terminals that lack it. */
-export async function copyText(app: App, text: string): Promise<void> {
+export async function putInClipboard(app: App, text: string): Promise<void> {
   const safe = printable(text);
   app.tui.terminal.write(`\x1b]52;c;${Buffer.from(safe).toBase64()}\x07`);
   await getNativeClipboard()?.setText?.(safe);
-  app.say(`Copied the last reply, ${plural(safe.split("\n").length, "line")}.`, "good");
+}
+
+export async function copyText(app: App, text: string): Promise<void> {
+  await putInClipboard(app, text);
+  app.say(`Copied the last reply, ${plural(text.split("\n").length, "line")}.`, "good");
 }
 
 export async function exportTree(app: App, root: AgentView, name: string): Promise<void> {

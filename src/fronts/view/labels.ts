@@ -93,7 +93,18 @@ export function detailOf({ activity, workspace, state, paused }: AgentView): str
 }
 
 export type AgentAction =
-  "send" | "interrupt" | "pause" | "stop" | "close" | "resume" | "diff" | "merge" | "dismiss" | "bringBack";
+  | "send"
+  | "interrupt"
+  | "pause"
+  | "stop"
+  | "close"
+  | "resume"
+  | "diff"
+  | "merge"
+  | "dismiss"
+  | "bringBack"
+  | "path"
+  | "shell";
 
 /** Only what can work in the agent's state. */
 export function actionsOf(agent: AgentView): AgentAction[] {
@@ -109,6 +120,8 @@ export function actionsOf(agent: AgentView): AgentAction[] {
     diff: workspace.kind === "worktree" && (busy || workspace.unmerged > 0),
     merge: workspace.unmerged > 0 && !busy,
     close: state !== "closed",
+    path: workspace.kind === "worktree",
+    shell: workspace.kind === "worktree",
     dismiss: !hidden && !busy && parent !== null,
     bringBack: hidden,
   };

@@ -119,9 +119,12 @@ export function copyTimes(source: string, target: string): void {
 /** Whether the files in `top` can be cloned to `trial`, which is a path that is free. */
 export function canClone(top: string, listing: Entry, trial: string): boolean {
   const [sample] = find(listing, (entry) => entry.id && entry.size > 0 && !entry.children && !isLink(entry));
-  if (!sample) return false;
+  return sample !== undefined && canCloneFile(`${top}/${sample[0]}`, trial);
+}
+
+export function canCloneFile(path: string, trial: string): boolean {
   try {
-    copyFileSync(`${top}/${sample[0]}`, trial, constants.COPYFILE_FICLONE_FORCE);
+    copyFileSync(path, trial, constants.COPYFILE_FICLONE_FORCE);
     return true;
   } catch (error) {
     if (hasCode(error, "ENOTSUP", "EOPNOTSUPP", "EXDEV", "EINVAL", "ENOSYS", "ENOTTY", "ENOENT")) return false;

@@ -56,8 +56,13 @@ export class FrozenCopies {
     this.trash.add(join(this.folder, `draft-${keyOf(project)}`));
   }
 
+  /** Those of every project. */
+  names(): string[] {
+    return namesIn(this.folder).filter((name) => !name.startsWith("draft-"));
+  }
+
   /** Oldest first. */
-  private namesOf(project: string): string[] {
+  namesOf(project: string): string[] {
     return namesIn(this.folder)
       .filter((name) => name.startsWith(`${keyOf(project)}-`))
       .sort();

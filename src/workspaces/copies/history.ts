@@ -45,6 +45,15 @@ export class Histories {
     });
   }
 
+  /** For a repository that was moved. Worktrees that borrow under its old name go on doing so. */
+  follow(from: string, to: string): Promise<void> {
+    const [earlier, held] = [this.objectsOf(from), this.objectsOf(to)];
+    return this.queues.run(held, async () => {
+      await this.linkAll(earlier, held);
+      await this.linkAll(join(earlier, "pack"), join(held, "pack"));
+    });
+  }
+
   /** False if a file went before it could be linked. */
   private async linkAll(from: string, to: string): Promise<boolean> {
     const stat = targetAt(from);

@@ -7,6 +7,8 @@ import type { Skip } from "../snapshots/listing.ts";
 export interface WorktreeRecord {
   /** The top of the user's folder that it is a copy of, perhaps by way of other worktrees. */
   project: string;
+  /** The name of its top folder, if the project has had another since. */
+  name?: string;
   /** Its latest snapshot. */
   saved: string;
   /** The commit that its repository began at. */
@@ -27,6 +29,12 @@ export interface WorktreeRecord {
   wasUsed?: boolean;
   /** Its `setup` has succeeded since its files were made. */
   isSetUp?: boolean;
+  /** When a person last opened or edited it. Such a one is an ordinary folder, and is not freed just for being done. */
+  openedAt?: number;
+  /** What it held has been given up, so its next files are a new copy, and its work is counted from those. */
+  isVoid?: boolean;
+  /** Of a root whose changes are thrown away: the user's turn for which it was copied. */
+  turn?: number;
 }
 
 export function readRecord(folder: string): WorktreeRecord | undefined {

@@ -6,6 +6,7 @@
 //   copies/frozen/        lower layers
 //   copies/history/       hard links to the objects of the user's repositories
 //   copies/known/         what was last seen in the user's folders
+//   copies/projects/      where each project was last seen, so that a move can be followed
 import { basename, dirname, join } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { namesIn } from "../snapshots/disk.ts";
@@ -52,7 +53,18 @@ export class Storage extends SharedStorage {
   }
 
   list(): Worktree[] {
-    return this.records().map(([id, { project }]) => this.worktree(this.topOf(id, project)));
+    return this.records().map(([id, { name, project }]) => this.worktree(this.topOf(id, name ?? project)));
+  }
+
+  /** No worktree is in use or being changed. */
+  get isAtRest(): boolean {
+    return this.worktrees.values().every(({ isAtRest }) => isAtRest);
+  }
+
+  /** A listing says which files the store has already, so none may outlast the deletion of objects. Only at rest. */
+  forgetListings(): void {
+    this.folders.clear();
+    this.trash.add(join(this.home, "copies/known"), ...this.list().map(({ own }) => join(own, "known.json")));
   }
 
   /** At boot. Deletes what crashes and refused spawns left, and the links of overlays that ended with the last daemon. */

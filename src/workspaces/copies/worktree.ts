@@ -1,9 +1,10 @@
 // One worktree: made, used, freed and brought back. Every step can be taken again after a crash.
-import { mkdirSync, renameSync } from "node:fs";
+import { mkdirSync, readlinkSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { entryAt } from "../../base/files.ts";
-import { launcherFor, mountOverlay, type Overlay } from "../../host/local/overlay.ts";
+import { Refusal } from "../../base/refusal.ts";
+import { launcherFor, mountOverlay, type Overlay, SYSTEM_PATH } from "../../host/local/overlay.ts";
 import { withinAny } from "../snapshots/disk.ts";
 import { headOf } from "../snapshots/git.ts";
 import { type Entry, find } from "../snapshots/listing.ts";
@@ -39,6 +40,14 @@ export class Worktree {
   /** Whether it has its files. */
   get isPresent(): boolean {
     return this.record?.madeAt !== undefined && entryAt(this.record.frozen ? this.upper : this.top) !== undefined;
+  }
+
+  get isInUse(): boolean {
+    return this.users.size > 0;
+  }
+
+  get isAtRest(): boolean {
+    return !this.isInUse && this.queue.isEmpty;
   }
 
   get isDamaged(): boolean {
@@ -100,6 +109,16 @@ export class Worktree {
     });
   }
 
+  /** Gives up the repository and the work of one that is freed, if that is still `wanted`. `saved` stands in for them. */
+  makeVoid(saved: string, wanted = () => true): Promise<boolean> {
+    return this.inTurn(async () => {
+      if (this.isPresent || this.isInUse || !wanted()) return false;
+      this.storage.trash.add(join(this.own, "repository"));
+      this.update({ isVoid: true, saved, head: undefined });
+      return true;
+    });
+  }
+
   /** For `Storage.delete`. */
   delete(): Promise<void> {
     return this.inTurn(async () => {
@@ -115,9 +134,34 @@ export class Worktree {
 
   private async rest(): Promise<void> {
     if (this.users.size > 0 || !this.files) return;
-    if (this.overlay?.isMounted && this.isPresent)
+    if (this.overlay?.isMounted && this.isPresent) {
       this.update({ saved: (await this.files.snapshot()).id, isSealed: true });
+      if (this.record?.openedAt !== undefined) return this.flatten();
+    }
     await this.unmount();
+  }
+
+  /** Turns a mounted overlay into an ordinary folder, which outlasts the daemon and which any program can enter. */
+  private async flatten(): Promise<void> {
+    const { trash } = this.storage;
+    const [mounted, draft] = [readlinkSync(this.top), join(this.own, "draft")];
+    trash.add(draft);
+    // An editor's save must fail for the moment, and not land behind the copy.
+    rmSync(this.top);
+    const copy = Bun.spawn(["cp", "-a", `${mounted}/.`, draft], { env: { PATH: SYSTEM_PATH }, stderr: "pipe" });
+    const [errors, code] = await Promise.all([copy.stderr.text(), copy.exited]);
+    await this.unmount();
+    if (code !== 0) {
+      this.update({ openedAt: undefined });
+      trash.add(draft);
+      throw new Refusal(
+        "cannot_save",
+        `Cannot make ${this.top} an ordinary folder: ${errors.trim()}\n\`coppice shell\` works without one.`,
+      );
+    }
+    renameSync(draft, this.top);
+    this.update({ frozen: undefined, isSealed: undefined });
+    trash.add(...["upper", "work", "known.json"].map((name) => join(this.own, name)));
   }
 
   private async unmount(): Promise<void> {
@@ -197,7 +241,7 @@ export class Worktree {
   /** Takes its files away, and sets its repository aside. */
   private async clear(): Promise<void> {
     await this.unmount();
-    this.update({ madeAt: undefined, frozen: undefined, isSealed: undefined, isSetUp: undefined });
+    this.update({ madeAt: undefined, frozen: undefined, isSealed: undefined, isSetUp: undefined, openedAt: undefined });
     const repository = join(this.own, "repository");
     for (const folder of [this.upper, this.top].filter((path) => entryAt(path)?.isDirectory())) {
       const gitDir = join(folder, ".git");
@@ -208,7 +252,8 @@ export class Worktree {
   }
 
   private async fill(original: WorkingTree, listing: Entry, blueprint: Blueprint): Promise<void> {
-    const { storage, top, own, record: earlier } = this;
+    const { storage, top, own, record } = this;
+    const earlier = record?.isVoid ? undefined : record;
     const site = { top, own, mount: (frozen: string) => this.mount(frozen) };
     const { frozen, omitted, ...built } = await build(storage, site, original.top, listing, blueprint);
     const files = this.workingTree(original.env, frozen);
@@ -216,7 +261,8 @@ export class Worktree {
     const copied = (await files.snapshot()).id;
     const saved = earlier ? await restore(files, copied, earlier.saved) : copied;
     const head = earlier ? earlier.head : files.repository && (await headOf(files.repository));
-    const lasting = { project: blueprint.project, wasUsed: earlier?.wasUsed, saved, head };
+    const { name, wasUsed, isVoid, turn } = record ?? {};
+    const lasting = { project: blueprint.project, name, wasUsed, isVoid, turn, saved, head };
     const given = find(built.listing, isUnsaved).map(([path, entry]) => describeUnsaved(path, entry));
     this.files = files;
     this.write({

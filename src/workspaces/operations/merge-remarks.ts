@@ -3,6 +3,7 @@ import { label } from "../../core/tree/envelope.ts";
 import { isBusy } from "../../core/tree/states.ts";
 import { caveatsOf } from "../facts.ts";
 import { ownerOf, sourceOf } from "../files.ts";
+import { dependencyNote } from "../manifests.ts";
 import { named } from "../rules.ts";
 import { markersIn } from "../snapshots/markers.ts";
 import { readFiles } from "../snapshots/read.ts";
@@ -22,7 +23,7 @@ export async function describeStep(
 ): Promise<Merged> {
   const { candidate, changed: files, hunks } = step;
   const { child } = candidate;
-  const besides = await remarks(context, into, candidate);
+  const besides = dependencyNote(files) + (await remarks(context, into, candidate));
   if (files.length === 0)
     return answer(child, "nothing", `The changes of ${label(child)} are there already.${besides}`);
   const merged = `Merged ${label(child)}, changing ${listed(files)}.`;

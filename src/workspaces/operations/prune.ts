@@ -19,9 +19,10 @@ export interface Pruned {
 }
 
 export const prune = operation({
-  summary: "Free every worktree of this project that can be brought back, and say why each other one is kept.",
+  summary:
+    "Free every worktree of this project that can be brought back, and say why each other one is kept. Expire old snapshots.",
   input: z.strictObject({ dryRun: field.flag }),
-  needs: ["workspaceManager", "environments"],
+  needs: ["workspaceManager", "environments", "upkeep"],
   async run(context, { dryRun }): Promise<{ worktrees: Pruned[] }> {
     const { deps } = context.workspaceManager;
     const project = await projectAround(context.caller.folder, programEnv(lookupOf(context)));
@@ -35,6 +36,7 @@ export const prune = operation({
     }
     if (!dryRun) {
       await deps.storage.sweepFrozen(project, { sparesLatest: false });
+      await context.upkeep.tidy();
       await deps.storage.trash.empty();
     }
     return { worktrees };

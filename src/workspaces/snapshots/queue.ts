@@ -2,6 +2,10 @@
 export class Queues {
   private readonly tails = new Map<string, Promise<unknown>>();
 
+  get isEmpty(): boolean {
+    return this.tails.size === 0;
+  }
+
   run<T>(key: string, job: () => Promise<T>): Promise<T> {
     const { tails } = this;
     const result = (tails.get(key) ?? Promise.resolve()).then(job);

@@ -3,8 +3,10 @@ import { acp } from "./acp.ts";
 import { answer } from "./answer.ts";
 import { completions } from "./completions.ts";
 import { daemon } from "./daemon.ts";
+import { deleteTree } from "./delete.ts";
 import { demo } from "./demo.ts";
 import { exportTree } from "./export.ts";
+import { path, shell } from "./folders.ts";
 import { guestCommands } from "./guests.ts";
 import { list } from "./list.ts";
 import { logs } from "./logs.ts";
@@ -21,7 +23,7 @@ import { workspaceCommands } from "./workspaces.ts";
 export const SECTIONS: Record<string, Command[]> = {
   Work: [tui, run, workflow, web, acp, demo],
   "Watch and steer": [list, show, logs, search, exportTree, send, answer, wait, stop, resume, close],
-  "Take the work": workspaceCommands,
+  "Take the work": [path, shell, ...workspaceCommands, deleteTree],
   "Set up": [
     login,
     models,

@@ -97,7 +97,8 @@ const prune = command({
   name: "prune",
   usage: "",
   summary: "Free the worktrees that can be brought back",
-  details: "Their work stays in snapshots: diff, merge and resume work as before. It says why it kept each other one.",
+  details:
+    "Their work stays in snapshots: diff, merge and resume work as before. It says why it kept each other one. Old snapshots expire now too.",
   options: { "dry-run": { help: "Only say what it would do" }, json },
   async run({ options, client }) {
     const dryRun = options["dry-run"];

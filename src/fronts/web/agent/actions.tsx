@@ -14,6 +14,12 @@ async function merge(target: string, onConflict?: "handBack"): Promise<void> {
   else toast(message, status === "checkFailed" ? "bad" : "good");
 }
 
+/** The text is shown too, since a page has no clipboard over plain HTTP, nor long after the click. */
+async function offerCopy(text: string, advice: string): Promise<void> {
+  const copy = { label: "Copy", run: () => navigator.clipboard.writeText(text) };
+  toast(`${advice} \`${text}\``, "attention", isSecureContext ? copy : undefined);
+}
+
 const ACTIONS: Record<ButtonAction, { label: string; hint: string; run(target: string): Promise<unknown> }> = {
   merge: { label: "Merge", hint: "Bring its changes into the files that it started from", run: merge },
   resume: {
@@ -44,6 +50,19 @@ const ACTIONS: Record<ButtonAction, { label: string; hint: string; run(target: s
     label: "Bring back",
     hint: "Put it on the list again",
     run: (target) => calls.call("hide", { target, hidden: false }),
+  },
+  path: {
+    label: "Folder",
+    hint: "Get its files for an editor. Your edits there count as its work",
+    async run(target) {
+      const { path, note } = await calls.call("path", { target });
+      await offerCopy(path, `${note ? `${note} ` : ""}Its files are in`);
+    },
+  },
+  shell: {
+    label: "Shell",
+    hint: "Get the command for a shell in its files",
+    run: (target) => offerCopy(`coppice shell ${target}`, "In a terminal, run"),
   },
   close: {
     label: "Close",

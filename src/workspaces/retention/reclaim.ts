@@ -1,0 +1,88 @@
+// Deleting from the disk what no row and no worktree needs any more.
+import { dirname, join } from "node:path";
+import { entryAt, textAt } from "../../base/files.ts";
+import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
+import type { WorkspaceDeps } from "../deps.ts";
+import { adoptPack, bytesReached, bytesStored, packInto } from "../snapshots/compact.ts";
+import { namesIn } from "../snapshots/disk.ts";
+import type { Entry } from "../snapshots/listing.ts";
+import { allIntervals, DAY_MS, snapshotsNamed } from "./expire.ts";
+
+/** After a repack every project is read anew, which is not worth a smaller gain. */
+const WASTE_SHARE_MIN = 0.1;
+
+/**
+ * Work under way holds snapshots that nothing stored names yet. So the slow part changes nothing, and the rest is one
+ * synchronous step, taken only if all is at rest. Resolves with false if it was not.
+ */
+export async function reclaim(deps: WorkspaceDeps, { isThorough = false } = {}): Promise<boolean> {
+  const { storage, store } = deps;
+  const { objects } = storage.snapshots;
+  if (!(await comesToRest(deps))) return false;
+  sweepFrozen(deps);
+  sweepHistories(deps);
+  const kept = objectsKept(deps);
+  await store.durable();
+  const isWorthIt = async () =>
+    (await bytesReached(objects, kept)) < (await bytesStored(objects)) * (1 - WASTE_SHARE_MIN);
+  if (isThorough || (await isWorthIt())) {
+    using draft = storage.scratch();
+    await packInto(draft.path, objects, kept);
+    if (!isAtRest(deps) || !new Set(objectsKept(deps)).isSubsetOf(new Set(kept))) return false;
+    storage.forgetListings();
+    storage.trash.add(...adoptPack(draft.path, objects));
+  }
+  await storage.trash.empty();
+  return true;
+}
+
+/** A queue forgets its last job a moment after the job's caller has gone on. */
+async function comesToRest(deps: WorkspaceDeps): Promise<boolean> {
+  await new Promise(setImmediate);
+  return isAtRest(deps);
+}
+
+function isAtRest({ queues, storage }: WorkspaceDeps): boolean {
+  return queues.isEmpty && storage.isAtRest;
+}
+
+/** An overlay is scanned from the listing of its lower layer, whose objects are taken to be there. */
+function objectsKept(deps: WorkspaceDeps): string[] {
+  const { frozen } = deps.storage;
+  const topmost = (entry: Entry): string[] => (entry.id ? [entry.id] : (entry.children?.flatMap(topmost) ?? []));
+  return [...new Set([...snapshotsNamed(deps), ...frozen.names().flatMap((name) => topmost(frozen.listingOf(name)))])];
+}
+
+/** One that no worktree is built on makes the next spawn cheap, so it stays for a while if its project has worktrees. */
+function sweepFrozen({ storage, clock }: WorkspaceDeps): void {
+  const records = storage.records().map(([, record]) => record);
+  const used = new Set(records.map(({ frozen }) => frozen));
+  const wanted = new Set(
+    [...new Set(records.map(({ project }) => project))].flatMap((top) => storage.frozen.namesOf(top)),
+  );
+  for (const name of storage.frozen.names().filter((each) => !used.has(each))) {
+    const folder = dirname(storage.frozen.topOf(name));
+    const isRecent = clock.now() - (entryAt(folder)?.mtimeMs ?? 0) < 7 * DAY_MS;
+    if (!isRecent || !wanted.has(name)) storage.trash.add(folder);
+  }
+}
+
+/** The links to a repository's objects stay while a worktree borrows them, or undo may put back a ref from them. */
+function sweepHistories({ storage, store }: WorkspaceDeps): void {
+  const { histories } = storage;
+  const worktrees = storage.list().filter(({ gitDir }) => gitDir);
+  // The submodules of a linked worktree are borrowed from among a copy's files, where they cannot be looked up.
+  const hasStraySubmodules = (top: string) => entryAt(join(top, ".git"))?.isFile() && entryAt(join(top, ".gitmodules"));
+  if (worktrees.some(({ record }) => record && hasStraySubmodules(record.project))) return;
+  const alternates = new Bun.Glob("**/objects/info/alternates");
+  const borrowed = worktrees
+    .flatMap(({ gitDir }) => [...alternates.scanSync({ cwd: gitDir, absolute: true, dot: true })])
+    .flatMap((file) => textAt(file)?.split("\n") ?? []);
+  const withRefs = allIntervals(store.read).filter(({ refs }) => refs.length > 0);
+  const commons = [...new Set(withRefs.map(({ top }) => top))].map(
+    (top) => gitFoldersOf(top)?.common ?? join(top, ".git"),
+  );
+  const needed = new Set([...borrowed, ...commons.map((common) => histories.objectsOf(common))].map(dirname));
+  const held = namesIn(histories.folder).map((name) => join(histories.folder, name));
+  storage.trash.add(...held.filter((folder) => !needed.has(folder)));
+}
