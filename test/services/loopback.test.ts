@@ -124,6 +124,28 @@ describe.if(has("bubblewrap"))("a kept sandbox", () => {
     expect(await run("touch .git/x")).toContain("Read-only");
   });
 
+  test.each([
+    "nothing-of-this-name",
+    "set -e; false; echo went on",
+    'echo $0 $# $1 é | tr é e; exec echo "it\'s"',
+    "set | grep -c ^coppice_; env | grep -c ^coppice_",
+    "break; echo went on",
+    "sh -c 'kill -SEGV $$'; echo $?",
+    "trap 'echo heard' USR1; kill -USR1 $$; echo 'done'",
+    "echo $((1/0))\necho 'went on'",
+  ])("runs %p as a new bash does", async (command) => {
+    const plain = await root.run(command, { unsandboxed: true });
+    const kept = await root.run(command, { expectsMore: true });
+    const shown = ({ output, exitCode }) => [output.replace(/\d+ Segm/, "").replace(/ +/g, " "), exitCode];
+    expect(shown(kept)).toEqual(shown(plain));
+  });
+
+  test("gives each command the user's BASH_ENV", async () => {
+    write("user/startup.sh", "greet() { echo hello; }");
+    const env = { ...root.env, BASH_ENV: `${root.env.HOME}/startup.sh` };
+    expect((await bash.run({ command: "greet" }, { ...root, env })).text).toBe("hello");
+  });
+
   test("passes any bytes on, and recovers from a timeout", async () => {
     expect(await run("printf 'a\\0b\\0'; printf 'é\\0'")).toBe("a\0b\0é\0");
     expect(await run("sleep 100", { timeout: 0.2 })).toContain("timed out");

@@ -9,17 +9,22 @@ import { DRAIN_MS, type Launch, type RunOptions, settlesWithin, unlessCutShort }
 import { SHELL_PRELUDE } from "./bubblewrap.ts";
 
 /**
- * Reads a token and a command, runs the command, kills all that it left, and ends its output with a trailer: NUL, the
- * token, the exit code, and whether anything was left. `kill -1` means the whole sandbox, hence the first line.
+ * Reads a token and a command, runs the command in a subshell, kills all that it left, and ends its output with a
+ * trailer: NUL, the token, the exit code, and whether anything was left. `kill -1` means the whole sandbox, hence the
+ * first test. It is one line, so that bash counts a command's lines from 1.
  */
-const SCRIPT = `[ $$ = 1 ] || exit
-${SHELL_PRELUDE}
-while IFS= read -rd '' coppice_token && IFS= read -rd '' coppice_command; do
-  "$BASH" -c "$coppice_command" bash </dev/null 2>&1
-  coppice_code=$? coppice_left=0
-  while kill -KILL -1; do coppice_left=1; read -rt 0.002; done
-  printf '\\0%s%03d%d' "$coppice_token" $coppice_code $coppice_left
-done 2>/dev/null`;
+const SCRIPT = [
+  `[ $$ = 1 ] || exit; ${SHELL_PRELUDE}`,
+  "while IFS= read -rd '' coppice_token && IFS= read -rd '' coppice_command; do",
+  '(set +p; SECONDS=0; eval "unset coppice_{token,command,code,left}; $coppice_command") </dev/null 2>&1;',
+  "coppice_code=$? coppice_left=0;",
+  "while kill -KILL -1; do coppice_left=1; read -rt 0.002; done;",
+  `printf '\\0%s%03d%d' "$coppice_token" $coppice_code $coppice_left;`,
+  "done 2>/dev/null",
+].join(" ");
+/** What could tell a subshell from a new bash: `$$`, bash's own variables, other lines or files, and start-up settings. */
+const NEEDS_NEW_SHELL = /\n|\$\{?[$_-]|BASH|SHLVL|PPID|\b(source|eval|trap)\b|(^|[\s;&|(])\.\s/;
+const STARTUP_VARIABLE = /^(BASH_ENV|BASH_FUNC_.*|BASHOPTS|SHELLOPTS)$/;
 const STATUS_BYTES = 4;
 const NOTHING: Buffer = Buffer.alloc(0);
 
@@ -27,15 +32,17 @@ export class Launcher {
   readonly owned: Owned<"pipe", number, number>;
   private readonly readFd: number;
   private readonly reader;
+  private readonly hasStartup: boolean;
   private ending: Promise<void> | undefined;
   private reading: Promise<unknown> = Promise.resolve();
 
   /** `argv` starts bash as process 1 of a sandbox. */
   constructor({ argv, ...launch }: Launch, home: string) {
+    this.hasStartup = Object.keys(launch.env).some((name) => STARTUP_VARIABLE.test(name));
     const { readFd, writeFd } = openPipe();
     try {
       // The user's start-up files and shell options are for the commands.
-      const shell = [...argv, "--norc", "-p", "-c", SCRIPT, "coppice-launcher"];
+      const shell = [...argv, "--norc", "-p", "-c", SCRIPT, "bash"];
       this.owned = spawnOwned(shell, { ...launch, home, stdio: ["pipe", writeFd, writeFd] });
     } catch (error) {
       closeSync(readFd);
@@ -60,7 +67,7 @@ export class Launcher {
     this.reading = reading;
     try {
       const cut = await unlessCutShort(
-        Promise.all([reading, this.send(`${token}\0${SHELL_PRELUDE}${command}\0`)]),
+        Promise.all([reading, this.send(`${token}\0${this.lineFor(command)}\0`)]),
         options,
       );
       if (!cut) return await reading;
@@ -78,6 +85,13 @@ export class Launcher {
       await this.owned.process.stdin.end();
       if (!(await settlesWithin(this.owned.exited, DRAIN_MS))) await this.owned.end();
     });
+  }
+
+  /** Starting bash takes as long as a short command, so a plain one is left to the subshell. */
+  private lineFor(command: string): string {
+    const whole = SHELL_PRELUDE + command;
+    if (!this.hasStartup && !NEEDS_NEW_SHELL.test(command)) return whole;
+    return `exec "$BASH" -c '${whole.replaceAll("'", "'\\''")}' bash`;
   }
 
   private end(): Promise<void> {
