@@ -67,7 +67,8 @@ describe.each(has("sandbox") ? [false, true] : [false])("with sandbox %p", (sand
   test.if(has("setsid")).each(["sleep 100 &", "env -i sleep 100 &", "setsid sleep 100 &"])(
     "%j neither hangs the command nor outlives it",
     async (command) => {
-      expect(await child.run(`${command} echo done`)).toMatchObject({ exitCode: 0, output: "done\n" });
+      const output = expect.stringMatching(/^done\n\[The command left processes running/);
+      expect(await child.run(`${command} echo done`)).toMatchObject({ exitCode: 0, output });
       expect(await alive()).toBe(0);
     },
   );
