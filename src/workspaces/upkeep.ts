@@ -63,8 +63,8 @@ export class Upkeep {
         import("./retention/reclaim.ts"),
       ]);
       const isThorough = this.schedule()?.isThoroughDue;
-      await expire(this.deps);
-      if (!(await reclaim(this.deps, { isThorough }))) return false;
+      const spareBytes = await expire(this.deps);
+      if (!(await reclaim(this.deps, { isThorough, spareBytes }))) return false;
       if (isThorough) store.compact();
       if (isThorough === this.schedule()?.isThoroughDue) this.plan({ tidiedAt: clock.now() });
       return true;

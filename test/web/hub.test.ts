@@ -115,6 +115,19 @@ describe.each(Object.keys(SCREENS))("on a %s", (screen) => {
     expect(await page.getByRole("textbox", { name: "Message" }).count()).toBe(0);
   });
 
+  test("a worktree's folder and shell are offered", async () => {
+    await using scene = new Scene(parts({ ROOT: [spawn("worker"), waits], WORKER: [report("PASS WITH NOTES")] }));
+    await scene.run("ROOT");
+    const { id, workspace } = await scene.agent("worker");
+    await using hub = await open(scene, "worker");
+
+    await hub.press("Folder");
+    await hub.page.getByText(workspace.directory).waitFor();
+    expect(scene.read(`${workspace.directory}/README.md`)).toBe("hello\n");
+    await hub.press("Shell");
+    await hub.page.getByText(`coppice shell ${id}`).waitFor();
+  });
+
   test("a restart of the daemon shows as a loss, and nothing is missed or doubled", async () => {
     let isFirstDaemon = true;
     const read = (text) => ({ text, calls: [call("read", { path: "README.md" })] });

@@ -245,6 +245,23 @@ test("old turns and merged worktrees expire, and unmerged work does not", async 
   ]);
 });
 
+test("a replaced snapshot outlasts a repack until it is old", async () => {
+  await using world = await World.open();
+  const { snapshots } = world.services.workspaceManager.deps.storage;
+  const blob = (text) => snapshots.objects.write("blob", Buffer.from(text));
+  const { id } = snapshots.writeFiles(new Map([["file", { id: blob("earlier"), mode: 0o100644 }]]));
+  const show = (name) => String(Bun.spawnSync(["git", "--git-dir", snapshots.folder, "show", name]).stdout);
+  const waste = blob("in no snapshot");
+
+  world.clock.advance(Date.now() - world.clock.now());
+  await world.services.upkeep.tidy();
+  expect([show(`${id}:file`), show(waste)]).toEqual(["earlier", ""]);
+
+  world.clock.advance(31 * DAY_MS);
+  await world.services.upkeep.tidy();
+  expect(show(`${id}:file`)).toBe("");
+});
+
 test("past the size limit the oldest turns go, but never the latest", async () => {
   await using world = await World.open();
   for (const name of ["first", "second", "third"]) await turn(world, name);

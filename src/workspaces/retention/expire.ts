@@ -29,7 +29,8 @@ interface Expirable {
   expire(): Promise<void>;
 }
 
-export async function expire(deps: WorkspaceDeps, { ageMsMax, bytesMax }: Retention = RETENTION): Promise<void> {
+/** Resolves with how many of `bytesMax` are left over. */
+export async function expire(deps: WorkspaceDeps, { ageMsMax, bytesMax }: Retention = RETENTION): Promise<number> {
   const cutoff = deps.clock.now() - ageMsMax;
   for (const owner of ownersIn(deps)) await freeIfUnusedSince(deps, owner, cutoff);
   // Turns first, since one that merged a child keeps that child's snapshots.
@@ -37,12 +38,14 @@ export async function expire(deps: WorkspaceDeps, { ageMsMax, bytesMax }: Retent
     for (const old of list(deps).filter(({ usedAt }) => usedAt < cutoff)) await old.expire();
   }
   for (let left = expirableBySize(deps); left.length > 0; ) {
-    if ((await bytesHeldOnlyBy(deps, left)) <= bytesMax) return;
+    const bytes = await bytesHeldOnlyBy(deps, left);
+    if (bytes <= bytesMax) return bytesMax - bytes;
     // Measuring is slow, so they go a tenth at a time.
     const oldest = left.slice(0, Math.ceil(left.length / 10));
     for (const each of oldest) await each.expire();
     left = left.slice(oldest.length);
   }
+  return bytesMax;
 }
 
 /** Every snapshot that a row or a worktree names, as often as it is named. */

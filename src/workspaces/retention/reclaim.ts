@@ -3,34 +3,45 @@ import { dirname, join } from "node:path";
 import { entryAt, textAt } from "../../base/files.ts";
 import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
 import type { WorkspaceDeps } from "../deps.ts";
-import { adoptPack, bytesReached, bytesStored, packInto } from "../snapshots/compact.ts";
+import { adoptPack, bytesReached, bytesStored, packInto, snapshotsSince } from "../snapshots/compact.ts";
 import { namesIn } from "../snapshots/disk.ts";
 import type { Entry } from "../snapshots/listing.ts";
-import { allIntervals, DAY_MS, snapshotsNamed } from "./expire.ts";
+import { allIntervals, DAY_MS, RETENTION, snapshotsNamed } from "./expire.ts";
 
 /** After a repack every project is read anew, which is not worth a smaller gain. */
 const WASTE_SHARE_MIN = 0.1;
+
+interface Options {
+  /** Keep nothing that is not named, however recent it is and however little that frees. */
+  isThorough?: boolean;
+  /** The room that recent snapshots which nothing names may take. */
+  spareBytes: number;
+}
 
 /**
  * Work under way holds snapshots that nothing stored names yet. So the slow part changes nothing, and the rest is one
  * synchronous step, taken only if all is at rest. Resolves with false if it was not.
  */
-export async function reclaim(deps: WorkspaceDeps, { isThorough = false } = {}): Promise<boolean> {
-  const { storage, store } = deps;
+export async function reclaim(deps: WorkspaceDeps, { isThorough = false, spareBytes }: Options): Promise<boolean> {
+  const { storage, store, clock } = deps;
   const { objects } = storage.snapshots;
   if (!(await comesToRest(deps))) return false;
   sweepFrozen(deps);
   sweepHistories(deps);
-  const kept = objectsKept(deps);
+  const needed = objectsNeeded(deps);
   await store.durable();
-  const isWorthIt = async () =>
-    (await bytesReached(objects, kept)) < (await bytesStored(objects)) * (1 - WASTE_SHARE_MIN);
-  if (isThorough || (await isWorthIt())) {
+  // A superseded snapshot may hold the only copy of an earlier version, and a message may have offered it.
+  const recent = isThorough ? [] : await snapshotsSince(objects, clock.now() - RETENTION.ageMsMax);
+  const neededBytes = await bytesReached(objects, needed);
+  const withRecentBytes = await bytesReached(objects, [...needed, ...recent]);
+  const [spared, keptBytes] =
+    withRecentBytes - neededBytes <= spareBytes ? [recent, withRecentBytes] : [[], neededBytes];
+  if (isThorough || keptBytes < (await bytesStored(objects)) * (1 - WASTE_SHARE_MIN)) {
     using draft = storage.scratch();
-    await packInto(draft.path, objects, kept);
-    if (!isAtRest(deps) || !new Set(objectsKept(deps)).isSubsetOf(new Set(kept))) return false;
+    await packInto(draft.path, objects, [...needed, ...spared]);
+    if (!isAtRest(deps) || !new Set(objectsNeeded(deps)).isSubsetOf(new Set(needed))) return false;
     storage.forgetListings();
-    storage.trash.add(...adoptPack(draft.path, objects));
+    storage.trash.add(...adoptPack(draft.path, objects, spared));
   }
   await storage.trash.empty();
   return true;
@@ -47,7 +58,7 @@ function isAtRest({ queues, storage }: WorkspaceDeps): boolean {
 }
 
 /** An overlay is scanned from the listing of its lower layer, whose objects are taken to be there. */
-function objectsKept(deps: WorkspaceDeps): string[] {
+function objectsNeeded(deps: WorkspaceDeps): string[] {
   const { frozen } = deps.storage;
   const topmost = (entry: Entry): string[] => (entry.id ? [entry.id] : (entry.children?.flatMap(topmost) ?? []));
   return [...new Set([...snapshotsNamed(deps), ...frozen.names().flatMap((name) => topmost(frozen.listingOf(name)))])];
