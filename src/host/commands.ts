@@ -38,6 +38,8 @@ export interface SandboxPolicy {
   };
   /** What it may do to the workspace's repository. A `private` one is a worktree's. Settings and hooks are always fixed. */
   git: "query" | "shared" | "private";
+  /** What the command's own text calls git for, if at all. */
+  callsGit?: "to query" | "to change";
   network: boolean;
   userHome: string;
   /** The folder that toolchains get for their caches, and the user's own, which they may only read. */
@@ -55,8 +57,10 @@ export interface CommandRequest {
   env: Env;
   /** COPPICE_HOME. A later daemon of this home reaps the command, should it survive this one. */
   home: string;
-  /** No limit if absent. */
+  /** No limit if absent. Time that the command was kept from running does not count. */
   timeoutMs?: number;
+  /** It waits for its turn while other commands keep the processors busy. */
+  takesTurns?: boolean;
   /** Absent for a command with all the user's rights. Only for a host whose sandbox is available. */
   sandbox?: SandboxPolicy;
   /** A new file in `temp` that gets the output as it comes. */

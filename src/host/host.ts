@@ -19,13 +19,14 @@ export interface Host {
   search(request: files.SearchRequest, signal: AbortSignal): Promise<files.Matches>;
   /**
    * Resolves once the command's processes are gone. `onOutput` gets all the output as it comes, uncut. With a `watcher`,
-   * the ports of a background command are found and forwarded.
+   * the ports of a background command are found and forwarded. `onQueued` is told when it waits for its turn, and when that ends.
    */
   run(
     request: CommandRequest,
     signal: AbortSignal,
     onOutput?: (chunk: Uint8Array) => void,
     watcher?: ServiceWatcher,
+    onQueued?: (isQueued: boolean) => void,
   ): Promise<CommandResult>;
   /** Ends what was kept for more commands with this temporary folder. Those that are running go on. */
   release(temp: string): Promise<void>;

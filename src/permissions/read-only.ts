@@ -1,4 +1,5 @@
 // Commands that can be seen to change nothing and to run nothing else. When in doubt, a command is not one of them.
+import type { SandboxPolicy } from "../host/commands.ts";
 import { parseShell, type Script } from "./shell.ts";
 import { type Argument, textOf } from "./wrappers.ts";
 
@@ -67,9 +68,25 @@ export function isPlainlyReadOnly(command: string): boolean {
   return isReadOnlyScript(parseShell(command));
 }
 
-/** Whether the command calls git for more than a query, as far as its text shows. */
-export function mayChangeRepository(command: string): boolean {
-  if (!CALLS_GIT.test(command)) return false;
+/** What the command calls git for, as far as its text shows. */
+export function gitUseOf(command: string): SandboxPolicy["callsGit"] {
+  if (!CALLS_GIT.test(command)) return undefined;
   const { parts, isOpaque, isMalformed } = parseShell(command);
-  return isOpaque || isMalformed || parts.some(({ argv }) => CALLS_GIT.test(textOf(argv)) && !isHarmless(argv));
+  const isQuery = parts.every(({ argv }) => !CALLS_GIT.test(textOf(argv)) || isHarmless(argv));
+  return isQuery && !isOpaque && !isMalformed ? "to query" : "to change";
+}
+
+export function mayChangeRepository(command: string): boolean {
+  return gitUseOf(command) === "to change";
+}
+
+/** Programs that mostly wait, or are done in an instant. */
+const LIGHT = /^(wait|read|echo|kill|curl|wget|nc|ping|git|gh|timeout|mkdir|touch|rm|mv|cp|tee|sed|date|:|break|exit)$/;
+
+/** Whether it may keep a processor busy, as far as its text shows. */
+export function mayBeHeavy(command: string): boolean {
+  return parseShell(command).parts.some(({ argv: [name] }) => {
+    const program = name?.value ?? "";
+    return !(HARMLESS.has(program) || HARMLESS_IF.has(program) || LIGHT.test(program));
+  });
 }

@@ -8,7 +8,7 @@ import type { PermissionContext, Scope } from "./access.ts";
 import { editingAction, type Facts, gatherFacts } from "./facts.ts";
 import type { FileTool, PathRules } from "./path-rules.ts";
 import { credentialPaths, HISTORY_FOLDER, privateFiles, toolchainCache, userCache, worktreeOf } from "./paths.ts";
-import { mayChangeRepository } from "./read-only.ts";
+import { gitUseOf } from "./read-only.ts";
 
 /** Whether the settings ask for a sandbox and the host has one. */
 export async function hasSandbox(host: Host, { sandbox }: Pick<Scope, "sandbox">): Promise<boolean> {
@@ -31,6 +31,7 @@ export async function sandboxPolicy(
   const others = mayNameOthers ? scope.relatives().filter(isWanted) : [];
   const folders = scope.folders?.map(({ path }) => path) ?? [];
   const original = { path: checkout, isCovered: scope.isMounted ?? false, lent: scope.lent ?? [] };
+  const callsGit = gitUseOf(command);
   return {
     root,
     original: scope.isolated ? original : undefined,
@@ -47,7 +48,8 @@ export async function sandboxPolicy(
     hidden: [home, ...privateFiles(scope), ...deniedPaths("read", facts)],
     // npm needs its settings to reach a private registry, and has no use for the tokens in them offline.
     secrets: [...credentialPaths(env), ...(network ? [] : [`${userHome(env)}/.npmrc`])],
-    git: mayEdit ? gitRightsOf(command, scope) : "query",
+    git: mayEdit ? gitRightsOf(callsGit, scope) : "query",
+    callsGit,
     network,
     userHome: userHome(env),
     caches: { ours: toolchainCache(env), theirs: userCache(env) },
@@ -60,9 +62,9 @@ export function pathsBindingCommands({ paths, ownsWorktree }: Scope): string[] |
 }
 
 /** The user's `.git` opens only for a command that needs it, so a stray `rm` or a test suite cannot harm it. */
-function gitRightsOf(command: string, scope: Scope): SandboxPolicy["git"] {
+function gitRightsOf(callsGit: SandboxPolicy["callsGit"], scope: Scope): SandboxPolicy["git"] {
   if (scope.isolated) return pathsBindingCommands(scope)?.length === 0 ? "query" : "private";
-  return scope.isRoot && mayChangeRepository(command) ? "shared" : "query";
+  return scope.isRoot && callsGit === "to change" ? "shared" : "query";
 }
 
 /** The files and folders that deny rules name outright, as `secrets/*` does and `*.pem` does not. */

@@ -7,6 +7,7 @@ import type { SetupItem } from "../config/setup-item.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
 import { programEnv } from "../models/program-env.ts";
 import { McpServers } from "../tools/mcp/servers.ts";
+import { checkGit } from "../workspaces/snapshots/git-version.ts";
 import { INVENTORY } from "./inventory.ts";
 import { currentModel } from "./operations.ts";
 
@@ -38,12 +39,12 @@ const CHECKS: Record<string, (context: CheckContext) => Finding | Promise<Findin
     return model ? ok(model) : { level: "error", detail: problem };
   },
   async git(context) {
-    const env = programEnv(lookupOf(context));
-    const git = Bun.which("git", { PATH: env.PATH });
-    if (!git) return { level: "error", detail: "Not found. Install git: worktrees, merge and undo need it." };
-    const version = (await Bun.spawn([git, "--version"], { env }).stdout.text()).trim();
-    const isRecent = Bun.semver.satisfies(/\d+\.\d+\.\d+/.exec(version)?.[0] ?? "0.0.0", ">=2.38");
-    return isRecent ? ok(version) : { level: "error", detail: `${version}. Merging needs 2.38 or later: upgrade git.` };
+    const { version = "", problem } = await checkGit(programEnv(lookupOf(context)));
+    return problem ? { level: "error", detail: problem } : ok(version);
+  },
+  bash(context) {
+    const bash = Bun.which("bash", { PATH: programEnv(lookupOf(context)).PATH });
+    return bash ? ok(bash) : { level: "error", detail: "Not found. Install bash: every command runs in it." };
   },
   async sandbox(context) {
     if (!loadSettings(lookupOf(context)).sandbox)

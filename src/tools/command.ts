@@ -1,6 +1,7 @@
 import { Refusal } from "../base/refusal.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { CommandResult, Exit, ServiceWatcher } from "../host/commands.ts";
+import { mayBeHeavy } from "../permissions/read-only.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
 import { sandboxHint } from "./sandbox-hints.ts";
 
@@ -11,7 +12,7 @@ const LEFT_PROCESSES =
 
 export interface JudgedCommand {
   command: string;
-  context: Pick<ToolContext, "host" | "scope" | "authority" | "env" | "signal">;
+  context: Pick<ToolContext, "host" | "scope" | "authority" | "env" | "signal" | "onQueued">;
   /** No limit if absent. */
   timeoutMs?: number;
   network?: boolean;
@@ -56,7 +57,8 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   const sandbox = isConfined ? await sandboxPolicy(command, network, context) : undefined;
   const { directory, temp, home } = scope;
   const request = { command, directory, temp, env, home, timeoutMs, sandbox, logPath, expectsMore, isBackground };
-  const result = await host.run(request, signal, onOutput, watcher);
+  const takesTurns = !watcher && mayBeHeavy(command);
+  const result = await host.run({ ...request, takesTurns }, signal, onOutput, watcher, context.onQueued);
   const hint = sandbox && sandboxHint(command, result, network);
   const notes = [result.leftProcesses && LEFT_PROCESSES, hint].flatMap((note) => (note ? `[${note}]` : []));
   if (notes.length === 0) return result;

@@ -9,6 +9,10 @@ const REFUSED = /ECONNREFUSED|connection ?refused|(couldn't|could not|failed to|
 const BLOCKED =
   /read-only file system|EROFS|EACCES|EPERM|permission denied|not permitted|resource busy|\.sock\b|^bwrap:/im;
 
+/** How git, ssh, signing and the usual command-line clients say that they have no login. */
+const NO_LOGIN =
+  /could not read (Username|Password)|Authentication failed|Permission denied \(publickey|Host key verification failed|failed to sign|Couldn't (load public key|get agent socket)|gh auth login|ENEEDAUTH|\bE401\b|Unable to locate credentials|no basic auth credentials/i;
+
 /** Programs that retry for minutes when they are offline, and may print nothing meanwhile. */
 const DOWNLOADS =
   /\b(npx|(npm|pnpm|yarn|bun) +(install|i|ci|add|update|create|dlx)|(pip3?|uv|poetry|bundle|gem|composer|cargo) +(pip|install|add|sync|fetch|update)|go +(get|install|mod)|git +(clone|fetch|pull|push)|curl|wget)\b/;
@@ -17,12 +21,18 @@ const SILENT_FAILURES = [
   { program: /\bcurl\b/, codes: [5, 6, 7] },
   { program: /\bwget\b/, codes: [4] },
 ];
+/** For these the network alone would not be enough. */
+const NEEDS_LOGIN = /\bgit +push\b|\bgh +[a-z]|\b(npm|cargo) +publish\b|^ssh: /m;
 const LOOPBACK = /\blocalhost\b|\b127\.0\.0\.1\b|\b0\.0\.0\.0\b|::1\b/;
 
 const HINTS = {
   offline: "The sandbox has no network. If the command needs it, repeat it with `network: true`, which asks the user.",
+  publish:
+    "The sandbox has no network, and hides the user's keys and logins. To use them, repeat the command with `unsandboxed: true`, which asks the user.",
   loopback:
     'Nothing answered on your own localhost. Start a server with `background: "service"`, and give it time to listen. To reach one that the user runs, repeat the command with `network: true`, which asks the user.',
+  login:
+    "The sandbox hides the user's keys and logins. If the command needs them, repeat it with `unsandboxed: true`, which asks the user.",
   pnpm: "These packages come from the user's own pnpm store, which the sandbox cannot write. Do not reinstall them. To change them, repeat the command with `unsandboxed: true`, which asks the user.",
   rename:
     "In a worktree of a large project, a folder can be renamed only once `mv` has moved it. Run `mv DIR DIR.x && mv DIR.x DIR`, then repeat the command.",
@@ -34,7 +44,7 @@ export function sandboxHint(command: string, result: CommandResult, network: boo
   if (result.exitCode === 0) return undefined;
   const output = result.output.slice(-SEARCH_CHARS);
   const cause = (network ? undefined : networkCause(command, { ...result, output })) ?? filesCause(output);
-  return cause && HINTS[cause];
+  return cause && HINTS[cause === "offline" && NEEDS_LOGIN.test(`${command}\n${output}`) ? "publish" : cause];
 }
 
 function networkCause(command: string, { output, exitCode, timedOut }: CommandResult) {
@@ -46,6 +56,7 @@ function networkCause(command: string, { output, exitCode, timedOut }: CommandRe
 }
 
 function filesCause(output: string) {
+  if (NO_LOGIN.test(output)) return "login";
   if (/ERR_PNPM_(UNEXPECTED_STORE|ABORTED_REMOVE_MODULES_DIR)/.test(output)) return "pnpm";
   if (/EXDEV|cross-device link/.test(output)) return "rename";
   return BLOCKED.test(output) ? "blocked" : undefined;

@@ -26,7 +26,11 @@ export class TempFolders {
   of(agentId: string): string {
     // Looked at each time, since a cleaner may delete it and another user then take its name.
     if (!this.top || !isPrivate(this.top)) {
-      const usual = join(realpathSync(tmpdir()), `coppice-${process.getuid?.()}`);
+      // A socket's path may have only 104 bytes on macOS, and the user's own temporary folder takes over half of them.
+      const usual = join(
+        realpathSync(process.platform === "darwin" ? "/tmp" : tmpdir()),
+        `coppice-${process.getuid?.()}`,
+      );
       if (!entryAt(usual)) mkdirSync(usual, { recursive: true, mode: 0o700 });
       this.top = isPrivate(usual) ? usual : mkdtempSync(`${usual}-`);
     }

@@ -14,6 +14,7 @@ const PROBES = {
   "mount namespaces": () => succeeds("unshare", "-rm", "mount", "-t", "tmpfs", "none", "/mnt"),
   chromium: () => CHROMIUM,
   python: () => succeeds(PYTHON, "-c", "import ensurepip, pytest, setuptools, wheel"),
+  "git-lfs": () => Bun.which("git-lfs"),
   openssl: () => Bun.which("openssl"),
   pnpm: () => Bun.which("pnpm"),
   setsid: () => Bun.which("setsid"),

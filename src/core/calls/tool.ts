@@ -34,6 +34,8 @@ export interface ToolContext {
   env: Env;
   /** Aborts on stop, interrupt and shutdown. */
   signal: AbortSignal;
+  /** Tells watchers that a command of the call waits for its turn, or no longer does. */
+  onQueued?(isQueued: boolean): void;
   /** Records the command, then runs it. Resolves with its id, which `agent_stop` takes. */
   background(command: Background): Promise<string>;
 }

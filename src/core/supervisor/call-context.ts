@@ -6,6 +6,7 @@ import { givenAnswer, openRequest, standingAnswer } from "../tree/requests.ts";
 import type { CoreServices } from "./core-services.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Lease } from "./leases.ts";
+import { showsQueued } from "./queued.ts";
 import type { WorkspaceProvider } from "./workspace-provider.ts";
 
 interface CallDeps extends CoreServices {
@@ -29,6 +30,7 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
     get authority() {
       return authorityOf(store.read.profiles.get(store.read.agents.get(agentId).profile));
     },
+    onQueued: showsQueued(feed, agentId),
     transact: (change) => lease.transact(change),
     watchWrites: (accesses) => workspaces.watchWrites(agent, accesses),
     async ask(ask) {

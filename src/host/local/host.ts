@@ -1,9 +1,14 @@
+import { systemClock } from "../../base/clock.ts";
 import { lazy } from "../../base/lazy.ts";
-import type { CommandRequest, ServiceWatcher } from "../commands.ts";
+import type { CommandRequest, CommandResult, ServiceWatcher } from "../commands.ts";
 import type { ChangeRequest, ListRequest, ReadRequest, ResolveRequest, SearchRequest } from "../files.ts";
 import type { Host } from "../host.ts";
+import { withGit } from "./git/with-git.ts";
 import { PathResolver } from "./links.ts";
 import { preludeFor } from "./overlay.ts";
+import { giveWay } from "./processes/priority.ts";
+import { Scheduler, type Start } from "./processes/scheduler.ts";
+import { readUsage } from "./processes/usage.ts";
 import { Sandbox } from "./sandbox/sandbox.ts";
 import { Shell } from "./shell.ts";
 
@@ -14,6 +19,12 @@ export class LocalHost implements Host {
   private readonly files = lazy(async () => new (await import("./files/files.ts")).LocalFiles());
   private readonly sandbox = new Sandbox();
   private readonly shell = new Shell(this.sandbox);
+  private readonly scheduler = new Scheduler({
+    clock: systemClock,
+    places: 2 * navigator.hardwareConcurrency,
+    readUsage,
+    giveWay,
+  });
 
   sandboxStatus() {
     return this.sandbox.status();
@@ -39,9 +50,17 @@ export class LocalHost implements Host {
     return (await this.files()).search(request, signal);
   }
 
-  run(request: CommandRequest, signal: AbortSignal, onOutput?: (chunk: Uint8Array) => void, watcher?: ServiceWatcher) {
+  run(
+    request: CommandRequest,
+    signal: AbortSignal,
+    onOutput?: (chunk: Uint8Array) => void,
+    watcher?: ServiceWatcher,
+    onQueued?: (isQueued: boolean) => void,
+  ) {
     const command = preludeFor(request.command, request.directory) + request.command;
-    return this.shell.run({ ...request, command }, signal, onOutput, watcher);
+    const start: Start<CommandResult> = (cut, onLeader) =>
+      withGit({ ...request, command }, (ready) => this.shell.run(ready, { signal: cut, onOutput, watcher, onLeader }));
+    return this.scheduler.run(request, signal, start, onQueued);
   }
 
   release(temp: string) {

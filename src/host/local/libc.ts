@@ -7,6 +7,7 @@ export const libc = lazy(() => {
   const name = process.platform === "darwin" ? "libSystem.B.dylib" : "libc.so.6";
   return dlopen(name, {
     pipe: { args: ["ptr"], returns: "i32" },
+    setpriority: { args: ["i32", "u32", "i32"], returns: "i32" },
     utimensat: { args: ["i32", "ptr", "ptr", "i32"], returns: "i32" },
   }).symbols;
 });

@@ -30,6 +30,13 @@ const UNATTENDED = {
   PYTHONUNBUFFERED: "1",
 };
 
+interface Supervision {
+  signal: AbortSignal;
+  onOutput?(chunk: Uint8Array): void;
+  watcher?: ServiceWatcher;
+  onLeader(pid: number): void;
+}
+
 /** Runs commands in bash. */
 export class Shell {
   /** Where bash is, for each environment in use. */
@@ -41,13 +48,8 @@ export class Shell {
 
   constructor(private readonly sandbox: Sandbox) {}
 
-  async run(
-    request: CommandRequest,
-    signal: AbortSignal,
-    onOutput?: (chunk: Uint8Array) => void,
-    watcher?: ServiceWatcher,
-  ): Promise<CommandResult> {
-    const { temp, home, timeoutMs, logPath } = request;
+  async run(request: CommandRequest, { signal, onOutput, watcher, onLeader }: Supervision): Promise<CommandResult> {
+    const { temp, home, logPath } = request;
     if (!existsSync(temp)) mkdirSync(temp, { recursive: true, mode: 0o700 });
     using log = logPath === undefined ? undefined : openLog(logPath);
     const capture = new Capture(OUTPUT_SIDE_BYTES);
@@ -56,8 +58,15 @@ export class Shell {
       log?.add(chunk);
       onOutput?.(chunk);
     };
-    const options = { home, signal, timeoutMs, onOutput: keep };
-    const launch = ({ launcher, onStart }: Joining) => this.launch(request, launcher, { ...options, onStart });
+    const options = { home, signal, onOutput: keep };
+    const launch = ({ launcher, onStart }: Joining) =>
+      this.launch(request, launcher, {
+        ...options,
+        onStart(processes) {
+          onLeader(processes.leader);
+          onStart?.(processes);
+        },
+      });
     if (request.isBackground) this.loopbacks ??= new (loopbacksModule().Loopbacks)();
     const isInside = hasPrivateLoopback(request);
     const exit = await (this.loopbacks?.run(request, { isInside, watcher }, launch) ?? launch({ launcher: [] }));

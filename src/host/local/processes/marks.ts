@@ -42,7 +42,7 @@ export function liveProcesses(): Promise<LiveProcess[]> {
 }
 
 async function listFromProc(): Promise<LiveProcess[]> {
-  const pids = (await readdir("/proc")).filter((name) => /^\d+$/.test(name));
+  const pids = await pidsInProc();
   const found = await Promise.all(
     pids.map(async (pid) => {
       const [stat, environ] = await Promise.all([readProc(pid, "stat"), readProc(pid, "environ")]);
@@ -54,12 +54,21 @@ async function listFromProc(): Promise<LiveProcess[]> {
   return found.flat();
 }
 
-/** Empty when the process has ended or is another user's. */
-async function readProc(pid: string, file: string): Promise<string> {
+/** The ids of all processes, or those in a folder of one, such as `PID/task`. */
+export async function pidsInProc(folder = ""): Promise<string[]> {
+  return (await unlessGone(readdir(`/proc/${folder}`), [])).filter((name) => /^\d+$/.test(name));
+}
+
+export function readProc(pid: string, file: string): Promise<string> {
+  return unlessGone(readFile(`/proc/${pid}/${file}`, "latin1"), "");
+}
+
+/** Gives `empty` when the process has ended or is another user's. */
+async function unlessGone<Value>(reading: Promise<Value>, empty: Value): Promise<Value> {
   try {
-    return await readFile(`/proc/${pid}/${file}`, "latin1");
+    return await reading;
   } catch (error) {
-    if (hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) return "";
+    if (hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) return empty;
     throw error;
   }
 }

@@ -22,6 +22,8 @@ interface OwnedOptions<In, Out, Err> {
 
 /** A program and all that it has started. */
 export interface Processes {
+  /** The first of them, whose id is that of their process group. */
+  leader: number;
   pids(): Promise<number[]>;
 }
 
@@ -85,6 +87,7 @@ export function spawnOwned<
   });
   return {
     process: child,
+    leader: pid,
     exited,
     pids: async () => (await liveProcesses()).filter(belongs).map((found) => found.pid),
     get leftProcesses() {

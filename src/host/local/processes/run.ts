@@ -19,14 +19,12 @@ export interface Launch {
 export interface RunOptions {
   home: string;
   signal: AbortSignal;
-  /** No limit if absent. */
-  timeoutMs?: number;
   /** Gets standard output and error, in the order written. If it throws, the program is ended. */
   onOutput(chunk: Uint8Array): void;
   onStart?(processes: Processes): void;
 }
 
-/** Runs a program until it exits, times out or is aborted. Resolves once its processes are gone. */
+/** Runs a program until it exits or is aborted. Resolves once its processes are gone. */
 export async function runToEnd({ argv, input, ...launch }: Launch, options: RunOptions): Promise<Exit> {
   if (options.signal.aborted) return { exitCode: null, timedOut: false };
   const { readFd, writeFd } = openPipe();
@@ -75,21 +73,15 @@ async function supervise(
   }
 }
 
-/** Waits for `work`. If an abort or the timeout comes first, says how the command has ended. */
-export async function unlessCutShort(
-  work: Promise<unknown>,
-  { signal, timeoutMs }: RunOptions,
-): Promise<Exit | undefined> {
+/** Waits for `work`. If an abort comes first, says how the command has ended. */
+export async function unlessCutShort(work: Promise<unknown>, { signal }: RunOptions): Promise<Exit | undefined> {
   const cutShort = Promise.withResolvers<Exit | undefined>();
-  const cut = (timedOut: boolean) => cutShort.resolve({ exitCode: null, timedOut });
-  const abort = () => cut(false);
+  const abort = () => cutShort.resolve({ exitCode: null, timedOut: false });
   signal.addEventListener("abort", abort);
-  const timer = timeoutMs === undefined ? undefined : setTimeout(cut, timeoutMs, true);
   work.then(() => cutShort.resolve(undefined), cutShort.reject);
   try {
     return await cutShort.promise;
   } finally {
-    clearTimeout(timer);
     signal.removeEventListener("abort", abort);
   }
 }

@@ -14,7 +14,7 @@ const COVERED = ["/tmp", "/run"];
  * The shell is process 1 of its namespace. That saves a process, and bwrap then exits only when all the others are gone.
  * There is no `--new-session`: the caller has already left the terminal's.
  */
-export const ISOLATION = [
+const ISOLATION = [
   ...["--unshare-all", "--as-pid-1", "--die-with-parent", "--cap-drop", "ALL"],
   ...["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
 ];
