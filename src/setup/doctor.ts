@@ -5,9 +5,9 @@ import { plural } from "../base/text.ts";
 import { loadSettings } from "../config/settings.ts";
 import type { SetupItem } from "../config/setup-item.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
+import { checkGit } from "../host/local/git/version.ts";
 import { programEnv } from "../models/program-env.ts";
 import { McpServers } from "../tools/mcp/servers.ts";
-import { checkGit } from "../workspaces/snapshots/git-version.ts";
 import { INVENTORY } from "./inventory.ts";
 import { currentModel } from "./operations.ts";
 

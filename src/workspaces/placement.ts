@@ -11,6 +11,7 @@ import type { Workspace } from "../core/store/workspace.ts";
 import type { Placed, Placement } from "../core/supervisor/workspace-provider.ts";
 import { quote } from "../core/tree/envelope.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
+import { checkGit } from "../host/local/git/version.ts";
 import { resolveLinks } from "../host/local/links.ts";
 import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
@@ -116,6 +117,10 @@ async function isolate(deps: WorkspaceDeps, original: Original, { id, profile }:
   // Of another project, a scratch child has been judged only for reading.
   if (profile.scratch && checkout !== above.checkout) return without("");
   if (holdsUserHome(checkout, env)) return without("A folder that holds your home is never copied.");
+
+  // Or the agent would do all its work, and only the merge would fail.
+  const { problem } = await checkGit(env);
+  if (problem) throw new Refusal("git_missing", `${problem} Until then, agents can work only without a worktree.`);
 
   const root = deps.storage.topOf(id, checkout);
   const mountedAt = await mountPointFor(deps, checkout, profile);

@@ -1,4 +1,4 @@
-import type { Env } from "../../base/env.ts";
+import type { Env } from "../../../base/env.ts";
 
 /** `git merge-tree --write-tree` came with this one. */
 const VERSION_MIN = "2.38";
