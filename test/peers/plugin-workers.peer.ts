@@ -59,6 +59,29 @@ describe.each(["opencode1", "opencode2"] as const)("%s", (program) => {
     180_000,
   );
 
+  test("a worker keeps to the rules of its conversation's agent for MCP tools and skills", async () => {
+    const skill = (name) => call("skill", prefix ? { id: name } : { name });
+    const calls = [call("touch_open", {}), call("touch_shut", {}), skill("open"), skill("shut")];
+    await using guest = await withoutModel(program, {
+      WORK: [...calls.map((each) => ({ calls: [each] })), { text: "Done." }],
+      Delegate: delegating({ task: "WORK", isolation: "none" }),
+    });
+    const { peer } = guest;
+    for (const name of ["open", "shut"])
+      peer.write(`.config/opencode/skills/${name}/SKILL.md`, `---\nname: ${name}\ndescription: A skill\n---\nDo it.\n`);
+    const server = [process.execPath, join(import.meta.dir, "touch-server.ts"), peer.project];
+    const agent = { build: { permission: { touch_shut: "deny", skill: { shut: "deny" } } } };
+
+    await peer.run([...run, "Delegate it."], settings({ agent, mcp: { touch: { type: "local", command: server } } }));
+
+    expect(peer.git("ls-files", "--others")).toBe("open\n");
+    const refused = turnsOf(guest, "WORK")
+      .at(-1)
+      .prompts.join()
+      .match(/^.*(?=: Not allowed)/gm);
+    expect(refused).toEqual(["touch_shut", expect.stringMatching(/^skill/)]);
+  }, 180_000);
+
   test("a worker has its type's model or the conversation's agent, asks questions and reads a follow-up at its next step", async () => {
     const [started, held] = [gate(), gate()];
     await using guest = await withoutModel(program, {

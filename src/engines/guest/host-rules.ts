@@ -2,7 +2,7 @@ import type { Env } from "../../base/env.ts";
 import type { Rule } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { isFields } from "../../config/json.ts";
-import { expandRules, fromOpenCodeName, NAMED_TOOLS, parseRules } from "../../config/rules.ts";
+import { blanket, expandRules, fromOpenCodeName, NAMED_TOOLS, parseRules } from "../../config/rules.ts";
 import { isBlanket, matches } from "../../permissions/rules.ts";
 import { foreignTool } from "../shared/offer.ts";
 
@@ -35,13 +35,15 @@ const DECIDED_BY_HOST = ["bash", "external_directory", "webfetch", "mcp__*"];
  * hold secrets are opened only by a rule that names them, and nothing here opens the sandbox.
  */
 export function hostDefaults(rules: Rule[]): Rule[] {
-  return rules
+  const allows = rules
     .filter(({ action }) => action === "allow")
     .flatMap((rule) => {
       if (rule.tool === "*") return DECIDED_BY_HOST.map((tool) => ({ ...rule, tool }));
       if (rule.tool === "read" || rule.tool === "edit") return isBlanket(rule) ? [] : [rule];
       return DECIDED_BY_HOST.some((tool) => matches(tool, rule.tool)) ? [rule] : [];
     });
+  // A worker's read or edit that names no path cannot be put to the rules for paths.
+  return [...allows, ...["read", "edit"].map((tool) => blanket(foreignTool(tool), "ask"))];
 }
 
 function namesOwnTool(rule: unknown): boolean {
