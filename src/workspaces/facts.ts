@@ -28,7 +28,7 @@ export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: 
 }
 
 /** What a reader of `work` should look at before trusting it. */
-export async function warningsOf({ storage }: WorkspaceDeps, { changes }: Work): Promise<string[]> {
+export async function warningsOf({ storage }: WorkspaceDeps, { changes }: Pick<Work, "changes">): Promise<string[]> {
   const { marked, deletedTestFiles, deletedTests } = await findSuspectChanges(storage.snapshots, changes);
   return [
     marked.length > 0 && `It left conflict markers in ${named(marked, 5)}.`,

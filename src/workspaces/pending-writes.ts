@@ -3,6 +3,7 @@
 import type { Store } from "../core/store/store.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { ownerOf } from "./files.ts";
+import { countFiles } from "./patches.ts";
 import { basesAfter, recordWork, recordWritten } from "./rules.ts";
 import { type Applied, applyWrite } from "./snapshots/merge.ts";
 import type { PendingWrite } from "./tables.ts";
@@ -39,7 +40,8 @@ async function record(deps: WorkspaceDeps, pending: PendingWrite): Promise<void>
   const moveBase = ([id, base]: [string, string]) =>
     counting(deps, id, async () => {
       const { changes } = await readWork(deps, id, base);
-      await store.transact((tx) => recordWork(tx, id, changes.length, { base }));
+      const count = await countFiles(deps, changes);
+      await store.transact((tx) => recordWork(tx, id, count, { base }));
     });
   await Promise.all([...basesAfter(store.read, pending)].map(moveBase));
   await store.transact((tx) => {

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { formatTokens } from "../../src/base/format.ts";
-import { parsePatch } from "../../src/fronts/view/patch.ts";
+import { parsePatch } from "../../src/base/patch.ts";
 import { parseAnswer } from "../../src/fronts/view/requests.ts";
 import { intervalsOf, scaleOf } from "../../src/fronts/web/agent/intervals.ts";
 import { Scene } from "../support/scene.ts";

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { projectAround } from "../../src/workspaces/files.ts";
+import { patchOf } from "../../src/workspaces/patches.ts";
 import { coalescing } from "../../src/workspaces/snapshots/queue.ts";
 import { SAVED_MAX } from "../../src/workspaces/snapshots/scan.ts";
 import { kindOf } from "../../src/workspaces/snapshots/versions.ts";
@@ -88,8 +89,10 @@ test("a long diff ends after a whole line", async () => {
   const before = await snap(root);
   write(root, { a: "a line with an é\n".repeat(400_000) });
   const { snapshots } = root.storage;
-  const { patch, truncated } = await snapshots.patchOf(await snapshots.changesBetween(before, await snap(root)));
-  expect([truncated, patch.slice(-5), Math.ceil(Buffer.byteLength(patch) / 1000)]).toEqual([true, "an é\n", 4000]);
+  const { patch, truncated } = await patchOf(root, await snapshots.changesBetween(before, await snap(root)));
+  expect(truncated).toBe(true);
+  expect(patch).toMatch(/an é\n\[Cut short: \d+ more lines\]\n$/);
+  expect(patch.length).toBeLessThan(21_000);
 });
 
 test("it lists changes and shows the diff", async () => {
@@ -103,7 +106,7 @@ test("it lists changes and shows the diff", async () => {
     "deleted b",
     "added é \n",
   ]);
-  expect((await root.storage.snapshots.patchOf(changes)).patch).toContain("-1\n+2\n");
+  expect((await patchOf(root, changes)).patch).toContain("-1\n+2\n");
 });
 
 test("many files, an empty one and unusual modes come back as they were", async () => {

@@ -3,9 +3,9 @@ import { resolve } from "node:path";
 import type { PlanEntry, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import type { Call, Result } from "../../base/message.ts";
+import { type PatchLine, parsePatch } from "../../base/patch.ts";
 import { isRecord } from "../../base/record.ts";
 import { printable } from "../../base/text.ts";
-import { type PatchLine, parsePatch } from "../view/patch.ts";
 import { isTerminalOutput, type Status } from "../view/transcript.ts";
 
 const KINDS = new Map<string, ToolKind>([

@@ -6,7 +6,7 @@ import { type AgentAction, actionsOf, badgeOf, detailOf, nameOf } from "../view/
 import type { App } from "./app.ts";
 import { choose } from "./panels/menu.ts";
 import { putInClipboard } from "./reports.ts";
-import { merge, showDiff } from "./review.ts";
+import { merge, offerPullRequest, showDiff } from "./review.ts";
 
 interface Action {
   command: string;
@@ -32,6 +32,7 @@ export async function stop(app: App, agent: AgentView): Promise<void> {
 export const ACTIONS = {
   diff: { command: "diff", summary: "See the agent's changes", run: showDiff },
   merge: { command: "merge", summary: "Bring the agent's changes into its parent's files", run: merge },
+  pr: { command: "pr", summary: "Push the agent's work, and open a pull request", run: offerPullRequest },
   stop: { command: "stop", summary: "Stop the agent and all below it", run: stop },
   resume: {
     command: "continue",
@@ -81,9 +82,13 @@ export function actionsFor(agent: AgentView): Action[] {
 export function bindAction(app: App, action: Action): (() => Promise<void>) | undefined {
   const { agent } = app;
   if (agent && actionsFor(agent).includes(action)) return () => action.run(app, agent);
-  const isReview = action === ACTIONS.diff || action === ACTIONS.merge;
+  // A worktree with nothing to merge may still have a reviewer's changes, or files that a merge leaves out.
+  if (action === ACTIONS.diff && agent?.parent && agent.workspace.kind === "worktree")
+    return () => action.run(app, agent);
+  const takesRoot = action === ACTIONS.diff || action === ACTIONS.pr;
+  const isReview = takesRoot || action === ACTIONS.merge;
   const others = isReview ? app.agents.filter((each) => actionsFor(each).includes(action)) : [];
-  const root = action === ACTIONS.diff && app.root?.workspace.kind === "shared" ? app.root : undefined;
+  const root = takesRoot && app.root?.workspace.kind === "shared" ? app.root : undefined;
   if (others.length === 0) return root && (() => action.run(app, root));
   return async () => {
     const choices = others.map((value) => ({
@@ -91,7 +96,12 @@ export function bindAction(app: App, action: Action): (() => Promise<void>) | un
       detail: [badgeOf(value).label, detailOf(value)].filter(Boolean).join(" · "),
       value,
     }));
-    if (root) choices.push({ label: nameOf(root), detail: "what its last turn did to your files", value: root });
+    if (root)
+      choices.push({
+        label: nameOf(root),
+        detail: action === ACTIONS.pr ? "all that it did to your files" : "what its last turn did to your files",
+        value: root,
+      });
     const chosen = await choose(app, { title: `Whose changes? /${action.command}`, choices, searchable: true });
     if (chosen) await action.run(app, chosen);
   };

@@ -1,3 +1,4 @@
+import { parsePatch } from "../../base/patch.ts";
 import type { AgentView, Calls } from "../../client/api.ts";
 import { isBusy } from "../view/labels.ts";
 import { LiveTranscript, retryOnDaemonLoss } from "../view/live.ts";
@@ -131,6 +132,6 @@ export class Conversation {
   private async openWhole(seq: number, title: string): Promise<void> {
     const { body } = await this.app.calls.call("entry", { target: this.live.agentId, seq });
     if (body.kind === "result")
-      this.app.show(body.diff ? new DiffPager(title, body.diff) : textPager(title, body.text));
+      this.app.show(body.diff ? new DiffPager(title, parsePatch(body.diff)) : textPager(title, body.text));
   }
 }

@@ -101,6 +101,7 @@ export type AgentAction =
   | "resume"
   | "diff"
   | "merge"
+  | "pr"
   | "dismiss"
   | "bringBack"
   | "path"
@@ -119,6 +120,7 @@ export function actionsOf(agent: AgentView): AgentAction[] {
     resume: agent.resumable && supervised,
     diff: workspace.kind === "worktree" && (busy || workspace.unmerged > 0),
     merge: workspace.unmerged > 0 && !busy,
+    pr: workspace.unmerged > 0 && !busy,
     close: state !== "closed",
     path: workspace.kind === "worktree",
     shell: workspace.kind === "worktree",

@@ -1,7 +1,7 @@
 // Every view has an address of its own.
 import { useLayoutEffect, useState } from "preact/hooks";
 
-export type Tab = "" | "agents" | "log" | "changes" | "timeline" | "cost";
+export type Tab = "" | "agents" | "log" | "changes" | "compare" | "pr" | "timeline" | "cost";
 
 export const agentPath = (id: string, tab: Tab = "") => `/agents/${id}${tab && `/${tab}`}`;
 export const openCodePath = (server: string) => `/opencode/${encodeURIComponent(server)}`;

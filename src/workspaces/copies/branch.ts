@@ -10,37 +10,61 @@ import { readFiles } from "../snapshots/read.ts";
 import { type Change, difference, pathsOf, sideOf } from "../snapshots/versions.ts";
 import { borrowing, keepObjects } from "./history.ts";
 import type { Storage } from "./storage.ts";
-import type { Worktree } from "./worktree.ts";
 
-export interface BranchRequest {
-  name: string;
-  /** Of the commit that holds what the child did not commit. */
-  message: string;
-  worktree: Worktree;
-  /** All of the child's work. */
+export interface BranchWork {
+  /** The worktree's own repository. Absent for work in the user's checkout. */
+  gitDir?: string;
+  /** The commit that the work began from. */
+  start?: string;
   changes: Change[];
 }
 
+export interface BranchRequest extends BranchWork {
+  name: string;
+  /** Of the commit that holds what the child did not commit. */
+  message: string;
+  /** The `contentId` that a person agreed to. */
+  shown?: string;
+}
+
 export interface Branched {
+  /** Names its files and the commits that it is made on. */
+  contentId: string;
+  files: string[];
   /** It holds uncommitted changes of the parent's, which the work could not be told apart from. */
   withUncommitted: boolean;
   /** The changed files that lie in submodules, and so belong on no branch of this repository. */
   inSubmodules: string[];
 }
 
-/** A child's own commits, then one for the rest. A branch that exists is never moved, but may hold the same files. */
-export async function makeBranch(storage: Storage, users: Repository, request: BranchRequest): Promise<Branched> {
-  const { name, message, worktree, changes } = request;
+async function prepare(users: Repository, { name, gitDir, start }: BranchRequest) {
   const ref = `refs/heads/${name}`;
   const valid = await git(users, ["check-ref-format", "--normalize", ref], { answers: [1] });
   if (valid.trim() !== ref || name.startsWith("-") || name === "HEAD") {
     throw new Refusal("branch_name", `${JSON.stringify(name)} cannot name a git branch. Try one like fix/parser.`);
   }
-  const { gitDir } = worktree;
-  const head = gitDir && (await headOf({ gitDir, env: users.env }));
+  return { ref, head: gitDir ? await headOf({ gitDir, env: users.env }) : start };
+}
+
+/** What `makeBranch` would make. The objects go in a scratch folder, so the user's repository gains none. */
+export async function previewBranch(storage: Storage, users: Repository, request: BranchRequest): Promise<Branched> {
+  const { head } = await prepare(users, request);
+  using scratch = storage.scratch();
+  const own = (await git(users, ["rev-parse", "--path-format=absolute", "--git-path", "objects"])).trim();
+  const apart = { ...users, variables: { ...users.variables, GIT_OBJECT_DIRECTORY: scratch.path } };
+  const repository = borrowing(apart, own, ...(request.gitDir ? [join(request.gitDir, "objects")] : []));
+  return await treeOf(storage, repository, { ...request, head });
+}
+
+/** A child's own commits, then one for the rest. A branch that exists is never moved, but may hold the same files. */
+export async function makeBranch(storage: Storage, users: Repository, request: BranchRequest): Promise<Branched> {
+  const { name, message, gitDir, shown } = request;
+  const { ref, head } = await prepare(users, request);
   const repository = gitDir ? borrowing(users, join(gitDir, "objects")) : users;
   if (gitDir) await copyLargeFiles(gitDir, users);
-  const { tree, ...branched } = await treeOf(storage, repository, { start: worktree.record?.head, head, changes });
+  const { tree, ...branched } = await treeOf(storage, repository, { ...request, head });
+  if (shown !== undefined && shown !== branched.contentId)
+    throw new Refusal("work_changed", "The work has changed since you saw it, so no branch was made. Look again.");
   const treeAt = async (commit: string) =>
     (await git(repository, ["rev-parse", "--quiet", "--verify", `${commit}^{tree}`], { answers: [1] })).trim();
   const existing = await treeAt(ref);
@@ -53,7 +77,7 @@ export async function makeBranch(storage: Storage, users: Repository, request: B
 }
 
 /** Git reads the changed files from a scratch folder, so that line endings and filters are as for any commit. */
-async function treeOf(storage: Storage, users: Repository, work: { start?: string; head?: string; changes: Change[] }) {
+async function treeOf(storage: Storage, users: Repository, work: BranchWork & { head?: string }) {
   const { start, head } = work;
   using scratch = storage.scratch();
   const files = { top: join(scratch.path, "files"), snapshots: storage.snapshots };
@@ -89,8 +113,11 @@ async function treeOf(storage: Storage, users: Repository, work: { start?: strin
   const committed =
     start && head && head !== start ? fields(await run(["diff-tree", "-r", "-z", "--name-only", start, head])) : [];
   const changed = new Set(paths);
+  const tree = (await run(["write-tree", "--missing-ok"])).trim();
   return {
-    tree: (await run(["write-tree", "--missing-ok"])).trim(),
+    tree,
+    contentId: `${tree}-${head ?? "first"}`,
+    files: paths,
     withUncommitted: head === start ? !isOwnWork : committed.some((path) => !changed.has(path)),
     inSubmodules: pathsOf(work.changes).filter(isInSubmodule),
   };

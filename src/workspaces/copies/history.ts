@@ -94,9 +94,9 @@ export function writeAlternates(objects: string, borrowed: string[]): void {
   writeWhole(join(objects, "info/alternates"), `${borrowed.join("\n")}\n`);
 }
 
-/** `repository`, able to read the objects in another folder too. */
-export function borrowing(repository: Repository, objects: string): Repository {
-  const quoted = `"${objects.replace(/["\\]/g, "\\$&")}"`;
+/** `repository`, able to read the objects in other folders too. */
+export function borrowing(repository: Repository, ...folders: string[]): Repository {
+  const quoted = folders.map((folder) => `"${folder.replace(/["\\]/g, "\\$&")}"`).join(":");
   return { ...repository, variables: { ...repository.variables, GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted } };
 }
 

@@ -4,12 +4,12 @@ import { isBusy } from "../../core/tree/states.ts";
 import { caveatsOf } from "../facts.ts";
 import { ownerOf, sourceOf } from "../files.ts";
 import { dependencyNote } from "../manifests.ts";
+import { patchOf } from "../patches.ts";
 import { named } from "../rules.ts";
 import { markersIn } from "../snapshots/markers.ts";
 import { readFiles } from "../snapshots/read.ts";
 import { pathsOf } from "../snapshots/versions.ts";
 import type { WorkingTree } from "../snapshots/working-tree.ts";
-import { patchOf } from "./diff.ts";
 import type { MergeContext } from "./hand-back.ts";
 import type { Candidate } from "./merge-candidates.ts";
 import type { Step } from "./merge-plan.ts";
@@ -60,7 +60,7 @@ export async function describeDryRun(
   const { patch, truncated } = await patchOf(context.workspaceManager.deps, work.changes);
   const files = pathsOf(work.changes);
   const verdict = conflict ? `It would conflict in ${named(conflict.files)}.` : "It would merge cleanly.";
-  const message = `${label(child)} changed ${listed(files)}. ${verdict}${truncated ? " The diff is cut short." : ""}`;
+  const message = `${label(child)} changed ${listed(files)}. ${verdict}${truncated ? " Its largest files are cut short." : ""}`;
   return answer(child, "dryRun", message + describeHunks(conflict?.hunks), {
     files,
     conflicts: conflict?.files ?? [],

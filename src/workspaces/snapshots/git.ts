@@ -33,24 +33,6 @@ export async function git(repository: Repository, args: string[], { input, answe
   return output;
 }
 
-/** The whole lines of git's output that fit in `bytesMax`. Git is ended there, so no more is ever in memory. */
-export async function gitUpTo(repository: Repository, args: string[], bytesMax: number) {
-  const child = startGit(repository, args, "ignore");
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of child.stdout) {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes <= bytesMax) continue;
-    child.kill();
-    await child.exited;
-    const start = Buffer.concat(chunks, bytesMax);
-    return { text: start.toString("utf8", 0, start.lastIndexOf("\n") + 1), truncated: true };
-  }
-  await gitEnded(child);
-  return { text: Buffer.concat(chunks).toString(), truncated: false };
-}
-
 /** It never fetches: a partial clone would otherwise download whatever it is asked about. */
 export function startGit<In extends "pipe" | "ignore" | Buffer>(repository: Repository, args: string[], stdin: In) {
   const { gitDir, workTree, env, variables, launcher = [] } = repository;

@@ -2,12 +2,10 @@
 // the files that one write concerns.
 import { basename } from "node:path";
 import { withinAny } from "./disk.ts";
-import { fields, git, gitUpTo } from "./git.ts";
+import { fields, git } from "./git.ts";
 import type { Skip } from "./listing.ts";
 import { ObjectStore, type TreeItem } from "./objects.ts";
-import { type Change, type Files, gitModeOf, hasUnusualMode, isSameVersion, sideOf, type Version } from "./versions.ts";
-
-const PATCH_BYTES_MAX = 4_000_000;
+import { type Change, type Files, gitModeOf, hasUnusualMode, isSameVersion, type Version } from "./versions.ts";
 
 /** What a git tree cannot say. It is the commit's message. */
 export interface Details {
@@ -96,16 +94,6 @@ export class Snapshots {
     const output = await git(this.objects.repository, ["ls-tree", "-r", "-z", tree]);
     const lines = [...output.matchAll(/(\d+) blob (\w+)\t([^\0]+)\0/g)];
     return new Map(lines.map(([, mode = "", id = "", path = ""]) => [path, { id, mode: Number.parseInt(mode, 8) }]));
-  }
-
-  /** A unified diff, with renames found and binary files only named. A long one is cut. It is not yet safe for a terminal. */
-  async patchOf(changes: Change[]): Promise<{ patch: string; truncated: boolean }> {
-    if (changes.length === 0) return { patch: "", truncated: false };
-    const sides = [this.treeOf([...sideOf(changes, "before")]), this.treeOf([...sideOf(changes, "after")])];
-    // Git holds several copies of a file that it compares, and takes one above this size for binary.
-    const args = ["-c", "core.bigFileThreshold=32m", "diff-tree", "-r", "-p", "-M", ...sides];
-    const { text, truncated } = await gitUpTo(this.objects.repository, args, PATCH_BYTES_MAX);
-    return { patch: text, truncated };
   }
 
   /** The paths of those `files` that have a line like `pattern`. */

@@ -10,6 +10,7 @@ import { path, shell } from "./folders.ts";
 import { guestCommands } from "./guests.ts";
 import { list } from "./list.ts";
 import { logs } from "./logs.ts";
+import { pr } from "./pr.ts";
 import { run, wait } from "./run.ts";
 import { secrets } from "./secrets.ts";
 import { doctor, login, models, trust, types } from "./setup.ts";
@@ -23,7 +24,7 @@ import { workspaceCommands } from "./workspaces.ts";
 export const SECTIONS: Record<string, Command[]> = {
   Work: [tui, run, workflow, web, acp, demo],
   "Watch and steer": [list, show, logs, search, exportTree, send, answer, wait, stop, resume, close],
-  "Take the work": [path, shell, ...workspaceCommands, deleteTree],
+  "Take the work": [path, shell, ...workspaceCommands, pr, deleteTree],
   "Set up": [
     login,
     models,

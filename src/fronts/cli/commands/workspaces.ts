@@ -1,6 +1,8 @@
 import { isatty } from "node:tty";
-import { plural, printable } from "../../../base/text.ts";
+import { parseFile, splitPatch } from "../../../base/patch.ts";
+import { oneLine, plural, printable } from "../../../base/text.ts";
 import type { AnswerOf } from "../../../client/api.ts";
+import { describeCount, describeNothing, labelsOf, noticesOf } from "../../view/changes.ts";
 import { type Command, command, json, usageError } from "../command.ts";
 import { note, paintFor, printJson, report, STDOUT, write } from "../output.ts";
 
@@ -10,7 +12,15 @@ const PATCH_STYLES = { "+": "good", "-": "bad", "@": "busy", d: "bold" } as cons
 function printPatch(patch: string): void {
   const paint = paintFor(STDOUT);
   const colour = (line: string) => paint(PATCH_STYLES[line[0] as keyof typeof PATCH_STYLES], line);
-  write(STDOUT, isatty(STDOUT) ? printable(patch).replace(/^([-+@]|diff ).*/gm, colour) : patch);
+  const withLineEnds = (text: string) => (parseFile(text).lineEnds ? text.replaceAll("\r", "‹CR›") : text);
+  const forTerminal = () => printable(splitPatch(patch).map(withLineEnds).join(""));
+  write(STDOUT, isatty(STDOUT) ? forTerminal().replace(/^([-+@]|diff ).*/gm, colour) : patch);
+}
+
+function describeFile(file: AnswerOf<"diff">["files"][number]): string {
+  const { path, added, removed, truncated } = file;
+  const details = [...labelsOf(file), added + removed > 0 && `+${added} -${removed}`, truncated && "cut short"];
+  return `  ${oneLine(path, 4096)} (${details.filter(Boolean).join(", ")})`;
 }
 
 const diff = command({
@@ -18,15 +28,17 @@ const diff = command({
   usage: "AGENT",
   summary: "Show an agent's changes that are not merged",
   details:
-    "It works while the agent runs, and after it has stopped or closed. For a root, it shows the last turn that changed your files.",
+    "It works while the agent runs, and after it has stopped or closed. For a root, it shows the last turn that changed your files. " +
+    "The patch goes to standard output, and the list of files, conflicts and warnings to standard error.",
   options: { json },
   async run({ args: [target = ""], options, client }) {
     const answer = await client.call("diff", { target });
     if (options.json) return void printJson(answer);
-    if (answer.files.length === 0) note("It has no changes to show.");
     printPatch(answer.patch);
+    const summary = answer.files.length > 0 ? describeCount(answer) : describeNothing(answer);
+    note(printable([summary, ...answer.files.map(describeFile), ...noticesOf(answer)].join("\n")));
     if (!answer.truncated) return 0;
-    note(`The diff is cut short. \`coppice merge ${answer.id} --branch NAME\` gives git all of it.`);
+    note(`Large files are cut short. \`coppice merge ${answer.id} --branch NAME\` gives git all of it.`);
     return 1;
   },
 });

@@ -1,5 +1,6 @@
+import type { FilePatch } from "../../../base/patch.ts";
 import { oneLine } from "../../../base/text.ts";
-import { type DiffLine, drawDiffLine, readDiff } from "../draw/diff.ts";
+import { type DiffLine, drawDiffLine, linesOfFile } from "../draw/diff.ts";
 import { BLANK, hints, type Line, linesOf, rule, wrap } from "../draw/lines.ts";
 import { bold } from "../draw/style.ts";
 import { Scroller } from "../scroller.ts";
@@ -58,12 +59,23 @@ export function textPager(title: string, text: string): Panel {
 }
 
 export class DiffPager extends Pager<DiffLine> {
-  constructor(title: string, patch: string, extras: ExtraKeys = {}) {
-    const lines = readDiff(patch);
+  /** `notices` come before the first file. */
+  constructor(
+    title: string,
+    private readonly files: FilePatch[],
+    extras: ExtraKeys & { notices?: string[] } = {},
+  ) {
+    const notices = (extras.notices ?? []).map((text): DiffLine => ({ kind: "notice", text }));
+    const lines = [...notices, ...files.flatMap(linesOfFile)];
     const draw = (line: DiffLine, width: number) =>
       line.kind === "file" ? ["", rule(bold(oneLine(line.text, 400)), width)] : drawDiffLine(line, width);
-    const hasSeveral = lines.filter(({ kind }) => kind === "file").length > 1;
-    super(title, lines, draw, { ...extras, hints: { "←→": hasSeveral && "file", ...extras.hints } });
+    super(title, lines, draw, { ...extras, hints: { "←→": files.length > 1 && "file", ...extras.hints } });
+  }
+
+  /** The one at the top of the screen. */
+  get fileInView(): FilePatch | undefined {
+    const passed = this.blocks.slice(0, this.scroller.topBlock + 1).filter(({ kind }) => kind === "file");
+    return this.files[Math.max(0, passed.length - 1)];
   }
 
   override press(key: string): void {

@@ -1,38 +1,105 @@
+import { useState } from "preact/hooks";
 import { plural } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
+import { describeCount, describeNothing } from "../../view/changes.ts";
 import { isBusy } from "../../view/labels.ts";
-import { useNow, useQuery } from "../hooks.ts";
+import { Icon } from "../icons.tsx";
 import { Awaited, Empty, Notice } from "../parts.tsx";
-import { Diff } from "../text/diff.tsx";
+import { useComments } from "../review/comments.tsx";
+import { Notices, useChanges, useMerge } from "../review/merging.tsx";
+import { agentPath } from "../route.ts";
+import { useStored } from "../stored.ts";
+import { Files } from "../text/diff.tsx";
+import { useAction } from "../toasts.tsx";
 
-/** Each look at a working agent's files takes a snapshot of them. */
-const REFRESH_MS = 5000;
+function Scope({ showsAll, onChange }: { showsAll: boolean; onChange(showsAll: boolean): void }) {
+  return (
+    <div class="switch">
+      <button type="button" aria-pressed={!showsAll} onClick={() => onChange(false)}>
+        Since your comments
+      </button>
+      <button type="button" aria-pressed={showsAll} onClick={() => onChange(true)}>
+        All changes
+      </button>
+    </div>
+  );
+}
 
 export function Changes({ agent }: { agent: AgentView }) {
-  const now = useNow(isBusy(agent) ? REFRESH_MS : undefined);
-  const version = `${agent.state} ${agent.workspace.unmerged} ${isBusy(agent) && Math.floor(now / REFRESH_MS)}`;
-  const { answer, error } = useQuery("diff", { target: agent.id }, version);
+  // The snapshot that the last comments were about.
+  const [commented, setCommented] = useStored<string | undefined>(`commented ${agent.id}`, undefined);
+  const [showsAll, setShowsAll] = useState(false);
+  const since = showsAll ? undefined : commented;
+  const { changes, files, error } = useChanges(agent, since);
+  const comments = useComments(agent, files);
+  const { merge, failed } = useMerge(agent);
+  const [isPending, run] = useAction();
+  const scope = commented && <Scope showsAll={showsAll} onChange={setShowsAll} />;
+  if (!changes) {
+    return (
+      <div class="view sheet">
+        <div class="review-bar">{scope}</div>
+        <Awaited error={error} />
+      </div>
+    );
+  }
+  const send = async () => {
+    await comments.send();
+    setCommented(changes.snapshot);
+    setShowsAll(false);
+  };
+  const mergeAll = async () => (await merge(changes)) && setCommented(undefined);
+  const hasWork = since ? agent.workspace.unmerged > 0 : files.length > 0;
+  const isReady = hasWork && !isBusy(agent);
+  const count = since ? `${plural(files.length, "file")} changed since your comments.` : describeCount(changes);
+  const cut = changes.files.filter(({ truncated }) => truncated).length;
   return (
     <div class="view sheet">
-      {!answer && <Awaited error={error} />}
-      {answer?.files.length === 0 && (
-        <Empty title="No changes to merge">
-          <p>It has changed nothing, or its work is merged already.</p>
+      <div class="review-bar">
+        {scope}
+        <p class="hint">
+          {(since || hasWork) && count} {isBusy(agent) && "It is still working."}
+        </p>
+        <div class="actions" data-guarded>
+          {comments.count > 0 && (
+            <button type="button" aria-busy={isPending} onClick={() => run(send)}>
+              <Icon name="send" />
+              Send {plural(comments.count, "comment")}
+            </button>
+          )}
+          {changes.kind !== "scratch" && isReady && (
+            <a class="button" href={agentPath(agent.id, "pr")}>
+              Pull request
+            </a>
+          )}
+          {changes.kind === "work" && isReady && !changes.conflict && (
+            // Other work makes it another button, which takes no click until there has been time to see that.
+            <button
+              key={changes.workId}
+              type="button"
+              class="primary"
+              aria-busy={isPending}
+              onClick={() => run(mergeAll)}
+            >
+              <Icon name="merge" />
+              {since ? "Merge all" : "Merge"}
+            </button>
+          )}
+        </div>
+      </div>
+      <Notices agent={agent} review={changes} failed={failed} />
+      {cut > 0 && (
+        <Notice
+          text={`Only the start of ${plural(cut, "large file")} is shown. See \`${agent.workspace.directory}\`.`}
+        />
+      )}
+      {comments.displaced}
+      {!since && !hasWork && (
+        <Empty title={changes.kind === "work" ? "No changes to merge" : "No changes"}>
+          <p>{describeNothing(changes)}</p>
         </Empty>
       )}
-      {answer && answer.files.length > 0 && (
-        <>
-          <p class="hint">
-            {plural(answer.files.length, "file")} changed{isBusy(agent) && " so far"}, not yet merged.
-          </p>
-          {answer.truncated && (
-            <Notice
-              text={`This is only the start of a long diff. The files are in \`${agent.workspace.directory}\`.`}
-            />
-          )}
-          <Diff patch={answer.patch} />
-        </>
-      )}
+      <Files files={files} commenting={agent.traits.converses ? comments.commenting : undefined} />
     </div>
   );
 }

@@ -12,7 +12,7 @@ function ancestorsOf(agent: AgentView, agents: Map<string, AgentView>): AgentVie
   return parent ? [...ancestorsOf(parent, agents), parent] : [];
 }
 
-export function Header({ agent, agents }: { agent: AgentView; agents: Map<string, AgentView> }) {
+export function Header({ agent, agents, tab }: { agent: AgentView; agents: Map<string, AgentView>; tab: string }) {
   const { id, type, model, workspace, total, pricedUsd } = agent;
   return (
     <header>
@@ -36,7 +36,7 @@ export function Header({ agent, agents }: { agent: AgentView; agents: Map<string
         <Elapsed agent={agent} />
         <span>{formatUsage(total, pricedUsd)}</span>
       </p>
-      <Actions agent={agent} />
+      <Actions agent={agent} tab={tab} />
     </header>
   );
 }

@@ -1,11 +1,13 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { AgentView } from "../../../client/api.ts";
-import { actionsOf, nameOf } from "../../view/labels.ts";
+import { nameOf } from "../../view/labels.ts";
 import { LiveTranscript, LiveTree } from "../../view/live.ts";
 import { TabTitle } from "../attention.tsx";
 import { calls } from "../calls.ts";
 import { useLive, useQuery } from "../hooks.ts";
 import { Awaited } from "../parts.tsx";
+import { Compare, comparableWith } from "../review/compare.tsx";
+import { PullRequest } from "../review/pull-request.tsx";
 import { agentPath, navigate, type Tab } from "../route.ts";
 import { Changes } from "./changes.tsx";
 import { Conversation, type ConversationProps } from "./conversation.tsx";
@@ -25,13 +27,15 @@ function useTree(id: string) {
   return state;
 }
 
-function Tabs({ agent, tab, agents }: { agent: AgentView; tab: string; agents: number }) {
+function Tabs({ agent, tab, agents }: { agent: AgentView; tab: string; agents: AgentView[] }) {
   const isWorkflow = agent.engine === "workflow";
   const tabs: [Tab, label: string, key: string | undefined, isOffered: boolean][] = [
     ["", isWorkflow ? "Workflow" : "Conversation", "c", true],
     ["log", "Log", undefined, isWorkflow],
-    ["agents", `Agents (${agents})`, undefined, true],
-    ["changes", "Changes", "d", actionsOf(agent).includes("diff")],
+    ["agents", `Agents (${agents.length})`, undefined, true],
+    ["changes", "Changes", "d", agent.workspace.kind === "worktree" || agent.parent === null],
+    ["compare", "Compare", undefined, comparableWith(agent, agents).length > 0],
+    ["pr", "Pull request", undefined, false],
     ["timeline", "Timeline", "t", true],
     ["cost", "Cost", "$", true],
   ];
@@ -59,6 +63,10 @@ function View(props: ConversationProps & { version: number; tab: string }) {
   switch (props.tab) {
     case "changes":
       return <Changes key={agent.id} agent={agent} />;
+    case "compare":
+      return <Compare key={agent.id} agent={agent} agents={[...tree.agents.values()]} />;
+    case "pr":
+      return <PullRequest key={agent.id} agent={agent} />;
     case "timeline":
       return <Timeline agent={agent} agents={[...tree.agents.values()]} version={version} />;
     case "cost":
@@ -97,9 +105,9 @@ export function AgentPage({ id, tab, seq }: { id: string; tab: string; seq?: num
     <main class={`tree ${tab === "agents" ? "listing" : ""}`}>
       <TabTitle text={tab ? `${nameOf(agent)} · ${tab}` : nameOf(agent)} />
       <div class="heading">
-        <Header agent={agent} agents={tree.agents} />
+        <Header agent={agent} agents={tree.agents} tab={tab} />
         <Services agent={agent} agents={agents} />
-        <Tabs agent={agent} tab={tab} agents={agents.length} />
+        <Tabs agent={agent} tab={tab} agents={agents} />
       </div>
       <View agent={agent} tree={tree} transcript={followed.live} version={version} tab={tab} seq={seq} />
       <Panel agents={agents} current={agent.id} />
