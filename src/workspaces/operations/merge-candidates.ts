@@ -7,7 +7,9 @@ import { sourceOf } from "../files.ts";
 import { baseSharedWith, hasResolved } from "../rules.ts";
 import { markersIn } from "../snapshots/markers.ts";
 import type { Conflict } from "../snapshots/merge.ts";
+import type { Snapshots } from "../snapshots/snapshots.ts";
 import { type Change, pathsOf, sideOf, workIdOf } from "../snapshots/versions.ts";
+import { findSuspectChanges } from "../suspect-changes.ts";
 import { readWork, type Work } from "../worktrees.ts";
 
 export interface Candidate {
@@ -45,7 +47,7 @@ async function unresolvedIn(deps: WorkspaceDeps, child: Agent, work: Work): Prom
   const { snapshots } = deps.storage;
   const { handedBack } = sourceOf(child);
   const hasMarkedChild = deps.store.read.agents.children(child.id).some(({ workspace }) => workspace.source?.marked);
-  const marked = handedBack || hasMarkedChild ? await markersIn(snapshots, sideOf(work.changes, "after")) : [];
+  const marked = handedBack || hasMarkedChild ? await newMarkersIn(snapshots, work.changes) : [];
   if (marked.length > 0) return { kind: "conflict", cause: "markers", files: marked };
   if (!handedBack || hasResolved(child)) return undefined;
   // Its base has moved past the parent's version, so a merge would replace that though nobody had chosen to.
@@ -54,4 +56,15 @@ async function unresolvedIn(deps: WorkspaceDeps, child: Agent, work: Work): Prom
     ? pathsOf(handedBack.unmarked.filter(({ path, id }) => files.get(path)?.id === id))
     : pathsOf(work.changes).filter((path) => handedBack.conflicts.includes(path));
   return untouched.length > 0 ? { kind: "conflict", cause: "undecided", files: untouched } : undefined;
+}
+
+/** Markers that a file had before, as a manual may, are no conflict. */
+async function newMarkersIn(snapshots: Snapshots, changes: Change[]): Promise<string[]> {
+  const ours = await markersIn(snapshots, sideOf(changes, "after"));
+  return (
+    await findSuspectChanges(
+      snapshots,
+      changes.filter(({ path }) => ours.includes(path)),
+    )
+  ).marked;
 }
