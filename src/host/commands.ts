@@ -67,8 +67,10 @@ export interface CommandRequest {
   logPath?: string;
   /** More commands with this `temp` are likely to follow, so the host may keep its sandbox until `release`. */
   expectsMore?: boolean;
-  /** Other commands may start while it runs. Those with the same `temp` and `directory` share its loopback. */
+  /** Other commands may start while it runs. Those with the same `temp` share its loopback. */
   isBackground?: boolean;
+  /** It does not meet the agent's services, whose ports it may want for itself. */
+  hasOwnLoopback?: boolean;
 }
 
 /** A TCP port on which a service listens. */

@@ -22,6 +22,7 @@ export interface JudgedCommand {
   /** It is one of a run's commands, whose sandbox may be kept until the run ends. */
   expectsMore?: boolean;
   isBackground?: boolean;
+  hasOwnLoopback?: boolean;
   /** For a service. */
   watcher?: ServiceWatcher;
   /** Gets all the output as it comes, uncut. */
@@ -37,18 +38,8 @@ export function commandProblem(command: string): string | undefined {
 
 /** Runs a command that has been judged, in the agent's folder and sandbox. Resolves once its processes are gone. */
 export async function runCommand(judged: JudgedCommand): Promise<CommandResult> {
-  const {
-    command,
-    context,
-    timeoutMs,
-    network = false,
-    unsandboxed,
-    logPath,
-    expectsMore,
-    isBackground,
-    onOutput,
-    watcher,
-  } = judged;
+  const { command, context, network = false, unsandboxed, onOutput, watcher } = judged;
+  const { timeoutMs, logPath, expectsMore, isBackground, hasOwnLoopback } = judged;
   const { host, scope, env, signal } = context;
   const problem = commandProblem(command);
   if (problem) throw new Refusal("bad_command", problem);
@@ -56,7 +47,19 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   const isConfined = !unsandboxed && (await hasSandbox(host, scope));
   const sandbox = isConfined ? await sandboxPolicy(command, network, context) : undefined;
   const { directory, temp, home } = scope;
-  const request = { command, directory, temp, env, home, timeoutMs, sandbox, logPath, expectsMore, isBackground };
+  const request = {
+    command,
+    directory,
+    temp,
+    env,
+    home,
+    timeoutMs,
+    sandbox,
+    logPath,
+    expectsMore,
+    isBackground,
+    hasOwnLoopback,
+  };
   const takesTurns = !watcher && mayBeHeavy(command);
   const result = await host.run({ ...request, takesTurns }, signal, onOutput, watcher, context.onQueued);
   const hint = sandbox && sandboxHint(command, result, network);

@@ -17,7 +17,13 @@ export type Checked = NonNullable<Facts["check"]>;
 async function attempt(command: string, context: CommandContext, network = false): Promise<Checked> {
   // A snapshot keeps no empty folder.
   mkdirSync(context.scope.directory, { recursive: true });
-  const ran = await runCommand({ command, context, network, timeoutMs: COMMAND_MINUTES_MAX * 60_000 });
+  const ran = await runCommand({
+    command,
+    context,
+    network,
+    hasOwnLoopback: true,
+    timeoutMs: COMMAND_MINUTES_MAX * 60_000,
+  });
   context.signal.throwIfAborted();
   if (ran.exitCode === 0) return { command, passed: true, output: "" };
   const ending = ran.timedOut

@@ -1,7 +1,9 @@
 // Real servers in real sandboxes, through the bash tool.
+
 import { afterAll, describe, expect, mock, test } from "bun:test";
 import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { bash } from "../../src/tools/bash.ts";
+import { runCheck } from "../../src/workspaces/commands.ts";
 import { site } from "../permissions/site.ts";
 import { has, PYTHON } from "../support/needs.ts";
 import { until } from "../support/scene.ts";
@@ -65,6 +67,13 @@ describe.if(has("bubblewrap") && has("python"))("an agent's loopback", () => {
     expect([await page(one.url), await page(two.url)]).toEqual(["one", "two"]);
     expect(await answer(child, `http://localhost:${one.port}`)).toBe("one");
     for (const url of [two.url, users.url.href]) expect(await answer(child, url)).toContain("refused");
+  });
+
+  test("a check can listen on the port of its agent's service", async () => {
+    await using service = await serve(child, "one", freePort());
+    const listen = `${PYTHON} -c 'import socket; socket.create_server(("127.0.0.1", ${service.port}))'`;
+    expect((await child.run(listen)).output).toContain("already in use");
+    expect(await runCheck(listen, child)).toMatchObject({ passed: true });
   });
 
   test("a port that the user has stays theirs, and the link closes with its service", async () => {

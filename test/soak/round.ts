@@ -35,6 +35,9 @@ export class Round {
         part.finally(() => Object.assign(this, { isOver: true })),
       ),
     );
+    // A service outlasts the tree's work, and keeps its worktree.
+    for (const { services } of await scene.json("list")) for (const { id } of services) await scene.coppice("stop", id);
+    await scene.coppice("wait", root);
     const strays = await straysOf(processes);
     const { breaches, cutOff } = audit(scene, { sent: this.sent, asked: this.asked });
     breaches.push(...strays, ...ended.flatMap(({ reason }) => reason?.message ?? []));

@@ -23,7 +23,11 @@ function choresOf(name) {
   return [
     () => call("write", fileOf(name)),
     ...childrenOf(name).map(spawn),
-    () => call("bash", { command: "sleep 600", background: "service" }),
+    () =>
+      call("bash", {
+        command: `node -e 'require("net").createServer().listen(0, "127.0.0.1")'`,
+        background: "service",
+      }),
     (mark) => call("bash", { command: `sleep 0.02; echo ${mark} >> ${log}; sleep 0.02` }),
     (mark) => call("bash", { command: `sleep 0.1; echo ${mark} >> ${log}`, background: "job" }),
     (mark) => call("question", { question: mark }),

@@ -11,9 +11,10 @@ import { textPager } from "./panels/pager.ts";
 
 const SHOWN_MAX = 3;
 
+/** One always has room, since a link may be what the user asked for. */
 export function drawServices(app: App, width: number, height: number): Line[] {
   const services = serviceRows(app.agents);
-  const shown = services.slice(0, Math.max(0, Math.min(SHOWN_MAX, height)));
+  const shown = services.slice(0, Math.max(1, Math.min(SHOWN_MAX, height)));
   return shown.map((service, index) => {
     const { urls, agent, command, isLost, standing } = service;
     const links = urls.map((url) => hyperlink(cyan(url), url)).join(" ") || (isLost ? yellow : dim)(standing);

@@ -81,7 +81,7 @@ export class Shell {
   private async launch(request: CommandRequest, launcher: string[], options: RunOptions): Promise<Exit> {
     const { command, input, directory, temp, env, sandbox: policy } = request;
     const bash = this.programs.getOrInsertComputed(env, findBash);
-    const port: Env = hasPrivateLoopback(request) ? {} : { PORT: this.freePorts.of(temp, env.PORT) };
+    const port: Env = hasPrivateLoopback(request) ? {} : { PORT: String(this.freePorts.of(request)) };
     const confined = policy && (await this.sandbox.confine(request, policy, launcher));
     const launch = {
       argv: [...(confined?.argv ?? []), bash],

@@ -1,15 +1,15 @@
 import { hasCode } from "../../../base/refusal.ts";
+import type { CommandRequest } from "../../commands.ts";
 
 /** The `PORT` of each agent whose commands share the machine's loopback. */
 export class FreePorts {
   /** By the agent's temporary folder. */
   private readonly given = new Map<string, number>();
 
-  /** The same until it is released. `wanted` is the user's own `PORT`, which one agent at a time can have. */
-  of(temp: string, wanted: string | undefined): string {
-    return String(
-      this.given.getOrInsertComputed(temp, () => this.pick(/^\d{1,5}$/.test(wanted ?? "") ? Number(wanted) : 0)),
-    );
+  /** The same for an agent until it is released. The user's own `PORT` goes to one agent at a time. */
+  of({ temp, env, hasOwnLoopback }: CommandRequest): number {
+    if (hasOwnLoopback) return this.pick(0);
+    return this.given.getOrInsertComputed(temp, () => this.pick(/^\d+$/.test(env.PORT ?? "") ? Number(env.PORT) : 0));
   }
 
   release(temp: string): void {

@@ -13,12 +13,13 @@ export interface Joining {
 }
 
 export class Loopbacks {
+  /** By the agent's temporary folder. */
   private readonly open = new Map<string, Loopback>();
   private readonly forwarder = new Forwarder();
 
   /** Whether the agent with this temporary folder has a background command. */
   isInUse(temp: string): boolean {
-    return this.open.keys().some((key) => key.startsWith(`${temp}\0`));
+    return this.open.has(temp);
   }
 
   /** `isInside` is for a command whose sandbox has a private network. */
@@ -27,15 +28,14 @@ export class Loopbacks {
     { isInside, watcher }: { isInside: boolean; watcher?: ServiceWatcher },
     launch: (joining: Joining) => Promise<Exit>,
   ): Promise<Exit> {
-    // The check of a merge runs in other files, and must not find the child's own server.
-    const key = `${request.temp}\0${request.directory}`;
-    if (!request.isBackground && !this.open.has(key)) return launch({ launcher: [] });
-    const loopback = this.open.getOrInsertComputed(key, () => new Loopback(request, this.forwarder));
+    const { temp, isBackground, hasOwnLoopback } = request;
+    if (hasOwnLoopback || !(isBackground || this.open.has(temp))) return launch({ launcher: [] });
+    const loopback = this.open.getOrInsertComputed(temp, () => new Loopback(request, this.forwarder));
     loopback.users++;
     await using ending = new AsyncDisposableStack();
     ending.defer(async () => {
       if (--loopback.users > 0) return;
-      this.open.delete(key);
+      this.open.delete(temp);
       await loopback.close();
     });
     const onStart = (processes: Processes) => {
