@@ -2,12 +2,17 @@
 import { call, parts, Scene } from "../test/support/scene.ts";
 import { rounded } from "./figures.ts";
 
+const pathOf = (index) => `src/${index % 50}/${Math.floor(index / 5000)}/file-${index}.ts`;
+const filesOf = (count, lines) =>
+  Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [pathOf(index), `export const n = ${index};\n`.repeat(lines)]),
+  );
+
 export async function benchWorktrees(size = {}) {
   return { "one queue": await measure({ ...size, together: true }), "a call each": await measure(size) };
 }
 
 async function measure({ children = 32, files = 5000, together = false }) {
-  const pathOf = (index) => `src/${index % 50}/file-${index}.ts`;
   const each = (make) => Array.from({ length: children }, (_, index) => make(index));
   const at = {};
   const root = ({ replies, prompts, results }) => {
@@ -21,9 +26,7 @@ async function measure({ children = 32, files = 5000, together = false }) {
     calls: [call("write", { path: pathOf(/WORK (\d+)/.exec(prompts[0])[1]), content: "changed\n" })],
   });
   await using scene = new Scene(parts({ ROOT: root, WORK: [change, { text: "done" }] }), {
-    files: Object.fromEntries(
-      Array.from({ length: files }, (_, index) => [pathOf(index), `export const n = ${index};\n`.repeat(300)]),
-    ),
+    files: filesOf(files, 300),
     settings: { limits: { children } },
   });
 
@@ -38,4 +41,40 @@ async function measure({ children = 32, files = 5000, together = false }) {
   };
 }
 
-if (import.meta.main) console.table(await benchWorktrees());
+/** One thing at a time in 50,000 files. A spawn lasts until the child's first request, a call until its caller's next. */
+export async function benchLargeRepository({ files = 50_000, rounds = 7 } = {}) {
+  const times = { spawn: [], merge: [], command: [] };
+  let pending = { kind: "", at: 0 };
+  const begin = (kind, name, input) => {
+    pending = { kind, at: performance.now() };
+    return { calls: [call(name, input)] };
+  };
+  const end = (...kinds) => {
+    if (!kinds.includes(pending.kind)) return;
+    times[pending.kind].push(performance.now() - pending.at);
+    pending.kind = "";
+  };
+  const root = ({ prompts }) => {
+    end("merge", "command");
+    const round = times.command.length;
+    const hasOutcome = prompts.join().split("<coppice:outcome").length - 1 > round;
+    if (round === rounds) return { text: "ok" };
+    if (times.merge.length > round) return begin("command", "bash", { command: "echo more >> notes.txt" });
+    if (hasOutcome) return begin("merge", "agent_merge", { target: `w${round}` });
+    if (pending.kind === "spawn" || times.spawn.length > round) return { text: "waiting" };
+    return begin("spawn", "agent", { task: `WORK ${round}`, name: `w${round}` });
+  };
+  const change = ({ prompts }) => {
+    end("spawn");
+    return { calls: [call("write", { path: pathOf(/WORK (\d+)/.exec(prompts[0])[1]), content: "changed\n" })] };
+  };
+  await using scene = new Scene(parts({ ROOT: root, WORK: [change, { text: "done" }] }), { files: filesOf(files, 20) });
+  await scene.coppice("run", "--auto", "ROOT");
+  const row = ([first, ...rest]) => ({
+    "first, ms": Math.round(first),
+    "further, median ms": Math.round(rest.sort((a, b) => a - b)[rest.length >> 1]),
+  });
+  return { spawn: row(times.spawn), "one-file merge": row(times.merge), "a root's command": row(times.command) };
+}
+
+if (import.meta.main) for (const bench of [benchWorktrees, benchLargeRepository]) console.table(await bench());

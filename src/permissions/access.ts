@@ -31,6 +31,8 @@ export interface Scope {
   isMounted?: boolean;
   /** What was too large to copy. It sees the project's own, read-only. */
   lent?: string[];
+  /** The folders of COPPICE_HOME that hold the git objects which its worktree borrows. */
+  borrowed?(): string[];
   /** What is too large to save, so that undo could not bring it back. Known once a call's undo point is taken. */
   unsaved?(): string[];
   /** Makes sure that a relative's worktree has its files, for as long as this agent runs. */

@@ -16,9 +16,6 @@ const CREDENTIALS = [
 /** The files of COPPICE_HOME that hold keys or conversations. A user may keep them elsewhere, behind symlinks. */
 const PRIVATE_FILES = ["config.json", "auth.json", "chatgpt.json", "coppice.db"];
 
-/** In COPPICE_HOME, the git objects that worktrees' repositories borrow. */
-export const HISTORY_FOLDER = "copies/history";
-
 export function credentialPaths(env: Env): string[] {
   const home = userHome(env);
   return CREDENTIALS.map((name) => `${home}/${name}`);

@@ -7,7 +7,7 @@ import type { Host } from "../host/host.ts";
 import type { PermissionContext, Scope } from "./access.ts";
 import { editingAction, type Facts, gatherFacts } from "./facts.ts";
 import type { FileTool, PathRules } from "./path-rules.ts";
-import { credentialPaths, HISTORY_FOLDER, privateFiles, toolchainCache, userCache, worktreeOf } from "./paths.ts";
+import { credentialPaths, privateFiles, toolchainCache, userCache, worktreeOf } from "./paths.ts";
 import { gitUseOf } from "./read-only.ts";
 
 /** Whether the settings ask for a sandbox and the host has one. */
@@ -35,14 +35,7 @@ export async function sandboxPolicy(
   return {
     root,
     original: scope.isolated ? original : undefined,
-    readable: [
-      checkout,
-      root,
-      ...others,
-      ...folders,
-      `${home}/skills`,
-      ...(scope.isolated ? [`${home}/${HISTORY_FOLDER}`] : []),
-    ],
+    readable: [checkout, root, ...others, ...folders, `${home}/skills`, ...(scope.borrowed?.() ?? [])],
     writable: [...(mayEdit ? editable : []), scope.temp],
     readOnly: [`${root}/.git`, `${root}/.coppice`, ...deniedPaths("edit", facts), ...(scope.unsaved?.() ?? [])],
     hidden: [home, ...privateFiles(scope), ...deniedPaths("read", facts)],

@@ -24,6 +24,7 @@ import { renewScratchRoot } from "./renew.ts";
 import { Queues } from "./snapshots/queue.ts";
 import { type PendingWrite, pendingWritesIn } from "./tables.ts";
 import { TempFolders } from "./temp.ts";
+import { UnclaimedCopies } from "./unclaimed.ts";
 import { UndoPoints } from "./undo-points.ts";
 import { bringIn, freeIfDone, save, setUp, worktreeOf } from "./worktrees.ts";
 
@@ -37,6 +38,7 @@ declare module "../core/operations/operation.ts" {
 export class WorkspaceManager implements WorkspaceProvider {
   readonly deps: WorkspaceDeps;
   private readonly undoPoints: UndoPoints;
+  private readonly unclaimed: UnclaimedCopies;
   private readonly temps: TempFolders;
   /** The agents whose work was saved as their last run ended. */
   private readonly saved = new Set<string>();
@@ -48,6 +50,7 @@ export class WorkspaceManager implements WorkspaceProvider {
   constructor(services: CoreServices) {
     this.deps = { ...services, storage: new Storage(services.home), queues: new Queues(), releases: new Map() };
     this.undoPoints = new UndoPoints(this.deps);
+    this.unclaimed = new UnclaimedCopies(this.deps);
     this.temps = new TempFolders(this.deps);
   }
 
@@ -76,14 +79,15 @@ export class WorkspaceManager implements WorkspaceProvider {
 
   readonly accessTo = accessTo;
   readonly accessesToFolders = accessesToFolders;
-  readonly beginTurn = () => undefined;
 
   placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {
     return placeRoot(this.deps, folder, env, placement);
   }
 
-  placeChild(parent: Agent, placement: Placement): Promise<Placed> {
-    return placeChild(this.deps, parent, placement);
+  async placeChild(parent: Agent, placement: Placement): Promise<Placed> {
+    const placed = await placeChild(this.deps, parent, placement);
+    if (placed.workspace.source) await this.unclaimed.add(parent.id, placed.workspace.root);
+    return placed;
   }
 
   async watchWrites(agent: Agent, accesses: Access[]): Promise<AsyncDisposable | undefined> {
@@ -150,6 +154,7 @@ export class WorkspaceManager implements WorkspaceProvider {
       await freeIfDone(this.deps, id);
     }
     this.opened.delete(agent.id);
+    await this.unclaimed.sweep(agent.id);
     await this.temps.release(agent);
   }
 
@@ -182,6 +187,7 @@ export class WorkspaceManager implements WorkspaceProvider {
       lent: omitted.filter(([, why]) => why === "too large").map(([path]) => join(checkout, path)),
       ownsWorktree: source !== undefined,
       openRelative: (top) => this.openRelative(agent, top),
+      borrowed: () => (isolated && storage.worktree(root).record?.borrowed) || [],
       unsaved: () => this.undoPoints.unsavedIn(root),
       isRoot: agent.parentId === null && !source,
       relatives,

@@ -61,9 +61,9 @@ export async function copyOf(
 ): Promise<WorktreeRecord> {
   const worktree = deps.storage.worktree(root);
   const owner = ownerOf(deps, top);
-  const lacking = owner ? worktreeOf(deps, owner).record?.omitted : undefined;
+  const { omitted: lacking, borrowed } = (owner && worktreeOf(deps, owner).record) ?? {};
   const make = (original: WorkingTree) =>
-    worktree.make(original, { project: checkout, isMounted: !!mountedAt, lacking });
+    worktree.make(original, { project: checkout, isMounted: !!mountedAt, lacking, borrowed });
   await (owner ? withFiles(deps, owner.rootId, top, make) : make(deps.storage.folder(top, env)));
   await worktree.release(undefined);
   return worktree.record as WorktreeRecord;

@@ -100,14 +100,13 @@ export async function prepareAgent(
 }
 
 function addRoot(
-  { environments, workspaces, caller }: MakeContext,
+  { environments, caller }: MakeContext,
   tx: Tx,
   { lookup, seed }: { lookup: ConfigLookup; seed: Seed },
   { brief, images, auto = false, unattended = false }: AgentRequest,
 ): void {
   const env = environments.store(tx, lookup);
   const root = createTree(tx, seed, { folder: lookup.folder, env, auto, unattended });
-  workspaces.beginTurn(root.id);
   if (brief !== undefined) send(tx, caller, root, brief, images);
 }
 

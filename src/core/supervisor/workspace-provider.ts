@@ -41,8 +41,6 @@ export interface WorkspaceProvider {
   accessTo(directory: string, parent: Agent, profile: Profile): Access;
   /** The same, to give such a child `folders`. */
   accessesToFolders(parent: Agent, placement: Omit<Placement, "id">): Access[];
-  /** When a tree is made. */
-  beginTurn(rootId: string): void;
   /** Before every run. What it throws fails the run. */
   prepare(run: Run): Promise<void>;
   /** Before any call that may change files. The result is disposed of when the call has ended. */

@@ -6,8 +6,9 @@ import { type Entry, type Skip, weigh } from "../snapshots/listing.ts";
 import { COPIED_BYTES_MAX, canClone, copyable, copyFiles } from "./copy.ts";
 import { isLight } from "./frozen.ts";
 import { relocateFiles } from "./relocate.ts";
-import { copyRepository, strayPointers } from "./repository.ts";
+import { copyRepository, historiesBorrowed, strayPointers } from "./repository.ts";
 import type { SharedStorage } from "./shared.ts";
+import { restampUvPackages } from "./uv.ts";
 
 export interface Blueprint {
   /** The top of the user's folder that it is a copy of. */
@@ -16,6 +17,8 @@ export interface Blueprint {
   isMounted: boolean;
   /** What the original lacks of the project already. */
   lacking?: [path: string, Skip][];
+  /** The histories that the original borrows from already. */
+  borrowed?: string[];
 }
 
 /** The worktree that is being built. It has no files yet, but may have a repository set aside. */
@@ -45,15 +48,20 @@ export async function build(storage: SharedStorage, site: Site, from: string, or
   if (frozen) await site.mount(frozen);
 
   const listing = await copyFiles(wanted, { from, to: top, present });
-  for (const folder of strayPointers(from, wanted)) {
+  const strays = strayPointers(from, wanted);
+  for (const folder of strays) {
     rmSync(join(top, folder, ".git"), { force: true });
     await copyRepository(join(from, folder), join(top, folder, ".git"), lender);
   }
   if (blueprint.isMounted) leavePlaceholders(top, omitted);
   else relocateFiles(listing, from, top);
+  restampUvPackages(listing, from, top, blueprint.isMounted ? blueprint.project : top);
   const reasons = omitted.map(([path, { skipped }]): [string, Skip] => [path, skipped as Skip]);
+  const gitDirs = ["", ...strays].map((folder) => join(top, folder, ".git"));
+  const borrowed = gitDirs.flatMap((gitDir) => historiesBorrowed(gitDir, storage.histories));
   return {
     listing,
+    borrowed: [...new Set([...(blueprint.borrowed ?? []), ...borrowed])],
     frozen,
     omitted: [...(blueprint.lacking ?? []), ...reasons],
     filesCopied: weigh(wanted, present).entries,

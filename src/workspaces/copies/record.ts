@@ -19,6 +19,8 @@ export interface WorktreeRecord {
   omitted: [path: string, Skip][];
   /** What was copied and is too large to save, each as `describeUnsaved` gives it. */
   given?: string[];
+  /** The folders in `copies/history` that its repositories read objects from. Its commands see no others. */
+  borrowed?: string[];
   /** Of an overlay, its lower layer. */
   frozen?: string;
   /** The overlay has not been mounted since `saved`, so that is what it holds. */

@@ -1,6 +1,6 @@
 // Where a copy cannot be mounted at the project's path, what names that path must name the copy's.
 import { readFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { entryAt, isInside, replaceFolder, textAt } from "../../base/files.ts";
 import { below } from "../snapshots/disk.ts";
@@ -11,6 +11,8 @@ const INSTALLED =
   /(^|\/)(\.?bin\/[^/]+|site-packages\/([^/]+\.(pth|egg-link)|__editable__[^/]+|[^/]+\/direct_url\.json))$/;
 /** Python's compiled import hooks and pytest's compiled tests hold paths too, and are made again when missing. */
 const COMPILED = /__pycache__\/(__editable__|.*-pytest-)[^/]*\.pyc$/;
+/** Yarn's map of packages, which names those in the user's cache by relative paths. */
+const PLUG_AND_PLAY = /(^|\/)\.pnp\.(cjs|data\.json)$/;
 const SCRIPT_BYTES_MAX = 2 ** 20;
 const SEARCH_PATHS = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"];
 
@@ -19,6 +21,7 @@ export function relocateFiles(listing: Entry, from: string, to: string): void {
   const visit = (entry: Entry, path: string, isInCache: boolean) => {
     if (isLink(entry)) relocateLink(path, from, to);
     else if (COMPILED.test(path)) rmSync(join(to, path));
+    else if (PLUG_AND_PLAY.test(path) && !entry.children) relocatePackages(path, from, to);
     else if (entry.children) {
       for (const child of entry.children) visit(child, below(path, child.name), isInCache || entry.skipped === "cache");
     } else if (isInCache && entry.size <= SCRIPT_BYTES_MAX && INSTALLED.test(path)) {
@@ -29,6 +32,15 @@ export function relocateFiles(listing: Entry, from: string, to: string): void {
     }
   };
   visit(listing, "", false);
+}
+
+function relocatePackages(path: string, from: string, to: string): void {
+  const [was, now] = [dirname(join(from, path)), dirname(join(to, path))];
+  const map = readFileSync(join(to, path), "utf8");
+  const mended = map.replace(/(?<="packageLocation": ")\.\.\/[^"]*(?=\/")/g, (written) =>
+    isInside(resolve(was, written), from) ? written : relative(now, resolve(was, written)),
+  );
+  if (mended !== map) writeFileSync(join(to, path), mended);
 }
 
 function relocateLink(path: string, from: string, to: string): void {

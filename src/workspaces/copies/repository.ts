@@ -1,9 +1,9 @@
 // A worktree's private repository: the refs, index, settings and hooks of another, and its objects on loan.
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { entryAt, isInside, textAt } from "../../base/files.ts";
-import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
-import { namesIn, takingTurns } from "../snapshots/disk.ts";
+import { gitFoldersOf, submodulesOf } from "../../host/local/sandbox/git-zones.ts";
+import { namesIn, takingTurns, writeWhole } from "../snapshots/disk.ts";
 import { type Entry, find } from "../snapshots/listing.ts";
 import { copyOne, copyTimes } from "./copy.ts";
 import { type Histories, writeAlternates } from "./history.ts";
@@ -29,12 +29,27 @@ export async function copyRepository(top: string, to: string, lender: Lender): P
   const { own, common } = folders;
   await copyFolder(common, to, lender, (name) => own === common || SHARED.test(name));
   if (own !== common) await copyFolder(own, to, { ...lender, isPrivate: true }, (name) => name !== "reftable");
-  for (const name of ["config", "config.worktree"]) {
-    const settings = textAt(join(to, name));
-    if (settings) writeFileSync(join(to, name), `${settings.replace(/^\s*(worktree|bare)\s*=.*\n?/gim, "")}\n`);
+  for (const gitDir of withSubmodules(to)) {
+    // Git finds the working files without these. `git submodule update` would write the first again, and may not.
+    for (const name of ["config", "config.worktree"]) {
+      const settings = textAt(join(gitDir, name));
+      if (settings) writeWhole(join(gitDir, name), `${settings.replace(/^\s*(worktree|bare)\s*=.*\n?/gim, "")}\n`);
+    }
+    if (!lender.isPrivate) appendFileSync(join(gitDir, "config"), SETTINGS);
   }
-  if (!lender.isPrivate) appendFileSync(join(to, "config"), SETTINGS);
   return true;
+}
+
+function withSubmodules(gitDir: string): string[] {
+  return [gitDir, ...submodulesOf(gitDir).flatMap(withSubmodules)];
+}
+
+/** The folders of `histories` that a repository and its submodules borrow from. */
+export function historiesBorrowed(gitDir: string, histories: Histories): string[] {
+  return withSubmodules(gitDir)
+    .flatMap((folder) => textAt(join(folder, "objects/info/alternates"))?.split("\n") ?? [])
+    .map((objects) => dirname(objects))
+    .filter((folder) => dirname(folder) === histories.folder);
 }
 
 async function copyFolder(from: string, to: string, lender: Lender, isWanted = (_name: string) => true) {

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { lazy } from "../../base/lazy.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { mountOverlay } from "../../host/local/overlay.ts";
-import { HISTORY_FOLDER } from "../../permissions/paths.ts";
 import { namesIn } from "../snapshots/disk.ts";
 import { Queues } from "../snapshots/queue.ts";
 import { Snapshots } from "../snapshots/snapshots.ts";
@@ -28,7 +27,7 @@ export class SharedStorage {
     this.snapshots = new Snapshots(join(home, "snapshots"));
     this.trash = new Trash(join(home, "copies/trash"));
     this.frozen = new FrozenCopies(join(home, "copies/frozen"), this.trash);
-    this.histories = new Histories(join(home, HISTORY_FOLDER));
+    this.histories = new Histories(join(home, "copies/history"));
   }
 
   /** Of every worktree that was made and not deleted, freed ones too. */

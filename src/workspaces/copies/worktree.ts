@@ -255,7 +255,7 @@ export class Worktree {
     const { storage, top, own, record } = this;
     const earlier = record?.isVoid ? undefined : record;
     const site = { top, own, mount: (frozen: string) => this.mount(frozen) };
-    const { frozen, omitted, ...built } = await build(storage, site, original.top, listing, blueprint);
+    const { frozen, omitted, borrowed, ...built } = await build(storage, site, original.top, listing, blueprint);
     const files = this.workingTree(original.env, frozen);
     files.inherit(original, built.listing, built.filesCopied);
     const copied = (await files.snapshot()).id;
@@ -269,6 +269,7 @@ export class Worktree {
       ...lasting,
       frozen,
       omitted,
+      borrowed,
       given,
       hasRepository: files.repository !== undefined,
       madeAt: Date.now(),

@@ -1,5 +1,5 @@
 // How much of a repository's `.git` a sandboxed command may write.
-import { appendFileSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { entryAt, isInside, textAt } from "../../../base/files.ts";
 import type { SandboxPolicy } from "../../commands.ts";
@@ -28,22 +28,40 @@ export function gitFoldersOf(root: string): GitFolders | undefined {
 }
 
 /** The zones that let an agent commit. Everything that tells the host's git what to run or where to look stays fixed. */
-export function commitZones({ own, common }: GitFolders, { git, network }: SandboxPolicy, others: Zone[]): Zone[] {
-  const readOnly = [`${own}/commondir`, `${own}/gitdir`, `${own}/config.worktree`, `${common}/objects/info`];
+export function commitZones({ own, common }: GitFolders, policy: SandboxPolicy, others: Zone[]): Zone[] {
+  const { git, network } = policy;
+  const readOnly = [`${own}/commondir`, `${own}/gitdir`, `${own}/config.worktree`, `${own}/modules`];
   const writable = [own, common];
   // What does not exist cannot be made read-only.
   if (/worktreeconfig/i.test(textAt(`${common}/config`) ?? "")) appendFileSync(`${own}/config.worktree`, "");
   mkdirSync(`${common}/hooks`, { recursive: true });
-  for (const name of ["hooks", "worktrees", "config", "config.worktree", "commondir"])
+  if (git === "private") mkdirSync(`${common}/modules`, { recursive: true });
+  for (const name of ["hooks", "worktrees", "modules", "config", "config.worktree", "commondir", "objects/info"])
     readOnly.push(`${common}/${name}`);
   if (git === "shared") {
     writable.push(`${common}/objects`, `${common}/refs`);
-    readOnly.push(`${own}/modules`, `${common}/modules`);
     // Packs hold nearly all history. Only a fetch has reason to add one.
     if (!network) readOnly.push(`${common}/objects/pack`);
   }
   const opened = writableZones(writable);
-  return [...opened, ...readOnlyZones(readOnly, [...others, ...opened])];
+  const zones = [...opened, ...readOnlyZones(readOnly, [...others, ...opened])];
+  // An agent may commit in the submodules of its private repository too, on the same terms.
+  for (const folder of git === "private" ? submodulesOf(own) : []) {
+    if (!entryAt(`${folder}/commondir`)) writeFileSync(`${folder}/commondir`, ".\n");
+    zones.push(...commitZones({ own: folder, common: folder }, policy, [...others, ...zones]));
+  }
+  return zones;
+}
+
+/** The git folders of a repository's own submodules. Their names may hold slashes. No symlink is followed. */
+export function submodulesOf(gitDir: string): string[] {
+  const search = (folder: string): string[] => {
+    if (!entryAt(folder)?.isDirectory()) return [];
+    // The agent can write inside one, so it is known by what the agent cannot take away.
+    if (entryAt(`${folder}/config`)?.isFile()) return [folder];
+    return readdirSync(folder).flatMap((name) => search(`${folder}/${name}`));
+  };
+  return search(`${gitDir}/modules`);
 }
 
 /**

@@ -1,0 +1,24 @@
+import type { WorkspaceDeps } from "./deps.ts";
+
+/** A copy is made before the commit that makes its agent. That may be refused, or never be tried. */
+export class UnclaimedCopies {
+  /** By parent, the tops of the copies made for its children since it last came to rest. */
+  private readonly tops = new Map<string, string[]>();
+
+  constructor(private readonly deps: WorkspaceDeps) {}
+
+  async add(parentId: string, top: string): Promise<void> {
+    this.tops.getOrInsert(parentId, []).push(top);
+    // It was stopped during the copying, so no spawn of its can commit, and it may have been swept already.
+    const { state } = this.deps.store.read.agents.get(parentId);
+    if (state === "stopped" || state === "closed") await this.sweep(parentId);
+  }
+
+  /** Deletes those that got no agent. The parent must have no spawn under way that could yet commit. */
+  async sweep(parentId: string): Promise<void> {
+    const { storage, store } = this.deps;
+    const tops = this.tops.get(parentId) ?? [];
+    this.tops.delete(parentId);
+    for (const top of tops) if (!store.read.agents.find(storage.idOf(top))) await storage.delete(storage.worktree(top));
+  }
+}
