@@ -60,14 +60,18 @@ export async function socketsOf(processes: Processes): Promise<Set<string>> {
 /** Returns a function that says where the processes listen now, in the network that `networkPid` is in. */
 export function listenerFinder(processes: Processes, networkPid: number): () => Promise<Listener[]> {
   if (process.platform !== "linux") return () => askLsof(processes);
-  let known = { inodes: "", listeners: [] as Listener[] };
+  let known = { inodes: "", isConfirmed: false, listeners: [] as Listener[] };
   return async () => {
     const listening = (await tcpSockets(networkPid)).filter(({ isListening }) => isListening);
     const inodes = listening.map(({ inode }) => inode).join();
-    // Finding whose they are takes a look at every process.
-    if (inodes === known.inodes) return known.listeners;
+    // Finding whose they are takes a look at every process. It is made twice, since one may miss a process this young.
+    if (inodes === known.inodes && known.isConfirmed) return known.listeners;
     const own = await socketsOf(processes);
-    known = { inodes, listeners: byPort(listening.filter(({ inode }) => own.has(inode))) };
+    known = {
+      inodes,
+      isConfirmed: inodes === known.inodes,
+      listeners: byPort(listening.filter(({ inode }) => own.has(inode))),
+    };
     return known.listeners;
   };
 }
