@@ -11,6 +11,7 @@ import type { WorktreeRecord } from "./copies/record.ts";
 import type { Removal, Worktree } from "./copies/worktree.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { activeAgentIn, isWorktree, oneMergeAtATime, ownerOf, sourceOf, userFolder } from "./files.ts";
+import { countFiles } from "./patches.ts";
 import { recordWork } from "./rules.ts";
 import type { Change } from "./snapshots/versions.ts";
 import type { WorkingTree } from "./snapshots/working-tree.ts";
@@ -133,7 +134,8 @@ export function counting<Value>({ queues }: WorkspaceDeps, ownerId: string, coun
 export function save(deps: WorkspaceDeps, ownerId: string): Promise<Work> {
   return counting(deps, ownerId, async () => {
     const work = await readWork(deps, ownerId);
-    await deps.store.transact((tx) => recordWork(tx, ownerId, work.changes.length));
+    const count = await countFiles(deps, work.changes);
+    await deps.store.transact((tx) => recordWork(tx, ownerId, count));
     return work;
   });
 }

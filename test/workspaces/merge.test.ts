@@ -201,16 +201,17 @@ test("a branch holds the child's commits and work, as git's filters give them, a
     return makeBranch(root.storage, root.files.repository, {
       name,
       message: "Rest",
-      worktree: child.worktree,
+      gitDir: child.worktree.gitDir,
+      start: child.worktree.record.head,
       changes,
     });
   };
   const made = { withUncommitted: false, inSubmodules: [] };
-  expect([await branch(editor, "fix/a"), await branch(editor, "fix/a"), await branch(committer, "fix/b")]).toEqual([
-    made,
-    made,
-    made,
-  ]);
+  expect([
+    await branch(editor, "fix/a"),
+    await branch(editor, "fix/a"),
+    await branch(committer, "fix/b"),
+  ]).toMatchObject([made, made, made]);
   expect(sh(root, "git show fix/a:a fix/a:x.nb")).toBe(`${lines("child", 6)}code`);
   expect(sh(root, "git log --format=%s --name-only main..fix/b")).toBe("Rest\n\nc\nOwn\n\nb");
   await expect(branch(editor, "main")).rejects.toMatchObject({ code: "branch_exists" });

@@ -12,7 +12,8 @@ const MORE = "_The rest is left out for length._";
 /** A forge would act on a model's words: mention people, close issues, run `/merge`, load images. */
 function asText(text: string): string {
   const escaped = text.replace(/[\\`*_[\]<>&|~]|^\s*\//gm, (sign) => `${sign.slice(0, -1)}\\${sign.at(-1)}`);
-  return escaped.replace(/[@#]/g, "$&&#8203;");
+  // No backslash stops a reference, but a space of no width does.
+  return escaped.replace(/[@#]|\bGH-|\/(issues|work_items)\//gi, "$&&#8203;");
 }
 
 function asQuote(text: string): string {
