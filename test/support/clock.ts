@@ -1,6 +1,7 @@
 /** A clock that moves only when it is told to. */
 export class ScriptedClock {
   timers = [];
+  sleptMs = 0;
 
   constructor(public time = Date.UTC(2030, 0, 1)) {}
 
@@ -9,7 +10,14 @@ export class ScriptedClock {
   }
 
   awake() {
-    return this.time;
+    return this.time - this.sleptMs;
+  }
+
+  /** The time of day moves on, and no timer comes nearer. */
+  sleep(spanMs) {
+    this.time += spanMs;
+    this.sleptMs += spanMs;
+    for (const timer of this.timers) timer.at += spanMs;
   }
 
   after(delayMs, fire) {

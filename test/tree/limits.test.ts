@@ -106,6 +106,22 @@ test("a deadline survives a restart, leaves out the time that no daemon ran, and
   expect(world.states().kid).toBe("stopped");
 });
 
+test("a deadline leaves out the time that the machine slept", async () => {
+  await using world = await World.open();
+  await world.start({ budget: { minutes: 5 } });
+  await world.delegate("root", "kid");
+  const asked = await world.next("kid");
+  world.clock.advance(60_000);
+  world.clock.sleep(8 * 60 * 60_000);
+  asked.say("Done.");
+  await world.next("root");
+  world.clock.advance(4 * 60_000 - 1);
+  await world.settle();
+  expect(world.states().root).toBe("running");
+  world.clock.advance(1);
+  expect((await world.do("wait", { target: "root" })).outcome.status).toBe("failed");
+});
+
 test("of five children, the two that finish are heard at once and outlive the deadline of the rest", async () => {
   await using world = await World.open();
   await world.start();
