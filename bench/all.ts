@@ -6,6 +6,7 @@ const BENCHMARKS = {
   interfaces: async () => (await import("./interfaces.ts")).benchInterfaces(),
   setup: async () => (await import("./setup.ts")).benchSetup(),
   worktrees: async () => (await import("./worktrees.ts")).benchWorktrees(),
+  load: async () => (await import("./load.ts")).benchLoad(),
   idle: async () => (await import("./idle.ts")).benchIdle(),
   cache: async () => (await import("./cache.ts")).benchCache(),
   workflow: async () => (await import("./workflow.ts")).benchWorkflow(),

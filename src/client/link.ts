@@ -70,7 +70,7 @@ export class Link {
         return this.checkLater();
       }
       const step =
-        "It may be suspended, or the machine overloaded. Try again, or end the process that listens there: nothing is lost, and the next command starts another.";
+        "It may be suspended, or the machine overloaded. Try again, or end the process that `lsof -t` names for that path: nothing is lost, and the next command starts another.";
       this.lose({
         code: "daemon_stuck",
         message: `The daemon at ${this.path} has not answered for ${SILENCE_MS_MAX / 1000} s. ${step}`,

@@ -60,9 +60,12 @@ in_the_way() {
     pull)
       local arg source=()
       for arg in "${args[@]}"; do [[ $arg == -* ]] || source+=("$arg"); done
-      query fetch -q "${source[@]}" && differing HEAD...FETCH_HEAD ;;
+      query fetch -q "${source[@]}" || return
+      differing HEAD...FETCH_HEAD
+      has '-r|--rebase(=.*)?' && touched_by FETCH_HEAD..HEAD ;;
     cherry-pick | revert) has '--(abort|continue|quit|skip)' || for commit in $(commits HEAD); do touched_by -1 "$commit"; done ;;
-    clean) has '-[a-z]*[xX][a-z]*' && ! has '-[a-zA-Z]*n[a-zA-Z]*|--dry-run' && among_protected ls-files --others ;;
+    # With a path, it cleans only that.
+    clean) has '-[a-z]*[xX][a-z]*' && { has '\.' || ! has '[^-].*'; } && ! has '-[a-zA-Z]*n[a-zA-Z]*|--dry-run' && among_protected ls-files --others ;;
     stash)
       case ${args[0]} in
         pop | apply) for commit in $(commits stash); do differing "$commit^" "$commit"; touched_by -1 "$commit^3"; done ;;
