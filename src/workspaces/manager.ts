@@ -5,6 +5,7 @@ import { twinOf } from "../base/files.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { CoreServices } from "../core/supervisor/core-services.ts";
 import type { Run } from "../core/supervisor/engine.ts";
+import { showsQueued } from "../core/supervisor/queued.ts";
 import type { Placed, Placement, WorkspaceProvider } from "../core/supervisor/workspace-provider.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
@@ -227,6 +228,7 @@ export class WorkspaceManager implements WorkspaceProvider {
     return {
       agentId: child.id,
       signal,
+      onQueued: showsQueued(this.deps.feed, child.id),
       host: this.deps.host,
       scope: { ...this.scopeOf(child), ...moved },
       authority: authorityOf(store.read.profiles.get(parent.profile)),

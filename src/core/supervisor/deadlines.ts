@@ -20,13 +20,13 @@ export class Deadlines {
   constructor(private readonly services: CoreServices) {}
 
   reconcile(agent: Agent): void {
-    this.discountSleep();
     const minutes = isBusy(agent.state) && agent.latch === null ? agent.budget?.minutes : undefined;
     const timer = this.timers.get(agent.id);
     if (timer?.minutes === minutes) return;
     timer?.cancel();
     this.timers.delete(agent.id);
     if (minutes === undefined) return;
+    this.discountSleep();
     const { clock } = this.services;
     const delayMs = Math.min(DELAY_MS_MAX, Math.ceil(remaining(agent, "minutes", clock.now()) * 60_000));
     this.timers.set(agent.id, { minutes, cancel: clock.after(delayMs, () => this.expire(agent.id)) });
@@ -39,7 +39,7 @@ export class Deadlines {
   }
 
   /** Gives the agents that have a timer back the time that the machine has slept. */
-  private discountSleep(): void {
+  discountSleep(): void {
     const { clock, store, logFault } = this.services;
     const aheadMs = clock.now() - clock.awake();
     const sleptMs = Math.round(aheadMs - this.aheadMs);

@@ -43,6 +43,7 @@ export class Supervisor {
   ) {
     this.deadlines = new Deadlines(services);
     services.store.onCommit((agentIds) => {
+      this.deadlines.discountSleep();
       for (const id of agentIds) {
         this.reconcile(id);
         services.feed.touch(id);
