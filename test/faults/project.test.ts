@@ -161,5 +161,5 @@ test("without git on PATH, a root still works, and a child that needs a worktree
 
   const { stdout } = await scene.spawn(["run", "ROOT"], { env: { PATH } }).done;
 
-  expect([stdout, scene.read("a.txt")]).toEqual([expect.stringContaining("git is on PATH"), "a.txt\n"]);
+  expect([stdout, scene.read("a.txt")]).toEqual([expect.stringContaining("git is not on PATH"), "a.txt\n"]);
 });

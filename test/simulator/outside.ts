@@ -12,7 +12,7 @@ const { Worker: Thread } = globalThis;
 
 // The product loads these on first use, which would make the first seed of a process differ from the rest.
 const modules = new Bun.Glob("{engines,host,workspaces}/**/*.ts").scanSync({ cwd: join(ROOT, "src"), absolute: true });
-for (const name of ["diff", ...modules]) if (!name.endsWith("/thread.ts")) await import(name);
+for (const name of ["diff", ...modules]) if (!name.endsWith("thread.ts")) await import(name);
 
 /** What all that a crashed daemon still tries is answered with. */
 export const CRASHED = new Refusal("daemon_leaving", "The daemon has crashed.");

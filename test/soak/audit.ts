@@ -98,7 +98,7 @@ const OF_SCENES = {
   *"the store is whole, and nothing in it is open"({ db }) {
     const { integrity_check: verdict } = db.query("PRAGMA integrity_check").get();
     if (verdict !== "ok") yield verdict;
-    for (const table of ["calls", "requests", "jobs WHERE kind = 'job'", "intents"]) {
+    for (const table of ["calls", "requests", "jobs WHERE kind = 'job'", "pendingWrites"]) {
       for (const row of db.query(`SELECT * FROM ${table}`).all()) yield `${table}: ${JSON.stringify(row)}`;
     }
   },
