@@ -10,6 +10,7 @@
 import { basename, dirname, join } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { namesIn } from "../snapshots/disk.ts";
+import { UnchangedFolders } from "../snapshots/unchanged.ts";
 import { WorkingTree } from "../snapshots/working-tree.ts";
 import { keyOf } from "./frozen.ts";
 import { readRecord } from "./record.ts";
@@ -25,7 +26,9 @@ export class Storage extends SharedStorage {
   /** A folder of the user's. */
   folder(top: string, env: Env): WorkingTree {
     const memory = join(this.home, "copies/known", `${keyOf(top)}.json`);
-    const folder = this.folders.get(top) ?? new WorkingTree(this.snapshots, { top, memory, home: this.home, env });
+    const folder =
+      this.folders.get(top) ??
+      new WorkingTree(this.snapshots, { top, memory, home: this.home, env, unchanged: new UnchangedFolders(top) });
     folder.env = env;
     this.folders.delete(top);
     this.folders.set(top, folder);

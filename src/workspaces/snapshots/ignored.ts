@@ -23,6 +23,16 @@ export async function listIgnored(listing: Entry, plain: Repository & { workTree
   return ignored;
 }
 
+/** Whether the two differ only in the contents of files that have no say in what is ignored. */
+export function isIgnoredAlike(before: Entry | undefined, now: Entry): boolean {
+  if (before === now) return true;
+  if (before?.name !== now.name || before.skipped !== now.skipped || before.mode !== now.mode) return false;
+  if (now.skipped === "cache") return true;
+  if (!now.children) return now.name !== ".gitignore" && now.name !== ".git";
+  if (now.name === ".git" || before.children?.length !== now.children.length) return false;
+  return now.children.every((child, at) => isIgnoredAlike(before.children?.[at], child));
+}
+
 async function ask(plain: Repository & { workTree: string }, patterns: string[]): Promise<string[]> {
   const excludes = patterns.filter((pattern) => !pattern.endsWith("/__pycache__")).map((one) => `--exclude=${one}`);
   const query = ["ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard"];

@@ -4,6 +4,7 @@ import { entryAt, ifReachable } from "../../base/files.ts";
 import { looksLikeCache } from "./caches.ts";
 import { below, namesIn, takingTurns } from "./disk.ts";
 import { byName, type Entry, entryOf, isUnchanged, type Skip } from "./listing.ts";
+import type { UnchangedFolders } from "./unchanged.ts";
 
 /** No snapshot holds a larger file, or a larger folder that is not part of the project. */
 export const SAVED_MAX = { fileBytes: 256 * 2 ** 20, folderBytes: 2 ** 30, folderEntries: 100_000 };
@@ -23,6 +24,7 @@ export interface ScanOptions {
   upper?: string;
   /** An absolute path to pass over. */
   except: string;
+  unchanged?: UnchangedFolders;
 }
 
 interface Place {
@@ -38,15 +40,40 @@ interface Place {
 
 export function scan(options: ScanOptions, previous: Entry | undefined): Promise<Entry> {
   const stat = lstatSync(`${options.top}/.`);
-  return new Scan(options).folder({ path: "", name: "", stat, previous, beside: [], isInSkipped: false });
+  const run = () => new Scan(options).folder({ path: "", name: "", stat, previous, beside: [], isInSkipped: false });
+  return options.unchanged?.during(stat, run) ?? run();
 }
 
 class Scan {
   private readonly turn = takingTurns();
+  /** How often it has met what can change unheard, and how often it has not looked into a skipped folder. */
+  private unwatched = 0;
+  private passedOver = 0;
 
   constructor(private readonly options: ScanOptions) {}
 
   async folder(place: Place): Promise<Entry> {
+    const { unchanged, kept, deep } = this.options;
+    if (!unchanged) return this.read(place);
+    const { path, name, stat, previous, beside, isInSkipped } = place;
+    const context = `${kept.size} ${isInSkipped} ${looksLikeCache(name, [], beside)}`;
+    const known = unchanged.at(path);
+    const isSame = known && known.entry === previous && known.ino === stat.ino && known.context === context;
+    if (isSame && (known.isDeep || !deep)) {
+      if (!known.isDeep) this.passedOver++;
+      return known.entry;
+    }
+    const { unwatched, passedOver } = this;
+    if (!unchanged.watch(path, stat)) this.unwatched++;
+    const entry = await this.read(place);
+    unchanged.count(entry.children?.length ?? 0);
+    if (entry.skipped && (!deep || (entry.count ?? 0) > COPIED_ENTRIES_MAX)) this.passedOver++;
+    const isDeep = this.passedOver === passedOver;
+    if (this.unwatched === unwatched) unchanged.settle(path, { entry, ino: stat.ino, context, isDeep });
+    return entry;
+  }
+
+  private async read(place: Place): Promise<Entry> {
     const { path, name, stat, previous, isInSkipped } = place;
     const { top, kept, deep } = this.options;
     const names = ifReachable(() => readdirSync(`${top}/${path}/.`))?.sort();
@@ -101,9 +128,15 @@ class Scan {
         batch.push(await this.folder({ path: child, name, stat, previous: before, beside: names, isInSkipped }));
         yield batch;
         batch = [];
-      } else if (stat?.isFile() || stat?.isSymbolicLink()) batch.push(fileOf(name, stat, before));
-      // A name that is not UTF-8 does not survive decoding. Sockets and pipes are passed over.
-      else if (!stat && name.includes("\ufffd")) batch.push({ ...NOTHING, name, skipped: "unreadable" });
+      } else if (stat?.isFile() || stat?.isSymbolicLink()) {
+        const file = fileOf(name, stat, before);
+        // A file can be written by its other name. Package managers link theirs, and replace them to change them.
+        if (file.isRacy || (stat.nlink > 1 && !isInSkipped)) this.unwatched++;
+        batch.push(file);
+      } else if (!stat && name.includes("\ufffd")) {
+        // A name that is not UTF-8 does not survive decoding. Sockets and pipes are passed over.
+        batch.push({ ...NOTHING, name, skipped: "unreadable" });
+      }
     }
     yield batch;
     await this.turn();

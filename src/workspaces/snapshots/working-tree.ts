@@ -4,12 +4,13 @@ import { entryAt, textAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { withinAny, writeWhole } from "./disk.ts";
 import type { Repository } from "./git.ts";
-import { listIgnored } from "./ignored.ts";
+import { isIgnoredAlike, listIgnored } from "./ignored.ts";
 import { type Entry, find, type Skip } from "./listing.ts";
 import { coalescing } from "./queue.ts";
 import { saveListing } from "./save.ts";
 import { scan } from "./scan.ts";
 import type { Details, Snapshot, Snapshots } from "./snapshots.ts";
+import type { UnchangedFolders } from "./unchanged.ts";
 import { hasUnusualMode, versionOf } from "./versions.ts";
 
 /** Reading this many files again costs about as much as storing what is known of them. */
@@ -36,6 +37,7 @@ export interface WorkingTreeOptions {
   env: Env;
   /** Of an overlay: its upper layer, the listing of its lower one, and how to start a program in it. */
   overlay?: { upper: string; lower(): Entry; launcher: string[] };
+  unchanged?: UnchangedFolders;
 }
 
 /** For undo, a snapshot need not know what is ignored. For a copy, the listing must reach into caches too. */
@@ -98,6 +100,8 @@ export class WorkingTree {
     const { listing, answer, ...sorted } = await this.list(before, purpose);
     const { tree, filesRead } = await saveListing(this.snapshots.objects, this.top, listing, before.listing);
     let ignored = answer ? { paths: answer, tree, index } : before.ignored;
+    const wasCurrent = ignored !== undefined && ignored.tree === before.listing?.id;
+    if (ignored && wasCurrent && isIgnoredAlike(before.listing, listing)) ignored = { ...ignored, tree };
     if (purpose !== "undo" && (ignored?.tree !== tree || ignored.index !== index)) {
       ignored = { paths: await listIgnored(listing, this.plain()), tree, index };
     }
@@ -113,13 +117,13 @@ export class WorkingTree {
 
   /** Scans, and scans again for as long as git says that something skipped is the project's. */
   private async list(before: Known, purpose: Purpose) {
-    const { top, home, overlay } = this.options;
+    const { top, home, overlay, unchanged } = this.options;
     const kept = new Set(before.kept);
     if (this.repository) kept.add("");
     let { listing, confirmed } = before;
     let answer: string[] | undefined;
     while (true) {
-      const options = { top, kept, deep: purpose === "copy", upper: overlay?.upper, except: home };
+      const options = { top, kept, deep: purpose === "copy", upper: overlay?.upper, except: home, unchanged };
       listing = await scan(options, listing);
       if (listing.skipped) {
         this.state = { ...before, listing };
