@@ -7,6 +7,7 @@ import { spawnOwned } from "../../src/host/local/processes/owned.ts";
 import { runCommand } from "../../src/tools/command.ts";
 import { site } from "../permissions/site.ts";
 import { has } from "../support/needs.ts";
+import { until } from "../support/scene.ts";
 
 const { top, home, env, agent, remove } = site();
 afterAll(remove);
@@ -98,11 +99,13 @@ describe.each(has("sandbox") ? [false, true] : [false])("with sandbox %p", (sand
 
 test.if(has("setsid"))("leftovers are reaped, but not another home's or this daemon's own", async () => {
   const other = `${top}/other-home`;
-  const detach = "exec setsid -f sh -c 'echo up; exec sleep 100'";
+  // It waits, since a command that had ended would have its leftovers ended by its own daemon.
+  const detach = "exec setsid -f -w sh -c 'echo up; exec sleep 100'";
   await Promise.all([home, other].map((at) => crash(detach, { sandbox: false, home: at })));
   const own = spawnOwned(["cat"], { cwd: top, env, home });
   await reapLeftovers(home);
-  expect([await alive(), await alive(other)]).toEqual([1, 1]);
+  await until(async () => (await alive(other)) === 1);
+  expect(await alive()).toBe(1);
   await Promise.all([own.end(), reapLeftovers(other)]);
   expect([await alive(), await alive(other)]).toEqual([0, 0]);
 });
