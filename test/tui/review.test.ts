@@ -1,7 +1,9 @@
-import { expect } from "bun:test";
+import { test as anyTest, expect } from "bun:test";
+import { Forge } from "../support/forge.ts";
+import { has } from "../support/needs.ts";
 import { until } from "../support/scene.ts";
-import { bash, child, Team, WAIT } from "../workspaces/team.ts";
-import { openTerminal, test } from "./terminal.ts";
+import { bash, child, Team, WAIT, write } from "../workspaces/team.ts";
+import { openTerminal, Terminal, test } from "./terminal.ts";
 
 async function openDiff(team) {
   const terminal = await openTerminal(team, ["--continue"], { columns: 100, rows: 40 });
@@ -35,3 +37,24 @@ test("a diff names each change and its warnings, takes a comment on a hunk, and 
   await terminal.shows("has changed since you saw it");
   expect(team.has("new")).toBe(false);
 });
+
+anyTest.if(has("tmux") && has("gh"))(
+  "the terminal UI and the command ask before they open a pull request",
+  async () => {
+    await using team = new Team();
+    using forge = new Forge(team);
+    await team.lead([child("w", [write("a.txt", "a\n")]), WAIT]);
+    await using command = new Terminal(team, ["pr", "w"]);
+    await command.shows("Push and open it? [y/N]");
+    command.press("Enter");
+    await command.shows("exit 1");
+
+    await using terminal = await openDiff(team);
+    terminal.press("p");
+    await terminal.shows("Open a pull request?", "Push it to origin", "❯ Not now");
+    expect(forge.opened).toEqual([]);
+    terminal.press("Down", "Enter");
+    await terminal.shows("/pull/7");
+    expect(forge.opened).toMatchObject([{ base: "main", draft: false }]);
+  },
+);

@@ -1,12 +1,14 @@
 // Reading work in the hub, commenting on it, and taking it.
-import { expect } from "bun:test";
+import { test as anyTest, expect } from "bun:test";
 import { rmSync } from "node:fs";
+import { Forge } from "../support/forge.ts";
+import { has } from "../support/needs.ts";
 import { call, gate, parts, Scene } from "../support/scene.ts";
 import { bash, child, Team, WAIT, write } from "../workspaces/team.ts";
 import { SCREENS } from "./browser.ts";
 import { browserSuite, doing, hello } from "./suite.ts";
 
-const { test, open } = await browserSuite();
+const { test, browser, open } = await browserSuite();
 const rowsOf = (hub) => hub.page.locator(".file > summary").allTextContents();
 const shows = (hub, text) => hub.page.getByText(text).first().waitFor();
 
@@ -158,4 +160,21 @@ test("siblings are compared, and keeping one merges it and closes only those com
   expect(team.read("a.txt")).toBe("good\n");
   expect(await team.agent("bad")).toMatchObject({ state: "closed", workspace: { unmerged: 1 } });
   expect(await team.agent("apart")).toMatchObject({ state: "idle" });
+});
+
+anyTest.if(Boolean(browser && has("gh")))("a pull request is shown, edited and opened", async () => {
+  await using team = new Team();
+  using forge = new Forge(team);
+  await team.lead([child("w", [write("a.txt", "a\n")]), WAIT]);
+  await using hub = await openAt(team, "w", "Changes");
+
+  await hub.page.getByRole("link", { name: "Pull request" }).click();
+  await hub.box("Title").fill("Add a");
+  await hub.box("Branch").fill("add-a");
+  await shows(hub, "Make the branch add-a, with its changes to a.txt.");
+  expect(forge.opened).toEqual([]);
+  await hub.press("Push and open");
+
+  await hub.page.getByRole("link", { name: `${forge.page}/pull/7` }).waitFor();
+  expect(forge.opened).toMatchObject([{ title: "Add a", branch: "add-a" }]);
 });
