@@ -54,19 +54,24 @@ async function largeEdit() {
   });
 }
 
-async function largeDiff() {
-  const command = "for n in $(seq 10); do yes line $n of a large file | head -c 25000000 > file$n; done";
-  await using scene = new Scene(parts({ ROOT: [{ calls: [call("bash", { command })] }, { text: "ok" }] }));
-  const target = await scene.start("ROOT", { auto: true });
-  await scene.client.call("wait", { target });
-  return await watched(scene, async () => `${(await scene.client.call("diff", { target })).files.length} files`);
+async function largeDiff(files) {
+  const command = `for n in $(seq ${files}); do yes line $n of a large file | head -c ${250e6 / files} > file$n; done`;
+  const turns = (command) => [{ calls: [call("bash", { command })] }, { text: "ok" }];
+  await using scene = new Scene(parts({ SMALL: turns("echo > small"), LARGE: turns(command) }));
+  await scene.run("SMALL", { auto: true });
+  return await watched(scene, async () => {
+    const target = await scene.start("LARGE", { auto: true });
+    await scene.client.call("wait", { target });
+    return `${(await scene.client.call("diff", { target })).files.length} changed`;
+  });
 }
 
 export async function benchLoad() {
   return {
     [`${CHILDREN} tests of 0.8 CPU s, timeout 5 s`]: await saturated(),
     "edit with all, 12 MB": await largeEdit(),
-    "diff of 250 MB": await largeDiff(),
+    "save and diff 10 files of 25 MB": await largeDiff(10),
+    "save and diff a file of 250 MB": await largeDiff(1),
   };
 }
 

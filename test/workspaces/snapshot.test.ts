@@ -84,6 +84,17 @@ test("a huge ignored folder is skipped, and a huge folder outside git is refused
   await expect(plain.files.snapshot()).rejects.toMatchObject({ code: "cannot_save" });
 });
 
+test("a large file is saved byte for byte", async () => {
+  const root = project({ ".gitattributes": "* text\n" });
+  const text = "a line\r\n".repeat(1_200_000);
+  write(root, { large: text });
+  const { tree } = await root.files.snapshot();
+  const { snapshots } = root.storage;
+  const { id } = (await snapshots.filesIn(tree)).get("large");
+  const [saved] = await Array.fromAsync(snapshots.objects.read([id]));
+  expect(saved.equals(Buffer.from(text))).toBe(true);
+});
+
 test("a long diff ends after a whole line", async () => {
   const root = project({ a: "1\n" });
   const before = await snap(root);

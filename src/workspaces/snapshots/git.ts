@@ -34,7 +34,11 @@ export async function git(repository: Repository, args: string[], { input, answe
 }
 
 /** It never fetches: a partial clone would otherwise download whatever it is asked about. */
-export function startGit<In extends "pipe" | "ignore" | Buffer>(repository: Repository, args: string[], stdin: In) {
+export function startGit<In extends "pipe" | "ignore" | Buffer | number>(
+  repository: Repository,
+  args: string[],
+  stdin: In,
+) {
   const { gitDir, workTree, env, variables, launcher = [] } = repository;
   const cwd = workTree ?? "/";
   try {

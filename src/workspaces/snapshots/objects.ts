@@ -101,6 +101,14 @@ export class BlobWriter {
     return id;
   }
 
+  /** Git reads the open file itself, a piece at a time. */
+  async addLarge(fd: number): Promise<string> {
+    const args = ["-c", "core.bigFileThreshold=1m", "hash-object", "-w", "--no-filters", "--stdin"];
+    const child = startGit(this.store.repository, args, fd);
+    const [id] = await Promise.all([child.stdout.text(), gitEnded(child)]);
+    return id.trim();
+  }
+
   async finish(): Promise<void> {
     if (!this.packer) {
       for (const bytes of this.waiting) this.store.write("blob", bytes);

@@ -5,7 +5,7 @@ import { entryAt } from "../../base/files.ts";
 import { foldersAbove, namesIn, takingTurns } from "./disk.ts";
 import type { Skip } from "./listing.ts";
 import { BlobWriter } from "./objects.ts";
-import { contentOf } from "./save.ts";
+import { saveContent } from "./save.ts";
 import { SAVED_MAX } from "./scan.ts";
 import type { Snapshots } from "./snapshots.ts";
 import { type Files, versionOf } from "./versions.ts";
@@ -40,9 +40,9 @@ export async function readFiles(snapshots: Snapshots, top: string, paths: Iterab
       return;
     }
     const isTooLarge = stat.size > SAVED_MAX.fileBytes;
-    const content = isTooLarge || stat.isSocket() ? undefined : contentOf(join(top, path), stat);
+    const id = isTooLarge || stat.isSocket() ? undefined : await saveContent(blobs, join(top, path), stat);
     read.stats.set(path, stat);
-    if (content) read.files.set(path, versionOf(await blobs.add(content), stat));
+    if (id) read.files.set(path, versionOf(id, stat));
     else read.skipped.push([path, isTooLarge ? "too large" : "unreadable"]);
   }
 

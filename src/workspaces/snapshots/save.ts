@@ -6,17 +6,37 @@ import { byName, type Entry, isLink } from "./listing.ts";
 import { BlobWriter, type ObjectStore, type TreeItem } from "./objects.ts";
 import { gitModeOf } from "./versions.ts";
 
-/** A file's bytes, or a symlink's target. A command may have put a link or a pipe in its place since it was listed. */
-export function contentOf(path: string, listed: { mode: number }): Buffer | undefined {
-  return ifReachable(() => {
-    if (isLink(listed)) return readlinkSync(path, "buffer");
-    const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-    try {
-      return fstatSync(fd).isFile() ? readFileSync(fd) : undefined;
-    } finally {
-      closeSync(fd);
-    }
-  });
+/** Reading and hashing more at once would hold up the daemon. */
+const IN_MEMORY_BYTES_MAX = 8 * 2 ** 20;
+
+/**
+ * Saves a file's bytes, or a symlink's target, and gives their id. A command may have put a link or a pipe in its place
+ * since it was listed. `known` is an id that it may well still have.
+ */
+export async function saveContent(
+  blobs: BlobWriter,
+  path: string,
+  listed: { mode: number },
+  known?: string,
+): Promise<string | undefined> {
+  if (isLink(listed)) {
+    const target = ifReachable(() => readlinkSync(path, "buffer"));
+    return target && blobs.add(target, known);
+  }
+  const fd = ifReachable(() => openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK));
+  if (fd === undefined) return undefined;
+  try {
+    const stat = fstatSync(fd);
+    if (!stat.isFile()) return undefined;
+    if (stat.size <= IN_MEMORY_BYTES_MAX) return await blobs.add(readFileSync(fd), known);
+    return await blobs.addLarge(fd).catch((error) => {
+      // Git gives up on a file that shrinks while it reads.
+      if (fstatSync(fd).mtimeMs === stat.mtimeMs) throw error;
+      return saveContent(blobs, path, listed, known);
+    });
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /**
@@ -45,8 +65,7 @@ export async function saveListing(objects: ObjectStore, top: string, listing: En
   async function saveFile(file: Entry, path: string, before: Entry | undefined): Promise<string | undefined> {
     filesRead++;
     await turn();
-    const content = contentOf(path, file);
-    return content && blobs.add(content, before?.id);
+    return saveContent(blobs, path, file, before?.id);
   }
 
   listing.id ??= await saveFolder(listing, top, previous);
