@@ -71,8 +71,8 @@ export async function placeRoot(deps: WorkspaceDeps, folder: string, env: Env, p
 
 export async function placeChild(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
   const folders = foldersOfChild(parent.workspace, placement.folders ?? [], editsFolders(parent, placement));
-  const { workspace, note } = await placeFiles(deps, parent, placement);
-  return { workspace: { ...workspace, folders }, note };
+  const placed = await placeFiles(deps, parent, placement);
+  return { ...placed, workspace: { ...placed.workspace, folders } };
 }
 
 async function placeFiles(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
