@@ -95,7 +95,7 @@ export async function failureOf(whole: AssistantMessage, exchange: Exchange, now
   if (reshape) return { kind: "reshape", cause, reshape };
   if (says.noQuota(words)) return fatal("your plan has no quota for this model: choose another, or turn on billing");
   if (says.dailyQuota(words)) return fatal("the daily quota is spent: resume when it is renewed, or change the model");
-  const isTooLarge = status === 413 || says.tooManyBytes(words) || allowanceIn(words);
+  const isTooLarge = status === 413 || says.tooManyBytes(words) || says.noRoomForOutput(words) || allowanceIn(words);
   if (isTooLarge || (status !== 429 && isContextOverflow(message))) return { kind: "overflow", cause };
 
   const retryAfterMs = statedWaitMs(response.headers, words, now);

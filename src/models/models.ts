@@ -6,10 +6,11 @@ import { type AttemptOptions, attempt } from "./attempt.ts";
 import { FirstWrites } from "./cache.ts";
 import { hostOf, redact } from "./failure.ts";
 import { Gate, type Ticket } from "./gate.ts";
+import { IMAGE_BYTES_MAX, imageBytesOf } from "./images.ts";
 import type { Model } from "./model.ts";
 import type { Attempt, Completion, ModelRequest, Shape } from "./request.ts";
 
-export type { Completion, ModelRequest, ModelStatus } from "./request.ts";
+export type { Completion, ModelRequest, ModelStatus, Shape } from "./request.ts";
 
 /** How many failures of each kind end a request. */
 const FAILURES_MAX = { throttled: 20, transient: 8, stalled: 3, reshape: 12, overflow: 1, fatal: 1 };
@@ -42,7 +43,7 @@ export class Models {
     const ticket = { tree, order: this.requests++, urgent, requestsMax, spare };
     const failures = { throttled: 0, transient: 0, stalled: 0, reshape: 0, overflow: 0, fatal: 0 };
     let spent = NO_USAGE;
-    const shape: Shape = {};
+    const shape = startingShape(request);
     const onResponse = await this.firstWrites.waitForTurn(request);
     try {
       for (let count = 1; !signal.aborted; count++) {
@@ -53,7 +54,7 @@ export class Models {
         const { reply, failure, usage } = await this.attemptInside(gate, ticket, request, { shape, onResponse });
         spent = addUsage(spent, usage);
         if (signal.aborted) break;
-        if (reply) return { kind: "reply", reply, spent };
+        if (reply) return { kind: "reply", reply, spent, shape };
         const { kind, cause, retryAfterMs, reshape } = failure;
         if (++failures[kind] >= FAILURES_MAX[kind]) {
           const error = `${model.name}${FAILURES_MAX[kind] > 1 ? ` failed ${count} times` : ""}: ${cause}`;
@@ -95,6 +96,13 @@ export class Models {
       gate.leave(ticket, result?.reply ? "served" : unserved, result?.failure?.retryAfterMs);
     }
   }
+}
+
+/** New images always get a try, since the limit may have come from one that was unusable. */
+function startingShape({ shape = {}, messages }: ModelRequest): Shape {
+  if (shape.imageBytes === undefined) return { ...shape };
+  const newBytes = imageBytesOf(messages.slice(messages.findLastIndex(({ kind }) => kind === "reply") + 1));
+  return { ...shape, imageBytes: Math.max(shape.imageBytes, Math.min(newBytes, IMAGE_BYTES_MAX)) };
 }
 
 function backoffMs(failures: number): number {

@@ -15,6 +15,8 @@ export interface ModelRequest {
   system: string;
   tools: ToolSpec[];
   messages: Message[];
+  /** What the last request of this history had to keep to, so that it is not refused again at every step. */
+  shape?: Shape;
   /** Requests that share a prefix should share this, so that they reach the same cache. */
   cacheKey: string;
   /** The id of the agent's root. Trees share a provider's queue equally. */
@@ -31,7 +33,7 @@ export interface ModelRequest {
 
 /** `spent` includes the attempts that failed. */
 export type Completion =
-  | { kind: "reply"; reply: Reply; spent: Usage }
+  | { kind: "reply"; reply: Reply; spent: Usage; shape?: Shape }
   | { kind: "overflow" | "failed"; error: string; spent: Usage }
   | { kind: "aborted"; spent: Usage };
 

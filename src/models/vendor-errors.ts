@@ -21,14 +21,19 @@ const IMAGE_REFUSED =
 const BUDGET_THINKING_REFUSED = /thinking\.type\.enabled\\*" is not supported/;
 /** OpenAI and Groq, of a request that alone is larger than a minute's allowance. */
 const OVER_ALLOWANCE = /request too large.{0,300}?limit (\d+), requested (\d+)/is;
-/** OpenRouter's balance, then the output limits of OpenAI, Anthropic, DeepSeek and Groq. */
+/** OpenRouter's balance, then the output limits of OpenAI, Anthropic, DeepSeek, Groq and Bedrock. */
 const OUTPUT_LIMITS = [
   /can only afford (\d+)/,
   /supports at most (\d+) completion tokens/,
   /max_tokens: \d+ (?:>|\\u003e) (\d+)/,
   /range of max_tokens (?:is|should be) \[1, (\d+)\]/i,
   /max_(?:completion_)?tokens`? must be less than or equal to `?(\d+)/,
+  /tokens you requested exceeds the model limit of (\d+)/,
 ];
+/** Vertex names the first number that is too high. */
+const OUTPUT_BOUND = /maxOutputTokens value of \d+ but the supported range is from 1 \(inclusive\) to (\d+)/;
+/** Anthropic, with the tokens of the input and of the window. */
+const OUTPUT_ROOM = /`max_tokens` exceed context limit: (\d+) \+ \d+ (?:>|\\u003e) (\d+)/;
 const STATED_WAIT =
   /(?:(?:retry|try again) (?:in|after)|retryDelay\\*":) *\\*"?((?:[\d.]{1,20} ?(?:ms|milliseconds?|seconds?|minutes?|hours?|[hms])(?![a-z]) ?){1,3})/i;
 const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, sec: 1000, m: 6e4, min: 6e4, h: 36e5, hou: 36e5 };
@@ -44,6 +49,7 @@ export const says = {
   quotaSpent: (words: string) => QUOTA_SPENT.test(words),
   worthARetry: (words: string) => WORTH_A_RETRY.test(words),
   tooManyBytes: (words: string) => TOO_MANY_BYTES.test(words),
+  noRoomForOutput: (words: string) => OUTPUT_ROOM.test(words),
   imageRefused: (words: string) => IMAGE_REFUSED.test(words),
   budgetThinkingRefused: (words: string) => BUDGET_THINKING_REFUSED.test(words),
 };
@@ -54,6 +60,10 @@ export function allowanceIn(words: string): { limit: number; requested: number }
 }
 
 export function outputLimitIn(words: string): number | undefined {
+  const [, bound] = OUTPUT_BOUND.exec(words) ?? [];
+  if (bound) return Number(bound) - 1;
+  const [, input, window] = OUTPUT_ROOM.exec(words) ?? [];
+  if (window) return Number(window) - Number(input);
   const found = OUTPUT_LIMITS.map((pattern) => pattern.exec(words)?.[1]).find(Boolean);
   return found ? Number(found) : undefined;
 }

@@ -101,3 +101,22 @@ test("run --plan tells the root and its children from the start, and lasts until
   await scene.coppice("run", "--continue", "Do it");
   expect(scene.read("new.txt")).toBe("x");
 });
+
+test("a lowered output limit is refused once in a run, and tried afresh in the next", async () => {
+  const limitOf = ({ body }) => body.max_completion_tokens ?? body.max_tokens ?? body.max_output_tokens;
+  await using scene = new Scene((request) => {
+    if (limitOf(request) > 2000) return { status: 402, text: "You can only afford 2000." };
+    return request.results.length < 2 ? { calls: [call("read", { path: "." })] } : { text: "Done." };
+  });
+  await scene.coppice("run", "TASK");
+  await scene.coppice("run", "--continue", "Again");
+
+  expect(scene.model.requests.map((request) => limitOf(request) > 2000)).toEqual([
+    true,
+    false,
+    false,
+    false,
+    true,
+    false,
+  ]);
+});

@@ -82,6 +82,13 @@ describe.each(FORMATS)("%s", (api) => {
     [400, "max_tokens is too large: 128000. This model supports at most 16384 completion tokens", 16_384],
     [400, "max_tokens: 128000 > 64000, which is the maximum allowed number of output tokens", 64_000],
     [400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", 8192],
+    [400, "The maximum tokens you requested exceeds the model limit of 10000.", 10_000],
+    [
+      400,
+      "it has a maxOutputTokens value of 128000 but the supported range is from 1 (inclusive) to 8193 (exclusive).",
+      8192,
+    ],
+    [400, "input length and `max_tokens` exceed context limit: 150000 + 128000 > 200000", 50_000],
   ])("a %d that names a limit is met by asking for less: %#", async (status, text, limit) => {
     using p = connect(api, (request) => (outputLimitOf(request) > limit ? { status, text } : OK), big);
     expect([(await p.ask()).kind, p.requests.map(outputLimitOf)]).toEqual(["reply", [128_000, limit]]);
@@ -92,6 +99,7 @@ describe.each(FORMATS)("%s", (api) => {
     [429, "Rate limit exceeded: free-models-per-day. Add 10 credits to unlock 1000 free model requests", "failed"],
     [429, "Rate limit reached on tokens per day (TPD). Please try again in 1h2m3s.", "failed"],
     [429, tooLarge(45_000), "overflow"],
+    [400, "input length and `max_tokens` exceed context limit: 199900 + 128000 > 200000", "overflow"],
     [413, "Request exceeds the maximum size", "overflow"],
   ])("a %d that cannot pass is sent once: %#", async (status, text, kind) => {
     using p = connect(api, () => ({ status, text }), big);
@@ -108,6 +116,17 @@ describe.each(FORMATS)("%s", (api) => {
     const sent = JSON.stringify(p.requests.at(-1).body);
     expect([sent.match(/An image is left out/g).length, sent.includes("3333")]).toEqual([3, true]);
   });
+});
+
+test("an image limit holds at the next step, and a new image still gets a try", async () => {
+  const refuse = ({ body }) => (JSON.stringify(body).includes("0000000") ? { status: 400, text: "Invalid image" } : OK);
+  using p = connect("anthropic", refuse, { models: { a: { images: true } } });
+  const withUnusable = screenshots(1, 10_000);
+  const { reply, shape } = await p.ask(withUnusable);
+  await p.ask([...withUnusable, reply, prompt("Go on")], { shape });
+  await p.ask(screenshots(2, 10_000), { shape });
+  expect(p.requests).toHaveLength(4);
+  expect(JSON.stringify(p.requests.at(-1).body)).toContain("1111111");
 });
 
 function screenshots(count, bytes) {

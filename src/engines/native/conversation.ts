@@ -8,7 +8,7 @@ import type { Entry } from "../../core/store/transcripts.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { isOwed } from "../../core/tree/states.ts";
 import { CHATGPT } from "../../models/chatgpt/session.ts";
-import type { Completion, ModelStatus, Models } from "../../models/models.ts";
+import type { Completion, ModelStatus, Models, Shape } from "../../models/models.ts";
 import { type Model, resolveModel } from "../../models/resolve.ts";
 import { translateCall } from "../../tools/habits/translate.ts";
 import { CHARS_PER_TOKEN } from "../shared/projection.ts";
@@ -27,6 +27,8 @@ export interface EngineDeps extends PrefixDeps {
 export class Conversation {
   window: Window;
   private prefixTokens: number | undefined;
+  /** It lasts as long as the window does, so the next run finds a balance that has been topped up. */
+  private shape: Shape | undefined;
 
   private constructor(
     private readonly run: Run,
@@ -121,6 +123,7 @@ export class Conversation {
 
   private reload(windowTokens: number): void {
     this.window = new Window(this.run.read, this.run.agentId, Math.floor(windowTokens));
+    this.shape = undefined;
   }
 
   /** Returns false if there was nothing to summarize, or it was forbidden. */
@@ -154,6 +157,7 @@ export class Conversation {
       model,
       effort: agent.effort ?? undefined,
       messages,
+      shape: this.shape,
       // The prefix is the same in every project, and OpenAI sends all requests with one key to the same few machines.
       cacheKey: `${agent.rootId}-${this.prefixDigest.slice(0, 32)}`,
       tree: agent.rootId,
@@ -167,6 +171,7 @@ export class Conversation {
         run.show(describeStatus(status, kept), ["queued", "retrying"].includes(status.kind) ? "held" : undefined);
       },
     });
+    if (completion.kind === "reply") this.shape = completion.shape;
     const recordedByCaller = kept && completion.kind === "reply" && !run.signal.aborted;
     if (!recordedByCaller && tokensOf(completion.spent) > 0) await run.spend(completion.spent);
     run.signal.throwIfAborted();
