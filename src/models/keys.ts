@@ -57,6 +57,20 @@ export const URL_VARIABLES: Partial<Record<CatalogueProvider, string>> = {
   google: "GOOGLE_GEMINI_BASE_URL",
 };
 
+/** Where Azure, Bedrock and Vertex are, and which files hold their credentials. None is a secret. */
+const CLOUD_VARIABLES = `
+  AZURE_OPENAI_ENDPOINT AZURE_OPENAI_BASE_URL AZURE_OPENAI_RESOURCE_NAME
+  AWS_REGION AWS_DEFAULT_REGION AWS_PROFILE AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AWS_ENDPOINT_URL_BEDROCK_RUNTIME
+  GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION GOOGLE_APPLICATION_CREDENTIALS GOOGLE_VERTEX_BASE_URL CLOUDSDK_CONFIG
+  ANTHROPIC_VERTEX_PROJECT_ID CLOUD_ML_REGION
+`;
+
+/** All that says where a catalogue provider is, and its key. AWS's access keys are left out, since commands would get them. */
+export function providerVariables(): string[] {
+  const keys = Object.keys(KEY_VARIABLES).filter(inCatalogue).flatMap(keyVariablesOf);
+  return [...keys, ...Object.values(URL_VARIABLES), ...CLOUD_VARIABLES.trim().split(/\s+/)];
+}
+
 /**
  * The other variables from which pi-ai, the vendors' SDKs and their agents read a key to a model. Credentials that open
  * a whole cloud or forge, such as AWS_SECRET_ACCESS_KEY and GITHUB_TOKEN, are not here, since commands need them.

@@ -101,6 +101,10 @@ test("Codex passes on a key only with the URL that it belongs to, also in an ent
     return Bun.TOML.parse(scene.read(path)).mcp_servers.coppice.env_vars;
   };
   expect(await passed()).toContainValues(["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"]);
+  const names = await passed();
+  expect(names).toContainValues(["ANTHROPIC_AUTH_TOKEN", "GOOGLE_API_KEY", "DEEPSEEK_API_KEY", "SSL_CERT_FILE"]);
+  expect(names).toContainValues(["AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", "AWS_PROFILE", "AWS_REGION"]);
+  expect(names).not.toContain("AWS_SECRET_ACCESS_KEY");
 
   scene.write(
     path,

@@ -4,7 +4,7 @@ import type { Env } from "../../../base/env.ts";
 import { targetAt } from "../../../base/files.ts";
 import { userPaths } from "../../../config/lookup.ts";
 import { MARK_VARIABLE } from "../../../host/local/processes/marks.ts";
-import { KEY_VARIABLES, missingUrlVariables } from "../../../models/keys.ts";
+import { providerVariables } from "../../../models/keys.ts";
 import { addMember, BLANK_JSON, nodeAt, removeMember, replaceValue } from "./json-edit.ts";
 import { addServer, removeServer } from "./toml-edit.ts";
 
@@ -30,8 +30,8 @@ const CODEX_WAIT_SECONDS = 600;
 /** Codex gives a server only a few variables, and those that are named here. */
 const CODEX_VARIABLES = [
   ...["COPPICE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", MARK_VARIABLE],
-  ...[KEY_VARIABLES.anthropic, KEY_VARIABLES.openai, KEY_VARIABLES.google, KEY_VARIABLES.openrouter],
-  ...["HTTPS_PROXY", "NO_PROXY", "https_proxy", "no_proxy"],
+  ...["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
+  ...["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"],
 ];
 
 export const PROGRAMS: Program[] = [
@@ -62,7 +62,7 @@ export const PROGRAMS: Program[] = [
         command: launcherOf(root),
         args: ["mcp", "--wait", String(CODEX_WAIT_SECONDS)],
         tool_timeout_sec: CODEX_WAIT_SECONDS + 60,
-        env_vars: [...CODEX_VARIABLES, ...missingUrlVariables(CODEX_VARIABLES)],
+        env_vars: [...CODEX_VARIABLES, ...providerVariables()],
       };
       const edits = { blank: "", add: (text: string) => addServer(text, entry), remove: removeServer };
       return userPaths(env, "codex", "config.toml").map((path) => ({ path, ...edits }));
