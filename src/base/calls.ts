@@ -26,6 +26,7 @@ export function summarizeCall({ name, input }: Pick<Call, "name" | "input">, cha
     const files = String(fields.input).match(/(?<=^\*\*\* \w+ File: ).+/gm) ?? [];
     return oneLine(`${name} ${files.join(", ")}`, charsMax);
   }
+  if (name === "context") return oneLine(`${name} ${fields.action ?? ""}: ${fields.reason ?? ""}`, charsMax);
   const subject = SUBJECTS.map((key) =>
     key === "target" && Array.isArray(fields[key]) ? fields[key].join(", ") : fields[key],
   ).find((value) => typeof value === "string");

@@ -31,7 +31,7 @@ export const TOOL_HABITS: Record<string, Habit> = {
   write: { claudeCode: "Write", names: ["write_file"], fields: { path: PATH } },
   edit: {
     claudeCode: "Edit",
-    names: ["replace", "edit_file"],
+    names: ["replace", "edit_file", "MultiEdit"],
     fields: {
       path: PATH,
       old: ["old_string", "old_str", "old_text"],
@@ -108,6 +108,19 @@ export const TOOL_HABITS: Record<string, Habit> = {
   agent_resume: { names: ["resume_agent"], fields: { target: TARGET, text: ["message"] } },
   agent_list: { names: ["list_agents"] },
 };
+
+/** Their tools that we lack, and what a model does here in place of each. */
+export const MISSING_TOOLS = [
+  {
+    names: ["wait", "wait_agent", "TaskOutput", "BashOutput"],
+    advice: "To wait for a child or a job, end your turn: its outcome comes as mail. A service's output is in its log.",
+  },
+  { names: ["write_stdin"], advice: "Commands have no stdin, so pipe the input in. A job's result comes as mail." },
+  {
+    names: ["EnterPlanMode", "ExitPlanMode"],
+    advice: "Only the user turns plan mode on or off. Give your plan as your answer.",
+  },
+];
 
 /** One of our calls as Claude Code would have made it, for what was written against Claude Code's names. */
 export function asClaudeCode(tool: string, input: unknown): { name: string; input: unknown } {

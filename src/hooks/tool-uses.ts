@@ -45,6 +45,12 @@ export function usesOf(call: Call, hook: Hook, { scope, env }: Place): ToolUse[]
   if (dialect === "codex" && path && (call.name === "write" || call.name === "edit")) {
     return [codexPatch(patchOf(relative(absolute("."), path), call.name, input))];
   }
+  if (call.name === "edit" && input.more !== undefined) {
+    // Each is shown as an Edit, or a hook that reads only `new_string` would miss the rest.
+    return replacementsOf(input).map(({ old, new: text, all }) =>
+      part("Edit", { file_path: path, old_string: old, new_string: text, replace_all: all }, ["MultiEdit"]),
+    );
+  }
   const theirs = asClaudeCode(call.name, path ? { ...input, path } : input);
   const use = { name: theirs.name, aliases: [], input: isRecord(theirs.input) ? theirs.input : {}, isWhole: true };
   if (call.name !== "agent") return [use];
@@ -58,6 +64,10 @@ function part(name: string, input: Fields, aliases: string[] = []): ToolUse {
   return { name, aliases, input, isWhole: false };
 }
 
+function replacementsOf({ more, ...first }: Fields): Fields[] {
+  return [first, ...(Array.isArray(more) ? more.filter(isRecord) : [])];
+}
+
 /** Codex changes every file through this one tool. */
 function codexPatch(command: string): ToolUse {
   return part("apply_patch", { command }, ["Edit", "Write"]);
@@ -69,10 +79,11 @@ function patchOf(path: string, tool: "write" | "edit", input: Fields): string {
       .replace(/\n$/, "")
       .split("\n")
       .map((line) => mark + line);
+  const hunkOf = (each: Fields) => ["@@", ...marked("-", each.old), ...marked("+", each.new)];
   const body =
     tool === "write"
       ? [`*** Add File: ${path}`, ...marked("+", input.content)]
-      : [`*** Update File: ${path}`, "@@", ...marked("-", input.old), ...marked("+", input.new)];
+      : [`*** Update File: ${path}`, ...replacementsOf(input).flatMap(hunkOf)];
   return ["*** Begin Patch", ...body, "*** End Patch"].join("\n");
 }
 

@@ -58,9 +58,16 @@ export interface Hunk {
   atEnd: boolean;
 }
 
+export interface Replacement {
+  old: string;
+  new: string;
+  all?: boolean;
+}
+
 export type Change =
   | { kind: "write"; content: string }
-  | { kind: "edit"; old: string; new: string; all?: boolean }
+  /** Each replacement works on what the last one left. If one fails, none is made. */
+  | { kind: "edit"; replacements: Replacement[] }
   /** With `from`, the file is new, and starts as a copy of that one. */
   | { kind: "patch"; hunks: Hunk[]; from?: string }
   | { kind: "delete" };
@@ -76,6 +83,8 @@ export interface ChangeRequest extends FileRequest {
 export interface Changed {
   summary: string;
   diff: string;
+  /** There was a file, and it was not empty. */
+  hadContent: boolean;
 }
 
 export interface ListRequest extends FileRequest {

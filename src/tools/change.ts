@@ -1,16 +1,21 @@
 // What `write`, `edit` and `apply_patch` share: show a change to one file, or make it.
+import { basename } from "node:path";
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import type { Output, ToolContext } from "../core/calls/tool.ts";
 import { type Change, type Changed, shownPath } from "../host/files.ts";
 import { locate } from "./paths.ts";
 
+const UNREAD =
+  "It existed, and no step in your context had read it. If you meant to make a new file, restore this one or say what was lost.";
+
 /** Half of a surrogate pair cannot be stored, and could match half of a character. */
 export const fileText = z.string().refine((text) => text.isWellFormed(), "must be well-formed Unicode");
 
 export async function applyChange(path: string, change: Change, context: ToolContext): Promise<Output> {
-  const { summary, diff } = await send(path, { change, dryRun: false }, context);
-  return { text: summary, diff };
+  const { summary, diff, hadContent } = await send(path, { change, dryRun: false }, context);
+  const wasUnread = change.kind === "write" && hadContent && context.wasNamed?.(basename(path)) === false;
+  return { text: wasUnread ? `${summary} ${UNREAD}` : summary, diff };
 }
 
 /** Refuses as making the change would. */

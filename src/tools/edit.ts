@@ -1,9 +1,23 @@
 import { z } from "zod";
+import { unlisted } from "../core/calls/spec.ts";
 import { tool } from "../core/calls/tool.ts";
+import type { Change } from "../host/files.ts";
 import { applyChange, fileText, previewChange } from "./change.ts";
 import { argument, locate } from "./paths.ts";
 
-const input = z.strictObject({ path: argument, old: fileText, new: fileText, all: z.boolean().optional() });
+const REPLACEMENTS_MAX = 100;
+
+const replacement = z.strictObject({ old: fileText, new: fileText, all: z.boolean().optional() });
+const input = z.strictObject({
+  path: argument,
+  ...replacement.shape,
+  // The rest of a MultiEdit.
+  more: unlisted(z.array(replacement).max(REPLACEMENTS_MAX - 1)),
+});
+
+function changeOf({ path: _, more = [], ...first }: z.infer<typeof input>): Change {
+  return { kind: "edit", replacements: [first, ...more] };
+}
 
 export const edit = tool({
   name: "edit",
@@ -18,6 +32,6 @@ export const edit = tool({
     // A miss quotes the file, and even a match tells what is in it.
     return (["edit", "read"] as const).map((kind) => ({ kind, path }));
   },
-  preview: ({ path, ...change }, context) => previewChange(path, { kind: "edit", ...change }, context),
-  run: ({ path, ...change }, context) => applyChange(path, { kind: "edit", ...change }, context),
+  preview: (call, context) => previewChange(call.path, changeOf(call), context),
+  run: (call, context) => applyChange(call.path, changeOf(call), context),
 });

@@ -11,6 +11,11 @@ const FETCH_SECONDS_MAX = 30;
 const REDIRECTS_MAX = 10;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const HEADERS = { accept: "text/markdown, text/html;q=0.9, */*;q=0.8", "user-agent": "coppice" };
+/** A model cannot follow it. */
+const BUN_ADVICE = / For more information, pass `verbose: true`[^)]*\)/;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const OWN_SERVER =
+  "webfetch runs outside the sandbox. For a server that you started, fetch the link that the user opens, or use curl in bash.";
 
 export const webfetch = tool({
   name: "webfetch",
@@ -28,8 +33,9 @@ export const webfetch = tool({
       return await follow(new URL(url), fetchIn(env), AbortSignal.any([signal, deadline]));
     } catch (error) {
       if (error instanceof Refusal || signal.aborted) throw error;
-      const cause = deadline.aborted ? `it took over ${FETCH_SECONDS_MAX} s` : messageOf(error);
-      throw new Refusal("fetch_failed", `Cannot fetch ${url} (${cause}). Check the URL, or try later.`);
+      const cause = deadline.aborted ? `it took over ${FETCH_SECONDS_MAX} s` : messageOf(error).replace(BUN_ADVICE, "");
+      const next = LOOPBACK.test(new URL(url).hostname) ? OWN_SERVER : "Check the URL, or try later.";
+      throw new Refusal("fetch_failed", `Cannot fetch ${url} (${cause}). ${next}`);
     }
   },
 });

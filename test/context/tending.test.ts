@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { summarizeCall } from "../../src/base/calls.ts";
 import { call, World } from "../support/world.ts";
 
 const lines = (count, word) => Array.from({ length: count }, (_, index) => `${word} ${index} of the file\n`).join("");
@@ -87,4 +88,22 @@ test("a model can compact before its window is full", async () => {
   const { prompts, results } = await world.next("root");
   expect(prompts[0]).toContain("Both files are read.");
   expect(results.join()).not.toContain("first 499");
+});
+
+test("a person sees why the context was tended", () => {
+  expect(summarizeCall(NARROW)).toBe("context narrow: Only that matters");
+});
+
+test("a write says so when it replaces a file that the model had not read", async () => {
+  await using world = await havingRead({ "seen.txt": "a" });
+  writeFileSync(join(world.folder, "unseen.md"), "b");
+  const write = (path) => call("write", { path, content: "new" });
+
+  const { results } = await after(world, write("seen.txt"), write("fresh.txt"), write("unseen.md"));
+
+  expect(results.slice(-3).map((text) => text.includes("no step in your context had read it"))).toEqual([
+    false,
+    false,
+    true,
+  ]);
 });

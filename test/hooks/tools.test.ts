@@ -214,3 +214,20 @@ test.if(has("sandbox") && process.platform === "linux")(
     expect(resultsOf(scene, "CHILD")).toEqual([blocked, blocked]);
   },
 );
+
+test("hooks see every edit of a MultiEdit, in either dialect", async () => {
+  const edits = [
+    { old_string: "MIT", new_string: "BSD" },
+    { old_string: "BSD", new_string: "ISC" },
+  ];
+  await using scene = sceneWith(
+    { PreToolUse: [on("Edit", LOG)] },
+    parts({ ROOT: steps(call("MultiEdit", { file_path: "LICENSE", edits })) }),
+    { settings: { permission: "allow" } },
+  );
+  const toml = `[[hooks.PostToolUse]]\nmatcher = "apply_patch"\n[[hooks.PostToolUse.hooks]]\ntype = "command"\ncommand = "cat >> hooks.log"`;
+  scene.write(join(scene.env.HOME, ".codex/config.toml"), toml);
+  await scene.run("ROOT");
+  const inputs = logged(scene).map(({ tool_input }) => tool_input.new_string ?? tool_input.command);
+  expect(inputs.sort()).toEqual([expect.stringContaining("-MIT\n+BSD\n@@\n-BSD\n+ISC"), "BSD", "ISC"]);
+});

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { parseInput } from "../../src/base/input.ts";
 import { asClaudeCode } from "../../src/base/tool-habits.ts";
+import { findTool } from "../../src/core/calls/toolbox.ts";
 import { agentTools } from "../../src/daemon/tools.ts";
 import { translateCall } from "../../src/tools/habits/translate.ts";
 import { workbench } from "./workbench.ts";
@@ -23,6 +24,8 @@ test.each([
   ["Read", { file_path: "a", offset: 2, limit: 3 }, "read", { path: "a", offset: 2, limit: 3 }],
   ["Write", { file_path: "a", content: "[1]" }, "write", { path: "a", content: "[1]" }],
   ["Edit", { file_path: "a", old_string: "x", new_string: "y", replace_all: true }, "edit", EDIT],
+  ["MultiEdit", { file_path: "a", edits: [{ old_string: "x", new_string: "y", replace_all: true }] }, "edit", EDIT],
+  ["edit", { path: "a", edits: '[{"oldText":"x","newText":"y"},{"oldText":"1","newText":"2"}]' }, "edit", { path: "a", old: "x", new: "y", more: [{ old: "1", new: "2" }] }],
   ["Grep", { pattern: "x", "-n": true, "-i": true, "-A": 2, output_mode: "content", head_limit: 5 }, "grep", { pattern: "x", ignoreCase: true, after: 2, limit: 5 }],
   ["Grep", { pattern: "x", output_mode: "files_with_matches" }, "grep", { pattern: "x", filesOnly: true }],
   ["Bash", { command: "true", timeout: 120000, description: "Pass" }, "bash", { command: "true", timeout: 120 }],
@@ -74,6 +77,8 @@ test.each([
   ["read", { file_path: "a", path: "b" }, "file_path"],
   ["grep_search", { pattern: "x", no_ignore: true }, "no_ignore"],
   ["replace", { file_path: "a", old_string: "x", new_string: "y", expected_replacements: 2 }, "expected_replacements"],
+  ["MultiEdit", { file_path: "a", edits: [{ file_path: "b", old_string: "x", new_string: "y" }] }, "edits"],
+  ["MultiEdit", { file_path: "a", replace_all: true, edits: [{ old_string: "x", new_string: "y" }] }, "edits"],
   ["write", { path: "a", content: 1.1 }, "content"],
 ])("%s %j is refused, since its meaning would be lost", (called, given, named) => {
   expect(() => understood(called, given)).toThrow(named);
@@ -115,4 +120,24 @@ test.each([
 ])("grep honours %j", async (given, text) => {
   using bench = workbench({ "a.py": "x1\nmid\nx2\n", "b.js": "x.y\n" });
   expect(await runIn(bench, "Grep", given)).toEqual(text);
+});
+
+test("a MultiEdit makes its edits in turn, or none of them", async () => {
+  using bench = workbench({ a: "one\r\ntwo\r\n" });
+  const edit = (...pairs) => {
+    const edits = pairs.map(([old_string, new_string]) => ({ old_string, new_string }));
+    return runIn(bench, "MultiEdit", { file_path: "a", edits });
+  };
+  await expect(edit(["one", "1"], ["three", "3"])).rejects.toThrow("Edit 2 of 2 failed, so none was made");
+  expect(bench.get("a")).toBe("one\r\ntwo\r\n");
+  await edit(["one", "1"], ["1\ntwo", "1\n2"]);
+  expect(bench.get("a")).toBe("1\r\n2\r\n");
+});
+
+test.each([
+  ["wait_agent", "end your turn"],
+  ["TaskOutput", "end your turn"],
+  ["exit_plan_mode", "Give your plan"],
+])("a call to %s is told what to do in its place", (called, advice) => {
+  expect(() => findTool(tools, called)).toThrow(advice);
 });

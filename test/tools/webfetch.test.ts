@@ -72,3 +72,10 @@ test("only plain http(s) URLs are taken, and rules see them normalised", () => {
   const subject = "https://a.test/b";
   expect(webfetch.access({ url: "HTTPS://A.test:443/x/../b" })).toEqual([{ kind: "use", tool: "webfetch", subject }]);
 });
+
+test("a failure at localhost says how to reach a server in the sandbox", async () => {
+  using site = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data: (socket) => void socket.end() } });
+  const { message } = await refusal(get(`http://127.0.0.1:${site.port}`));
+  expect(message).toContain("curl in bash");
+  expect(message).not.toContain("verbose");
+});

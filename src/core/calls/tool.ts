@@ -36,6 +36,8 @@ export interface ToolContext {
   signal: AbortSignal;
   /** Tells watchers that a command of the call waits for its turn, or no longer does. */
   onQueued?(isQueued: boolean): void;
+  /** Whether an earlier step that the model still sees has a call with this text in its input. */
+  wasNamed?(text: string): boolean;
   /** Records the command, then runs it. Resolves with its id, which `agent_stop` takes. */
   background(command: Background): Promise<string>;
 }

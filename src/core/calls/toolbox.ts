@@ -1,6 +1,7 @@
 import type { Profile } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName, oneLine } from "../../base/text.ts";
+import { MISSING_TOOLS } from "../../base/tool-habits.ts";
 import { deniesAgentTool, deniesAll } from "../../permissions/judge.ts";
 import type { Agent } from "../store/agents.ts";
 import type { AgentTool } from "./tool.ts";
@@ -42,7 +43,9 @@ export function matchTool<Named extends { name: string }>(tools: Named[], called
 
 export function unknownTool(called: string, offered: { name: string }[], why = ""): Refusal {
   const names = offered.map(({ name }) => name).join(", ");
-  return new Refusal("unknown_tool", `You have no tool ${JSON.stringify(oneLine(called))}.${why} Yours are: ${names}.`);
+  const missing = MISSING_TOOLS.find((tool) => tool.names.some((name) => foldName(name) === foldName(called)));
+  const cause = `You have no tool ${JSON.stringify(oneLine(called))}.${missing ? ` ${missing.advice}` : why}`;
+  return new Refusal("unknown_tool", `${cause} Yours are: ${names}.`);
 }
 
 export function findTool(tools: AgentTool[], called: string): AgentTool {

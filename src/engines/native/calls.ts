@@ -1,11 +1,12 @@
 import { summarizeCall } from "../../base/calls.ts";
-import type { Call, Result } from "../../base/message.ts";
+import { type Call, callsOf, type Result } from "../../base/message.ts";
 import type { FindTool, ParsedCall } from "../../core/calls/run-call.ts";
 import { parseCall, runCall } from "../../core/calls/run-call.ts";
 import type { OpenCall } from "../../core/store/calls.ts";
 import type { Entry } from "../../core/store/transcripts.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { finishCall } from "../../core/tree/calls.ts";
+import { replayedHistory } from "./window.ts";
 
 /**
  * Gives each open call of a reply its one result. Calls that only read run together; one that writes waits for all
@@ -38,11 +39,22 @@ async function allOf(calls: Promise<void>[]): Promise<void> {
 function finish(run: Run, parsed: ParsedCall, { state, held }: OpenCall): Promise<Entry<Result>> {
   const { call } = parsed;
   run.show(summarizeCall(call));
-  return runCall(parsed, run.callContext(call.id), {
+  const context = { ...run.callContext(call.id), wasNamed: (text: string) => wasNamed(run, text) };
+  return runCall(parsed, context, {
     wasStarted: state === "started",
     held,
     hold: (tx, output) => tx.calls.hold(run.agentId, call.id, output),
     markStarted: (tx) => tx.calls.markStarted(run.agentId, call.id),
     store: (tx, ended) => finishCall(tx, tx.agents.get(run.agentId), ended.result, ended),
   });
+}
+
+/** The last reply does not count: the model has seen none of its results. */
+function wasNamed({ read, agentId }: Run, text: string): boolean {
+  const replies = replayedHistory(read, agentId).entries.flatMap(({ body }) => (body.kind === "reply" ? body : []));
+  const inJson = JSON.stringify(text).slice(1, -1);
+  return replies
+    .slice(0, -1)
+    .flatMap(callsOf)
+    .some(({ input }) => JSON.stringify(input).includes(inJson));
 }

@@ -17,8 +17,21 @@ const questionList = z
   .array(z.object({ question: z.string(), options: z.array(option).default([]), multiSelect: z.boolean().optional() }))
   .min(1);
 
-export const SHAPES: Record<string, (fields: Fields, called: string) => Fields> = {
+/** `rename` gives our names to the fields of a nested object. */
+type Shape = (fields: Fields, called: string, rename: (fields: Fields) => Fields) => Fields;
+
+export const SHAPES: Record<string, Shape> = {
   bash: bashShape,
+
+  edit(fields, _called, rename) {
+    const { edits, ...rest } = fields;
+    const list = decoded(edits);
+    const hasOnlyPath = Object.keys(rest).every((key) => key === "path");
+    if (!hasOnlyPath || !Array.isArray(list) || !list.every(isRecord)) return fields;
+    const [first, ...more] = list.map(rename);
+    if (!first || "path" in first || "more" in first) return fields;
+    return { ...rest, ...first, ...(more.length > 0 && { more }) };
+  },
 
   read({ end_line: last, ...rest }) {
     if (last === undefined) return rest;

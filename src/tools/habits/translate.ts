@@ -17,8 +17,9 @@ export function translateCall(call: Call, tools: AgentTool[]): Call {
   const given = decoded(call.input);
   if (call.malformed || !isRecord(given)) return { ...call, name: tool.name };
   const own = tool.input instanceof z.ZodObject ? Object.keys(tool.input.shape) : [];
-  const fields = renamed(given, own, TOOL_HABITS[tool.name] ?? {});
-  const shaped = SHAPES[tool.name]?.(fields, call.name) ?? fields;
+  const rename = (fields: Fields) => renamed(fields, own, TOOL_HABITS[tool.name] ?? {});
+  const fields = rename(given);
+  const shaped = SHAPES[tool.name]?.(fields, call.name, rename) ?? fields;
   const patch = tool.name === "bash" && !shaped.background && patchIn(String(shaped.command));
   if (patch) return { ...call, name: "apply_patch", input: patch };
   return { ...call, name: tool.name, input: coerce(shaped, tool.input) };

@@ -7,7 +7,7 @@ import { plural } from "../../../base/text.ts";
 import { type Changed, type ChangeRequest, shownPath } from "../../files.ts";
 import { notFound } from "./errors.ts";
 import { applyHunks } from "./hunks.ts";
-import { inStyleOf, LOADED_MB_MAX, substitute } from "./substitute.ts";
+import { inStyleOf, LOADED_MB_MAX, substituteEach } from "./substitute.ts";
 
 type Content = Buffer | "missing" | "too large";
 
@@ -31,7 +31,8 @@ export async function planChange({ request, source, sourceBytes }: PlanRequest):
   const isText = typeof current !== "string" && !current.includes(0);
   const diff = await diffOf(name, isText && !from ? current.toString() : "", content ?? "");
   const note = current !== "missing" && !isText ? `Replaces ${sourceBytes} bytes that are not shown.\n` : "";
-  return { summary, diff: note + diff, content: content === undefined ? undefined : new TextEncoder().encode(content) };
+  const bytes = content === undefined ? undefined : new TextEncoder().encode(content);
+  return { summary, diff: note + diff, hadContent: Boolean(sourceBytes), content: bytes };
 }
 
 async function load(path: string, bytes: number | undefined): Promise<Content> {
@@ -64,7 +65,7 @@ async function contentAfter(
     const content = applyHunks(current.toString(), change.hunks, source);
     return { content, summary: `${change.from ? "Created" : "Edited"} ${name}.` };
   }
-  const { content, where } = substitute(current.toString(), change);
+  const { content, where } = substituteEach(current.toString(), change.replacements);
   return { content, summary: `Edited ${name}: ${where}.` };
 }
 

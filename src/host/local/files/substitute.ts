@@ -1,5 +1,6 @@
 // Replaces text as a model sees it, with LF and no BOM, in a file that keeps its own line ends and BOM.
 import { Refusal } from "../../../base/refusal.ts";
+import type { Replacement } from "../../files.ts";
 import { explainMiss } from "./miss.ts";
 
 /** The largest file that is read whole in order to change it. */
@@ -7,10 +8,29 @@ export const LOADED_MB_MAX = 16;
 const MATCHES_MAX = 50_000;
 const LINES_NAMED_MAX = 10;
 
-export function substitute(
-  original: string,
-  call: { old: string; new: string; all?: boolean },
-): { content: string; where: string } {
+/** Makes each replacement in what the last one left. */
+export function substituteEach(original: string, replacements: Replacement[]): { content: string; where: string } {
+  let content = original;
+  const places = replacements.map((replacement, index) => {
+    try {
+      const made = substitute(content, replacement);
+      if (made.content.length - original.length > LOADED_MB_MAX * 1e6) throw tooMuchGrowth();
+      content = made.content;
+      return made.where;
+    } catch (error) {
+      if (!(error instanceof Refusal) || replacements.length === 1) throw error;
+      const which = `Edit ${index + 1} of ${replacements.length} failed, so none was made.`;
+      throw new Refusal(error.code, `${which} ${error.message}`);
+    }
+  });
+  return { content, where: places.join("; ") };
+}
+
+function tooMuchGrowth(): Refusal {
+  return new Refusal("file_too_large", `The file would grow by over ${LOADED_MB_MAX} MB. Change it with bash.`);
+}
+
+export function substitute(original: string, call: Replacement): { content: string; where: string } {
   const bom = bomOf(original);
   const raw = original.slice(bom.length);
   const [text, old, replacement] = [withLf(raw), withLf(call.old), withLf(call.new)];
@@ -21,9 +41,7 @@ export function substitute(
   const [first] = starts;
   if (first === undefined) throw new Refusal("edit_miss", explainMiss(text, old, replacement));
   if (!call.all) requireUnique(text, starts.length > 1 ? starts : [first, text.indexOf(old, first + 1)]);
-  if (starts.length * (replacement.length - old.length) > LOADED_MB_MAX * 1e6) {
-    throw new Refusal("file_too_large", `The file would grow by over ${LOADED_MB_MAX} MB. Change it with bash.`);
-  }
+  if (starts.length * (replacement.length - old.length) > LOADED_MB_MAX * 1e6) throw tooMuchGrowth();
 
   const rawOffset = rawOffsets(raw);
   const lineEndAt = lineEnds(raw);
