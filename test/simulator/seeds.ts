@@ -5,5 +5,6 @@ for (const seed of process.argv.slice(2).map(Number)) {
   const [breach] = (await simulate(seed)).breaches;
   if (!breach) continue;
   console.log(breach);
-  break;
+  // A simulation that ends at a breach may leave worktrees mounted, which would keep this process alive.
+  process.exit(0);
 }
