@@ -7,6 +7,7 @@ const BENCHMARKS = {
   setup: async () => (await import("./setup.ts")).benchSetup(),
   worktrees: async () => (await import("./worktrees.ts")).benchWorktrees(),
   load: async () => (await import("./load.ts")).benchLoad(),
+  large: async () => (await import("./worktrees.ts")).benchLargeRepository(),
   idle: async () => (await import("./idle.ts")).benchIdle(),
   cache: async () => (await import("./cache.ts")).benchCache(),
   workflow: async () => (await import("./workflow.ts")).benchWorkflow(),
