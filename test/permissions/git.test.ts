@@ -69,7 +69,8 @@ describe.if(has("sandbox"))("a root's git", () => {
     git("clean", "-qfdx", ".coppice");
     for (const name of [".coppice/config.json", "new.txt", "notes.txt"]) write(`project/${name}`, "{}");
     const before = git("status", "--short");
-    expect(await root.run("git stash -qu && git clean -qfd")).toMatchObject({ exitCode: 0, output: "" });
+    const { exitCode, output } = await root.run("git stash -qu && git clean -qfd");
+    expect([exitCode, output.match(/leaves \.coppice\/config\.json in place/g).length]).toEqual([0, 2]);
     expect(git("status", "--short")).toBe("?? .coppice/");
     expect((await root.run("git stash pop")).exitCode).toBe(0);
     expect(git("status", "--short")).toBe(before);

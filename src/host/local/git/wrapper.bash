@@ -94,8 +94,10 @@ fi
 if [[ ${#protected[@]} != 0 ]]; then
   file=$(in_the_way | head -1)
   [[ $file ]] && refuse "it would change $file, which the sandbox protects"
-  if [[ $verb == stash || $verb == clean ]]; then
-    # Untracked ones stay where they are, as if ignored.
+  [[ $verb == clean ]] || { [[ $verb == stash && ${args[0]} != show ]] && has '-[a-z]*u[a-z]*|--include-untracked'; } &&
+    file=$(among_protected ls-files --others --exclude-standard | head -1)
+  if [[ $file ]]; then
+    echo "git $verb leaves $file in place, which the sandbox protects. Only \`unsandboxed: true\` can remove it." >&2
     ignored=$(query config --path core.excludesFile || echo "${XDG_CONFIG_HOME:-$HOME/.config}/git/ignore")
     { cat "$ignored" 2>/dev/null; echo; printf '/%s\n' "${protected[@]}" | sed 's/[][*?\\ ]/\\&/g'; } >"$here/ignore.$$"
     options+=(-c "core.excludesFile=$here/ignore.$$")
