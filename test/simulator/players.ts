@@ -129,6 +129,7 @@ export function playUser(simulation) {
   const request = random.pick(world.read.requests.unanswered());
   const workflow = random.pick(agents.filter(({ engine }) => engine === "workflow"))?.id;
   const ready = random.pick(unmerged(agents))?.id;
+  const queue = [ready, ...unmerged(agents).map(({ id }) => id)].slice(0, 3);
   const mayStart = Number(agents.length < 6);
   return random.weighted([
     [0.5 * mayStart, start],
@@ -136,17 +137,7 @@ export function playUser(simulation) {
     [0.5 * mayStart * mix.engines, () => ["start", { prompt: mark(), type: "worker", ...manner }]],
     [workflow ? 0.5 : 0, () => ["pauseWorkflow", { target: workflow }]],
     [workflow ? 1 : 0, () => ["resumeWorkflow", { target: workflow, budget, ...manner }]],
-    [ready ? 3 : 0, () => ["merge", mergeOf(random, ready)]],
-    [
-      ready ? 2 : 0,
-      () => [
-        "merge",
-        mergeOf(
-          random,
-          unmerged(agents).map(({ id }) => id),
-        ),
-      ],
-    ],
+    [ready ? 3 : 0, () => ["merge", mergeOf(random, queue)]],
     [4, () => ["send", { to: target, text: mark(), interrupt: random.chance(0.3), ...manner }]],
     [1, () => ["interrupt", { target }]],
     [1.5, () => ["stop", { target }]],
