@@ -74,7 +74,7 @@ test("a background job is owed: the run waits for it, with no model call, and it
 
   expect((await scene.client.call("wait", { target: id })).outcome.text).toContain("BUILT");
   expect(scene.model.requests).toHaveLength(3);
-  expect((await scene.client.call("agent", { target: id })).jobs).toEqual([]);
+  expect((await scene.client.call("agent", { target: id })).jobs).toMatchObject([{ kind: "service" }]);
 });
 
 test("an agent that repeats a failing call is told so, and then failed", async () => {
