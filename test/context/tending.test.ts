@@ -107,3 +107,16 @@ test("a write says so when it replaces a file that the model had not read", asyn
     true,
   ]);
 });
+
+test("a narrowing beside a new read is of the result that the model has seen, and names other matches", async () => {
+  await using world = await havingRead({ log: lines(500, "log") });
+  writeFileSync(join(world.folder, "new"), "log 1 is new\nUNSEEN\n");
+
+  const { results } = await after(world, call("read", { path: "new" }), context("narrow", { from: "log 1" }));
+
+  expect(results).toEqual([
+    expect.stringContaining("You narrowed this"),
+    expect.stringContaining("UNSEEN"),
+    expect.stringContaining("also in a later line"),
+  ]);
+});

@@ -50,8 +50,10 @@ function narrow(tables: Tables, agentId: string, given: Input): Output {
   const start = text.lastIndexOf("\n", first) + 1;
   const lineEnd = text.indexOf("\n", Math.max(first + from.length, last + (to?.length ?? 0)) - 1);
   const end = lineEnd < 0 ? text.length : lineEnd;
+  const kept = `Keeping ${end - start} of the ${text.length} characters of ${addressOf(entry)}.`;
+  const others = text.includes(from, end) ? " `from` is also in a later line; to keep that too, narrow again." : "";
   return {
-    text: `Keeping ${end - start} of the ${text.length} characters of ${addressOf(entry)}. The rest goes when that saves more than it costs; recall still opens it.`,
+    text: `${kept}${others} The rest goes when that saves more than it costs; recall still opens it.`,
     revision: { kind: "narrow", seq: entry.seq, start, end, reason },
   };
 }
@@ -68,7 +70,10 @@ function correct(tables: Tables, agentId: string, given: Input): Output {
   };
 }
 
-/** The latest entry that is still replayed and whose text holds `from`. */
+/**
+ * The latest entry that is still replayed and whose text holds `from`. This step is left out: the model has not seen its
+ * results, and its reply may well repeat the words that it corrects.
+ */
 function find(
   tables: Tables,
   agentId: string,
@@ -79,12 +84,13 @@ function find(
   if (from.trim() === "")
     throw new Refusal("bad_input", `That selects nothing. Give \`from\`: exact words of the ${what}.`);
   const isMeant = (entry: Entry) => !address || [addressOf(entry), `#${entry.seq}`].includes(address);
+  const stepSeq = tables.transcripts.lastReply(agentId)?.seq ?? Infinity;
   const found = replayedHistory(tables, agentId).entries.findLast(
-    (entry) => isMeant(entry) && textIn(entry).includes(from),
+    (entry) => entry.seq < stepSeq && isMeant(entry) && textIn(entry).includes(from),
   );
   if (found) return found;
   throw new Refusal(
     "not_found",
-    `No ${what}${address ? ` at ${quote(address)}` : ""} in your context has those words, so nothing was changed. Quote them exactly.`,
+    `No ${what}${address ? ` at ${quote(address)}` : ""} in the earlier steps of your context has those words, so nothing was changed. Quote them exactly.`,
   );
 }
