@@ -26,7 +26,7 @@ export const TOOL_HABITS: Record<string, Habit> = {
     names: ["read_file", "view_image", "list_directory", "list_dir", "ls", "list"],
     fields: { path: PATH, offset: ["offset", "start_line"] },
     remarks: ["allow_large"],
-    defaults: { pages: "", ignore: [] },
+    defaults: { pages: "", ignore: [], depth: 1 },
   },
   write: { claudeCode: "Write", names: ["write_file"], fields: { path: PATH } },
   edit: {
@@ -45,7 +45,7 @@ export const TOOL_HABITS: Record<string, Habit> = {
   glob: { claudeCode: "Glob", fields: { path: FOLDER }, defaults: { ...HONOURS_IGNORES, case_sensitive: true } },
   grep: {
     claudeCode: "Grep",
-    names: ["grep_search", "search_file_content"],
+    names: ["grep_search", "search_file_content", "grep_files"],
     fields: {
       path: FOLDER,
       glob: ["glob", "include", "include_pattern"],
@@ -92,14 +92,15 @@ export const TOOL_HABITS: Record<string, Habit> = {
       title: ["description"],
       type: ["subagent_type", "agent_type"],
       effort: ["effort", "reasoning_effort"],
-      fork: ["fork", "fork_context"],
+      fork: ["fork", "fork_context", "fork_turns"],
+      name: ["name", "task_name"],
     },
     // Either way the outcome comes, as mail.
     remarks: ["run_in_background"],
   },
   agent_send: {
     claudeCode: "SendMessage",
-    names: ["send_input"],
+    names: ["send_input", "followup_task"],
     fields: { to: ["to", "target", "id"], text: ["message"] },
     remarks: ["summary", "notify_when_idle"],
   },
@@ -116,11 +117,17 @@ export const MISSING_TOOLS = [
     advice: "To wait for a child or a job, end your turn: its outcome comes as mail. A service's output is in its log.",
   },
   { names: ["write_stdin"], advice: "Commands have no stdin, so pipe the input in. A job's result comes as mail." },
+  { names: ["TaskCreate", "TaskUpdate", "TaskList", "TaskGet"], advice: "Keep your checklist with todo." },
   {
     names: ["EnterPlanMode", "ExitPlanMode"],
     advice: "Only the user turns plan mode on or off. Give your plan as your answer.",
   },
 ];
+
+/** Without what a server's parser can leave of the model's own format, as in `functions.bash<|channel|>commentary`. */
+export function bareToolName(called: string): string {
+  return /^(?:(?:functions|default_api)[.:])?([\w-]+)(?:<\|.*)?$/.exec(called)?.[1] ?? called;
+}
 
 /** One of our calls as Claude Code would have made it, for what was written against Claude Code's names. */
 export function asClaudeCode(tool: string, input: unknown): { name: string; input: unknown } {

@@ -120,3 +120,12 @@ test("a lowered output limit is refused once in a run, and tried afresh in the n
     false,
   ]);
 });
+
+test("a tool's name is understood with a namespace or a channel left on it", async () => {
+  await using world = await World.open();
+  await world.start();
+  const names = ["functions.read", "default_api:read_file", "read<|channel|>commentary"];
+  (await world.next("root")).use(...names.map((name) => call(name, { path: "missing" })));
+
+  expect((await world.next("root")).results).toEqual(names.map(() => expect.stringContaining("does not exist")));
+});

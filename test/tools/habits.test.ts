@@ -46,6 +46,10 @@ test.each([
   ["exec_command", { cmd: "ls", sandbox_permissions: "require_escalated", justification: "?" }, "bash", { command: "ls", unsandboxed: true }],
   ["update_plan", { explanation: "So", plan: [{ step: "Fix", status: "in_progress" }] }, "todo", TODO],
   ["spawn_agent", { message: "Go", fork_context: true }, "agent", { task: "Go", fork: true }],
+  ["spawn_agent", { message: "Go", task_name: "a_b", fork_turns: "all" }, "agent", { task: "Go", name: "a_b", fork: true }],
+  ["followup_task", { target: "a1", message: "Hello" }, "agent_send", { to: "a1", text: "Hello" }],
+  ["grep_files", { pattern: "x", include: "*.ts", limit: 5 }, "grep", { pattern: "x", glob: "*.ts", limit: 5, filesOnly: true }],
+  ["list_dir", { dir_path: "src", depth: 1 }, "read", { path: "src" }],
   ["send_input", { target: "a1", message: "Hello" }, "agent_send", { to: "a1", text: "Hello" }],
   // Gemini CLI
   ["read_file", { file_path: "a", start_line: 3, end_line: 4 }, "read", { path: "a", offset: 3, limit: 2 }],
@@ -79,6 +83,7 @@ test.each([
   ["replace", { file_path: "a", old_string: "x", new_string: "y", expected_replacements: 2 }, "expected_replacements"],
   ["MultiEdit", { file_path: "a", edits: [{ file_path: "b", old_string: "x", new_string: "y" }] }, "edits"],
   ["MultiEdit", { file_path: "a", replace_all: true, edits: [{ old_string: "x", new_string: "y" }] }, "edits"],
+  ["spawn_agent", { message: "Go", fork_turns: "3" }, "fork"],
   ["write", { path: "a", content: 1.1 }, "content"],
 ])("%s %j is refused, since its meaning would be lost", (called, given, named) => {
   expect(() => understood(called, given)).toThrow(named);
@@ -140,4 +145,13 @@ test.each([
   ["exit_plan_mode", "Give your plan"],
 ])("a call to %s is told what to do in its place", (called, advice) => {
   expect(() => findTool(tools, called)).toThrow(advice);
+});
+
+test("an edit of nothing makes a file or fills an empty one, and leaves any other alone", async () => {
+  using bench = workbench({ empty: "", full: "a" });
+  const fill = (file_path) => runIn(bench, "Edit", { file_path, old_string: "", new_string: "b" });
+  expect(await fill("sub/new")).toStartWith("Created");
+  await fill("empty");
+  await expect(fill("full")).rejects.toThrow("`old` is empty");
+  expect(["sub/new", "empty", "full"].map(bench.get)).toEqual(["b", "b", "a"]);
 });

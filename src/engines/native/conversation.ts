@@ -1,6 +1,7 @@
 import { formatDuration } from "../../base/format.ts";
 import { type Call, type Message, tokensOf } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { bareToolName } from "../../base/tool-habits.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
 import { isOffered, matchTool, unknownTool } from "../../core/calls/toolbox.ts";
 import type { Prefix } from "../../core/store/tables.ts";
@@ -78,8 +79,9 @@ export class Conversation {
   /** The call as it is stored, shown, run and replayed, so that the model also sees what was understood. */
   inOurTerms(call: Call): Call {
     const tools = this.deps.tools();
+    const called = bareToolName(call.name);
     // A fork may call tools that its prefix, which is its parent's, does not list.
-    const { name } = matchTool(this.prefix.tools, call.name) ?? matchTool(tools, call.name) ?? call;
+    const name = (matchTool(this.prefix.tools, called) ?? matchTool(tools, called))?.name ?? called;
     return translateCall({ ...call, name }, tools);
   }
 

@@ -44,6 +44,7 @@ export const SHAPES: Record<string, Shape> = {
     const ignoresCase = isExact === undefined ? called === "grep_search" : decoded(isExact) === false;
     return {
       ...(ignoresCase && { ignoreCase: true }),
+      ...(called === "grep_files" && { filesOnly: true }),
       ...(OUTPUT_MODES[String(mode)] ?? { output_mode: mode }),
       ...rest,
     };
@@ -73,6 +74,12 @@ export const SHAPES: Record<string, Shape> = {
     // A person can pick only one option, so these are answered in words.
     const texts = asked.map(({ question, options }) => [question, ...options].join("\n- "));
     return { ...rest, question: texts.join("\n\n") };
+  },
+
+  /** Codex says how many turns a child inherits. Only all or none can be given. */
+  agent(fields) {
+    const { fork } = fields;
+    return fork === "all" || fork === "none" ? { ...fields, fork: fork === "all" } : fields;
   },
 
   agent_report(fields) {

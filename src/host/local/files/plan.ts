@@ -48,6 +48,10 @@ async function contentAfter(
 ): Promise<{ content?: string; summary: string }> {
   const { change } = request;
   if (change.kind === "write") return rewrite(current, change.content, name);
+  // Claude Code and Gemini CLI make a file by replacing nothing in it.
+  if (current === "missing" && change.kind === "edit" && change.replacements[0]?.old === "") {
+    return rewrite(current, substituteEach("", change.replacements).content, name);
+  }
   if (current === "missing") throw await notFound(request);
   if (change.kind === "delete") {
     // The change was judged for the file that the link leads to.

@@ -34,6 +34,7 @@ export function substitute(original: string, call: Replacement): { content: stri
   const bom = bomOf(original);
   const raw = original.slice(bom.length);
   const [text, old, replacement] = [withLf(raw), withLf(call.old), withLf(call.new)];
+  if (old === "" && raw === "") return { content: bom + call.new, where: "it was empty" };
   if (old === "") throw new Refusal("edit_empty", "`old` is empty. Give the text to replace, or use write.");
   if (old === replacement) throw new Refusal("edit_same", "`old` and `new` are the same. Give the changed text.");
 
