@@ -22,7 +22,7 @@ import { type SetupItem, unused, used } from "./setup-item.ts";
 
 const CHARS_MAX = 200_000;
 
-interface Place {
+interface WorkFolders {
   root: string;
   directory: string;
 }
@@ -47,7 +47,7 @@ export class Instructions {
 
   constructor(
     private readonly lookup: ConfigLookup,
-    private readonly place: Place,
+    private readonly place: WorkFolders,
   ) {
     this.files = new InstructionFiles(lookup);
     this.project = ownerOf(place.root, lookup);
