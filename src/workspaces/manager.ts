@@ -81,8 +81,11 @@ export class WorkspaceManager implements WorkspaceProvider {
   readonly accessTo = accessTo;
   readonly accessesToFolders = accessesToFolders;
 
-  placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {
-    return placeRoot(this.deps, folder, env, placement);
+  async placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {
+    const placed = await placeRoot(this.deps, folder, env, placement);
+    // A root may begin idle.
+    if (placed.workspace.source) await this.deps.storage.worktree(placed.workspace.root).release(undefined);
+    return placed;
   }
 
   async placeChild(parent: Agent, placement: Placement): Promise<Placed> {

@@ -14,11 +14,14 @@ export class UnclaimedCopies {
     if (state === "stopped" || state === "closed") await this.sweep(parentId);
   }
 
-  /** Deletes those that got no agent. The parent must have no spawn under way that could yet commit. */
+  /** Deletes those that got no agent, and unmounts those that none uses. No spawn of the parent's may yet commit. */
   async sweep(parentId: string): Promise<void> {
     const { storage, store } = this.deps;
     const tops = this.tops.get(parentId) ?? [];
     this.tops.delete(parentId);
-    for (const top of tops) if (!store.read.agents.find(storage.idOf(top))) await storage.delete(storage.worktree(top));
+    for (const top of tops) {
+      const worktree = storage.worktree(top);
+      await (store.read.agents.find(worktree.id) ? worktree.release(undefined) : storage.delete(worktree));
+    }
   }
 }

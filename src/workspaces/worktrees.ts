@@ -54,7 +54,10 @@ export async function withFiles<T>(
   }
 }
 
-/** Makes the worktree at `root` a copy of the files at `top`, and leaves it at rest. */
+/**
+ * Makes the worktree at `root` a copy of the files at `top`. It stays mounted until its next `release`, since it is
+ * about to be used, and unmounting waits for the whole disk to be synced.
+ */
 export async function copyOf(
   deps: WorkspaceDeps,
   { top, env }: { top: string; env: Env },
@@ -66,7 +69,6 @@ export async function copyOf(
   const make = (original: WorkingTree) =>
     worktree.make(original, { project: checkout, isMounted: !!mountedAt, lacking, borrowed });
   await (owner ? withFiles(deps, owner.rootId, top, make) : make(deps.storage.folder(top, env)));
-  await worktree.release(undefined);
   return worktree.record as WorktreeRecord;
 }
 

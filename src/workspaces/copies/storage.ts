@@ -41,13 +41,12 @@ export class Storage extends SharedStorage {
     return join(this.home, "worktrees", id, basename(project) || "root");
   }
 
-  idOf(top: string): string {
-    return basename(dirname(top));
-  }
-
   /** The worktree at `top`, whether it exists or not. */
   worktree(top: string): Worktree {
-    return this.worktrees.getOrInsertComputed(top, () => new Worktree(this, top, this.ownFolderOf(this.idOf(top))));
+    return this.worktrees.getOrInsertComputed(
+      top,
+      () => new Worktree(this, top, this.ownFolderOf(basename(dirname(top)))),
+    );
   }
 
   /** Deletes a worktree for good, with its repository, and without a look at what it holds. */
