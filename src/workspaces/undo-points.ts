@@ -8,7 +8,7 @@ import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
 import { resolveLinks } from "../host/local/links.ts";
-import { gitFoldersOf } from "../host/local/sandbox/git-zones.ts";
+import { gitFoldersOf, unpin } from "../host/local/sandbox/git-zones.ts";
 import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
 import { mayChangeRepository } from "../permissions/read-only.ts";
@@ -57,8 +57,13 @@ export class UndoPoints {
 
   /** At boot, for the calls that the last daemon was running. */
   async recover(): Promise<void> {
-    for (const interval of undoIntervalsIn(this.deps.store.read).open())
-      await this.safely(interval, () => this.end(interval));
+    for (const interval of undoIntervalsIn(this.deps.store.read).open()) {
+      await this.safely(interval, async () => {
+        const common = gitFoldersOf(interval.top)?.common;
+        if (common) unpin(common);
+        await this.end(interval);
+      });
+    }
   }
 
   private async watchFiles(turn: Turn, paths: string[]): Promise<AsyncDisposable> {

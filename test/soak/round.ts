@@ -2,6 +2,7 @@
 import { cpSync } from "node:fs";
 import { hasCode } from "../../src/base/refusal.ts";
 import { Scene, until } from "../support/scene.ts";
+import { addBallast } from "../workspaces/project.ts";
 import { audit } from "./audit.ts";
 import { Processes } from "./processes.ts";
 import { answerTo, briefOf, ROOT_NAME, SETTINGS, team } from "./team.ts";
@@ -26,6 +27,8 @@ export class Round {
     await using scene = new Scene((request) => this.reply(request), {
       settings: { ...SETTINGS, sandbox: this.random.chance(0.5) },
     });
+    // Its children then work in overlays, where the machine has them.
+    if (scene.settings.sandbox) addBallast(scene.project);
     const processes = new Processes(scene);
     scene.write("README.md", "Not committed.\n");
     const root = (await scene.coppice("run", "--detach", briefOf(ROOT_NAME))).stdout.trim();

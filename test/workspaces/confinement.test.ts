@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { has } from "../support/needs.ts";
 import { until } from "../support/scene.ts";
 import { scratchProjects, sh } from "./project.ts";
-import { bash, child, Team, WAIT } from "./team.ts";
+import { bash, child, orders, Team, WAIT } from "./team.ts";
 
 const project = scratchProjects();
 
@@ -45,4 +45,15 @@ test("a spawn that is refused after its copy was made leaves no copy", async () 
   await team.lead([[child("a", []), child("b", [])], WAIT]);
   expect((await team.results()).join()).toContain("limits.children");
   await until(() => readdirSync(join(team.home, "copies/own")).length === 1);
+});
+
+test.if(has("bubblewrap"))("a crash during a root's git command leaves nothing in the user's .git", async () => {
+  await using team = new Team();
+  const namesInGit = () => readdirSync(join(team.project, ".git")).sort();
+  const before = namesInGit();
+  const root = await team.start(orders(bash("git branch side && touch started && sleep 600")), { unattended: true });
+  await until(() => team.has("started"));
+  await team.killDaemon();
+  await team.coppice("wait", root);
+  expect(namesInGit()).toEqual(before);
 });

@@ -85,7 +85,12 @@ export class CommonDirPins {
       const left = (this.counts.get(path) ?? 1) - 1;
       if (left > 0) return void this.counts.set(path, left);
       this.counts.delete(path);
-      if (textAt(path) === ".") rmSync(path);
+      unpin(common);
     };
   }
+}
+
+/** Also for the file that a crash left, once its commands have ended. */
+export function unpin(common: string): void {
+  if (textAt(`${common}/commondir`) === ".") rmSync(`${common}/commondir`);
 }
