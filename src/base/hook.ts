@@ -28,6 +28,8 @@ export interface Hook {
   /** A rule in Claude Code's syntax that the call must match too. */
   condition?: string;
   handler: Handler;
+  /** Of the real handler, if that holds a secret. `handler` is then masked, and the real one is read from `source`. */
+  fingerprint?: string;
   timeoutSeconds?: number;
   /** A failure counts as a refusal. */
   failsClosed?: boolean;

@@ -2,6 +2,7 @@
 
 import { basename, join } from "node:path";
 import { loadClaudeSettings } from "./claude-settings.ts";
+import { findCommands } from "./commands.ts";
 import { findFiles, loadText } from "./files.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
 import {
@@ -12,7 +13,9 @@ import {
   userOpenCodeFiles,
   userPaths,
 } from "./lookup.ts";
+import { guardKeysOf } from "./prompt-file.ts";
 import { type SetupItem, unused } from "./setup-item.ts";
+import { findSkills } from "./skills.ts";
 import { loadToml } from "./toml.ts";
 import { adjustsAnotherAgent } from "./type-entries.ts";
 
@@ -25,6 +28,7 @@ const is = (wanted: string) => (value: unknown) => value === wanted;
 
 const CLAUDE: Guard[] = [
   ["permissions.defaultMode", is("plan"), "start in plan mode"],
+  ["permissions.disableBypassPermissionsMode", is("disable"), "do not pass --auto"],
   ["sandbox.filesystem.denyRead", isFilled, "deny those paths under permission.read"],
   ["sandbox.filesystem.denyWrite", isFilled, "deny those paths under permission.edit"],
   ["sandbox.network.deniedDomains", isFilled, "a command has no network until you allow it, and then has all of it"],
@@ -48,7 +52,21 @@ export function droppedGuards(lookup: ConfigLookup): SetupItem[] {
     ...[...codex.user, ...codex.project].flatMap((source) => keysIn(source, loadToml(source)?.fields ?? {}, CODEX)),
     ...[...userOpenCodeFiles(env), ...folders.flatMap(openCodeFilesIn)].flatMap(agentRulesIn),
     ...guardingPlugins(lookup),
+    ...guardsInHeaders(lookup),
   ];
+}
+
+/** A collection has hundreds of files, and a start must not wait for all their headers to be parsed. */
+function guardsInHeaders(lookup: ConfigLookup): SetupItem[] {
+  const mayGuard = (source: string) => /^\W{0,8}(hooks|disallowed.?tools)\W{0,3}:/im.test(loadText(source)?.text ?? "");
+  return [...findSkills(lookup, mayGuard).usable, ...findCommands(lookup, mayGuard).usable].flatMap((file) =>
+    guardKeysOf(file).map((name) =>
+      unused(
+        { name, source: file.source },
+        "a skill or a command cannot set it; move it to your settings or an agent file",
+      ),
+    ),
+  );
 }
 
 export function openCodePluginFiles(lookup: ConfigLookup): { name: string; source: string }[] {

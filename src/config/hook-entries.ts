@@ -8,6 +8,10 @@ import { isFields } from "./json.ts";
 import { type Detail, maskArguments, maskShell, maskUrl, quoted } from "./mask.ts";
 
 const TIMEOUT_SECONDS_MAX = 86_400;
+/** `Tool` or `Tool(specifier)`. Two rules with a sign between them would match no call. */
+const ONE_RULE = /^\s*([\w*.:-]+\s*(\((?!.*\)\s*[|&,]+\s*[A-Z]\w*\().*\))?\s*)?$/s;
+
+export const EXPORT_INSTEAD = "Coppice does not set those variables; export them before you start";
 
 export type HookOrigin = Pick<Hook, "source" | "dialect" | "project" | "plugin">;
 
@@ -18,6 +22,10 @@ export interface UnusedHook {
   why: string;
 }
 
+export function noticeOf({ source, what, why }: UnusedHook): string {
+  return `${source}: ${what} is off: ${why}.`;
+}
+
 export interface ParsedHooks {
   hooks: Hook[];
   unused: UnusedHook[];
@@ -25,7 +33,7 @@ export interface ParsedHooks {
 
 const schemas = lazy(() => {
   const common = {
-    if: z.optional(z.string()),
+    if: z.optional(z.string().check(z.regex(ONE_RULE))),
     timeout: z.optional(z.coerce.number().check(z.positive(), z.maximum(TIMEOUT_SECONDS_MAX))),
     onFailure: z.optional(z.string()),
   };
@@ -69,6 +77,9 @@ export function parseHooks(block: unknown, origin: HookOrigin): ParsedHooks {
           if (typeof entry === "string") skip(what, entry);
           else parsed.hooks.push({ event, matcher, ...entry, ...origin });
         }
+        if (group.hooks.some((entry) => isFields(entry) && entry.once))
+          skip(`the key once of ${what}`, "the hook runs every time");
+        if (JSON.stringify(group.hooks).includes("CLAUDE_ENV_FILE")) skip(`CLAUDE_ENV_FILE in ${what}`, EXPORT_INSTEAD);
       }
     }
   }
@@ -90,6 +101,7 @@ function parseEntry(given: unknown): Omit<Hook, "event" | "matcher" | keyof Hook
   const { data: entry, error } = schemas().entry.safeParse(given);
   if (!entry) {
     const key = String(error.issues[0]?.path[0] ?? "type");
+    if (key === "if") return "its if must be one rule, such as Bash(git push:*)";
     return key === "type" ? "Coppice runs only hooks of the types command and http" : `its ${key} is not valid here`;
   }
   const common = { condition: entry.if, timeoutSeconds: entry.timeout, failsClosed: entry.onFailure === "block" };

@@ -1,16 +1,20 @@
 // The files that declare hooks. Whether each may run is decided in hooks.ts.
 
 import { dirname, join, resolve } from "node:path";
+import type { Env } from "../base/env.ts";
 import { messageOf } from "../base/refusal.ts";
+import { oneLine } from "../base/text.ts";
 import { type ClaudeSettings, isOfProject } from "./claude-settings.ts";
 import { cachedByStat, readText } from "./files.ts";
-import { type HookOrigin, type ParsedHooks, parseHooks } from "./hook-entries.ts";
+import { EXPORT_INSTEAD, type HookOrigin, type ParsedHooks, parseHooks } from "./hook-entries.ts";
 import { isFields, type JsonFile, loadJson } from "./json.ts";
 import { projectLayer, userLayer } from "./layers.ts";
 import { type ConfigLookup, projectFolders, projectOf, userPaths } from "./lookup.ts";
-import type { Plugin } from "./plugins.ts";
+import { type Plugin, type Plugins, pluginsFolder } from "./plugins.ts";
 
 const CODEX_FILES = ["hooks.json", "config.toml"];
+/** Variables that only tune Claude Code itself. */
+const OF_CLAUDE_CODE = /^(ANTHROPIC|CLAUDE_CODE|DISABLE|ENABLE|OTEL|MCP|MAX|API|BASH_(DEFAULT|MAX))_/;
 
 export function ownHooks(lookup: ConfigLookup): ParsedHooks[] {
   const [user, project] = [userLayer(lookup), projectLayer(lookup)];
@@ -21,9 +25,28 @@ export function ownHooks(lookup: ConfigLookup): ParsedHooks[] {
 }
 
 /** A file that cannot be read is named along with its rules. */
-export function claudeHooks(file: ClaudeSettings): ParsedHooks {
-  const project = isOfProject(file) ? dirname(dirname(file.source)) : undefined;
-  return parseHooks(file.fields.hooks, { source: file.source, dialect: "claude", project });
+export function claudeHooks(file: ClaudeSettings, env: Env): ParsedHooks {
+  const { source, fields } = file;
+  const project = isOfProject(file) ? dirname(dirname(source)) : undefined;
+  const { hooks, unused } = parseHooks(fields.hooks, { source, dialect: "claude", project });
+  const unset = Object.keys(isFields(fields.env) ? fields.env : {}).filter(
+    (name) => !OF_CLAUDE_CODE.test(name) && env[name] === undefined,
+  );
+  if (unset.length > 0) unused.push({ source, what: `env (${oneLine(unset.join(", "), 200)})`, why: EXPORT_INSTEAD });
+  return { hooks, unused };
+}
+
+/** A plugin that is on and cannot be read may hold guards. */
+export function brokenPluginHooks({ unused, problems }: Plugins, env: Env): ParsedHooks {
+  const source = pluginsFolder(env) ?? "";
+  const broken = unused.filter(({ isBroken }) => isBroken);
+  return {
+    hooks: [],
+    unused: [
+      ...broken.map(({ id, why }) => ({ source, what: `any hook of the plugin ${oneLine(id)}`, why })),
+      ...problems.map((why) => ({ source, what: "any hook of a plugin", why })),
+    ],
+  };
 }
 
 export function pluginHooks({ root, data, manifest }: Plugin): ParsedHooks[] {

@@ -3,8 +3,8 @@
 import type { Hook } from "../base/hook.ts";
 import { plural } from "../base/text.ts";
 import { type ClaudeSettings, isOfProject, loadClaudeSettings } from "./claude-settings.ts";
-import { describeHandler, describeTrigger, type ParsedHooks, type UnusedHook } from "./hook-entries.ts";
-import { claudeHooks, codexHooks, ownHooks, pluginHooks } from "./hook-sources.ts";
+import { describeHandler, describeTrigger, noticeOf, type ParsedHooks, type UnusedHook } from "./hook-entries.ts";
+import { brokenPluginHooks, claudeHooks, codexHooks, ownHooks, pluginHooks } from "./hook-sources.ts";
 import type { ConfigLookup } from "./lookup.ts";
 import { loadPlugins } from "./plugins.ts";
 import { projectProgramTypes } from "./type-sources.ts";
@@ -47,14 +47,18 @@ export function declaredHooks(lookup: ConfigLookup, settings = loadClaudeSetting
   const plugins = loadPlugins(lookup);
   const ofPlugins = [
     ...plugins.enabled.flatMap(pluginHooks),
+    brokenPluginHooks(plugins, lookup.env),
     ...plugins.unused.flatMap(({ disabledBy, ...plugin }) =>
       disabledBy ? pluginHooks(plugin).map((group) => ({ ...group, offInProject: disabledBy })) : [],
     ),
   ];
   const groups = [
-    ...managed.map((file) => ({ ...claudeHooks(file), offIn: setBy(managed, "disableAllHooks") })),
+    ...managed.map((file) => ({ ...claudeHooks(file, lookup.env), offIn: setBy(managed, "disableAllHooks") })),
     ...ownHooks(lookup),
-    ...[...others.map(claudeHooks), ...ofPlugins].map((group) => ({ ...switches, ...group })),
+    ...[...others.map((file) => claudeHooks(file, lookup.env)), ...ofPlugins].map((group) => ({
+      ...switches,
+      ...group,
+    })),
     ...codexHooks(lookup),
   ];
   return { groups, ofProjectTypes: projectProgramTypes(lookup).flatMap((type) => type.hooks ?? []) };
@@ -92,7 +96,7 @@ export function resolveHooks(declared: DeclaredHooks, trusted: boolean): HookSet
       else if (trusted || !hook.project) resolved.used.push(hook);
     }
     resolved.unused.push(...unused);
-    if (!offIn) resolved.notices.push(...unused.map(({ source, what, why }) => `${source}: ${what} is off: ${why}.`));
+    if (!offIn) resolved.notices.push(...unused.map(noticeOf));
   }
   if (awaitingTrust.length > 0) {
     const count = plural(awaitingTrust.length, "hook");

@@ -27,6 +27,8 @@ export interface UnusedPlugin extends Plugin {
   why: string;
   /** The project's file that turns it off, if the user's own settings have it on. */
   disabledBy?: string;
+  /** It is on, and cannot be read. */
+  isBroken?: boolean;
 }
 
 export interface Plugins {
@@ -70,7 +72,7 @@ export function loadPlugins(lookup: ConfigLookup): Plugins {
       all.find(({ projectPath }) => !projectPath);
     if (!installed) continue;
     const { problem, ...plugin } = readPlugin(id, installed, folder);
-    const unused = whyDisabled(plugin, settings) ?? (problem ? { why: problem } : undefined);
+    const unused = whyDisabled(plugin, settings) ?? (problem ? { why: problem, isBroken: true } : undefined);
     if (unused) found.unused.push({ ...plugin, ...unused });
     else found.enabled.push(plugin);
   }

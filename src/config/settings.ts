@@ -3,6 +3,7 @@ import type { Effort } from "../base/message.ts";
 import type { Limits, Rule } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
 import { borrowRules } from "./borrowed-rules.ts";
+import { withoutSecrets } from "./hook-secrets.ts";
 import { declaredHooks, type HookSettings, resolveHooks } from "./hooks.ts";
 import { isFields } from "./json.ts";
 import { emptyLayer, type Layer, projectLayer, userLayer } from "./layers.ts";
@@ -110,7 +111,7 @@ export function loadSettings(lookup: ConfigLookup): Settings {
     mcpServers,
     logins: loadLogins(lookup.home),
     home: lookup.home,
-    hooks: { ofSettings: hooks.used, notices: hooks.notices },
+    hooks: { ofSettings: hooks.used.map((hook) => withoutSecrets(hook, lookup.home)), notices: hooks.notices },
     trusted,
     notices: [...layers.flatMap((layer) => layer.notices), ...notices, ...hooks.notices],
   };

@@ -7,7 +7,7 @@ import type { AcpCommand } from "../base/profile.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { cachedByStat, readText } from "./files.ts";
 import { foldKeys, isOn, namesIn, parseFrontmatter, splitWords, textOf } from "./frontmatter.ts";
-import { parseHooks } from "./hook-entries.ts";
+import { noticeOf, parseHooks } from "./hook-entries.ts";
 import { type Fields, isFields } from "./json.ts";
 import { ACCESS_KEYS, noAccess, readAccess, type TypeAccess } from "./type-access.ts";
 
@@ -27,6 +27,8 @@ export interface AgentType extends TypeAccess {
   scratch: boolean;
   acp?: AcpCommand;
   hooks?: Hook[];
+  /** Which of its hooks do not run. The user is told when an agent of the type starts. */
+  hookNotices?: string[];
   /** Skills whose text is added to its prompt. */
   skills?: string[];
   /** Servers that only its agents get, as the file gives them. */
@@ -158,6 +160,7 @@ function readSettings(source: string, fields: Fields): Omit<AgentType, "name" | 
     scratch: isOn(fields.scratch),
     acp,
     hooks: hooks.length > 0 ? hooks : undefined,
+    hookNotices: unused.length > 0 ? unused.map(noticeOf) : undefined,
     skills: namesIn(fields.skills),
     mcpServers,
     ...access,

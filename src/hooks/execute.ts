@@ -1,6 +1,6 @@
 // Running one hook: a command on the agent's host, or a request from here.
 
-import { mkdirSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { readBounded } from "../base/bounded.ts";
 import { isInside, targetAt, twinOf } from "../base/files.ts";
@@ -24,6 +24,8 @@ export interface Execution {
   /** Why it gave no answer. Ends a sentence that begins with the hook's name. */
   failure?: string;
   wasSandboxed?: boolean;
+  /** It wrote to `CLAUDE_ENV_FILE`, which nothing reads. */
+  setsVariables?: boolean;
 }
 
 type CommandHandler = Extract<Handler, { type: "command" }>;
@@ -39,7 +41,7 @@ export async function execute(hook: Hook, input: string, context: ToolContext): 
   return execution === "timed out" ? unanswered(`timed out after ${seconds} s.`) : execution;
 }
 
-function unanswered(failure: string): Execution {
+export function unanswered(failure: string): Execution {
   return { exitCode: null, stdout: "", stderr: "", failure };
 }
 
@@ -65,17 +67,21 @@ async function runCommand(
   const mark = crypto.randomUUID();
   const command = `{ errors=$(bash -c ${quote(line)} 2>&1 >&3 3>&-); code=$?; } 3>&1; printf %s ${mark} "$errors"; exit $code`;
   const directory = isInCopy ? projectFolder : scope.directory;
-  const env = { ...context.env, ...variables };
+  const envFile = hook.event === "SessionStart" ? join(scope.temp, `env-${mark}`) : undefined;
+  const env = { ...context.env, ...variables, ...(envFile && { CLAUDE_ENV_FILE: envFile }) };
   try {
     const request = { command, input, directory, env, timeoutMs, sandbox, temp: scope.temp, home: scope.home };
     const { output, exitCode, timedOut } = await host.run(request, signal);
     if (timedOut) return "timed out";
     const [stdout = "", stderr] = output.split(mark);
     const streams = stderr === undefined ? { stdout: "", stderr: stdout } : { stdout, stderr };
-    return { exitCode, ...streams, wasSandboxed: sandbox !== undefined };
+    const setsVariables = envFile !== undefined && targetAt(envFile) !== undefined;
+    return { exitCode, ...streams, wasSandboxed: sandbox !== undefined, setsVariables };
   } catch (error) {
     if (hasCode(error, "cannot_start")) return unanswered(`did not start: ${messageOf(error)}`);
     throw error;
+  } finally {
+    if (envFile) rmSync(envFile, { recursive: true, force: true });
   }
 }
 

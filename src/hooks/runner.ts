@@ -2,17 +2,21 @@
 
 import { join } from "node:path";
 import { type AgentHooks, compileMatcher, type Hook, type HookEvent } from "../base/hook.ts";
+import { withSecrets } from "../config/hook-secrets.ts";
 import type { CallContext } from "../core/calls/tool.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
 import type { Services } from "../core/supervisor/services.ts";
-import { execute } from "./execute.ts";
+import { execute, unanswered } from "./execute.ts";
 import { pathAsSeen } from "./place.ts";
 import { claudeTypeName, type ToolUse } from "./tool-uses.ts";
 import { nameOf, type Verdict, verdictOf } from "./verdict.ts";
 
 /** A hook that takes longer is shown as what the agent waits for. */
 const SLOW_MS = 2000;
+const LOST_SECRET =
+  "cannot run: it holds a secret, which Coppice does not store, and its file has changed. " +
+  "A message from the user loads the settings again, and a new agent loads its type.";
 
 export type HookServices = Pick<
   Services,
@@ -60,9 +64,7 @@ export class HookRunner {
 
   /** Their warnings are stored before it returns. A hook that two files declare runs once. */
   async run(invocations: Invocation[], context: CallContext): Promise<Answered[]> {
-    const distinct = Map.groupBy(invocations, ({ hook: { handler, plugin, failsClosed, isAsync }, fields }) =>
-      JSON.stringify([handler, plugin, failsClosed, isAsync, fields]),
-    );
+    const distinct = Map.groupBy(invocations, (each) => identityOf(each, context));
     const all = [...distinct.values()].flatMap((same) => same.slice(0, 1));
     this.runDetached(all.filter(({ hook }) => hook.isAsync));
     const awaited = all.filter(({ hook }) => !hook.isAsync);
@@ -110,7 +112,10 @@ export class HookRunner {
   private async runOne(invocation: Invocation, context: CallContext): Promise<Answered> {
     const { hook, fields } = invocation;
     const input = { ...this.commonFields(hook, context), hook_event_name: hook.event, ...fields };
-    const verdict = verdictOf(hook, await execute(hook, `${JSON.stringify(input)}\n`, context));
+    const whole = hook.fingerprint ? withSecrets(hook, this.services.environments.lookupOf(this.agent.rootId)) : hook;
+    const verdict = whole
+      ? verdictOf(whole, await execute(whole, `${JSON.stringify(input)}\n`, context))
+      : verdictOf({ ...hook, failsClosed: true }, unanswered(LOST_SECRET));
     for (const text of verdict.warnings) await context.transact((tx) => this.warn(tx, text));
     return { ...invocation, ...verdict };
   }
@@ -128,6 +133,23 @@ export class HookRunner {
       ...(!this.isRoot && { agent_id: id, agent_type: claudeTypeName(type) }),
     };
   }
+}
+
+/** The same text names another script in another folder, and may answer otherwise outside the sandbox or given longer. */
+function identityOf({ hook, fields }: Invocation, { scope }: CallContext): string {
+  const { handler, fingerprint, plugin, failsClosed, isAsync, unsandboxed, timeoutSeconds } = hook;
+  const { project = scope.checkout } = hook;
+  return JSON.stringify([
+    handler,
+    fingerprint,
+    plugin,
+    project,
+    failsClosed,
+    isAsync,
+    unsandboxed,
+    timeoutSeconds,
+    fields,
+  ]);
 }
 
 export function transcriptPathOf({ scope }: CallContext): string {

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import type { Hook, HookEvent } from "../base/hook.ts";
 import { oneLine } from "../base/text.ts";
-import { describeHandler, describeTrigger } from "../config/hook-entries.ts";
+import { describeHandler, describeTrigger, EXPORT_INSTEAD } from "../config/hook-entries.ts";
 import type { Execution } from "./execute.ts";
 
 const TEXT_CHARS_MAX = 10_000;
@@ -81,6 +81,8 @@ export function verdictOf(hook: Hook, execution: Execution): Verdict {
   } else if (verdict.block && (hook.isAsync || CANNOT_BLOCK.includes(hook.event))) {
     verdict.warnings.push(`The ${nameOf(hook)} objects, and cannot block: ${verdict.block}`);
   }
+  if (execution.setsVariables)
+    verdict.warnings.push(`The ${nameOf(hook)} wrote to CLAUDE_ENV_FILE. ${EXPORT_INSTEAD}.`);
   // An agent can edit a project's script, and would then approve its own requests.
   return hook.project ? { ...verdict, allows: false } : verdict;
 }

@@ -9,7 +9,7 @@ import { loadCallable } from "../config/commands.ts";
 import { isOn, textOf } from "../config/frontmatter.ts";
 import { type ConfigLookup, projectOf } from "../config/lookup.ts";
 import { nearNames } from "../config/near.ts";
-import type { PromptFile } from "../config/prompt-file.ts";
+import { guardKeysOf, type PromptFile } from "../config/prompt-file.ts";
 import { loadSettings } from "../config/settings.ts";
 import { findType } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
@@ -64,10 +64,11 @@ export const expandCommand = operation({
   input: z.strictObject({
     text: field.text,
     ...where,
+    type: field.word.optional().describe("The type that a new tree will have, whose rules then bind the command"),
     strict: field.flag.describe("Refuse an unknown name even where it may begin a sentence"),
   }),
   needs: COMMAND_NEEDS,
-  async run(context, { text, strict, ...input }): Promise<Expansion> {
+  async run(context, { text, strict, type, ...input }): Promise<Expansion> {
     const line = parseCommandLine(text);
     const plain = { command: null, text, start: {}, notices: [] };
     if (!line) return plain;
@@ -76,8 +77,11 @@ export const expandCommand = operation({
     if (!command) return plain;
     const pieces = fillTemplate(command, line.argument, projectOf(lookup.folder));
     const { preface, notices, ...start } = await chooseAgent(command, lookup, agent);
-    if (command.fields.hooks) notices.push(`The hooks in ${command.source} do not run. Move them to your settings.`);
-    const prompt = await renderPieces(pieces, context, lookup, agent);
+    // A new tree names these as it starts.
+    if (agent)
+      notices.push(...guardKeysOf(command).map((key) => `${command.source}: the guard ${key} does not hold here.`));
+    const types = [type, textOf(command.fields.agent)].flatMap((name) => (name ? findType(lookup, name) : []));
+    const prompt = await renderPieces(pieces, context, lookup, { agent, types });
     return { command: command.name, text: preface + prompt, start: { ...start, title: oneLine(text) }, notices };
   },
 });

@@ -16,7 +16,7 @@ import { type ConfigLookup, openCodeFilesIn, projectFolders, projectOf, userOpen
 import { maskUrl } from "../config/mask.ts";
 import { resolveServer, serverFileOf } from "../config/mcp-servers.ts";
 import { loadPlugins, type Plugin, pluginsFolder } from "../config/plugins.ts";
-import type { PromptFile, PromptFiles } from "../config/prompt-file.ts";
+import type { PromptFiles } from "../config/prompt-file.ts";
 import type { ServerEntry } from "../config/schema.ts";
 import { loadServerFiles, type ServerFile } from "../config/server-files.ts";
 import { type SetupItem, untrusted, unused, used } from "../config/setup-item.ts";
@@ -55,9 +55,7 @@ function types(lookup: ConfigLookup): SetupItem[] {
 }
 
 function promptItems({ usable, unused: rest }: PromptFiles): SetupItem[] {
-  const caveat = ({ fields }: PromptFile) =>
-    fields.hooks ? "its hooks do not run; move them to your settings" : undefined;
-  return [...usable.map((file) => used(file, caveat(file))), ...rest];
+  return [...usable.map((file) => used(file)), ...rest];
 }
 
 function commands(lookup: ConfigLookup): SetupItem[] {

@@ -4,6 +4,7 @@ import type { Effort, Image } from "../../base/message.ts";
 import type { Budget, Profile } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
+import { withoutSecrets } from "../../config/hook-secrets.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
 import { loadSettings } from "../../config/settings.ts";
 import { startNotices } from "../../config/start-notices.ts";
@@ -72,12 +73,13 @@ export async function prepareAgent(
   requirePrice(read, { name: model, priced }, parent, budget);
   if (parent && request.fork) requireForkable(read, parent, engine);
 
+  const hooks = type.hooks?.map((hook) => withoutSecrets(hook, lookup.home));
   /** It is asked again in the commit, since the parent's authority may change during the awaits. */
   const profileIn = (tables: Tables): Profile => {
     const inherited = parent
       ? tables.profiles.get(tables.agents.get(parent.id).profile)
       : { ...inheritedFrom(settings), planning: request.planning ?? false };
-    return profileOf({ ...type, acp: program }, inherited);
+    return profileOf({ ...type, acp: program, hooks }, inherited);
   };
   const id = request.id ?? read.agents.newId();
   const placement = { ...request, id, profile: profileIn(read), isolation: request.isolation ?? type.isolation };
@@ -94,6 +96,8 @@ export async function prepareAgent(
     const seed = { ...labels, id, engine, model, effort, workspace, check, budget, profile: profileIn(tx) };
     if (parent) spawn(tx, parent.id, seed, briefOf(parent, request), request);
     else addRoot(context, tx, { lookup, seed }, request);
+    for (const text of type.hookNotices ?? [])
+      tx.transcripts.append(id, tx.now(), { kind: "log", text, isWarning: true });
     if (briefing) notify(tx, id, briefing);
     return { agent: tx.agents.get(id), notes };
   };

@@ -39,7 +39,10 @@ export interface CallLedger<Stored> {
   admit?(tool: string): Promise<void>;
   /** Durable before any effect that comes ahead of the result. */
   markStarted?(tx: Tx): void;
-  /** Keeps an output while it is reviewed, so that after a crash it is given back as `held`, and reviewed again. */
+  /**
+   * Keeps an output while it is reviewed, so that after a crash it is given back as `held`, and reviewed again. The
+   * tool's changes to the store are then committed here, so `store` must not refuse them, and gets no `answer`.
+   */
   hold?(tx: Tx, held: HeldOutput): void;
   held?: HeldOutput | null;
   /** In one transaction with the tool's changes to the store. If it throws, they go, and it is given the error. */
@@ -82,9 +85,9 @@ export async function runCall<Stored>(
     const performed: Performed = ledger.held ?? (await judgeAndPerform(parsed, context, ledger));
     const { call, output, edits } = performed;
     const reviewer = context.interceptor?.follows(call, context) ? context.interceptor : undefined;
-    if (reviewer && !isCommit(output)) {
-      await context.transact((tx) => ledger.hold?.(tx, { call, output, edits }));
-      const reviewed = await reviewer.afterCall(call, output, context);
+    if (reviewer && (!isCommit(output) || ledger.hold)) {
+      const held = await context.transact((tx) => hold(tx, performed, ledger));
+      const reviewed = await reviewer.afterCall(call, held, context);
       return await context.transact((tx) => {
         const stored = store(tx, reviewed.output, performed);
         reviewed.commit(tx);
@@ -98,11 +101,21 @@ export async function runCall<Stored>(
   } catch (error) {
     return context.transact((tx) => store(tx, errorOutput(error), { call: parsed.call, edits: [], thrown: { error } }));
   }
-  // A tool that changes only the store has no output before its result is stored.
+  // Where nothing can be held, a tool that changes only the store has no output before its result is stored.
   const { stored, unreviewed } = ended;
   const reviewed = unreviewed && (await context.interceptor?.afterCall(unreviewed.call, unreviewed.output, context));
   if (reviewed) await context.transact(reviewed.commit);
   return stored;
+}
+
+function hold(tx: Tx, { output, call, edits, isCommitted }: Performed, ledger: CallLedger<unknown>): Output {
+  if (!isCommit(output)) {
+    ledger.hold?.(tx, { call, output, edits, isCommitted });
+    return output;
+  }
+  const { answer: _, ...given } = output(tx);
+  ledger.hold?.(tx, { call, output: given, edits, isCommitted: true });
+  return given;
 }
 
 /** Throws if the call is refused before its tool runs. */

@@ -6,6 +6,8 @@ export interface HeldOutput {
   call: Call;
   output: Output;
   edits: string[];
+  /** It was held together with its tool's changes to the store, so it is the result even if its review is cut short. */
+  isCommitted?: boolean;
 }
 
 /** A tool call with no result yet. One that is asking is `planned` and has a request; one that is done has no row. */

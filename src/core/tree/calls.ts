@@ -43,9 +43,10 @@ export function finishCall(tx: Tx, agent: Agent, result: Result, { input, edits 
  * are withdrawn, and later writes are refused.
  */
 export function revoke(tx: Tx, id: string, why: string): void {
-  for (const { callId, tool, state } of tx.calls.of(id)) {
+  for (const { callId, tool, state, held } of tx.calls.of(id)) {
     const text = `${why} ${state === "started" ? OUTCOME_UNKNOWN : "This call did not run."}`;
-    finishCall(tx, tx.agents.get(id), { kind: "result", callId, tool, text, isError: true });
+    const output = held?.isCommitted ? held.output : { text, isError: true };
+    finishCall(tx, tx.agents.get(id), { kind: "result", callId, tool, ...output });
   }
   const draft = tx.takeDraft(id);
   if (draft?.text.trim() || draft?.reasoning.trim()) tx.transcripts.append(id, tx.now(), { kind: "partial", ...draft });

@@ -59,7 +59,7 @@ export const run = command({
       text: prompt,
       start: asked,
       notices,
-    } = await retryOnDaemonLoss(() => expand(client, { text: typed, target }));
+    } = await retryOnDaemonLoss(() => expand(client, { text: typed, target, type }));
     for (const notice of notices) note(printable(notice));
     const since = Date.now();
     const root = options.continue
