@@ -92,7 +92,7 @@ export class Outbox {
       this.isRetrying = true;
       app.redraw();
     };
-    const typed = { text: message.text, target: to, strict: true };
+    const typed = { text: message.text, target: to, type: to ? undefined : app.next.type, strict: true };
     message.expansion ??= await retryOnDaemonLoss(() => expand(app.calls, typed), onLost);
     const { text, start, notices: ofCommand } = message.expansion;
     if (ofCommand.length > 0) app.say(ofCommand.join("\n"), "attention");

@@ -110,7 +110,7 @@ export function NewTaskPage({ asked, usual }: { asked?: string; usual: string })
       text: prompt,
       start: asked,
       notices: ofCommand,
-    } = await expand(calls, { text: input.prompt, folder: input.folder });
+    } = await expand(calls, { text: input.prompt, folder: input.folder, type: input.type });
     const filled = { prompt, title: asked.title, type: input.type ?? asked.type, model: input.model ?? asked.model };
     const started = await sendOnce("task", input, (keyed) => calls.call("start", { ...keyed, ...filled }));
     const notices = [...ofCommand, ...started.notices];
