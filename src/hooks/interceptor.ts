@@ -3,6 +3,7 @@ import type { Agent } from "../core/store/agents.ts";
 import type { Run } from "../core/supervisor/engine.ts";
 import type { Interceptor } from "../core/supervisor/interceptor.ts";
 import { afterCall, beforeCall, follows } from "./calls.ts";
+import { withFullNames } from "./full-names.ts";
 import { afterClose, afterCompaction, beforeCompaction, beforeOutcome, onRequest } from "./lifecycle.ts";
 import { screenMail } from "./mail.ts";
 import { HookRunner, type HookServices } from "./runner.ts";
@@ -11,9 +12,9 @@ import { HookRunner, type HookServices } from "./runner.ts";
 export function hookInterceptor(services: HookServices, agent: Agent, hooks: AgentHooks): Interceptor<Run> {
   const runner = new HookRunner(services, agent, hooks);
   return {
-    beforeCall: (...given) => beforeCall(runner, ...given),
+    beforeCall: (call, context) => beforeCall(runner, withFullNames(call, runner), context),
     follows: (...given) => follows(runner, ...given),
-    afterCall: (...given) => afterCall(runner, ...given),
+    afterCall: (call, ...rest) => afterCall(runner, withFullNames(call, runner), ...rest),
     onRequest: (ask) => onRequest(runner, ask),
     screenMail: (run, read) => screenMail(runner, run, read),
     beforeOutcome: (...given) => beforeOutcome(runner, ...given),

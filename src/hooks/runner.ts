@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { type AgentHooks, compileMatcher, type Hook, type HookEvent } from "../base/hook.ts";
 import { withSecrets } from "../config/hook-secrets.ts";
+import type { ConfigLookup } from "../config/lookup.ts";
 import type { CallContext } from "../core/calls/tool.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
@@ -44,6 +45,10 @@ export class HookRunner {
 
   get isRoot(): boolean {
     return this.agent.parentId === null;
+  }
+
+  lookup(): ConfigLookup {
+    return this.services.environments.lookupOf(this.agent.rootId);
   }
 
   on(event: HookEvent): Hook[] {
@@ -112,7 +117,7 @@ export class HookRunner {
   private async runOne(invocation: Invocation, context: CallContext): Promise<Answered> {
     const { hook, fields } = invocation;
     const input = { ...this.commonFields(hook, context), hook_event_name: hook.event, ...fields };
-    const whole = hook.fingerprint ? withSecrets(hook, this.services.environments.lookupOf(this.agent.rootId)) : hook;
+    const whole = hook.fingerprint ? withSecrets(hook, this.lookup()) : hook;
     const verdict = whole
       ? verdictOf(whole, await execute(whole, `${JSON.stringify(input)}\n`, context))
       : verdictOf({ ...hook, failsClosed: true }, unanswered(LOST_SECRET));

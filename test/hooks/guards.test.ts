@@ -183,3 +183,17 @@ test("an attended root announces that it waits, and its session ends when it is 
   await appears(scene, "ended");
   expect(JSON.parse(scene.read("ended"))).toMatchObject({ hook_event_name: "SessionEnd", session_id: agent.id });
 });
+
+test("a hook sees the full name of a type or a skill, however the model spells it", async () => {
+  const calls = [
+    call("agent", { task: "CHILD", type: "General" }),
+    call("agent", { task: "CHILD", type: "EXPLORE" }),
+    call("skill", { name: "SHIP" }),
+  ];
+  await using scene = sceneWith({ PreToolUse: [on("", `${LOG}; exit 2`)] }, parts({ ROOT: steps(...calls) }), {
+    files: { ".claude/skills/ship/SKILL.md": "---\ndescription: d\n---\nHi" },
+  });
+  await scene.run("ROOT");
+  const names = logged(scene).map(({ tool_input }) => tool_input.subagent_type ?? tool_input.skill);
+  expect(names).toEqual(["general-purpose", "Explore", "ship"]);
+});
