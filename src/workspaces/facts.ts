@@ -2,9 +2,11 @@
 
 import { plural } from "../base/text.ts";
 import type { Agent } from "../core/store/agents.ts";
+import { quote } from "../core/tree/envelope.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { describeSkipped, sourceOf } from "./files.ts";
+import { renamesIn } from "./patches.ts";
 import { named } from "./rules.ts";
 import { git } from "./snapshots/git.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
@@ -14,17 +16,32 @@ import { type Work, worktreeOf } from "./worktrees.ts";
 
 /** Keeps a command line well under every system's limit. */
 const PATHS_ASKED_MAX = 500;
+const RENAMES_NAMED_MAX = 5;
 
 /** The notes are short, since a parent may read dozens of outcomes together. */
 export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: Work): Promise<WorkspaceFacts> {
-  const files = pathsOf(work.changes);
+  const { files, renames } = await nameChanges(deps, work.changes);
   const head = worktreeOf(deps, owner).record?.head;
   const { scratch } = deps.store.read.profiles.get(owner.profile);
   const next = scratch ? " Its changes are never merged." : " Only a merge takes its work.";
   const origin = owner.parentId === null ? "your files" : "its parent's files";
-  const notes = [`Based on ${origin}${head ? ` at ${head.slice(0, 7)}` : ""}.${files.length > 0 ? next : ""}`];
+  const notes = [
+    `Based on ${origin}${head ? ` at ${head.slice(0, 7)}` : ""}.${files.length > 0 ? next : ""}`,
+    ...renames,
+  ];
   if (scratch) return { files, notes };
   return { files, notes: [...notes, ...(await warningsOf(deps, work)), ...(await caveatsOf(deps, owner, work))] };
+}
+
+/** The changed files, with a renamed one under its new path only, and a sentence that gives the old. */
+export async function nameChanges({ storage }: WorkspaceDeps, changes: Change[]) {
+  const renamed = await renamesIn(storage.snapshots, changes);
+  const pairs = [...renamed].slice(0, RENAMES_NAMED_MAX).map(([from, to]) => `${quote(from)} to ${quote(to)}`);
+  const more = renamed.size > pairs.length ? ` and ${renamed.size - pairs.length} more` : "";
+  return {
+    files: pathsOf(changes).filter((path) => !renamed.has(path)),
+    renames: pairs.length > 0 ? [`It renamed ${pairs.join(", ")}${more}.`] : [],
+  };
 }
 
 /** What a reader of `work` should look at before trusting it. */

@@ -2,7 +2,7 @@
 import { type FileSummary, headersOf, parseFile } from "../base/patch.ts";
 import { plural } from "../base/text.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { fields, git, gitEnded, startGit } from "./snapshots/git.ts";
+import { git, gitEnded, startGit } from "./snapshots/git.ts";
 import type { Snapshots } from "./snapshots/snapshots.ts";
 import { type Change, kindOf, sideOf } from "./snapshots/versions.ts";
 
@@ -141,10 +141,18 @@ export async function patchOf({ storage }: WorkspaceDeps, changes: Change[]) {
   };
 }
 
-/** How many files `patchOf` would list. */
-export async function countFiles({ storage: { snapshots } }: WorkspaceDeps, changes: Change[]): Promise<number> {
+/** The new path of each file that `changes` rename, by its old one. */
+export async function renamesIn(snapshots: Snapshots, changes: Change[]): Promise<Map<string, string>> {
   const { added = [], deleted = [] } = Object.groupBy(changes, kindOf);
-  if (added.length === 0 || deleted.length === 0) return changes.length;
-  const query = [...comparing(snapshots, [...added, ...deleted]), "-z", "--diff-filter=R", "--name-only"];
-  return changes.length - fields(await git(snapshots.objects.repository, query)).length;
+  if (added.length === 0 || deleted.length === 0) return new Map();
+  const query = [...comparing(snapshots, [...added, ...deleted]), "-z", "--diff-filter=R", "--name-status"];
+  const output = await git(snapshots.objects.repository, query);
+  return new Map(
+    [...output.matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/g)].map(([, from, to]) => [from, to] as [string, string]),
+  );
+}
+
+/** How many files `patchOf` would list. */
+export async function countFiles({ storage }: WorkspaceDeps, changes: Change[]): Promise<number> {
+  return changes.length - (await renamesIn(storage.snapshots, changes)).size;
 }

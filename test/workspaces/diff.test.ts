@@ -67,3 +67,30 @@ test("the command tells of conflicts, files that are left out, and work that is 
   const unknown = team.client.call("diff", { target: "a", since: "a".repeat(40) });
   expect(await unknown.catch(({ code }) => code)).toBe("not_found");
 });
+
+test("a rename is one file in the outcome, a branch and a merge", async () => {
+  await using team = new Team({ files: { old: "1\n2\n3\n" } });
+  await team.lead([child("w", [bash("mv old new")]), WAIT]);
+  const told = '1 file: "new". It renamed "old" to "new".';
+
+  const { facts } = await team.outcome("w");
+  expect([facts.files, facts.notes.at(-1)]).toEqual([["new"], 'It renamed "old" to "new".']);
+  expect((await team.json("merge", "w", "--branch", "b")).files).toEqual(["new"]);
+  expect((await team.json("merge", "w", "--dry-run")).message).toContain(told);
+  expect((await team.json("merge", "w")).message).toContain(told);
+});
+
+test("a look at a grandchild finds its conflicts, and leaves its parent's worktree freed", async () => {
+  const files = { ".gitattributes": "log merge=union\n", log: "1\n", a: "1\n", b: "1\n" };
+  await using team = new Team({ files });
+  const below = child("below", [bash("for name in log a b; do echo below >> $name; done")]);
+  await team.lead([child("mid", [below, WAIT, bash("echo mid >> log; echo mid >> a")]), WAIT, WAIT]);
+  const { id } = await team.agent("mid");
+  await team.json("merge", "mid");
+  const before = team.worktrees();
+  expect(before).not.toContain(id);
+
+  const { conflict } = await team.client.call("review", { target: "below" });
+
+  expect([conflict.files, team.worktrees()]).toEqual([["a"], before]);
+});

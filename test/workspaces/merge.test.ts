@@ -206,7 +206,7 @@ test("a branch holds the child's commits and work, as git's filters give them, a
       changes,
     });
   };
-  const made = { withUncommitted: false, inSubmodules: [] };
+  const made = { withUncommitted: false, strayCommitted: [], inSubmodules: [] };
   expect([
     await branch(editor, "fix/a"),
     await branch(editor, "fix/a"),

@@ -85,6 +85,43 @@ withGh("other work than was shown is refused, and a failed push or request can b
   expect(forge.opened).toHaveLength(1);
 });
 
+withGh("a child's commits are pushed only if all that they hold was shown", async () => {
+  await using team = new Team();
+  using forge = new Forge(team);
+  team.write("mine.txt", "private\n");
+  const commit = "git -c user.name=a -c user.email=a@b commit -qm Own";
+  const scripts = {
+    tidy: `git add fix.txt; ${commit}`,
+    sweeping: `git add -A; ${commit}`,
+    regretful: `echo KEY > key; git add key fix.txt; ${commit}; git rm -q key; ${commit}`,
+    unfinished: `echo KEY > key; git add key; ${commit}; rm key`,
+  };
+  const children = Object.entries(scripts).map(([name, script]) => child(name, [bash(`echo 1 > fix.txt; ${script}`)]));
+  await team.lead([children, ...children.map(() => WAIT)]);
+
+  for (const name of Object.keys(scripts)) {
+    const plan = await team.client.call("planPullRequest", { target: name });
+    await team.client.call("openPullRequest", { target: name, branch: name });
+    const pushed = forge.git("log", "--format=", "--name-only", `main..${name}`);
+    expect([name, plan.files, pushed]).toEqual([name, ["fix.txt"], "fix.txt"]);
+    expect(plan.warnings.join()).toMatch(name === "tidy" ? /^$/ : /^Its commits become one/);
+  }
+  expect(forge.git("log", "--format=%s", "main..tidy")).toBe("Own");
+});
+
+withGh("a branch that only the remote has is not moved, nor is one of the user's pushed for its files", async () => {
+  await using team = new Team();
+  using forge = new Forge(team);
+  forge.git("branch", "release", "main");
+  await team.lead([fixer(), WAIT]);
+  const failure = async (branch) => (await team.coppice("pr", "fixer", "-y", "--branch", branch)).stderr;
+
+  expect(await failure("release")).toContain("origin already has a branch release");
+  team.git("branch", "mine", team.git("commit-tree", "-p", "release", "-m", "Private", "release^{tree}"));
+  expect(await failure("mine")).toContain("The branch mine already exists");
+  expect([forge.git("rev-list", "--all", "--not", "main"), forge.opened]).toEqual(["", []]);
+});
+
 test("a remote's address gives its page, without a password", async () => {
   const pages = {
     "git@github.com:acme/app.git": "https://github.com/acme/app",

@@ -3,6 +3,7 @@ import { cpSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { entryAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { renamesIn } from "../patches.ts";
 import { withinAny } from "../snapshots/disk.ts";
 import { fields, git, headOf, joinFields, type Repository } from "../snapshots/git.ts";
 import { applyChanges } from "../snapshots/merge.ts";
@@ -30,50 +31,72 @@ export interface BranchRequest extends BranchWork {
 export interface Branched {
   /** Names its files and the commits that it is made on. */
   contentId: string;
+  /** A renamed one is named once. */
   files: string[];
+  /** Files that are no part of the work, but are in the child's commits. If there are any, those commits are not used. */
+  strayCommitted: string[];
   /** It holds uncommitted changes of the parent's, which the work could not be told apart from. */
   withUncommitted: boolean;
   /** The changed files that lie in submodules, and so belong on no branch of this repository. */
   inSubmodules: string[];
 }
 
-async function prepare(users: Repository, { name, gitDir, start }: BranchRequest) {
+async function prepare(users: Repository, { name, gitDir, start, changes }: BranchRequest) {
   const ref = `refs/heads/${name}`;
   const valid = await git(users, ["check-ref-format", "--normalize", ref], { answers: [1] });
   if (valid.trim() !== ref || name.startsWith("-") || name === "HEAD") {
     throw new Refusal("branch_name", `${JSON.stringify(name)} cannot name a git branch. Try one like fix/parser.`);
   }
-  return { ref, head: gitDir ? await headOf({ gitDir, env: users.env }) : start };
+  if (!gitDir) return { ref, head: start, strayCommitted: [] };
+  const own = { gitDir, env: users.env };
+  const head = await headOf(own);
+  const committed = head && head !== start ? await committedBetween(own, start, head) : new Set<string>();
+  // A push would publish these unseen: a file of the parent's own, or one that was deleted again.
+  const strayCommitted = [...committed.difference(new Set(pathsOf(changes)))];
+  return { ref, head: strayCommitted.length > 0 ? start : head, strayCommitted };
+}
+
+/** Every path that a commit on the way from `start` to `head` changes, whichever way that goes. */
+async function committedBetween(own: Repository, start: string | undefined, head: string): Promise<Set<string>> {
+  const commits = await git(own, ["rev-list", start ? `${start}...${head}` : head]);
+  const query = ["diff-tree", "--stdin", "--root", "-c", "-r", "-z", "--no-commit-id", "--name-only"];
+  return new Set(fields(await git(own, query, { input: commits })));
 }
 
 /** What `makeBranch` would make. The objects go in a scratch folder, so the user's repository gains none. */
 export async function previewBranch(storage: Storage, users: Repository, request: BranchRequest): Promise<Branched> {
-  const { head } = await prepare(users, request);
+  const { head, strayCommitted } = await prepare(users, request);
   using scratch = storage.scratch();
   const own = (await git(users, ["rev-parse", "--path-format=absolute", "--git-path", "objects"])).trim();
   const apart = { ...users, variables: { ...users.variables, GIT_OBJECT_DIRECTORY: scratch.path } };
   const repository = borrowing(apart, own, ...(request.gitDir ? [join(request.gitDir, "objects")] : []));
-  return await treeOf(storage, repository, { ...request, head });
+  return { ...(await treeOf(storage, repository, { ...request, head })), strayCommitted };
 }
 
 /** A child's own commits, then one for the rest. A branch that exists is never moved, but may hold the same files. */
 export async function makeBranch(storage: Storage, users: Repository, request: BranchRequest): Promise<Branched> {
   const { name, message, gitDir, shown } = request;
-  const { ref, head } = await prepare(users, request);
+  const { ref, head, strayCommitted } = await prepare(users, request);
   const repository = gitDir ? borrowing(users, join(gitDir, "objects")) : users;
   if (gitDir) await copyLargeFiles(gitDir, users);
-  const { tree, ...branched } = await treeOf(storage, repository, { ...request, head });
+  const { tree, ...rest } = await treeOf(storage, repository, { ...request, head });
+  const branched = { ...rest, strayCommitted };
   if (shown !== undefined && shown !== branched.contentId)
     throw new Refusal("work_changed", "The work has changed since you saw it, so no branch was made. Look again.");
   const treeAt = async (commit: string) =>
     (await git(repository, ["rev-parse", "--quiet", "--verify", `${commit}^{tree}`], { answers: [1] })).trim();
   const existing = await treeAt(ref);
-  if (existing === tree) return branched;
+  // With other commits, it is not what was shown, whatever its files.
+  if (existing === tree && (await isAtMostOneCommitOn(repository, ref, head))) return branched;
   if (existing) throw new Refusal("branch_exists", `The branch ${name} already exists. Choose another name.`);
   const commit = head && (await treeAt(head)) === tree ? head : await commitAsUser(repository, tree, head, message);
   await keepObjects(repository, [commit]);
   await git(users, ["update-ref", ref, commit, ""]);
   return branched;
+}
+
+async function isAtMostOneCommitOn(repository: Repository, ref: string, head: string | undefined): Promise<boolean> {
+  return Number(await git(repository, ["rev-list", "--count", head ? `${head}..${ref}` : ref])) <= 1;
 }
 
 /** Git reads the changed files from a scratch folder, so that line endings and filters are as for any commit. */
@@ -110,17 +133,26 @@ async function treeOf(storage: Storage, users: Repository, work: BranchWork & { 
     ["update-index", "--add", "--replace", "-z", "--stdin"],
     [...sideOf(changes, "after").keys()].filter((path) => entryAt(join(files.top, path))),
   );
-  const committed =
-    start && head && head !== start ? fields(await run(["diff-tree", "-r", "-z", "--name-only", start, head])) : [];
-  const changed = new Set(paths);
+  const renamed = await renamesIn(storage.snapshots, changes);
   const tree = (await run(["write-tree", "--missing-ok"])).trim();
   return {
     tree,
     contentId: `${tree}-${head ?? "first"}`,
-    files: paths,
-    withUncommitted: head === start ? !isOwnWork : committed.some((path) => !changed.has(path)),
+    files: paths.filter((path) => !renamed.has(path)),
+    withUncommitted: head === start ? !isOwnWork : await beganUncommitted(run, start, changes),
     inSubmodules: pathsOf(work.changes).filter(isInSubmodule),
   };
+}
+
+/** Whether a changed file was not as it is in the commit `start` when the work began. */
+async function beganUncommitted(
+  run: (args: string[]) => Promise<string>,
+  start: string | undefined,
+  changes: Change[],
+) {
+  const listing = start ? await run(["ls-tree", "-r", "-z", start]) : "";
+  const committed = new Map([...listing.matchAll(/ (\w+)\t([^\0]+)\0/g)].map(([, id, path]) => [path, id]));
+  return changes.some(({ path, before }) => committed.get(path) !== before?.id);
 }
 
 /** A commit names its Git LFS files, and does not hold them. */

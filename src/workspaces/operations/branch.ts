@@ -43,8 +43,10 @@ export async function branchWorkOf(deps: WorkspaceDeps, agent: Agent) {
   return { repository, work: { gitDir, start: record?.head, changes } };
 }
 
-export function caveatsOfBranch({ withUncommitted, inSubmodules }: Branched): string[] {
+export function caveatsOfBranch({ withUncommitted, inSubmodules, strayCommitted }: Branched): string[] {
   return [
+    strayCommitted.length > 0 &&
+      `Its commits become one, since they hold files that are not part of its work: ${named(strayCommitted, 5)}.`,
     withUncommitted && "It also holds uncommitted changes that this work builds on.",
     inSubmodules.length > 0 && `Only a merge takes its changes in submodules: ${named(inSubmodules, 5)}.`,
   ].flatMap((caveat) => caveat || []);

@@ -6,15 +6,14 @@ import type { Agent } from "../../core/store/agents.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { caveatsOf, warningsOf } from "../facts.ts";
-import { sourceOf } from "../files.ts";
 import { patchOf } from "../patches.ts";
 import { git } from "../snapshots/git.ts";
 import type { Conflict } from "../snapshots/merge.ts";
 import { type Change, difference, sideOf, workIdOf } from "../snapshots/versions.ts";
 import type { UndoInterval } from "../tables.ts";
-import { readWork, withFiles } from "../worktrees.ts";
+import { readWork } from "../worktrees.ts";
 import { type Candidate, readCandidate } from "./merge-candidates.ts";
-import { QueuePlanner } from "./merge-plan.ts";
+import { previewConflict } from "./merge-preview.ts";
 import { canHandBack } from "./merged.ts";
 import { changesIn, intervalsOf } from "./undo.ts";
 
@@ -57,13 +56,9 @@ async function lastTurnOf(deps: WorkspaceDeps, rootId: string): Promise<Change[]
 }
 
 /** It changes nothing, so it does not wait for other merges. */
-function conflictOf(deps: WorkspaceDeps, candidate: Candidate): Promise<Review["conflict"]> {
-  const { child } = candidate;
-  return withFiles(deps, child.rootId, sourceOf(child).top, async (into) => {
-    const planner = await QueuePlanner.open(into, [candidate]);
-    const conflict = (await planner.sequence([], [candidate])).conflicts.get(candidate);
-    return conflict && { cause: conflict.cause, files: conflict.files, canHandBack: canHandBack(conflict) };
-  });
+async function conflictOf(deps: WorkspaceDeps, candidate: Candidate): Promise<Review["conflict"]> {
+  const conflict = await previewConflict(deps, candidate);
+  return conflict && { cause: conflict.cause, files: conflict.files, canHandBack: canHandBack(conflict) };
 }
 
 async function readReview(deps: WorkspaceDeps, agent: Agent): Promise<Review & { changes: Change[] }> {

@@ -3,9 +3,16 @@ import { sourceOf } from "../files.ts";
 import { baseSharedWith } from "../rules.ts";
 import { foldersAbove } from "../snapshots/disk.ts";
 import { type Hunk, sidesOf } from "../snapshots/markers.ts";
-import { type MergePlan, mergeWithMarkers, obstaclesIn, planOf, readOurs } from "../snapshots/merge.ts";
+import {
+  type Destination,
+  type MergePlan,
+  mergeWithMarkers,
+  obstaclesIn,
+  planOf,
+  readOurs,
+} from "../snapshots/merge.ts";
 import type { Read } from "../snapshots/read.ts";
-import { type Change, difference, type Files, pathsOf } from "../snapshots/versions.ts";
+import { type Change, difference, type Files } from "../snapshots/versions.ts";
 import type { WorkingTree } from "../snapshots/working-tree.ts";
 import type { Candidate } from "./merge-candidates.ts";
 import type { ShownConflict } from "./merged.ts";
@@ -15,8 +22,8 @@ export interface Step {
   candidate: Candidate;
   /** The files concerned, with it and all before it. */
   files: Files;
-  /** Those that it changes. */
-  changed: string[];
+  /** What it changes in them. */
+  changed: Change[];
   /** If it goes in with markers. */
   hunks?: Hunk[];
 }
@@ -27,8 +34,8 @@ export interface Sequence {
 }
 
 export class QueuePlanner {
-  private constructor(
-    private readonly into: WorkingTree,
+  constructor(
+    private readonly into: Destination,
     private readonly ours: Read,
   ) {}
 
@@ -54,7 +61,7 @@ export class QueuePlanner {
       const { parent, child } = sidesOf(candidate.child.id);
       const merged = await mergeWithMarkers(this.into, ours, changes, { current: parent, incoming: child });
       const { files, hunks } = merged;
-      const step = { candidate, files, changed: pathsOf(difference(ours, files)) };
+      const step = { candidate, files, changed: difference(ours, files) };
       const canMark = merged.unmarked.length === 0;
       if (merged.conflicts.length === 0) steps.push(step);
       else if (markers && canMark) steps.push({ ...step, hunks });

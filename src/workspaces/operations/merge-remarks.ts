@@ -1,14 +1,14 @@
 // The answers of a merge that take a look at the work.
 import { label } from "../../core/tree/envelope.ts";
 import { isBusy } from "../../core/tree/states.ts";
-import { caveatsOf } from "../facts.ts";
+import { caveatsOf, nameChanges } from "../facts.ts";
 import { ownerOf, sourceOf } from "../files.ts";
 import { dependencyNote } from "../manifests.ts";
 import { patchOf } from "../patches.ts";
 import { named } from "../rules.ts";
 import { markersIn } from "../snapshots/markers.ts";
 import { readFiles } from "../snapshots/read.ts";
-import { pathsOf } from "../snapshots/versions.ts";
+import { type Change, pathsOf } from "../snapshots/versions.ts";
 import type { WorkingTree } from "../snapshots/working-tree.ts";
 import type { MergeContext } from "./hand-back.ts";
 import type { Candidate } from "./merge-candidates.ts";
@@ -21,12 +21,13 @@ export async function describeStep(
   step: Step,
   isChecked: boolean,
 ): Promise<Merged> {
-  const { candidate, changed: files, hunks } = step;
+  const { candidate, changed, hunks } = step;
+  const files = pathsOf(changed);
   const { child } = candidate;
   const besides = dependencyNote(files) + (await remarks(context, into, candidate));
   if (files.length === 0)
     return answer(child, "nothing", `The changes of ${label(child)} are there already.${besides}`);
-  const merged = `Merged ${label(child)}, changing ${listed(files)}.`;
+  const merged = `Merged ${label(child)}, changing ${await describeChanges(context, changed)}`;
   if (!hunks) return answer(child, "merged", `${merged}${isChecked ? " The check passed." : ""}${besides}`, { files });
   const conflicts = [...new Set(pathsOf(hunks))];
   const next = `Resolve the conflict markers in ${named(conflicts)}, then test: no check has run on this.`;
@@ -60,12 +61,18 @@ export async function describeDryRun(
   const { patch, truncated } = await patchOf(context.workspaceManager.deps, work.changes);
   const files = pathsOf(work.changes);
   const verdict = conflict ? `It would conflict in ${named(conflict.files)}.` : "It would merge cleanly.";
-  const message = `${label(child)} changed ${listed(files)}. ${verdict}${truncated ? " Its largest files are cut short." : ""}`;
+  const message = `${label(child)} changed ${await describeChanges(context, work.changes)} ${verdict}${truncated ? " Its largest files are cut short." : ""}`;
   return answer(child, "dryRun", message + describeHunks(conflict?.hunks), {
     files,
     conflicts: conflict?.files ?? [],
     patch,
   });
+}
+
+/** It ends the sentence. */
+async function describeChanges({ workspaceManager }: MergeContext, changes: Change[]): Promise<string> {
+  const { files, renames } = await nameChanges(workspaceManager.deps, changes);
+  return [`${listed(files)}.`, ...renames].join(" ");
 }
 
 /** What the caller must know besides, each sentence with a space before it. */

@@ -85,11 +85,18 @@ export async function findForge(shell: Shell, current: string | undefined, asked
   return { remote, repository: page.href, program: await programFor(shell, page) };
 }
 
-/** It never forces, and the user's `pre-push` hook runs. */
+/** It moves no branch that the remote has, which would land the work with no request. The user's `pre-push` hook runs. */
 export async function push(shell: Shell, { remote }: Forge, branch: string): Promise<void> {
   const ref = `refs/heads/${branch}`;
-  const { isOk, said } = await run(shell, ["git", "push", "--no-follow-tags", "--", remote, `${ref}:${ref}`]);
+  // A lease with no value holds only if the branch is not there.
+  const options = ["--porcelain", "--no-follow-tags", `--force-with-lease=${ref}:`];
+  const { isOk, output, said } = await run(shell, ["git", "push", ...options, "--", remote, `${ref}:${ref}`]);
   if (isOk) return;
+  if (output.includes("[rejected] (stale info)"))
+    throw new Refusal(
+      "branch_exists",
+      `${remote} already has a branch ${branch}, so nothing was pushed. Choose another name.`,
+    );
   throw new Refusal(
     "push_failed",
     `The branch ${branch} is made, but was not pushed. Fix this and try again:\n${said}`,

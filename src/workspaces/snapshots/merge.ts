@@ -10,7 +10,7 @@ import { type Change, difference, type Files, gitModeOf, isSameVersion, pathsOf,
 import type { WorkingTree } from "./working-tree.ts";
 import { writeChanges } from "./write.ts";
 
-type Destination = Pick<WorkingTree, "top" | "snapshots">;
+export type Destination = Pick<WorkingTree, "top" | "snapshots">;
 
 /** One piece of work to bring in. */
 export interface Incoming {
