@@ -18,14 +18,7 @@ import {
 } from "./lookup.ts";
 import { filesIn, type NamedFile, pluginFiles, pluginVariables } from "./plugin-parts.ts";
 import { loadPlugins } from "./plugins.ts";
-import {
-  type Dialect,
-  firstOfEach,
-  loadMarkdown,
-  type PromptFile,
-  type PromptFiles,
-  type SourceFilter,
-} from "./prompt-file.ts";
+import { type Dialect, firstOfEach, loadMarkdown, type PromptFile, type PromptFiles } from "./prompt-file.ts";
 import { type SetupItem, unused } from "./setup-item.ts";
 import { findSkills, readSkill } from "./skills.ts";
 import { includeFiles } from "./type-entries.ts";
@@ -35,12 +28,10 @@ type Found = PromptFile | SetupItem;
 const OPENCODE_FOLDERS = ["commands", "command"];
 
 /** The project's, the user's, then those of plugins. */
-export function findCommands(lookup: ConfigLookup, isWanted: SourceFilter = () => true): PromptFiles {
+export function findCommands(lookup: ConfigLookup): PromptFiles {
   const { env, home } = lookup;
-  const read = (files: NamedFile[], dialect: Dialect, prefix: string, variables = {}) =>
-    files.filter(({ source }) => isWanted(source)).map((file) => readCommand(file, dialect, prefix, variables));
   const inFolders = (dialect: Dialect, folders: string[], prefix = "") =>
-    folders.flatMap((folder) => read(filesIn(folder), dialect, prefix));
+    folders.flatMap((folder) => filesIn(folder)).map((file) => readCommand(file, dialect, prefix));
   const ofProject = projectFolders(lookup).flatMap((folder) => [
     ...inFolders("claude", [join(folder, ".coppice/commands"), join(folder, ".claude/commands")]),
     ...inFolders(
@@ -59,7 +50,9 @@ export function findCommands(lookup: ConfigLookup, isWanted: SourceFilter = () =
     ...inFolders("codex", userPaths(env, "codex", "prompts"), "prompts:"),
   ];
   const ofPlugins = loadPlugins(lookup).enabled.flatMap((plugin) =>
-    read(pluginFiles(plugin, "commands"), "claude", `${plugin.name}:`, pluginVariables(plugin)),
+    pluginFiles(plugin, "commands").map((file) =>
+      readCommand(file, "claude", `${plugin.name}:`, pluginVariables(plugin)),
+    ),
   );
   return firstOfEach([...ofProject, ...ofUser, ...ofPlugins]);
 }
@@ -79,12 +72,7 @@ function typeable(name: string): string {
   return oneLine(name, 200).replaceAll(" ", "-");
 }
 
-function readCommand(
-  { source, stem }: NamedFile,
-  dialect: Dialect,
-  prefix: string,
-  variables: PromptFile["variables"],
-): Found {
+function readCommand({ source, stem }: NamedFile, dialect: Dialect, prefix: string, variables = {}): Found {
   const name = typeable(prefix + (dialect === "opencode" ? stem : stem.replaceAll("/", ":")));
   // A command needs no header, so a link could pass off any file, such as a key, as one.
   const isMarkdown = /\.md$/i.test(basename(ifReachable(() => realpathSync(source)) ?? ""));

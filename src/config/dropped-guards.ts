@@ -2,7 +2,6 @@
 
 import { basename, join } from "node:path";
 import { loadClaudeSettings } from "./claude-settings.ts";
-import { findCommands } from "./commands.ts";
 import { findFiles, loadText } from "./files.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
 import {
@@ -13,9 +12,8 @@ import {
   userOpenCodeFiles,
   userPaths,
 } from "./lookup.ts";
-import { guardKeysOf } from "./prompt-file.ts";
+import type { PromptFile } from "./prompt-file.ts";
 import { type SetupItem, unused } from "./setup-item.ts";
-import { findSkills } from "./skills.ts";
 import { loadToml } from "./toml.ts";
 import { adjustsAnotherAgent } from "./type-entries.ts";
 
@@ -43,6 +41,8 @@ const CODEX: Guard[] = [
   ["shell_environment_policy.include_only", isFilled, "unset the other variables before you start"],
 ];
 
+const HEADER_KEYS = { hooks: "hooks", disallowedtools: "disallowed-tools" };
+
 export function droppedGuards(lookup: ConfigLookup): SetupItem[] {
   const { env } = lookup;
   const folders = projectFolders(lookup);
@@ -52,21 +52,16 @@ export function droppedGuards(lookup: ConfigLookup): SetupItem[] {
     ...[...codex.user, ...codex.project].flatMap((source) => keysIn(source, loadToml(source)?.fields ?? {}, CODEX)),
     ...[...userOpenCodeFiles(env), ...folders.flatMap(openCodeFilesIn)].flatMap(agentRulesIn),
     ...guardingPlugins(lookup),
-    ...guardsInHeaders(lookup),
   ];
 }
 
-/** A collection has hundreds of files, and a start must not wait for all their headers to be parsed. */
-function guardsInHeaders(lookup: ConfigLookup): SetupItem[] {
-  const mayGuard = (source: string) => /^\W{0,8}(hooks|disallowed.?tools)\W{0,3}:/im.test(loadText(source)?.text ?? "");
-  return [...findSkills(lookup, mayGuard).usable, ...findCommands(lookup, mayGuard).usable].flatMap((file) =>
-    guardKeysOf(file).map((name) =>
-      unused(
-        { name, source: file.source },
-        "a skill or a command cannot set it; move it to your settings or an agent file",
-      ),
-    ),
-  );
+export function guardsInHeader({ fields, source }: PromptFile): SetupItem[] {
+  const why = "a skill or a command cannot set it; move it to your settings or an agent file";
+  return Object.entries(HEADER_KEYS).flatMap(([folded, name]) => (fields[folded] ? unused({ name, source }, why) : []));
+}
+
+export function guardNotice({ source, name, why }: SetupItem): string {
+  return `${source}: the guard ${name} does not hold here: ${why}.`;
 }
 
 export function openCodePluginFiles(lookup: ConfigLookup): { name: string; source: string }[] {

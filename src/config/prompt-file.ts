@@ -27,16 +27,6 @@ export interface PromptFiles {
   unused: SetupItem[];
 }
 
-/** Whether a file is worth parsing. */
-export type SourceFilter = (source: string) => boolean;
-
-const GUARD_KEYS = { hooks: "hooks", disallowedtools: "disallowed-tools" };
-
-/** The keys of its header that restrain an agent in Claude Code, and do nothing here. */
-export function guardKeysOf({ fields }: PromptFile): string[] {
-  return Object.entries(GUARD_KEYS).flatMap(([folded, key]) => (fields[folded] ? key : []));
-}
-
 const KEYS = [
   ..."name description license compatibility metadata allowedtools disablemodelinvocation userinvocable".split(" "),
   ..."argumenthint arguments model agent subtask context hooks disallowedtools".split(" "),

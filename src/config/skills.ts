@@ -7,7 +7,7 @@ import { isOn, textOf } from "./frontmatter.ts";
 import { type ConfigLookup, projectFolders, projectOf, userPaths } from "./lookup.ts";
 import { declaredPaths, fillVariables, pluginVariables } from "./plugin-parts.ts";
 import { loadPlugins, type Plugin, pluginsFolder } from "./plugins.ts";
-import { firstOfEach, loadMarkdown, type PromptFile, type PromptFiles, type SourceFilter } from "./prompt-file.ts";
+import { firstOfEach, loadMarkdown, type PromptFile, type PromptFiles } from "./prompt-file.ts";
 import { type SetupItem, unused } from "./setup-item.ts";
 
 const CATALOGUE_CHARS_MAX = 2000;
@@ -34,19 +34,18 @@ export function isInSkillFolder(path: string): boolean {
 }
 
 /** The project's, the user's, then those of plugins, which are named `plugin:name`. Each is read when it is asked for. */
-function* eachSkill(lookup: ConfigLookup, isWanted: SourceFilter = () => true): Generator<PromptFile | SetupItem> {
+function* eachSkill(lookup: ConfigLookup): Generator<PromptFile | SetupItem> {
   const folders = [
     ...projectFolders(lookup).flatMap((folder) => PROJECT_FOLDERS.map((name) => join(folder, name))),
     ...ownSkillFolders(lookup.home, lookup.env),
   ];
-  for (const folder of folders)
-    for (const path of findFiles(folder, SKILL_FILE, 2).filter(isWanted)) yield readSkillFile(path);
+  for (const folder of folders) for (const path of findFiles(folder, SKILL_FILE, 2)) yield readSkillFile(path);
   for (const plugin of loadPlugins(lookup).enabled)
-    for (const path of skillFilesOf(plugin).filter(isWanted)) yield readSkillFile(path, plugin);
+    for (const path of skillFilesOf(plugin)) yield readSkillFile(path, plugin);
 }
 
-export function findSkills(lookup: ConfigLookup, isWanted?: SourceFilter): PromptFiles {
-  return firstOfEach([...eachSkill(lookup, isWanted)]);
+export function findSkills(lookup: ConfigLookup): PromptFiles {
+  return firstOfEach([...eachSkill(lookup)]);
 }
 
 /** Paths in the manifest add to the usual folder. A plugin with neither may be one skill itself. */
@@ -77,9 +76,14 @@ export function loadSkills(lookup: ConfigLookup): PromptFile[] {
 
 /** For a prompt, and empty if there are none. Only the nearest fit, so only those are read. */
 export function describeSkills(lookup: ConfigLookup): string {
+  const nearest = nearestSkills(lookup);
+  return catalogue(forModels(nearest), CATALOGUE_CHARS_MAX, () => MORE, nearest.hasUnread);
+}
+
+/** Those that a start can afford to read. */
+export function nearestSkills(lookup: ConfigLookup): PromptFiles & { hasUnread: boolean } {
   const files = [...eachSkill(lookup).take(CATALOGUE_FILES_MAX + 1)];
-  const hasUnread = files.length > CATALOGUE_FILES_MAX;
-  return catalogue(forModels(firstOfEach(files)), CATALOGUE_CHARS_MAX, () => MORE, hasUnread);
+  return { ...firstOfEach(files), hasUnread: files.length > CATALOGUE_FILES_MAX };
 }
 
 /** The skill's instructions, and where to find the files that they mention. */

@@ -6,10 +6,11 @@ import { foldName, oneLine } from "../base/text.ts";
 import { byName, entriesNamed } from "../config/catalogue.ts";
 import { fillTemplate } from "../config/command-template.ts";
 import { loadCallable } from "../config/commands.ts";
+import { guardNotice, guardsInHeader } from "../config/dropped-guards.ts";
 import { isOn, textOf } from "../config/frontmatter.ts";
 import { type ConfigLookup, projectOf } from "../config/lookup.ts";
 import { nearNames } from "../config/near.ts";
-import { guardKeysOf, type PromptFile } from "../config/prompt-file.ts";
+import type { PromptFile } from "../config/prompt-file.ts";
 import { loadSettings } from "../config/settings.ts";
 import { findType } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
@@ -77,9 +78,7 @@ export const expandCommand = operation({
     if (!command) return plain;
     const pieces = fillTemplate(command, line.argument, projectOf(lookup.folder));
     const { preface, notices, ...start } = await chooseAgent(command, lookup, agent);
-    // A new tree names these as it starts.
-    if (agent)
-      notices.push(...guardKeysOf(command).map((key) => `${command.source}: the guard ${key} does not hold here.`));
+    notices.push(...guardsInHeader(command).map(guardNotice));
     const types = [type, textOf(command.fields.agent)].flatMap((name) => (name ? findType(lookup, name) : []));
     const prompt = await renderPieces(pieces, context, lookup, { agent, types });
     return { command: command.name, text: preface + prompt, start: { ...start, title: oneLine(text) }, notices };

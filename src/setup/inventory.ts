@@ -6,7 +6,7 @@ import { Refusal } from "../base/refusal.ts";
 import { BUILT_IN } from "../config/built-in-types.ts";
 import { keyOf } from "../config/catalogue.ts";
 import { findCommands } from "../config/commands.ts";
-import { droppedGuards, openCodePluginFiles } from "../config/dropped-guards.ts";
+import { droppedGuards, guardsInHeader, openCodePluginFiles } from "../config/dropped-guards.ts";
 import { textOf } from "../config/frontmatter.ts";
 import { listHooks } from "../config/hook-list.ts";
 import { Instructions } from "../config/instructions.ts";
@@ -34,8 +34,13 @@ export const INVENTORY: Record<string, (lookup: ConfigLookup) => SetupItem[]> = 
   servers,
   plugins,
   hooks: listHooks,
-  guards: droppedGuards,
+  guards,
 };
+
+function guards(lookup: ConfigLookup): SetupItem[] {
+  const files = [...findSkills(lookup).usable, ...findCommands(lookup).usable];
+  return [...droppedGuards(lookup), ...files.flatMap(guardsInHeader)];
+}
 
 function types(lookup: ConfigLookup): SetupItem[] {
   const chosen = loadTypes(lookup).map((type) => withSkills(lookup, type));

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import { describeMatches, entriesNamed } from "../config/catalogue.ts";
+import { guardNotice, guardsInHeader } from "../config/dropped-guards.ts";
 import { loadSkills, readSkill } from "../config/skills.ts";
 import * as field from "../core/operations/fields.ts";
 import { type AgentCaller, agentOperation, type Context } from "../core/operations/operation.ts";
@@ -12,14 +13,20 @@ function lookupFor({ read, caller, environments }: Context<AgentCaller, "environ
 export const skill = agentOperation({
   summary: "Load a skill's instructions by name, or search for one.",
   input: z.strictObject({ name: field.word.optional(), search: field.word.optional().describe("Keywords, or *") }),
-  query: true,
   needs: ["environments"],
-  run(context, { name, search = "*" }) {
+  async run(context, { name, search = "*" }) {
     const lookup = lookupFor(context);
     const skills = loadSkills(lookup);
     if (name === undefined) return describeMatches(skills, search);
     const [found, ...others] = entriesNamed(skills, name);
-    if (found && others.length === 0) return readSkill(found, lookup);
+    if (found && others.length === 0) {
+      for (const text of guardsInHeader(found).map(guardNotice)) {
+        await context.transact((tx) =>
+          tx.transcripts.append(context.caller.id, tx.now(), { kind: "log", text, isWarning: true }),
+        );
+      }
+      return readSkill(found, lookup);
+    }
     const problem = found ? "Several skills have that name" : "There is no such skill";
     throw new Refusal("unknown_skill", `${problem}. Nearest:\n${describeMatches(skills, name)}`);
   },

@@ -113,7 +113,7 @@ test("a run and doctor name each part of a set-up's hooks that has no effect", a
       PreToolUse: [on("Bash", "true", { if: "Bash(rm *)|Bash(git push *)" })],
     },
   });
-  const [{ stderr }, { stdout }] = [await scene.coppice("run", "ROOT"), await scene.coppice("doctor")];
+  const [{ stderr }, { stdout }] = [await scene.coppice("run", "/look ROOT"), await scene.coppice("doctor")];
   const named = [
     /ship\/SKILL.md.*a skill or a command cannot set it/,
     /disallowed-tools/,
@@ -196,4 +196,13 @@ test("a hook sees the full name of a type or a skill, however the model spells i
   await scene.run("ROOT");
   const names = logged(scene).map(({ tool_input }) => tool_input.subagent_type ?? tool_input.skill);
   expect(names).toEqual(["general-purpose", "Explore", "ship"]);
+});
+
+test("the hooks of a skill that is too far to be read at the start are named when an agent loads it", async () => {
+  const near = Array.from({ length: 50 }, (_, n) => [`.claude/skills/s${n}/SKILL.md`, "---\ndescription: d\n---\nHi"]);
+  await using scene = sceneWith({}, parts({ ROOT: steps(call("skill", { name: "far" })) }), {
+    files: Object.fromEntries(near),
+  });
+  scene.write(join(scene.env.HOME, ".claude/skills/far/SKILL.md"), "---\ndescription: d\nhooks:\n  Stop: []\n---\nHi");
+  expect((await scene.coppice("run", "ROOT")).stderr).toContain("far/SKILL.md: the guard hooks does not hold here");
 });
