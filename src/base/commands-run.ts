@@ -1,4 +1,4 @@
-import { oneLine } from "./text.ts";
+import { oneLine, plural } from "./text.ts";
 
 /** A command in the facts of an outcome. */
 export interface CommandRun {
@@ -28,4 +28,10 @@ export function describeCommandsRun(runs: CommandRun[], quote: (command: string)
     const after = filesChangedAfter ? ", files changed after it" : ", no file changed after it";
     return `Ran ${quote(command)}: ${ending}${filesChangedAfter === undefined ? "" : after}`;
   });
+}
+
+/** As in "3 tool calls" and "2 commands (1 failed)". */
+export function describeCallCounts(counts: { calls: number; commands: number; failedCommands: number }): string[] {
+  const failed = counts.failedCommands > 0 ? ` (${counts.failedCommands} failed)` : "";
+  return [plural(counts.calls, "tool call"), plural(counts.commands, "command") + failed];
 }

@@ -77,11 +77,11 @@ export class Terminal {
   }
 
   /** Clicks the last place that shows `text`. */
-  async click(text) {
+  async click(text, { times = 1 } = {}) {
     const lines = (await this.shows(text)).split("\n");
     const y = lines.findLastIndex((line) => line.includes(text));
     const at = `${lines[y].indexOf(text) + 1};${y + 1}`;
-    this.type(`\x1b[<0;${at}M\x1b[<0;${at}m`);
+    this.type(`\x1b[<0;${at}M\x1b[<0;${at}m`.repeat(times));
   }
 
   resize(columns, rows) {

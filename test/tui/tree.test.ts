@@ -280,3 +280,15 @@ test("requests queue, a long one can be read whole, and a click answers without 
   await terminal.shows("ROOT › one", "❯ my draft");
   expect(["made", "other"].map((name) => existsSync(join(scene.project, name)))).toEqual([false, true]);
 });
+
+test("a double click acts once", async () => {
+  await using scene = new Scene(() => WORKING);
+  await scene.start("ROOT");
+  await using terminal = await openTerminal(scene, ["--continue"]);
+  await terminal.shows("Working on it");
+
+  await terminal.click("ctrl+t agents", { times: 2 });
+  terminal.type("zebra");
+
+  expect(await terminal.shows("zebra")).toContain("None of 1 agent matches.");
+});

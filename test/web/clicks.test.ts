@@ -2,12 +2,34 @@
 import { expect } from "bun:test";
 import { existsSync, mkdirSync } from "node:fs";
 import { call, gate, parts, Scene, until } from "../support/scene.ts";
-import { FIREFOX, SCREENS } from "./browser.ts";
+import { FIREFOX, openHub, SCREENS } from "./browser.ts";
+import { serveOpenCode } from "./opencode.ts";
 import { bash, browserSuite, centreOf, child, doing, hello, isInView, stalls } from "./suite.ts";
 
-const { test, open } = await browserSuite();
+const { browser, test, open } = await browserSuite();
 const ASK = { settings: { permission: { bash: "ask" } } };
 const waiting = async (scene) => (await scene.client.call("requests", {})).map(({ ask }) => ask.detail);
+
+/** Stops the page's timers of half a second or more, so that the next click is a quick one however slow the machine. */
+async function holdTimers(page) {
+  await page.evaluate(() => {
+    const real = setTimeout;
+    const released = new Promise((resolve) => (window.releaseTimers = resolve));
+    window.setTimeout = (run, ms) => real(ms >= 500 ? () => released.then(run) : run, ms);
+  });
+  return () => page.evaluate(() => releaseTimers());
+}
+
+/** Resolves with a function that lists the operations that the page has since called to act on an agent. */
+async function recordActions(page) {
+  await page.evaluate(() => {
+    const real = fetch;
+    window.called = [];
+    window.fetch = (path, init) => called.push(path) && real(path, init);
+  });
+  const isAction = (name) => /^(interrupt|stop|resume|merge|hide|close|path)$/.test(name);
+  return async () => (await page.evaluate(() => called)).map((path) => path.replace("/api/", "")).filter(isAction);
+}
 
 test("a second tap on Interrupt does not merge", async () => {
   const write = doing(call("write", { path: "half.txt", content: "half\n" }));
@@ -19,12 +41,16 @@ test("a second tap on Interrupt does not merge", async () => {
   const spot = await centreOf(hub.button("Interrupt"));
   // Playwright cannot tap in a stock Firefox.
   const tap = () => (FIREFOX ? hub.page.mouse.click(...spot) : hub.page.touchscreen.tap(...spot));
+  const actions = await recordActions(hub.page);
+  const releaseTimers = await holdTimers(hub.page);
 
   await tap();
   await hub.button("Merge").waitFor();
   await tap();
+  await releaseTimers();
 
   await hub.button("Merge").click({ trial: true });
+  expect(await actions()).toEqual(["interrupt"]);
   expect(existsSync(`${scene.project}/half.txt`)).toBe(false);
   expect(await scene.agent("kid")).toMatchObject({ status: "stopped", workspace: { unmerged: 1 } });
 });
@@ -34,15 +60,66 @@ test("a double click on Stop only stops", async () => {
   const root = await scene.start("ROOT");
   await using hub = await open(scene, root);
   await hub.transcript.getByText("Halfway").waitFor();
+  const spot = await centreOf(hub.button("Stop"));
+  const actions = await recordActions(hub.page);
+  const releaseTimers = await holdTimers(hub.page);
 
-  await hub.page.mouse.click(...(await centreOf(hub.button("Stop"))));
+  await hub.page.mouse.click(...spot);
   await hub.button("Resume").waitFor();
   await hub.page.mouse.down();
   await hub.page.mouse.up();
+  await releaseTimers();
 
   await hub.button("Resume").click({ trial: true });
+  expect(await actions()).toEqual(["stop"]);
   await hub.stands("stopped");
-  expect(scene.model.requests).toHaveLength(1);
+});
+
+test("a key presses a button that has only just appeared, and a finger one that the mouse is not on", async () => {
+  await using scene = new Scene(() => stalls);
+  const root = await scene.start("ROOT");
+  await using hub = await open(scene, root, { ...SCREENS.desktop, hasTouch: true });
+  await hub.transcript.getByText("Halfway").waitFor();
+  const stop = await centreOf(hub.button("Stop"));
+  await hub.button("Interrupt").hover();
+  const releaseTimers = await holdTimers(hub.page);
+
+  await (FIREFOX ? hub.page.mouse.click(...stop) : hub.page.touchscreen.tap(...stop));
+  await hub.button("Resume").focus();
+  expect(await hub.button("Resume").getAttribute("aria-disabled")).toBe("true");
+  await hub.page.keyboard.press("Enter");
+
+  await until(() => scene.model.requests.length === 2);
+  await releaseTimers();
+});
+
+test("OpenCode's rows keep their order, and a click meant for one child does not stop another", async () => {
+  using server = serveOpenCode();
+  server.work("silent");
+  server.work("busy");
+  await using scene = new Scene(hello);
+  scene.env.OPENCODE_SERVER_PASSWORD = "secret";
+  await using hub = await openHub(browser, (await scene.json("web", "--opencode", server.url)).url);
+  const { page } = hub;
+  const titles = () => page.locator("article strong").allTextContents();
+  const stop = (name) => page.getByRole("article", { name }).getByRole("button", { name: "Stop" });
+  await stop("Try a cache").waitFor();
+  const [root, ...children] = await titles();
+
+  server.work("done");
+  await stop("List the slow routes").waitFor();
+  expect(await titles()).toEqual([root, ...children]);
+
+  await stop("Profile the cart query").click({ trial: true });
+  await stop("Profile the cart query").hover();
+  server.work("new", "Add an index");
+  await until(() => stop("Add an index").isEnabled());
+  await page.mouse.down();
+  await page.mouse.up();
+  await page.getByText("Nothing was done").waitFor();
+  await stop("Try a cache").click();
+  await until(() => server.aborted.length > 0);
+  expect(server.aborted).toEqual(["silent"]);
 });
 
 test("a new request moves no button, and one that takes another's place takes no click meant for that", async () => {
@@ -128,4 +205,14 @@ test("a new task keeps every choice through a change of folder, a reload and Bac
   const [{ root, folder }] = await scene.client.call("trees", { everywhere: true });
   expect(root).toMatchObject({ title: "Look around", model: "fake/cheap", type: "explore", planning: true });
   expect(folder).toBe(`${scene.env.HOME}/other`);
+});
+
+test("a request to apply a patch shows a diff, as one to edit does", async () => {
+  const input = "*** Begin Patch\n*** Add File: new.txt\n+zebra\n*** End Patch";
+  await using scene = new Scene(parts({ ROOT: [doing(call("apply_patch", { input })), hello] }), {
+    settings: { permission: { edit: "ask" } },
+  });
+  await using hub = await open(scene, await scene.start("ROOT"));
+
+  expect(await hub.page.locator(".asked").textContent()).toMatch(/^(?!.*diff --git).*new\.txt.*zebra/s);
 });

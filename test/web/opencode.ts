@@ -34,5 +34,12 @@ export function serveOpenCode() {
       return body ? Response.json(body) : new Response("", { status: 404 });
     },
   });
-  return { url: server.url.origin, aborted, [Symbol.dispose]: () => void server.stop(true) };
+  /** Makes a child of the root busy and the latest active, and adds it if it is new. */
+  const work = (id, title?) => {
+    const updated = Math.max(...sessions.map(({ time }) => time.updated)) + 1;
+    if (title) sessions.push(session(id, title, "root"));
+    sessions.find((each) => each.id === id).time = { updated };
+    busy[id] = { type: "busy" };
+  };
+  return { url: server.url.origin, aborted, work, [Symbol.dispose]: () => void server.stop(true) };
 }

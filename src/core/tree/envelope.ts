@@ -1,6 +1,6 @@
 // How mail reads to a model. Everything but the user's own words comes inside a <coppice:…> element, and no name or
 // body can open or close one, so an agent cannot pass for another, for Coppice or for the user.
-import { describeCommandsRun } from "../../base/commands-run.ts";
+import { describeCallCounts, describeCommandsRun } from "../../base/commands-run.ts";
 import { describeCost } from "../../base/format.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { Mail, Sender } from "../store/mail.ts";
@@ -77,24 +77,12 @@ export function describeOutcome({ cause, text, report, facts }: Outcome): string
   return [cause, said, report && describeReport(report), check].filter(Boolean).join("\n\n") || "(It said nothing.)";
 }
 
-export function describeFacts({
-  calls,
-  commands,
-  failedCommands,
-  lastCommands = [],
-  files,
-  usage,
-  pricedUsd,
-  check,
-  denied = [],
-  services = [],
-  notes = [],
-}: Facts): string {
+export function describeFacts(facts: Facts): string {
+  const { lastCommands = [], files, usage, pricedUsd, check, denied = [], services = [], notes = [] } = facts;
   const named = files.slice(0, FILES_NAMED_MAX).map(quote).join(", ");
   const more = files.length > FILES_NAMED_MAX ? ", …" : "";
   const counts = [
-    plural(calls, "tool call"),
-    `${plural(commands, "command")}${failedCommands ? ` (${failedCommands} failed)` : ""}`,
+    ...describeCallCounts(facts),
     files.length ? `changed ${plural(files.length, "file")}: ${named}${more}` : "no file changed",
     describeCost(usage.usd, pricedUsd),
   ];

@@ -2,7 +2,7 @@
 import { decodePrintableKey } from "@earendil-works/pi-tui";
 import { systemClock } from "../../base/clock.ts";
 import type { Answer, Ask, RequestView } from "../../client/api.ts";
-import { askerOf, denial, parseAnswer } from "../view/requests.ts";
+import { askerOf, denial, describeGrants, parseAnswer, showsDiff } from "../view/requests.ts";
 import type { App } from "./app.ts";
 import { drawDiff } from "./draw/diff.ts";
 import { BLANK, hang, hints, type Line, rule, wrap } from "./draw/lines.ts";
@@ -137,7 +137,7 @@ function choicesFor(ask: Ask): Choice<Reply>[] {
       { label: "Decline to answer", value: { kind: "no" } },
     ];
   }
-  const granted = ask.grants.map(({ tool, pattern }) => `${tool} ${pattern}`).join(", ");
+  const granted = describeGrants(ask);
   return [
     { label: "Yes", value: { kind: "once" } },
     ...(granted ? [{ label: "Yes, always in this tree", detail: granted, value: { kind: "always" } as const }] : []),
@@ -155,8 +155,6 @@ function drawAsk(request: RequestView, width: number): string[] {
   const { ask, ancestry } = request;
   const asker = ancestry.length > 1 ? wrap(askerOf(request), width, bold) : [];
   if (ask.kind === "question") return [...asker, ...markdown(ask.text, width)];
-  // Only a change to a file is drawn as a diff, which leaves its headers out. A command is shown to the letter.
-  const isDiff = ["edit", "write", "apply_patch", "agent_merge"].includes(ask.tool);
-  const detail = isDiff ? drawDiff(ask.detail, width - 2) : wrap(ask.detail, width - 2);
+  const detail = showsDiff(ask) ? drawDiff(ask.detail, width - 2) : wrap(ask.detail, width - 2);
   return [...asker, ...wrap(ask.reason, width), ...hang(dim("│ "), detail, dim("│ "))];
 }

@@ -29,3 +29,15 @@ export function parseAnswer(ask: Ask, typed: string): Answer | undefined {
 export function denial(reason: string): Answer {
   return { kind: "no", ...(reason.trim() && { reason: `The user said: ${reason.trim()}` }) };
 }
+
+type Permission = Extract<Ask, { kind: "permission" }>;
+
+/** Only a change to files is drawn as a diff, which leaves its headers out. A command is shown to the letter. */
+export function showsDiff({ tool }: Permission): boolean {
+  return ["edit", "write", "apply_patch", "agent_merge"].includes(tool);
+}
+
+/** What the answer "always" would allow. Empty if that answer is not on offer. */
+export function describeGrants({ grants }: Permission): string {
+  return grants.map(({ tool, pattern }) => `${tool} ${pattern}`).join(", ");
+}

@@ -1,6 +1,6 @@
 // A transcript as rows for a person. Text in a row is raw: each front makes it safe for its own medium.
 import { agentStartedBy, summarizeCall } from "../../base/calls.ts";
-import { describeCommandsRun } from "../../base/commands-run.ts";
+import { describeCallCounts, describeCommandsRun } from "../../base/commands-run.ts";
 import { formatDuration, formatUsage } from "../../base/format.ts";
 import type { Call, Image, Result } from "../../base/message.ts";
 import { oneLine, plural } from "../../base/text.ts";
@@ -211,22 +211,10 @@ export function statusOfOutcome(prefix: string, { status, verdict, report, cause
   };
 }
 
-function linesOfFacts({
-  calls,
-  commands,
-  failedCommands,
-  lastCommands = [],
-  files,
-  usage,
-  pricedUsd,
-  busyMs,
-  check,
-  denied = [],
-  notes = [],
-}: Facts): string[] {
-  const failed = failedCommands > 0 ? ` (${failedCommands} failed)` : "";
+function linesOfFacts(facts: Facts): string[] {
+  const { lastCommands = [], files, usage, pricedUsd, busyMs, check, denied = [], notes = [] } = facts;
   return [
-    `${plural(calls, "tool call")} · ${plural(commands, "command")}${failed} · ${formatDuration(busyMs)} · ${formatUsage(usage, pricedUsd)}`,
+    [...describeCallCounts(facts), formatDuration(busyMs), formatUsage(usage, pricedUsd)].join(" · "),
     files.length > 0 ? `Changed ${plural(files.length, "file")}: ${oneLine(files.join(", "), 400)}` : "No file changed",
     ...describeCommandsRun(lastCommands, (command) => `"${command}"`),
     ...(check ? [`Check ${check.passed ? "passed" : "failed"}: ${oneLine(check.command, 200)}`] : []),

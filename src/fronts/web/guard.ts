@@ -41,6 +41,8 @@ export class ClickGuard {
     for (const type of ["scroll", "resize"]) addEventListener(type, () => this.measure(), true);
     addEventListener("wheel", () => this.forgetAim(), { passive: true });
     document.addEventListener("pointermove", (event) => this.takeAim(event));
+    // A finger or a pen aims by itself, wherever the mouse was left.
+    document.addEventListener("pointerdown", ({ pointerType }) => pointerType !== "mouse" && this.forgetAim(), true);
     document.addEventListener("click", (event) => this.judge(event), true);
   }
 

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { printable } from "../../base/text.ts";
 import type { Answer, Ask, RequestView } from "../../client/api.ts";
-import { askerOf, denial } from "../view/requests.ts";
+import { askerOf, denial, describeGrants, showsDiff } from "../view/requests.ts";
 import { calls } from "./calls.ts";
 import { Ago, onSubmit, Sentence, useShowMore } from "./parts.tsx";
 import { agentPath } from "./route.ts";
@@ -60,16 +60,16 @@ function TextBox({
 }
 
 function Permission({ ask, give, text, setText }: AskProps<"permission">) {
-  const grants = ask.grants.map(({ tool, pattern }) => `${tool} ${pattern}`);
+  const grants = describeGrants(ask);
   const hasText = text.trim() !== "";
   return (
     <>
       <Asked>
         <Sentence text={ask.reason} />
-        {/^(edit|write|agent_merge)$/.test(ask.tool) ? <Diff patch={ask.detail} /> : <pre>{printable(ask.detail)}</pre>}
-        {grants.length > 0 && (
+        {showsDiff(ask) ? <Diff patch={ask.detail} /> : <pre>{printable(ask.detail)}</pre>}
+        {grants && (
           <p class="hint">
-            Always allows <code>{printable(grants.join(", "))}</code>
+            Always allows <code>{printable(grants)}</code>
           </p>
         )}
       </Asked>
@@ -78,7 +78,7 @@ function Permission({ ask, give, text, setText }: AskProps<"permission">) {
         <button type="button" class="primary" disabled={hasText} onClick={() => give({ kind: "once" })}>
           Allow once
         </button>
-        {grants.length > 0 && (
+        {grants && (
           <button type="button" disabled={hasText} onClick={() => give({ kind: "always" })}>
             Always in this tree
           </button>

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { formatUsd } from "../../../base/format.ts";
 import type { AnswerOf } from "../../../client/api.ts";
 import { treeRows } from "../../view/agents.ts";
@@ -30,7 +30,7 @@ function Conversation(props: { server: string; row: Row; depth: number; onSteere
   const button = (action: "stop" | "background", label: string) => (
     <button
       type="button"
-      disabled={isPending}
+      aria-busy={isPending}
       onClick={() => run(() => calls.call("steerOpenCode", { server, id: row.id, action }).finally(props.onSteered))}
     >
       {label}
@@ -53,10 +53,21 @@ function Conversation(props: { server: string; row: Row; depth: number; onSteere
   );
 }
 
+/** Rows come with the latest active first. Here each keeps its place among those already shown, and new ones go on top. */
+function useSteadyOrder(rows: Row[] | undefined): Row[] {
+  const places = useRef(new Map<string, number>());
+  if (!rows) return [];
+  const placeOf = ({ id }: Row) => places.current.get(id) ?? -1;
+  const ordered = rows.toSorted((a, b) => placeOf(a) - placeOf(b));
+  places.current = new Map(ordered.map(({ id }, place) => [id, place]));
+  return ordered;
+}
+
 export function OpenCodePage({ server }: { server: string }) {
   const [steered, setSteered] = useState(0);
   const beat = Math.floor(useNow(REFRESH_MS) / REFRESH_MS);
   const { answer, error } = useQuery("opencode", { server }, `${beat} ${steered}`);
+  const rows = useSteadyOrder(answer?.rows);
   const [, run] = useAction();
   const forget = () => calls.call("forgetOpenCode", { server }).then(() => navigate("/"));
   return (
@@ -75,8 +86,8 @@ export function OpenCodePage({ server }: { server: string }) {
         <Notice key={text} text={text} />
       ))}
       {answer?.rows.length === 0 && <Empty title="That server has no conversations" />}
-      <div class="card">
-        {treeRows(answer?.rows ?? []).map(({ agent: row, depth }) => (
+      <div class="card" data-guarded>
+        {treeRows(rows).map(({ agent: row, depth }) => (
           <Conversation
             key={row.id}
             server={server}
