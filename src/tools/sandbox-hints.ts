@@ -3,11 +3,12 @@ import type { CommandResult } from "../host/commands.ts";
 
 const SEARCH_CHARS = 8000;
 
+// An error code must be a whole word: `ModuleNotFoundError` holds ENOTFOUND, and `numberOfSteps` EROFS.
 const NO_ROUTE =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|resolve host|name resolution|dns error|getaddrinfo|lookup disabled/i;
+  /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|network is unreachable|resolve host|name resolution|dns error|getaddrinfo|lookup disabled/i;
 const REFUSED = /ECONNREFUSED|connection ?refused|(couldn't|could not|failed to|unable to) connect|dial tcp/i;
 const BLOCKED =
-  /read-only file system|EROFS|EACCES|EPERM|permission denied|not permitted|resource busy|\.sock\b|^bwrap:/im;
+  /read-only file system|\b(EROFS|EACCES|EPERM)\b|permission denied|not permitted|resource busy|\/[\w.-]+\.sock\b|^bwrap:/im;
 
 /** How git, ssh, signing and the usual command-line clients say that they have no login. */
 const NO_LOGIN =

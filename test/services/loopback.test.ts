@@ -164,8 +164,17 @@ describe.if(has("bubblewrap"))("a kept sandbox", () => {
   test.each([
     ["curl() { return 6; }; curl -s https://example.invalid", {}, "has no network"],
     ["curl() { return 7; }; curl -s localhost:3000", {}, 'background: "service"'],
+    ["echo 'Error: ENOTFOUND'; exit 1", {}, "has no network"],
+    ["echo 'no daemon at /var/run/docker.sock'; exit 1", {}, "hides credentials and sockets"],
     ["npm() { sleep 100; }; npm install", { timeout: 0.2 }, "has no network"],
   ])("hints at the way out of %p", async (command, more, hint) => {
     expect(await run(command, more)).toContain(hint);
   });
+
+  test.each(["ModuleNotFoundError", "numberOfSteps", "revokeAccess", "filePermissions", "self.sock = None"])(
+    "does not blame the sandbox for a failure that prints %p",
+    async (text) => {
+      expect(await run(`echo '${text}'; exit 1`)).toBe(`${text}\n[The command exited with code 1.]`);
+    },
+  );
 });
