@@ -11,7 +11,12 @@ function imagesOf(message: Message): Image[] {
 }
 
 export function imageBytesOf(messages: Message[]): number {
-  return messages.flatMap(imagesOf).reduce((sum, { base64 }) => sum + base64.length, 0);
+  let bytes = 0;
+  // This runs over the whole history at every step, so it builds no list.
+  for (const message of messages) {
+    if (message.kind !== "reply" && message.images) for (const { base64 } of message.images) bytes += base64.length;
+  }
+  return bytes;
 }
 
 /**
