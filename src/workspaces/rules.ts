@@ -122,8 +122,9 @@ export function hasResolved({ ended, attempt, workspace }: Agent): boolean {
 }
 
 /**
- * The base that `agent` has once its sibling `merged` is merged, if one was started from the other's work. What they
- * share is then in the parent's files, and would conflict with itself wherever either has changed it since.
+ * The base that `agent` has once its sibling `merged` is merged, if one was started from the other's work or both
+ * from the same. What they share is then in the parent's files, and would conflict with itself wherever either has
+ * changed it since.
  */
 export function baseSharedWith(agent: Agent, base: string, merged: Agent): string | undefined {
   for (const [later, earlier] of [
@@ -131,7 +132,8 @@ export function baseSharedWith(agent: Agent, base: string, merged: Agent): strin
     [merged, agent],
   ] as const) {
     const parts = later.workspace.source?.builtOn ?? [];
-    const shared = parts.findIndex(({ agentId }) => agentId === earlier.id);
+    const inherited = new Set(earlier.workspace.source?.builtOn?.map(({ snapshot }) => snapshot));
+    const shared = parts.findLastIndex(({ agentId, snapshot }) => agentId === earlier.id || inherited.has(snapshot));
     if (shared > 0 && parts.slice(0, shared).some(({ snapshot }) => snapshot === base)) return parts[shared]?.snapshot;
   }
   return undefined;

@@ -183,3 +183,14 @@ test.each(["b", "a,b", "b,a", "a b", "b a"])("work that builds on a sibling's me
     0,
   ]);
 });
+
+test.each(["b c", "b,c", "c b", "c,b,a"])("what two took from a third is merged once, as: %s", async (order) => {
+  await using team = new Team();
+  await team.lead([child("a", [bash("echo a > kept; echo a > dropped")]), WAIT]);
+  const from = (name, script) => child(name, [bash(script)], { from: "a" });
+  await team.tell([from("b", "echo b > kept; rm dropped"), WAIT, from("c", "echo c > own"), WAIT]);
+
+  for (const names of order.split(",")) expect((await team.coppice("merge", ...names.split(" "))).code).toBe(0);
+
+  expect([team.read("kept"), team.has("dropped"), team.has("own")]).toEqual(["b\n", false, true]);
+});
