@@ -127,6 +127,19 @@ describe.if(has("bubblewrap"))("a kept sandbox", () => {
     expect(await run("cat ~/.pgpass")).not.toContain("secret");
   });
 
+  test("holds each command to the `paths` of that moment", async () => {
+    const attempt = async (context) => (await bash.run({ command: "touch probe && rm probe" }, context)).text;
+    const reader = { ...root, scope: { ...root.scope, paths: [] } };
+    expect(await attempt(root)).toBe("(no output)");
+    expect(await attempt(reader)).toContain("Read-only");
+    expect(await attempt(root)).toBe("(no output)");
+  });
+
+  test("is the first to go when memory runs out, from its first command", async () => {
+    await root.host.release(root.scope.temp);
+    expect(await run("cat /proc/self/oom_score_adj")).toBe("1000");
+  });
+
   test("does not keep the user's .git open", async () => {
     expect(await run("git branch kept && echo made")).toBe("made");
     await until(() => !existsSync(`${checkout}/.git/commondir`));

@@ -5,7 +5,7 @@ import { libc } from "../libc.ts";
 
 const NICENESS = 5;
 const PRIO_PGRP = 1;
-const FIRST_TO_GO = 1000;
+export const OOM_SCORE_MAX = 1000;
 
 /**
  * Lowers the priority of a process group, and on Linux makes `pids` the first to go when memory runs out. What they start
@@ -16,7 +16,7 @@ export function giveWay(leader: number, pids: number[]): void {
   // It fails only for a group that has ended, or whose priority is lower already.
   libc().setpriority(PRIO_PGRP, leader, NICENESS);
   if (process.platform !== "linux") return;
-  for (const pid of pids) adjust(pid, "oom_score_adj", FIRST_TO_GO);
+  for (const pid of pids) adjust(pid, "oom_score_adj", OOM_SCORE_MAX);
   adjust(leader, "autogroup", NICENESS);
 }
 

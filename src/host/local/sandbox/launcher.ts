@@ -5,6 +5,7 @@ import { hasCode } from "../../../base/refusal.ts";
 import type { Exit } from "../../commands.ts";
 import { type Owned, spawnOwned } from "../processes/owned.ts";
 import { openPipe } from "../processes/pipe.ts";
+import { OOM_SCORE_MAX } from "../processes/priority.ts";
 import { DRAIN_MS, type Launch, type RunOptions, settlesWithin, unlessCutShort } from "../processes/run.ts";
 import { SHELL_PRELUDE } from "./bubblewrap.ts";
 
@@ -15,6 +16,8 @@ import { SHELL_PRELUDE } from "./bubblewrap.ts";
  */
 const SCRIPT = [
   `[ $$ = 1 ] || exit; ${SHELL_PRELUDE}`,
+  // The daemon would find this process only at its first reading, and a command can fill the memory sooner.
+  `echo ${OOM_SCORE_MAX} 2>/dev/null >/proc/self/oom_score_adj;`,
   "while IFS= read -rd '' coppice_token && IFS= read -rd '' coppice_command; do",
   '(set +p; SECONDS=0; eval "unset coppice_{token,command,code,left}; $coppice_command") </dev/null 2>&1;',
   "coppice_code=$? coppice_left=0;",
