@@ -54,6 +54,7 @@ test("the facts name new conflict markers and deleted tests, but not tests that 
   await team.lead([child("w", [bash(edits.join("; ")), write("left.txt", markers)])]);
 
   expect((await team.outcome("w")).facts.notes.slice(1)).toEqual([
+    'It renamed "test/old_test.py" to "test/new_test.py".',
     'It left conflict markers in "left.txt".',
     'It deleted 1 test file: "test/gone.test.js".',
     'It deleted, renamed or skipped 3 tests: "adds", "goes", "is skipped".',
