@@ -79,6 +79,7 @@ export const PROJECTS = {
     },
     setup: `uv sync --python ${PYTHON} && ${COMMIT}`,
     check: "uv run check",
+    cold: "Building",
     answer: "src/demo/__init__.py",
   },
   "an editable venv": {
