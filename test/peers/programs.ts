@@ -19,7 +19,8 @@ const BINARIES: Record<Program, string> = {
 
 export function binaryOf(program: Program): string {
   const path = join(import.meta.dir, "node_modules", BINARIES[program]);
-  if (!existsSync(path)) throw new Error(`${path} is missing. Run: npm ci --prefix test/peers --ignore-scripts`);
+  if (!existsSync(path))
+    throw new Error(`${path} is missing. Run: npm install --no-save --prefix test/peers --ignore-scripts`);
   return path;
 }
 
