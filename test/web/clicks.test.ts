@@ -207,12 +207,16 @@ test("a new task keeps every choice through a change of folder, a reload and Bac
   expect(folder).toBe(`${scene.env.HOME}/other`);
 });
 
-test("a request to apply a patch shows a diff, as one to edit does", async () => {
-  const input = "*** Begin Patch\n*** Add File: new.txt\n+zebra\n*** End Patch";
+test("a request to apply a patch shows each file as a diff, and the part that would fail", async () => {
+  const input = "*** Begin Patch\n*** Update File: gone.txt\n@@\n-a\n+b\n*** Add File: new.txt\n+zebra\n*** End Patch";
   await using scene = new Scene(parts({ ROOT: [doing(call("apply_patch", { input })), hello] }), {
     settings: { permission: { edit: "ask" } },
   });
   await using hub = await open(scene, await scene.start("ROOT"));
 
-  expect(await hub.page.locator(".asked").textContent()).toMatch(/^(?!.*diff --git).*new\.txt.*zebra/s);
+  await hub.page.locator(".asked").waitFor();
+  expect(await hub.page.locator(".asked .file").allTextContents()).toEqual([
+    expect.stringMatching(/^gone\.txt.*this fails: gone\.txt does not exist/),
+    expect.stringMatching(/^new\.txt.*zebra$/),
+  ]);
 });

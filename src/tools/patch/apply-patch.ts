@@ -2,6 +2,7 @@ import { isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { parseInput } from "../../base/input.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { oneLine } from "../../base/text.ts";
 import { unlisted } from "../../core/calls/spec.ts";
 import { type ToolContext, tool } from "../../core/calls/tool.ts";
 import type { Change } from "../../host/files.ts";
@@ -32,7 +33,12 @@ export const applyPatch = tool({
   },
   async preview(call, context) {
     const changes = await changesOf(call, context);
-    return (await Promise.all(changes.map(({ path, change }) => previewChange(path, change, context)))).join("");
+    const previews = changes.map(async ({ path, change }) => {
+      const shown = await previewChange(path, change, context);
+      // A refusal needs a diff's headers too, or it would be read as part of the file beside it.
+      return shown.startsWith("--- ") ? shown : `--- ${oneLine(path)}\n+++ ${oneLine(path)}\n${shown}\n`;
+    });
+    return (await Promise.all(previews)).join("");
   },
   async run(call, context) {
     const changes = await changesOf(call, context);
