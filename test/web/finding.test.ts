@@ -200,3 +200,14 @@ test("a request that comes while the user is elsewhere is in the title and in a 
   await hub.stands("done");
   expect([page.url().endsWith(root), await page.evaluate(() => shown.size)]).toEqual([true, 0]);
 });
+
+test("every view of a tree is in sight on a phone", async () => {
+  const writes = [doing(call("write", { path: "new.txt", content: "x" })), hello];
+  await using scene = new Scene(parts({ ROOT: [doing(child("one"), child("two")), hello], ONE: writes, TWO: writes }));
+  const { agent } = await scene.run("ROOT");
+  await using hub = await open(scene, agent.id, SCREENS.phone);
+  const views = hub.page.getByRole("navigation", { name: "Views" }).getByRole("link");
+  await views.getByText("Compare").waitFor();
+
+  for (const view of await views.all()) expect(await isInView(view)).toBe(true);
+});
