@@ -51,7 +51,8 @@ test("the folder that OpenCode was given has both halves of the plugin, for both
   await using scene = new Scene(() => ({ status: 400 }));
   // OpenCode provides these two modules to its plugins.
   const source = `
-    const exports = { createElement() {}, insert() {}, setProp() {}, createSignal() {}, createEffect() {}, onCleanup() {} };
+    const names = "createElement insert setProp createSignal createEffect createMemo onCleanup untrack".split(" ");
+    const exports = Object.fromEntries(names.map((name) => [name, () => undefined]));
     for (const name of ["solid-js", "@opentui/solid"]) {
       Bun.plugin({ setup: (build) => void build.module(name, () => ({ loader: "object", exports })) });
     }
