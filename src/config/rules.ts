@@ -10,7 +10,7 @@ export const ACTIONS = ["allow", "ask", "deny"] as const;
 export const PATH_TOOLS = ["read", "edit", "external_directory"];
 export const RULE_TOOLS = [
   ...PATH_TOOLS,
-  ...["bash", "agent", "webfetch", "skill", "workflow", "question", "network", "unsandboxed"],
+  ...["bash", "agent", "webfetch", "skill", "workflow", "question", "network", "unsandboxed", "host"],
 ];
 
 /** A rule may name these too. They take no pattern, and a rule for `*` does not cover them. */

@@ -65,6 +65,49 @@ function serverShape() {
   };
 }
 
+function kubernetesSchema() {
+  const amounts = z.record(z.string(), z.union([text(), z.number()], 'must be an amount, such as "500m" or "2Gi"'));
+  const resources = z.strictObject({
+    requests: key(amounts, "What a pod is sure to get. By default, 500m of cpu and 1Gi of memory."),
+    limits: key(amounts, "What a pod may use at most. By default, 4 of cpu and 8Gi of memory."),
+  });
+  const label = text().check(z.regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/, "must be lower-case letters, digits and -"));
+  return z.strictObject({
+    image: text().check(z.describe("The pods' image. It needs glibc, bash, git and tar.")),
+    context: key(text(), "The context in your kubeconfig. By default, the current one."),
+    namespace: key(label, "The pods' namespace. By default, the context's."),
+    resources: key(resources, "The requests and limits of each pod."),
+    deadlineMinutes: key(count(), "How long a pod may last. Its agent then gets a new one. By default, 720."),
+    template: key(z.record(z.string(), z.unknown()), "A pod's `metadata` and `spec`, to which Coppice adds its own."),
+  });
+}
+
+function hostsSchema() {
+  const destination = text().check(
+    z.regex(/^[^-\s]\S*$/, "must be one word, such as me@box or a Host of ~/.ssh/config"),
+  );
+  const variable = text().check(z.regex(/^[A-Za-z_]\w*$/, "must be the name of a variable"));
+  const host = z
+    .strictObject({
+      description: key(text(), "What the host is good for. Models are told this."),
+      kubernetes: key(kubernetesSchema(), "A cluster, on which each working agent gets a pod."),
+      ssh: key(destination, "A machine, as you would name it to `ssh`."),
+      secrets: key(z.array(variable), "Secret variables that commands there get. Provider keys never go."),
+      envFiles: key(
+        z.array(text()),
+        "The `.env` files that are copied there, as paths or globs from the project's top.",
+      ),
+    })
+    .check(z.refine(({ kubernetes, ssh }) => !kubernetes !== !ssh, "must have either kubernetes or ssh"));
+  const name = z.string().check(z.regex(/^(?!local$)[a-z0-9][a-z0-9_-]{0,39}$/));
+  return z.record(name, host, {
+    error: ({ code }) =>
+      code === "invalid_key"
+        ? "must be named with up to 40 lower-case letters, digits, - and _, and not local"
+        : undefined,
+  });
+}
+
 function settingsSchema() {
   const action = z.enum(ACTIONS);
   const rules = z.union([
@@ -95,12 +138,18 @@ function settingsSchema() {
     permissions: key(rules, "The same as `permission`, and read after it."),
     sandbox: key(z.boolean(), "Whether commands run in a sandbox. By default, true."),
     setup: key(text(), "A command to run in each new worktree."),
+    hosts: key(hostsSchema(), "Other machines on which agents may work, by name."),
+    childHost: key(
+      text(),
+      "The host of children that get a worktree and are given no host. By default, their parent's.",
+    ),
     hooks: key(z.record(z.string(), z.array(z.unknown())), "Hooks in Claude Code's format, by event."),
     mcpServers: key(z.record(z.string(), z.strictObject(serverShape())), "MCP servers, by name."),
   });
 }
 
 export type ProviderSettings = z.infer<ReturnType<typeof providerSchema>>;
+export type HostSettings = z.infer<ReturnType<typeof hostsSchema>>[string];
 export type SettingsFields = z.infer<ReturnType<typeof settingsSchema>>;
 export type ServerEntry = NonNullable<SettingsFields["mcpServers"]>[string];
 export type Checked<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };

@@ -12,7 +12,7 @@ import { type ConfigLookup, projectOf } from "./lookup.ts";
 import { MASK, maskArguments, maskRulePattern, maskShell, maskUrl, maskVariableName } from "./mask.ts";
 import { clientServerLayers, type McpServer, resolveServers, serverLayer } from "./mcp-servers.ts";
 import { expandRules, firmDenies, overlap } from "./rules.ts";
-import { DEFAULT_LIMITS, type ProviderSettings } from "./schema.ts";
+import { DEFAULT_LIMITS, type HostSettings, type ProviderSettings } from "./schema.ts";
 import { loadServerFiles, type ServerFile } from "./server-files.ts";
 import { harmlessPart, loosensRules, trustIn } from "./trust.ts";
 
@@ -34,6 +34,8 @@ export interface Settings {
   sandbox: boolean;
   /** A command to run in each new worktree. */
   setup?: string;
+  hosts: Record<string, HostSettings>;
+  childHost?: string;
   mcpServers: Record<string, McpServer>;
   /** API keys by provider, from `coppice login`. */
   logins: Record<string, string>;
@@ -108,6 +110,8 @@ export function loadSettings(lookup: ConfigLookup): Settings {
     bounds: layers.flatMap(({ bound }) => (bound ? [expandRules(bound, lookup.env)] : [])),
     sandbox: last("sandbox") !== false,
     setup: last("setup"),
+    hosts: Object.assign({}, ...layers.map((layer) => layer.hosts)),
+    childHost: last("childHost"),
     mcpServers,
     logins: loadLogins(lookup.home),
     home: lookup.home,
@@ -165,9 +169,11 @@ export function explainSettings(lookup: ConfigLookup): Explanation[] {
   const { layers } = layersOf(lookup);
   const settings = new Map<string, Explanation>();
   for (const layer of layers) {
-    // A server is replaced whole, not key by key.
-    for (const name in layer.mcpServers) {
-      for (const key of settings.keys()) if (key.startsWith(`mcpServers.${name}.`)) settings.delete(key);
+    // A server or a host is replaced whole, not key by key.
+    for (const section of ["mcpServers", "hosts"] as const) {
+      for (const name in layer[section]) {
+        for (const key of settings.keys()) if (key.startsWith(`${section}.${name}.`)) settings.delete(key);
+      }
     }
     for (const setting of explainFields(layer)) settings.set(setting.key, setting);
   }
@@ -190,13 +196,16 @@ export function ignoredSettings(lookup: ConfigLookup): Explanation[] {
 }
 
 /** A setting that is not named here is hidden, so a new one cannot leak by being forgotten. */
-function masked([section = "", , key = ""]: string[], value: unknown): unknown {
+function masked([section = "", , key = "", part]: string[], value: unknown): unknown {
+  // A pod's template may set variables.
+  if (section === "hosts") return part === "template" ? MASK : value;
   const isEntry = section === "providers" || section === "mcpServers";
   switch (isEntry ? key : section) {
     case "model":
     case "effort":
     case "limits":
     case "sandbox":
+    case "childHost":
     case "api":
     case "models":
     case "type":

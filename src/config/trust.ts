@@ -95,6 +95,7 @@ export function trustIn(
     ...project.flatMap((layer) => [
       ...programWants(layer, wording),
       ...providerWants(layer, wording),
+      ...hostWants(layer),
       ...looseningWants(layer, user, wording),
     ]),
     ...hookWants(hooks, wording),
@@ -175,6 +176,19 @@ function providerWants({ source, providers = {} }: Layer, wording: Wording): Wan
     const key = provider.apiKeyEnv ? `, with the key in $${wording.variable(provider.apiKeyEnv)}` : "";
     return { line: `set up the provider ${name}${target}${key}`, covers: provider, source };
   });
+}
+
+function hostWants({ source, hosts = {}, childHost }: Layer): Want[] {
+  const wants = Object.entries(hosts).map(([name, host]): Want => {
+    const { ssh, kubernetes, secrets = [], envFiles = [] } = host;
+    const { image, context = "your current context", namespace, template } = kubernetes ?? {};
+    const pods = `pods of ${image} in ${context}${namespace ? `/${namespace}` : ""}`;
+    const place = ssh ? `ssh ${ssh}` : `${pods}${template ? `, from the template ${MASK}` : ""}`;
+    const given = [...secrets, ...envFiles];
+    const line = `send the project to the host ${name}: ${place}${given.length > 0 ? `, with your ${given.join(", ")}` : ""}`;
+    return { line, covers: host, source };
+  });
+  return childHost ? [...wants, { line: `run children on the host ${childHost}`, covers: childHost, source }] : wants;
 }
 
 function looseningWants(layer: Layer, user: Layer, wording: Wording): Want[] {

@@ -12,6 +12,8 @@ export interface Workspace {
   checkout: string;
   /** Of a worktree: where its sandboxed commands see `root`, if not under its own name. */
   mountedAt?: string;
+  /** The host that holds the files and runs the commands, by its name in the settings. Absent for this machine. */
+  host?: string;
   /** If set, the only files and folders that it may edit. */
   paths?: string[];
   folders?: OpenFolder[];
