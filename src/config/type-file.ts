@@ -21,6 +21,8 @@ export interface AgentType extends TypeAccess {
   effort?: Effort;
   steps?: number;
   isolation?: "worktree" | "none";
+  /** The host that its agents work on, by its name in the settings. */
+  host?: string;
   /** Other folders that a child of this type may use, as the file names them. */
   folders?: string[];
   /** Its changes are never merged. */
@@ -82,7 +84,7 @@ const KNOWN_KEYS = [
   ..."name description prompt model effort variant steps maxsteps maxturns isolation folders scratch acp hooks".split(
     " ",
   ),
-  ..."color mode temperature hidden disable disabled background skills mcpservers".split(" "),
+  ..."host color mode temperature hidden disable disabled background skills mcpservers".split(" "),
 ];
 
 /** The name is empty if the file gives none. */
@@ -156,6 +158,7 @@ function readSettings(source: string, fields: Fields): Omit<AgentType, "name" | 
     effort: choose("effort", effort, readEffort(effort), `one of ${EFFORTS.join(", ")}`),
     steps: choose("steps", steps, Number.isInteger(stepCount) && stepCount > 0 ? stepCount : undefined, "1 or more"),
     isolation: choose("isolation", fields.isolation, isolation, "worktree or none"),
+    host: textOf(fields.host).trim() || undefined,
     folders: foldersIn(fields.folders),
     scratch: isOn(fields.scratch),
     acp,

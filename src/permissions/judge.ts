@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Authority, Rule } from "../base/profile.ts";
 import { foldName, oneLine } from "../base/text.ts";
+import { LOCAL_HOST } from "../config/hosts.ts";
 import { AGENT_TOOLS } from "../config/rules.ts";
 import { userSkillFolders } from "../config/skills.ts";
 import type { Access, PermissionContext } from "./access.ts";
@@ -16,7 +17,7 @@ export { deniesAgentTool, deniesAll } from "./rules.ts";
 
 const REASON_CHARS_MAX = 500;
 /** Their subjects are names, which are looked up without regard to case or separators. */
-const NAMING_TOOLS = ["agent", "skill", "workflow"];
+const NAMING_TOOLS = ["agent", "skill", "workflow", "host"];
 
 type Judgement =
   | { action: "allow" }
@@ -112,7 +113,9 @@ function inquiryOf(access: Access, context: PermissionContext, hasSandbox: boole
 }
 
 function toolObjections(tool: string, subject: string, rules: Rules): Objection[] {
-  const fallback = tool === "webfetch" || tool.startsWith("mcp__") ? "ask" : "allow";
+  // Only an agent on another host is judged for this one, where its child would see more than it does.
+  const entersUsersMachine = tool === "host" && subject === LOCAL_HOST;
+  const fallback = tool === "webfetch" || tool.startsWith("mcp__") || entersUsersMachine ? "ask" : "allow";
   const matchesSubject = ({ pattern }: Rule) =>
     matches(pattern, subject) || (NAMING_TOOLS.includes(tool) && foldName(pattern) === foldName(subject));
   const applies = AGENT_TOOLS.includes(tool) ? governsAgentTool : matchesSubject;

@@ -20,7 +20,7 @@ import { activeAgentIn, isWorktree, markReleased, oneMergeAtATime, ownerOf, requ
 import { format1RowsIn } from "./format-1/rows.ts";
 import { lastCommandsOf } from "./last-commands.ts";
 import { finish } from "./pending-writes.ts";
-import { accessesToFolders, accessTo, placeChild, placeRoot } from "./placement.ts";
+import { accessesToFolders, accessTo, isSelfContained, placeChild, placeRoot } from "./placement.ts";
 import { renewScratchRoot } from "./renew.ts";
 import { Queues } from "./snapshots/queue.ts";
 import { type PendingWrite, pendingWritesIn } from "./tables.ts";
@@ -78,6 +78,7 @@ export class WorkspaceManager implements WorkspaceProvider {
     }
   }
 
+  readonly isSelfContained = isSelfContained;
   readonly accessTo = accessTo;
   readonly accessesToFolders = accessesToFolders;
 

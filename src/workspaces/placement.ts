@@ -34,6 +34,15 @@ function canWrite(parent: Agent, profile: Profile): boolean {
   );
 }
 
+function wantsWorktree(parent: Agent, { profile, isolation, directory, from }: Omit<Placement, "id">): boolean {
+  const isolates = isolation ? isolation === "worktree" : canWrite(parent, profile) && directory === undefined;
+  return isolates || profile.scratch || from !== undefined;
+}
+
+export function isSelfContained(parent: Agent, placement: Omit<Placement, "id">): boolean {
+  return wantsWorktree(parent, placement) && !placement.folders?.length && !parent.workspace.folders;
+}
+
 function locate({ workspace }: Agent, path: string): string {
   return resolveLinks(inOwnFiles(workspace, fromFolder(workspace.directory, path)));
 }
@@ -65,18 +74,26 @@ export async function placeRoot(deps: WorkspaceDeps, folder: string, env: Env, p
   const root = await projectAround(folder, env);
   noteProject(deps, root);
   const shared: Workspace = { kind: "shared", directory: folder, root, checkout: root, unmerged: 0 };
-  if (placement.isolation !== "worktree" && !placement.profile.scratch) return { workspace: shared };
+  const isolates = placement.isolation === "worktree" || placement.profile.scratch || placement.host !== undefined;
+  if (!isolates) return { workspace: shared };
   return isolate(deps, { top: root, env, shared, above: shared }, placement);
 }
 
 export async function placeChild(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
-  const folders = foldersOfChild(parent.workspace, placement.folders ?? [], editsFolders(parent, placement));
+  if (placement.host !== undefined && placement.folders?.length) {
+    throw new Refusal(
+      "bad_input",
+      `The host ${placement.host} has only the child's worktree. Leave out folders or host.`,
+    );
+  }
+  const granted = foldersOfChild(parent.workspace, placement.folders ?? [], editsFolders(parent, placement));
+  const folders = placement.host === undefined ? granted : undefined;
   const placed = await placeFiles(deps, parent, placement);
   return { ...placed, workspace: { ...placed.workspace, folders } };
 }
 
 async function placeFiles(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
-  const { profile, isolation, directory, from } = placement;
+  const { profile, isolation, directory, from, host } = placement;
   const above = parent.workspace;
   const writes = canWrite(parent, profile);
   const other = directory && ownerOf(deps, worktreeOf(locate(parent, directory), deps) ?? "");
@@ -84,8 +101,17 @@ async function placeFiles(deps: WorkspaceDeps, parent: Agent, placement: Placeme
   const shared = other
     ? await withFiles(deps, other.rootId, other.workspace.root, async () => share(deps, parent, placement, writes))
     : share(deps, parent, placement, writes);
-  const isolates = isolation ? isolation === "worktree" : writes && directory === undefined;
-  if (!isolates && !profile.scratch && !from) return { workspace: shared };
+  if (above.host !== undefined && shared.root !== above.root) {
+    throw new Refusal(
+      "outside_workspace",
+      `The host ${above.host} has only your worktree. Name a directory inside it.`,
+    );
+  }
+  const canShare = shared.host === host;
+  if (canShare && !wantsWorktree(parent, placement)) return { workspace: shared };
+  if (!canShare && isolation === "none") {
+    throw new Refusal("bad_input", "Files cannot be shared between hosts. Leave out isolation, or use your own host.");
+  }
   const env = deps.environments.programEnvOf(parent.rootId);
   const top = isWorktree(deps, shared.root) ? shared.root : await projectAround(shared.root, env);
   if (from && canStartFrom(from, deps.store.read.profiles.get(from.profile), top, placement, writes)) {
@@ -106,14 +132,18 @@ interface Original {
 }
 
 /** Gives a worktree in place of `shared`, if its files can have one. */
-async function isolate(deps: WorkspaceDeps, original: Original, { id, profile }: Placement): Promise<Placed> {
+async function isolate(deps: WorkspaceDeps, original: Original, { id, profile, host }: Placement): Promise<Placed> {
   const { top, env, shared, above, content = top } = original;
   const checkout = ownerOf(deps, top)?.workspace.checkout ?? top;
-  const without = (why: string): Placed =>
+  const without = (why: string): Placed => {
+    if (shared.host !== host) {
+      throw new Refusal("no_worktree", `To work on another host it needs a worktree, and can have none there. ${why}`);
+    }
     // It is told that its changes are thrown away, and here they would not be.
-    profile.scratch
+    return profile.scratch
       ? { workspace: { ...shared, paths: [] }, note: "It has no worktree there, so it cannot edit." }
       : { workspace: shared, note: `It has no worktree, so it edits your files, with nothing to merge. ${why}` };
+  };
   // Of another project, a scratch child has been judged only for reading.
   if (profile.scratch && checkout !== above.checkout) return without("");
   if (holdsUserHome(checkout, env)) return without("A folder that holds your home is never copied.");
@@ -138,6 +168,7 @@ async function isolate(deps: WorkspaceDeps, original: Original, { id, profile }:
     root,
     checkout,
     mountedAt,
+    host,
     paths: paths?.flatMap((path) => (isInside(top, path) ? root : (inCopy(path) ?? []))),
     rulesFrom: shared.rulesFrom && (inCopy(shared.rulesFrom) ?? shared.rulesFrom),
     unmerged: 0,
@@ -167,7 +198,7 @@ function share(deps: WorkspaceDeps, parent: Agent, placement: Placement, writes:
   const shared = { kind: "shared", directory, checkout: above.checkout, rulesFrom, unmerged: 0 } as const;
   if (isInside(directory, above.root) && worktreeOf(directory, deps) === worktreeOf(above.root, deps)) {
     const paths = narrow(parent, placement.paths, above.root, above.paths);
-    return { ...shared, root: above.root, mountedAt: above.mountedAt, paths };
+    return { ...shared, root: above.root, mountedAt: above.mountedAt, host: above.host, paths };
   }
   const root = worktreeOf(directory, deps) ?? directory;
   const { checkout = above.checkout, mountedAt } = ownerOf(deps, root)?.workspace ?? {};

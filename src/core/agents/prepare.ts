@@ -20,6 +20,7 @@ import { notify, send } from "../tree/mail.ts";
 import type { Seed } from "../tree/spawn.ts";
 import { admit, createTree, spawn } from "../tree/spawn.ts";
 import { TITLE_CHARS_MAX } from "../tree/titles.ts";
+import { chooseHost } from "./host.ts";
 import { deniedToolsNote, inheritedFrom, profileOf } from "./profile.ts";
 
 export const TO_MAKE_AGENTS = ["environments", "workspaces", "engines"] as const;
@@ -32,6 +33,8 @@ export interface AgentRequest extends Pick<Placement, "isolation" | "directory" 
   title: string;
   name?: string;
   model?: string;
+  /** As the caller wrote it. */
+  host?: string;
   effort?: Effort;
   budget?: Budget;
   /** Its first mail. Only a root can do without, and is then idle. */
@@ -82,7 +85,16 @@ export async function prepareAgent(
     return profileOf({ ...type, acp: program, hooks }, inherited);
   };
   const id = request.id ?? read.agents.newId();
-  const placement = { ...request, id, profile: profileIn(read), isolation: request.isolation ?? type.isolation };
+  const wanted = { ...request, id, profile: profileIn(read), isolation: request.isolation ?? type.isolation };
+  // A workflow or a guest runs no command of its own, so it stays where it was started.
+  const mayMove = request.engine === undefined;
+  const host = chooseHost(settings, {
+    parent,
+    asked: request.host ?? (mayMove ? type.host : undefined),
+    isSelfContained: mayMove && parent !== undefined && workspaces.isSelfContained(parent, wanted),
+    isForeign: program !== undefined,
+  });
+  const placement = { ...wanted, host };
   const { workspace, note, briefing } = await (parent
     ? workspaces.placeChild(parent, placement)
     : workspaces.placeRoot(lookup.folder, programEnv(lookup), placement));

@@ -1,9 +1,13 @@
 import { z } from "zod";
+import { LOCAL_HOST } from "../../config/hosts.ts";
 import { type ConfigLookup, expandHome } from "../../config/lookup.ts";
+import { loadSettings } from "../../config/settings.ts";
 import { type AgentType, findType } from "../../config/types.ts";
 import type { Access } from "../../permissions/access.ts";
+import { chooseHost } from "../agents/host.ts";
 import { prepareAgent, TO_MAKE_AGENTS } from "../agents/prepare.ts";
 import { profileOf } from "../agents/profile.ts";
+import { unlisted } from "../calls/spec.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import { resolveOwn } from "../tree/addresses.ts";
@@ -31,6 +35,8 @@ export const spawn = agentOperation({
     from: field.address.optional().describe("A child whose unmerged work it starts with"),
     paths: z.array(field.path).max(1000).optional().describe("All that it may edit"),
     folders: z.array(field.path).max(100).optional().describe("Others it may use"),
+    // Only where there are hosts is a model told of it.
+    host: unlisted(field.word.describe("The machine for its worktree and commands")),
     fork: field.flag.describe("Start it with your history"),
     check: z.string().min(1).max(10_000).optional().describe("A command that must pass on its finished work"),
     budget: field.budget.optional(),
@@ -68,6 +74,15 @@ export const spawn = agentOperation({
       const profile = profileOf(asked, read.profiles.get(parent.profile));
       if (directory) accesses.push(workspaces.accessTo(directory, parent, profile));
       const placement = { profile, paths, folders: foldersOf(lookup, asked, input) };
+      const from = input.from === undefined ? undefined : resolveOwn(read, caller, input.from);
+      const isolation = input.isolation ?? asked.isolation;
+      const host = chooseHost(loadSettings(lookup), {
+        parent,
+        asked: input.host ?? asked.host,
+        isSelfContained: workspaces.isSelfContained(parent, { ...placement, isolation, directory, from }),
+        isForeign: asked.acp !== undefined,
+      });
+      if (host !== parent.workspace.host) accesses.push({ kind: "use", tool: "host", subject: host ?? LOCAL_HOST });
       return [...accesses, ...workspaces.accessesToFolders(parent, placement)];
     },
     tell: ({ id, notes }) => ({ text: [`Started ${id}.`, ...notes].join(" "), agentId: id }),

@@ -22,6 +22,7 @@ export const start = operation({
     title: field.word.optional().describe("By default, the start of the prompt"),
     type: field.word.optional(),
     model: field.word.optional(),
+    host: field.word.optional().describe("A host from the settings, on which the root gets a worktree"),
     effort: field.effort.optional(),
     budget: field.budget.optional(),
     planning: field.flag.describe("Begin in plan mode, where nothing can be edited"),

@@ -41,6 +41,8 @@ export interface AgentView {
   /** It starts nothing new until it is resumed. Null if its engine cannot pause. */
   paused: boolean | null;
   planning: boolean;
+  /** The name of the host that it works on. Null for the machine of the daemon. */
+  host: string | null;
   workspace: { kind: "shared" | "worktree"; directory: string; unmerged: number };
   services: ServiceSummary[];
   /** Those that ended when the daemon restarted. They are listed until its next outcome. */
@@ -85,6 +87,7 @@ export function viewOf({ feed, read }: { feed: Feed; read: Tables }, agent: Agen
     resumable: isResumable(agent) || paused || isRetryable(read, agent),
     paused: pause ? paused : null,
     planning: read.profiles.get(agent.profile).planning,
+    host: agent.workspace.host ?? null,
     workspace: { kind, directory, unmerged },
     services: services.filter(({ isLost }) => !isLost).map(summaryOfService),
     lostServices: services.filter(({ isLost }) => isLost).map(summaryOfService),

@@ -15,6 +15,8 @@ export interface Placement {
   profile: Profile;
   isolation?: "worktree" | "none";
   directory?: string;
+  /** Absent for this machine. On another host than its parent's, an agent has a worktree or is refused. */
+  host?: string;
   /** The sibling whose files it starts from, with their unmerged work. */
   from?: Agent;
   paths?: string[];
@@ -37,6 +39,8 @@ export interface WorkspaceProvider {
   placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed>;
   /** The same for a child. */
   placeChild(parent: Agent, placement: Placement): Promise<Placed>;
+  /** Whether such a child would have a worktree, and no other folder, on its parent's host. */
+  isSelfContained(parent: Agent, placement: Omit<Placement, "id">): boolean;
   /** What a parent must be allowed, to start a child with this profile in `directory`. */
   accessTo(directory: string, parent: Agent, profile: Profile): Access;
   /** The same, to give such a child `folders`. */

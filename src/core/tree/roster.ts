@@ -43,6 +43,7 @@ function describe(tables: Tables, agent: Agent, relation: string): string {
     ended && (ended.verdict ?? ended.status),
     formatUsd(agent.total.usd, agent.pricedUsd),
     workspace.kind === "worktree" ? `own worktree${unmerged}` : `in ${workspace.directory}`,
+    workspace.host && `on the host ${workspace.host}`,
     unread > 0 && agent.state !== "starting" && `${plural(unread, "message")} waiting to be read`,
   ];
   return `${relation} ${label(agent)}: ${facts.filter(Boolean).join(", ")}${isChild ? summaryOf(tables, agent) : ""}`;
@@ -73,11 +74,11 @@ export function roster(tables: Tables, agent: Agent, { all = false, charsMax = R
 
 /** What a new agent is told of itself. It is mail, because ids, paths and dates must stay out of the shared prefix. */
 export function introduction(tables: Tables, agent: Agent): string {
-  const { root, mountedAt = root, kind } = agent.workspace;
+  const { root, mountedAt = root, kind, host } = agent.workspace;
   const asSeen = (path: string) => twinOf(path, root, mountedAt);
   const [directory, paths] = [asSeen(agent.workspace.directory), agent.workspace.paths?.map(asSeen)];
   const lines = [
-    `Date: ${new Date(tables.now()).toISOString().slice(0, 10)}. Platform: ${process.platform}.`,
+    `Date: ${new Date(tables.now()).toISOString().slice(0, 10)}. ${host ? `Host: ${host}` : `Platform: ${process.platform}`}.`,
     `Directory: ${directory}${kind === "worktree" ? " (your own worktree; paths in your brief mean their copies here)" : ""}`,
   ];
   const owner = agent.parentId === null ? "the user's" : "your parent's";

@@ -6,6 +6,7 @@ import { isOffered } from "../../core/calls/toolbox.ts";
 import type { Prefix } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import type { Listing } from "../../tools/mcp/servers.ts";
+import { withHosts } from "../shared/hosts.ts";
 import { BASE, CHILD, DELEGATING } from "../shared/prompts.ts";
 
 /** OpenAI's models since GPT-4.1, under any provider's prefix. */
@@ -33,7 +34,9 @@ export function buildPrefix(run: Run, own: ToolSpec[], servers: Listing[]): Pref
   // A model is told of the way to edit that it knows best, and may use either.
   const usesPatches = expectsPatches(agent.model) && offered("apply_patch");
   const untold = [usesPatches ? "edit" : "apply_patch", !skills && "skill"];
-  const told = own.filter(({ name }) => offered(name) && !untold.includes(name));
+  const told = own
+    .filter(({ name }) => offered(name) && !untold.includes(name))
+    .map((spec) => withHosts(spec, run.settings));
   return { system: sections.filter(Boolean).join("\n\n"), tools: [...told, ...servers.flatMap(({ specs }) => specs)] };
 }
 

@@ -73,6 +73,7 @@ export const rewind = operation({
       engine: root.engine,
       title: oneLine(root.title.replace(MARK, ""), TITLE_CHARS_MAX - MARK.length) + MARK,
       model: root.model,
+      host: root.workspace.host,
       effort: root.effort ?? undefined,
       planning: read.profiles.get(root.profile).planning,
     });

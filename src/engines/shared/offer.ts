@@ -2,12 +2,15 @@
 import { z } from "zod";
 import type { ToolSpec } from "../../base/message.ts";
 import type { Profile } from "../../base/profile.ts";
+import { hasCode } from "../../base/refusal.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
+import { loadSettings, type Settings } from "../../config/settings.ts";
 import { describeTypes } from "../../config/types.ts";
 import { specOf } from "../../core/calls/spec.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
 import { isOffered } from "../../core/calls/toolbox.ts";
 import type { Agent } from "../../core/store/agents.ts";
+import { withHosts } from "./hosts.ts";
 import { DELEGATING } from "./prompts.ts";
 
 /** For files, commands and the web, the other program has tools of its own. */
@@ -34,8 +37,20 @@ export function sharedTools(tools: AgentTool[], agent: Pick<Agent, "depth">, pro
 }
 
 export function offerOf(tools: AgentTool[], lookup: ConfigLookup): Offer {
-  const specs = tools.map(specOf).map((spec) => (spec.name === "agent" ? withTypes(spec, lookup) : spec));
+  const specs = tools
+    .map(specOf)
+    .map((spec) => (spec.name === "agent" ? withHosts(withTypes(spec, lookup), hostsAt(lookup)) : spec));
   return { tools: specs, instructions: tools.some(({ name }) => name === "agent") ? `${DELEGATING}\n${MAIL}` : MAIL };
+}
+
+/** Broken settings are left for each call to name, since another program says little of a server that fails to start. */
+function hostsAt(lookup: ConfigLookup): Pick<Settings, "hosts" | "childHost"> {
+  try {
+    return loadSettings(lookup);
+  } catch (error) {
+    if (hasCode(error, "bad_settings")) return { hosts: {} };
+    throw error;
+  }
 }
 
 /** `fork` goes, since Coppice does not have the caller's history. */

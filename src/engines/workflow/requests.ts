@@ -24,6 +24,7 @@ const INPUTS = {
     model: word.optional(),
     effort: z.enum(EFFORTS).optional(),
     isolation: z.enum(["worktree", "none"]).optional(),
+    host: word.optional(),
     directory: path.optional(),
     paths: z.array(path).max(1000).optional(),
     folders: z.array(path).max(100).optional(),

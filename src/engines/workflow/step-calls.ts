@@ -2,6 +2,7 @@
 
 import { resolve } from "node:path";
 import { z } from "zod";
+import { LOCAL_HOST } from "../../config/hosts.ts";
 import { findType } from "../../config/types.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
@@ -27,12 +28,18 @@ async function isMissing(run: Run, model: string | undefined): Promise<boolean> 
 
 /** The input of the `agent` call that starts a step, and what the workflow should log about it. */
 export async function spawnInputFor(run: Run, request: AgentStepRequest, title: string) {
-  const { prompt, schema, agentType = "general", model, effort, directory, paths, folders, check } = request;
+  const { prompt, schema, agentType = "general", model, effort, directory, paths, folders, check, host } = request;
   const lacksModel = await isMissing(run, model);
   // Unlike a model's children, steps see each other's edits unless the script or their type says otherwise.
-  const usualIsolation = () => (directory ? undefined : (findType(run.lookup, agentType).isolation ?? "none"));
+  const usualIsolation = () => {
+    if (directory) return undefined;
+    const type = findType(run.lookup, agentType);
+    const own = run.agent().workspace.host ?? LOCAL_HOST;
+    const movesAway = (host ?? type.host ?? own).toLowerCase() !== own;
+    return type.isolation ?? (movesAway ? undefined : "none");
+  };
   const input = {
-    ...{ effort, directory, paths, folders, check },
+    ...{ effort, directory, paths, folders, check, host },
     title: title || undefined,
     task: `${prompt}\n\n${termsOf(schema)}`,
     type: agentType,

@@ -87,9 +87,14 @@ export function whenRead(agent: AgentView): string {
 }
 
 /** What it is doing, or what is left to do about it. */
-export function detailOf({ activity, workspace, state, paused }: AgentView): string {
+export function activityOf({ activity, workspace, state, paused }: AgentView): string {
   if (activity && !paused && state !== "needs_input") return oneLine(activity, 200);
   return workspace.unmerged > 0 ? `${plural(workspace.unmerged, "file")} unmerged` : "";
+}
+
+/** For a list: where it works, unless that is here, and then its activity. */
+export function detailOf(agent: AgentView): string {
+  return [agent.host && `on ${agent.host}`, activityOf(agent)].filter(Boolean).join(" · ");
 }
 
 export type AgentAction =

@@ -34,6 +34,10 @@ export const run = command({
     model: { short: "m", value: "MODEL", help: "provider/model" },
     effort: { value: "LEVEL", help: EFFORTS.join(", ") },
     type: { short: "t", value: "TYPE", help: "The root's type (see `coppice types`)" },
+    host: {
+      value: "HOST",
+      help: "Work in a worktree on this host from the settings; `coppice merge` brings the result",
+    },
     plan: { help: "Plan mode: nothing can be edited. To carry a plan out, --continue without it" },
     budget: budgetOption,
     schema: {
@@ -43,10 +47,11 @@ export const run = command({
     json: { help: "Stream events, one JSON object a line; the last has the type `result`" },
   },
   async run({ args, options, client }) {
-    const { model, type, auto, plan: planning = false } = options;
+    const { model, type, host, auto, plan: planning = false } = options;
     const effort = parseEffort(options.effort);
     const budget = parseBudget(options.budget);
     if (options.continue && type) throw usageError("An agent keeps its type. Leave out --type or --continue.");
+    if (options.continue && host) throw usageError("An agent keeps its host. Leave out --host or --continue.");
     const typed = await readPrompt(args, { optional: options.continue });
     if (!typed && !options.continue)
       throw usageError('Give a task: `coppice run "fix the failing tests"`, or pipe one in.');
@@ -71,6 +76,7 @@ export const run = command({
           model: model ?? asked.model,
           effort,
           type: type ?? asked.type,
+          host,
           planning,
           key: crypto.randomUUID(),
         });

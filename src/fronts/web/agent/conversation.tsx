@@ -1,6 +1,6 @@
 import { plural } from "../../../base/text.ts";
 import type { AgentView, RequestView } from "../../../client/api.ts";
-import { actionsOf, badgeOf, detailOf, isBusy, whenRead } from "../../view/labels.ts";
+import { actionsOf, activityOf, badgeOf, isBusy, whenRead } from "../../view/labels.ts";
 import type { LiveTranscript, LiveTree } from "../../view/live.ts";
 import { Icon } from "../icons.tsx";
 import { Awaited, Fold, Notice } from "../parts.tsx";
@@ -20,7 +20,7 @@ function Pending({ agent, transcript: { draft, unread } }: { agent: AgentView; t
       {isBusy(agent) && agent.state !== "needs_input" && (
         <p class="progress">
           <span class="spinner" />
-          {detailOf(agent) || badgeOf(agent).label}
+          {activityOf(agent) || badgeOf(agent).label}
         </p>
       )}
       {unread.map((row) => (

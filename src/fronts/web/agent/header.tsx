@@ -33,6 +33,7 @@ export function Header({ agent, agents, tab }: { agent: AgentView; agents: Map<s
         <span>{printable(type)}</span>
         {model && <span class="wide-only">{printable(model)}</span>}
         {workspace.kind === "worktree" && <span title={workspace.directory}>own worktree</span>}
+        {agent.host && <span>on {agent.host}</span>}
         <Elapsed agent={agent} />
         <span>{formatUsage(total, pricedUsd)}</span>
       </p>
