@@ -28,7 +28,7 @@ test("a call that was denied at any depth is named on stderr and in the result, 
   const child = (await scene.json("list"))[1].id;
   expect(code).toBe(0);
   expect(outcome.facts.denied).toEqual([
-    { agentId: child, call: "bash npm install", reason: expect.stringContaining("--auto") },
+    { agentId: child, call: "bash npm install", reason: expect.stringMatching(/says ask\. Nobody can .* --auto/) },
   ]);
   expect(stderr).toContain(`Denied to ${child}: bash npm install`);
   expect(scene.requestsOf("ROOT").at(-1).prompts.join()).toContain('1 call denied, such as: "bash npm install"');

@@ -36,10 +36,10 @@ export async function authorize(
   const offered = await review.answer?.();
   const answer = offered && (offered.kind === "no" || !personOnly) ? offered : await context.ask(ask);
   if (answer.kind === "no") {
-    throw new Refusal(
-      "denied",
-      `Not allowed. ${reason}\n${answer.reason ?? "The user said no. Do not try it another way."}`,
-    );
+    // Lists of denials join the two lines, so the first must end as a sentence.
+    const sentence = /[.?!]$/.test(reason) ? reason : `${reason}.`;
+    const why = answer.reason ?? "The user said no. Do not try it another way.";
+    throw new Refusal("denied", `Not allowed. ${sentence}\n${why}`);
   }
   // The wait may have been long, and the user may have turned on plan mode or added a rule meanwhile.
   const now = await judge(accesses, context);
