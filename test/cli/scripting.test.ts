@@ -35,6 +35,14 @@ test("a call that was denied at any depth is named on stderr and in the result, 
   expect((await scene.coppice("run", "--continue", "more")).stderr).not.toContain("Denied");
 });
 
+test("the progress of a run ends with its root, however soon after a child that finishes", async () => {
+  await using scene = new Scene(delegating([{ text: "Fine." }]));
+
+  const { stderr } = await scene.coppice("run", "ROOT");
+
+  expect(stderr.match(/(ROOT|CHILD): (?!working).*/g)).toEqual(["CHILD: no report", "ROOT: done"]);
+});
+
 test("an answer that misses --schema is sent back, and the schema ends with its task", async () => {
   const answers = [{ text: "Three." }, { text: 'Here:\n```json\n{ "count": 3 }\n```' }, { text: "Prose." }];
   await using scene = new Scene(parts({ ROOT: answers }));

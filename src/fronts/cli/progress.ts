@@ -41,6 +41,12 @@ export function jsonProgress(): Progress {
   };
 }
 
+/** One batch can hold the end of a child and that of the parent who waited for it. */
+function childrenEndFirst(agents: AgentView[]): AgentView[] {
+  const ended = agents.filter((agent) => !isBusy(agent));
+  return [...agents.filter(isBusy), ...ended.toSorted((a, b) => b.depth - a.depth)];
+}
+
 /** A line for each change that matters, for a log. */
 export function plainProgress(since: number): Progress {
   const unseen = unseenRequests();
@@ -48,7 +54,7 @@ export function plainProgress(since: number): Progress {
   return {
     batchMs: 250,
     update({ agents, requests }) {
-      const lines = agents.flatMap((agent) => {
+      const lines = childrenEndFirst(agents).flatMap((agent) => {
         if (!isBusy(agent) && agent.updatedAt < since) return [];
         const works = ["starting", "running", "waiting"].includes(agent.state);
         const held = agent.held ? detailOf(agent) : "";
