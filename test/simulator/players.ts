@@ -1,4 +1,5 @@
 // What a careless model, a worker and a restless user do next. `mark()` gives a text that is used nowhere else.
+import { pendingWritesIn } from "../../src/workspaces/tables.ts";
 import { BILL } from "../support/pauses.ts";
 import { call, report } from "../support/world.ts";
 import { CONTESTED } from "./project.ts";
@@ -148,11 +149,15 @@ export function playUser(simulation) {
   ])();
 }
 
-/** Returns an operation that cuts an agent off in the middle of a merge, if one is there. Chance alone seldom would. */
+/** The weight of cutting an agent off in the middle of a merge, and that operation. Chance alone would seldom do it. */
 export function spoilMerge({ random, world, mix }) {
   const isMerging = ({ tool }) => tool === "agent_merge";
   const agent = mix.merges && world.agents().find(({ id }) => world.read.calls.of(id).some(isMerging));
-  return agent ? [random.pick(["stop", "stop", "close", "interrupt"]), { target: agent.id }] : undefined;
+  if (!agent) return [0];
+  const isHandingBack = pendingWritesIn(world.read)
+    .all()
+    .some(({ purpose }) => purpose.kind === "handBack");
+  return [isHandingBack ? 60 : 3, [random.pick(["stop", "stop", "close", "interrupt"]), { target: agent.id }]];
 }
 
 export function answerTo(random, { ask }) {

@@ -109,12 +109,12 @@ class Simulation {
     const { random, world } = this;
     const isDue = Number(Boolean(world.store.group));
     const isStill = !isDue && world.pauses.open.length === 0;
-    const spoiler = spoilMerge(this);
+    const [spoilWeight, spoiler] = spoilMerge(this);
     await random.weighted([
       [40 * isDue, () => this.commit()],
       [world.pauses.open.length && 40, () => this.endPause(random.pick(world.pauses.open))],
       [isStill ? 40 : 7, () => this.act(...playUser(this))],
-      [spoiler ? 10 : 0, () => this.act(...spoiler)],
+      [spoilWeight, () => this.act(...spoiler)],
       [4 * this.mix.engines, () => this.act(...this.guest.play())],
       [1.5, () => this.wait(random.pick([2000, 2000, 70_000]))],
       [0.7 * isDue, () => this.refuseCommit()],
