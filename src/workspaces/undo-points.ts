@@ -1,7 +1,7 @@
 // The snapshots that make a turn undoable: one before each call that may write to the user's files, and one after it.
 // What the user edits between calls is outside every interval, so undo keeps that.
 
-import { join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { isInside } from "../base/files.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
@@ -13,10 +13,11 @@ import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
 import { mayChangeRepository } from "../permissions/read-only.ts";
 import { hasSandbox } from "../permissions/sandbox.ts";
-import { listRefs, type Ref, refsMissingFrom } from "./copies/refs.ts";
+import { listRefs, type Ref, refsChangedIn } from "./copies/refs.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { holdsUserHome, userFolder } from "./files.ts";
 import { claimFiles, type Turn, userFilesOf } from "./rules.ts";
+import { removeDrafts } from "./snapshots/disk.ts";
 import { readFiles } from "./snapshots/read.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
 import { type UndoInterval, undoIntervalsIn } from "./tables.ts";
@@ -61,6 +62,7 @@ export class UndoPoints {
       await this.safely(interval, async () => {
         const common = gitFoldersOf(interval.top)?.common;
         if (common) unpin(common);
+        for (const path of interval.paths ?? []) removeDrafts(dirname(join(interval.top, path)));
         await this.end(interval);
       });
     }
@@ -121,7 +123,7 @@ export class UndoPoints {
       const read = paths && (await readFiles(storage.snapshots, top, paths));
       const after = read ? storage.snapshots.writeFiles(read.files, read).id : await this.snapshot(interval);
       const refs =
-        repository && interval.refs.length > 0 ? refsMissingFrom(await listRefs(repository), interval.refs) : [];
+        repository && interval.refs.length > 0 ? refsChangedIn(await listRefs(repository), interval.refs) : [];
       await store.transact((tx) => close(tx, id, after, refs));
     } catch (error) {
       // Left open, it would take all that the user does from now on for the turn's.

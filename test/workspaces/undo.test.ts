@@ -112,6 +112,33 @@ test("a deleted branch, tag and stash come back, even after their commits were p
   ]);
 });
 
+test("commits that a turn dropped from a branch and pruned come back under a name of their own", async () => {
+  await using team = new Team({ files, settings: { sandbox: false, permission: { bash: "allow" } } });
+  team.git("commit", "-q", "--allow-empty", "-m", "Only here");
+  const tip = team.git("rev-parse", "HEAD");
+  await team.lead([bash("git reset -q --hard HEAD~1"), bash("git reflog expire --expire=now --all && git prune")]);
+  await team.tell([bash("git commit -q --allow-empty -m Kept")]);
+
+  const name = `main-${tip.slice(0, 7)}`;
+  expect((await team.json("undo")).message).toContain(`Put back "branch ${name}"`);
+
+  const branches = team.git("for-each-ref", "--format=%(refname:short) %(subject)");
+  expect([branches, team.git("fsck", "--no-dangling")]).toEqual([`main Kept\n${name} Only here`, ""]);
+});
+
+test("the draft of a write that a crash cut off does not stay in the user's folder", async () => {
+  await using team = new Team({ files });
+  await team.lead([write("a.txt", "x")]);
+  await team.killDaemon();
+  const draft = `.coppice-${crypto.randomUUID()}.tmp`;
+  team.write(draft, "half");
+  using db = new Database(join(team.home, "coppice.db"));
+  db.run("UPDATE undoIntervals SET after = NULL");
+
+  expect((await team.json("undo")).files).toEqual(["a.txt"]);
+  expect(team.has(draft)).toBe(false);
+});
+
 test.if(has("sandbox"))("a file too large to save is read-only until a person agrees", async () => {
   await using team = new Team({ files });
   team.write("huge.bin", "");

@@ -9,6 +9,8 @@ export interface Ref {
   id: string;
   /** Of a stash. */
   message?: string;
+  /** The branch or tag is still there, at another commit. */
+  isMoved?: true;
 }
 
 /** Stashes come last, oldest first. */
@@ -25,16 +27,35 @@ function linesOf(output: string): [id: string, rest: string][] {
   return [...output.matchAll(/^(\w+) (.*)$/gm)].map(([, id = "", rest = ""]) => [id, rest]);
 }
 
+/** Those of `before` that have been deleted or moved since. */
+export function refsChangedIn(now: Ref[], before: Ref[]): Ref[] {
+  const ids = new Map(now.map(({ name, id }) => [name, id]));
+  const moved = before.filter(({ name, id }) => name !== STASH && ids.has(name) && ids.get(name) !== id);
+  return [...refsMissingFrom(now, before), ...moved.map((ref): Ref => ({ ...ref, isMoved: true }))];
+}
+
 /** Those of `refs` that `others` lacks. A branch or a tag that has only moved is not lacking. */
-export function refsMissingFrom(others: Ref[], refs: Ref[]): Ref[] {
+function refsMissingFrom(others: Ref[], refs: Ref[]): Ref[] {
   const keyOf = ({ name, id }: Ref) => (name === STASH ? id : name);
   const keys = new Set(others.map(keyOf));
   return refs.filter((ref) => !keys.has(keyOf(ref)));
 }
 
-/** Puts back those that are still missing, with their objects from `held`. Resolves with what git calls each. */
+/** Git's reflog keeps the commit that a ref was moved from. One that has been pruned even so gets a name of its own. */
+async function prunedTipsOf(repository: Repository, moved: Ref[]): Promise<Ref[]> {
+  const pruned: Ref[] = [];
+  for (const { name, id } of moved) {
+    const found = await git(repository, ["rev-parse", "--quiet", "--verify", `${id}^{object}`], { answers: [1, 128] });
+    if (!found) pruned.push({ name: `${name}-${id.slice(0, 7)}`, id });
+  }
+  return pruned;
+}
+
+/** Puts back those that are still lost, with their objects from `held`. Resolves with what git calls each. */
 export async function restoreRefs(repository: Repository, refs: Ref[], held: string): Promise<string[]> {
-  const missing = refsMissingFrom(await listRefs(repository), refs);
+  const deleted = refs.filter(({ isMoved }) => !isMoved);
+  const moved = refs.filter(({ isMoved }) => isMoved);
+  const missing = refsMissingFrom(await listRefs(repository), [...deleted, ...(await prunedTipsOf(repository, moved))]);
   if (missing.length === 0) return [];
   await keepObjects(borrowing(repository, held), [...new Set(missing.map(({ id }) => id))]);
   const restored = new Map<string, string>();

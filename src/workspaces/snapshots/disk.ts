@@ -1,9 +1,11 @@
 // Small things that snapshots and copies both need of the file system.
-import { mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { ifReachable } from "../../base/files.ts";
 
 const STEPS_PER_TURN = 100;
+/** What a write leaves beside its file when it is killed. */
+export const DRAFT = /^\.coppice-[0-9a-f-]{36}\.tmp$/;
 
 /** Writes by way of a draft, so that `path` is never seen half written. */
 export function writeWhole(path: string, data: string | Uint8Array): void {
@@ -16,6 +18,11 @@ export function writeWhole(path: string, data: string | Uint8Array): void {
 /** Empty if there is no such folder. */
 export function namesIn(folder: string): string[] {
   return ifReachable(() => readdirSync(folder)) ?? [];
+}
+
+/** Only while nothing is writing there, as at boot. */
+export function removeDrafts(folder: string): void {
+  for (const name of namesIn(folder)) if (DRAFT.test(name)) rmSync(join(folder, name), { force: true });
 }
 
 /** `a/b/c` gives `a` and `a/b`. */

@@ -2,7 +2,7 @@
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { entryAt, ifReachable } from "../../base/files.ts";
 import { looksLikeCache } from "./caches.ts";
-import { below, namesIn, takingTurns } from "./disk.ts";
+import { below, DRAFT, namesIn, takingTurns } from "./disk.ts";
 import { byName, type Entry, entryOf, isUnchanged, type Skip } from "./listing.ts";
 import type { UnchangedFolders } from "./unchanged.ts";
 
@@ -10,9 +10,6 @@ import type { UnchangedFolders } from "./unchanged.ts";
 export const SAVED_MAX = { fileBytes: 256 * 2 ** 20, folderBytes: 2 ** 30, folderEntries: 100_000 };
 /** A deep scan gives up on a skipped folder here, and no copy has it. */
 export const COPIED_ENTRIES_MAX = 500_000;
-
-/** What a write leaves beside its file when it is killed. */
-const DRAFT = /^\.coppice-[0-9a-f-]{36}\.tmp$/;
 
 export interface ScanOptions {
   top: string;
