@@ -2,6 +2,7 @@
 import { z } from "zod";
 import * as field from "../core/operations/fields.ts";
 import { operation } from "../core/operations/operation.ts";
+import { removeBackupsHolding } from "../core/store/open.ts";
 import type { Tx } from "../core/store/tables.ts";
 import { resolveAddress } from "../core/tree/addresses.ts";
 import { searchIndexIn } from "../search/table.ts";
@@ -28,6 +29,7 @@ export const deleteTree = operation({
       upkeep.planThoroughTidy();
     };
     await deleteWorkspaces(workspaceManager, root.id, { discardsWork: force, removeRows });
+    removeBackupsHolding(workspaceManager.deps.home, root.id);
     return { id: root.id, title: root.title, agents, isReclaimed: await upkeep.tidy() };
   },
 });

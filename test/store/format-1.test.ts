@@ -103,6 +103,18 @@ test("a migration first makes a backup, and the result opens again", async () =>
   expect(inspect(format === 1 ? path : `${path}.format-1.backup`)).toEqual([1, "ok", 15]);
 });
 
+test("the backup goes when a tree that it holds is deleted, and not for a newer one", async () => {
+  await using stage = new Upgraded(2 * HOUR_MS);
+  const hasBackup = () => existsSync(join(stage.home, "coppice.db.format-1.backup"));
+  const { agent } = await stage.call("start", { prompt: "New" });
+  await stage.call("close", { target: agent.id });
+  await stage.call("delete", { target: agent.id });
+  expect(hasBackup()).toBe(true);
+
+  await stage.call("delete", { target: "family", force: true });
+  expect(hasBackup()).toBe(false);
+});
+
 test("the run that was cut off goes on with its variables, and its command is not repeated", async () => {
   await using stage = new Upgraded();
 

@@ -45,6 +45,14 @@ function backUp(db: Database, path: string): void {
   db.run("VACUUM INTO ?", [path]);
 }
 
+/** So that a tree which is deleted for good is not left in the copy that a migration made. */
+export function removeBackupsHolding(home: string, rootId: string): void {
+  for (const path of new Bun.Glob("*.format-*.backup").scanSync({ cwd: home, absolute: true })) {
+    using backup = new Database(path, { readonly: true });
+    if (backup.query("SELECT 1 FROM agents WHERE id = ?").get(rootId)) rmSync(path);
+  }
+}
+
 /** Turns the failures that a user can mend into refusals, and leaves the rest as they are. */
 export function explainStoreError(error: unknown, path: string): unknown {
   if (hasCode(error, "SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_FSYNC", "SQLITE_IOERR_SHMSIZE")) {
