@@ -15,7 +15,7 @@ import { historyOf } from "./history.ts";
 import { IMAGE_BYTES_MAX, imageBytesOf, withImagesWithin } from "./images.ts";
 import { setAsideLongResults } from "./long-results.ts";
 import { authorized, type Model } from "./model.ts";
-import { replyOf, usageOf } from "./reply.ts";
+import { replyOf, usageOfCutStream } from "./reply.ts";
 import type { Attempt, ModelRequest, Shape } from "./request.ts";
 import { StreamGuard } from "./stream-guard.ts";
 import { STAND_IN_KEY, send } from "./transport.ts";
@@ -72,7 +72,7 @@ export async function attempt(
     guard.failure ??
     nonStreamFailureOf(message, response, guard.firstBytes, model) ??
     (await failureOf(message, { model, sent, response: response ?? bedrockResponseOf(message) }, clock.now()));
-  return { usage: usageOf(message, model), failure };
+  return { usage: usageOfCutStream(message, model, inputTokens), failure };
 }
 
 function prepare(request: ModelRequest, shape: Shape) {

@@ -14,7 +14,7 @@ const NESTING_MAX = 100;
 const NAME_CHARS_MAX = 200;
 
 /** What the provider reported, less any count that cannot be one. */
-export function usageOf({ usage, content }: Pi.AssistantMessage, model: Model): Usage {
+function usageOf({ usage, content }: Pi.AssistantMessage, model: Model): Usage {
   const count = (value: number) => (Number.isSafeInteger(value) && value > 0 ? value : 0);
   const { input, output, cacheRead, cacheWrite, cost } = usage;
   const counts = {
@@ -39,6 +39,15 @@ function usageOrEstimate(message: Pi.AssistantMessage, parts: Part[], model: Mod
   const usage = usageOf(message, model);
   if (tokensOf(usage) > 0) return usage;
   return priced({ ...usage, input: inputTokens, output: estimateTextTokens(JSON.stringify(parts)) }, model);
+}
+
+/** Providers give their final counts last, and bill for a stream that ends before them. So what it lacks is estimated. */
+export function usageOfCutStream(message: Pi.AssistantMessage, model: Model, inputTokens: number): Usage {
+  const usage = usageOf(message, model);
+  const output = message.content.length > 0 ? estimateTextTokens(JSON.stringify(message.content)) : 0;
+  const hasInput = usage.input + usage.cacheRead + usage.cacheWrite > 0;
+  if (output === 0 || (hasInput && usage.output > 1)) return usage;
+  return priced({ ...usage, input: hasInput ? usage.input : inputTokens, output }, model);
 }
 
 /** `sent` has the arguments of each call as they were streamed, at the index of its block. */

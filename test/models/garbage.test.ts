@@ -40,6 +40,17 @@ describe.each(FORMATS)("%s", (api) => {
     expect(calls.map(({ malformed }) => malformed !== undefined)).toEqual([false, true, true]);
   });
 
+  test("a stream that is cut before its counts is still paid for", async () => {
+    const replies = [
+      { text: "word ".repeat(8000), chunks: 40, cut: true },
+      { usage: { input: 1, output: 1 }, text: "." },
+    ];
+    using p = connect(api, () => replies.shift(), PRICED);
+    const { input, output, usd } = (await p.ask()).spent;
+    expect([input > 1, output > 4000 && output < 6000]).toEqual([true, true]);
+    expect(usd).toBeCloseTo((input + output) / 1e6, 9);
+  });
+
   test.each([-5, "many", null, 0, 1e300])("a usage of %p is replaced by an estimate", async (count) => {
     using p = connect(api, () => ({ text: "word ".repeat(80), usage: { input: count, output: count } }), PRICED);
     const { input, output, usd } = (await p.ask()).spent;
