@@ -10,7 +10,7 @@ import { fetchIn } from "../config/network.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { SandboxPolicy } from "../host/commands.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
-import { pathAsSeen, wantsSandbox } from "./place.ts";
+import { hostOf, pathAsSeen, wantsSandbox } from "./place.ts";
 
 const TIMEOUT_SECONDS = 600;
 const RESPONSE_BYTES_MAX = 1 << 20;
@@ -36,7 +36,7 @@ export async function execute(hook: Hook, input: string, context: ToolContext): 
   const timeoutMs = Math.ceil(seconds * 1000);
   const execution = await (handler.type === "http"
     ? post(handler, input, timeoutMs, context)
-    : runCommand({ ...hook, handler }, input, timeoutMs, context));
+    : runCommand({ ...hook, handler }, input, timeoutMs, { ...context, host: hostOf(hook, context.host) }));
   context.signal.throwIfAborted();
   return execution === "timed out" ? unanswered(`timed out after ${seconds} s.`) : execution;
 }

@@ -8,6 +8,7 @@ import type { CompactionTrigger } from "../core/supervisor/interceptor.ts";
 import { envelope } from "../core/tree/envelope.ts";
 import { deliver } from "../core/tree/mail.ts";
 import type { RunEnding } from "../core/tree/runs.ts";
+import { hostOf } from "./place.ts";
 import { gathered, type HookRunner, type Invocation, transcriptPathOf } from "./runner.ts";
 import { claudeTypeName } from "./tool-uses.ts";
 import { writeTranscript } from "./transcript.ts";
@@ -100,6 +101,9 @@ function announce(runner: HookRunner, type: string, message: string): void {
 
 async function runWithTranscript(runner: HookRunner, invocations: Invocation[], context: CallContext) {
   if (invocations.length === 0) return [];
-  await writeTranscript(runner.services.store.read.transcripts.after(context.agentId, 0), context);
+  const entries = runner.services.store.read.transcripts.after(context.agentId, 0);
+  const { host } = context;
+  for (const each of new Set(invocations.map(({ hook }) => hostOf(hook, host))))
+    await writeTranscript(entries, { ...context, host: each });
   return runner.run(invocations, context);
 }

@@ -2,6 +2,7 @@
 
 import { isInside, twinOf } from "../base/files.ts";
 import { type Hook, type HookEvent, isOnTool } from "../base/hook.ts";
+import type { Host } from "../host/host.ts";
 import type { Scope } from "../permissions/access.ts";
 
 const OF_THE_AGENTS_WORK: HookEvent[] = ["Stop", "SubagentStart", "SubagentStop"];
@@ -10,6 +11,14 @@ const OF_THE_AGENTS_WORK: HookEvent[] = ["Stop", "SubagentStart", "SubagentStop"
 export function wantsSandbox(hook: Hook): boolean {
   const concernsAgent = isOnTool(hook) || OF_THE_AGENTS_WORK.includes(hook.event);
   return hook.project !== undefined || (concernsAgent && !hook.unsandboxed);
+}
+
+/**
+ * A project's hook goes where the project's files are. The user's own, and a plugin's, may need scripts and programs that
+ * only this machine has, and a guard must not fail for the lack of them.
+ */
+export function hostOf(hook: Hook, host: Host): Host {
+  return hook.project !== undefined && !hook.plugin ? host : (host.local ?? host);
 }
 
 /** Where the sandbox shows a worktree at the project's path, a guard that names that path binds a child too. */

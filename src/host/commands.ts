@@ -9,6 +9,8 @@ export interface SandboxStatus {
   replacesTmp: boolean;
   /** It can show a worktree at the path of its project. */
   canMount: boolean;
+  /** It cannot keep a command off the network. */
+  hasNetwork?: boolean;
 }
 
 /**

@@ -10,6 +10,8 @@ export interface ResolveRequest {
   landmarks?: string[];
   /** Files and folders of secrets. The same holds for them. */
   secrets?: string[];
+  /** The paths are words of a command. A host that would have to ask another machine may guess. */
+  isForCommand?: boolean;
 }
 
 export interface ResolvedPath {

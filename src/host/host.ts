@@ -8,6 +8,8 @@ import type * as files from "./files.ts";
  * data. An expected failure is a `Refusal`, worded for the model.
  */
 export interface Host {
+  /** Of another machine's host: this machine, which has an up-to-date copy of the agent's worktree. */
+  readonly local?: Host;
   /** Found out once, so asking again costs nothing. */
   sandboxStatus(): Promise<SandboxStatus>;
   resolvePaths(request: files.ResolveRequest): Promise<files.ResolvedPaths>;

@@ -36,7 +36,11 @@ export interface Facts {
   targetOf(path: string): Target;
 }
 
-export async function gatherFacts(paths: string[], context: PermissionContext): Promise<Facts> {
+export async function gatherFacts(
+  paths: string[],
+  context: PermissionContext,
+  { isForCommand = false } = {},
+): Promise<Facts> {
   const { host, authority, scope, env } = context;
   const rules = new Rules(authority);
   const places = namedPlaces(rules, context);
@@ -46,7 +50,7 @@ export async function gatherFacts(paths: string[], context: PermissionContext): 
   const credentials = credentialPaths(env);
   const request = { paths: asked, landmarks: [toolchainCache(env), ...privateFiles(scope)], secrets: credentials };
   // Many commands name no file, and need no word with the host.
-  const answer = asked.length > 0 ? await host.resolvePaths(request) : NOTHING;
+  const answer = asked.length > 0 ? await host.resolvePaths({ ...request, isForCommand }) : NOTHING;
 
   const found = new Map(asked.map((path, index) => [path, answer.paths[index]]));
   const resolved = (path: string) => {

@@ -4,13 +4,13 @@ import { foldName, oneLine } from "../base/text.ts";
 import { LOCAL_HOST } from "../config/hosts.ts";
 import { AGENT_TOOLS } from "../config/rules.ts";
 import { userSkillFolders } from "../config/skills.ts";
+import type { SandboxStatus } from "../host/commands.ts";
 import type { Access, PermissionContext } from "./access.ts";
 import { commandObjections } from "./commands.ts";
 import { type Facts, gatherFacts, skillAround } from "./facts.ts";
 import { fileObjections } from "./files.ts";
 import { namedFiles } from "./named-files.ts";
 import { governsAgentTool, matches, type Objection, type Rules } from "./rules.ts";
-import { hasSandbox } from "./sandbox.ts";
 import { parseShell } from "./shell.ts";
 
 export { deniesAgentTool, deniesAll } from "./rules.ts";
@@ -42,13 +42,11 @@ interface Inquiry {
 
 /** Judges all that one call wants to do. The strictest answer stands for the whole. */
 export async function judge(accesses: Access[], context: PermissionContext): Promise<Judgement> {
-  const isSandboxed =
-    accesses.some(({ kind }) => kind === "command") && (await hasSandbox(context.host, context.scope));
-  const inquiries = accesses.map((access) => inquiryOf(access, context, isSandboxed));
-  const facts = await gatherFacts(
-    inquiries.flatMap(({ paths }) => paths),
-    context,
-  );
+  const isCommand = ({ kind }: Access) => kind === "command";
+  const sandbox = accesses.some(isCommand) && context.scope.sandbox ? await context.host.sandboxStatus() : undefined;
+  const inquiries = accesses.map((access) => inquiryOf(access, context, sandbox));
+  const paths = inquiries.flatMap((inquiry) => inquiry.paths);
+  const facts = await gatherFacts(paths, context, { isForCommand: accesses.every(isCommand) });
   const objections = inquiries
     .flatMap((inquiry) => inquiry.objections(facts))
     .filter((objection) => !facts.rules.isGranted(objection));
@@ -90,7 +88,7 @@ export async function readableIn(folder: string, context: PermissionContext): Pr
   };
 }
 
-function inquiryOf(access: Access, context: PermissionContext, hasSandbox: boolean): Inquiry {
+function inquiryOf(access: Access, context: PermissionContext, sandbox: SandboxStatus | undefined): Inquiry {
   switch (access.kind) {
     case "read":
     case "edit":
@@ -99,12 +97,14 @@ function inquiryOf(access: Access, context: PermissionContext, hasSandbox: boole
         objections: (facts) => fileObjections(access.kind, facts.targetOf(access.path), facts),
       };
     case "command": {
+      const hasSandbox = sandbox?.available ?? false;
+      const network = access.network || sandbox?.hasNetwork;
       const script = parseShell(access.command);
       const scope = { ...context.scope, isMounted: context.scope.isMounted && hasSandbox && !access.unsandboxed };
       const files = script.isTooDeep ? [] : namedFiles(script, { ...context, scope });
       return {
         paths: files.map(({ path }) => path),
-        objections: (facts) => commandObjections({ ...access, script, files, hasSandbox }, facts),
+        objections: (facts) => commandObjections({ ...access, network, script, files, hasSandbox }, facts),
       };
     }
     case "use":

@@ -202,6 +202,10 @@ export class WorkspaceManager implements WorkspaceProvider {
     };
   }
 
+  hostOf() {
+    return this.deps.host;
+  }
+
   envOf(agent: Agent, env: Env): Env {
     if (!isWorktree(this.deps, agent.workspace.root)) return env;
     const known = this.envs.get(agent.id);

@@ -11,7 +11,7 @@ const LAYERS = [
   ["core"],
   ["tools", "search"],
   ["workspaces", "hooks", "setup"],
-  ["engines/shared"],
+  ["engines/shared", "host-program"],
   ["engines/native", "engines/acp", "engines/workflow", "engines/guest"],
   ["daemon"],
   ["client"],

@@ -1,4 +1,5 @@
 import { randomId } from "../../base/id.ts";
+import type { Host } from "../../host/host.ts";
 import type { CallInterceptor } from "../calls/interceptor.ts";
 import type { CallContext } from "../calls/tool.ts";
 import { authorityOf } from "../tree/profiles.ts";
@@ -20,11 +21,15 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
   const { agentId, signal } = lease;
   const agent = store.read.agents.get(agentId);
   const interceptor = services.interceptorOf(agentId);
-  return {
+  let host: Host | undefined;
+  const context: CallContext = {
     agentId,
     signal,
     interceptor,
-    host: services.host,
+    get host() {
+      host ??= workspaces.hostOf(agent, context);
+      return host;
+    },
     scope: workspaces.scopeOf(agent),
     env: workspaces.envOf(agent, environments.programEnvOf(agent.rootId)),
     get authority() {
@@ -71,4 +76,5 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
       return job.id;
     },
   };
+  return context;
 }

@@ -8,6 +8,7 @@ import type { Feed } from "./feed.ts";
 export interface CoreServices {
   /** COPPICE_HOME. */
   home: string;
+  /** This machine. An agent's own host is in its call context. */
   host: Host;
   clock: Clock;
   store: Store;

@@ -126,7 +126,8 @@ export class Supervisor {
     } catch (error) {
       if (!isRevoked(lease, error)) throw error;
     } finally {
-      await this.services.host.release(this.services.workspaces.scopeOf(agent).temp);
+      const { host, scope } = this.services.callContext(lease, "release");
+      await host.release(scope.temp);
     }
   }
 

@@ -2,7 +2,9 @@
 
 import type { Env } from "../../base/env.ts";
 import type { Profile } from "../../base/profile.ts";
+import type { Host } from "../../host/host.ts";
 import type { Access, Scope } from "../../permissions/access.ts";
+import type { ToolContext } from "../calls/tool.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Workspace } from "../store/workspace.ts";
 import type { WorkspaceFacts } from "../tree/outcomes.ts";
@@ -32,6 +34,9 @@ export interface Placed {
   briefing?: string;
 }
 
+/** What an agent's calls are made with, but for their host. */
+export type Unplaced = Omit<ToolContext, "host" | "background">;
+
 export interface WorkspaceProvider {
   /** At boot, before any run, and again whenever a secret that it lacked may have come. */
   recover(): Promise<void>;
@@ -54,6 +59,8 @@ export interface WorkspaceProvider {
   /** When the agent has settled, stopped or closed, and its processes are gone. It may be called more than once. */
   release(agent: Agent): Promise<void>;
   scopeOf(agent: Agent): Scope;
+  /** Where the agent's calls in the files at `context.scope.root` are carried out. */
+  hostOf(agent: Agent, context: Unplaced): Host;
   /** The environment of the agent's commands. */
   envOf(agent: Agent, env: Env): Env;
 }

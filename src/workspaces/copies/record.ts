@@ -35,6 +35,8 @@ export interface WorktreeRecord {
   openedAt?: number;
   /** What it held has been given up, so its next files are a new copy, and its work is counted from those. */
   isVoid?: boolean;
+  /** The contents, by id, that its host has written to files such as `.env`, which may therefore go back there. */
+  fromHost?: string[];
   /** Of a root whose changes are thrown away: the user's turn for which it was copied. */
   turn?: number;
 }

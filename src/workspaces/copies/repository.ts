@@ -40,7 +40,7 @@ export async function copyRepository(top: string, to: string, lender: Lender): P
   return true;
 }
 
-function withSubmodules(gitDir: string): string[] {
+export function withSubmodules(gitDir: string): string[] {
   return [gitDir, ...submodulesOf(gitDir).flatMap(withSubmodules)];
 }
 

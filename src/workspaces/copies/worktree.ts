@@ -261,8 +261,8 @@ export class Worktree {
     const copied = (await files.snapshot()).id;
     const saved = earlier ? await restore(files, copied, earlier.saved) : copied;
     const head = earlier ? earlier.head : files.repository && (await headOf(files.repository));
-    const { name, wasUsed, isVoid, turn } = record ?? {};
-    const lasting = { project: blueprint.project, name, wasUsed, isVoid, turn, saved, head };
+    const { name, wasUsed, isVoid, turn, fromHost } = record ?? {};
+    const lasting = { project: blueprint.project, name, wasUsed, isVoid, turn, fromHost, saved, head };
     const given = find(built.listing, isUnsaved).map(([path, entry]) => describeUnsaved(path, entry));
     this.files = files;
     this.write({

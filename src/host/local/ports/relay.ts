@@ -14,13 +14,20 @@ export function openRelay(
   from: Address,
   route: (client: Socket) => Address | undefined | Promise<Address | undefined>,
 ): Promise<Relay> {
+  return listen(from, (client) => {
+    const cut = () => client.destroy();
+    Promise.resolve(route(client)).then((to) => (to && !client.destroyed ? join(client, to) : cut()), cut);
+  });
+}
+
+/** Listens at `from`, and hands each connection to `carry`. */
+export function listen(from: Address, carry: (client: Socket) => void): Promise<Relay> {
   const clients = new Set<Socket>();
   const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     clients.add(client);
     // Either end may vanish at any time, and the other learns of it by being cut.
-    const cut = () => client.destroy();
-    client.on("error", cut).on("close", () => clients.delete(client));
-    Promise.resolve(route(client)).then((to) => (to && !client.destroyed ? join(client, to) : cut()), cut);
+    client.on("error", () => client.destroy()).on("close", () => clients.delete(client));
+    carry(client);
   });
   return new Promise((resolve, reject) => {
     server.on("error", reject).listen({ ...from, exclusive: true }, () => {

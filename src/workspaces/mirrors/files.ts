@@ -1,0 +1,93 @@
+// The files of a worktree or of its mirror, `.git` included, and how they have changed since the last look.
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { entryAt } from "../../base/files.ts";
+import { below } from "../snapshots/disk.ts";
+import { byName, type Entry } from "../snapshots/listing.ts";
+import { readFiles } from "../snapshots/read.ts";
+import { type Files, isSameVersion, type Version, versionOf } from "../snapshots/versions.ts";
+import { WorkingTree } from "../snapshots/working-tree.ts";
+import { writeChanges } from "../snapshots/write.ts";
+import type { Batch } from "./batches.ts";
+import { gitFoldersIn } from "./git-state.ts";
+
+export class WatchedFiles {
+  readonly top: string;
+  private readonly gitFiles: WorkingTree;
+  private seen: { work?: Entry; git?: Entry } = {};
+
+  /** `own` is a folder in which it may keep what it knows. */
+  constructor(
+    readonly files: WorkingTree,
+    own: string,
+  ) {
+    this.top = files.top;
+    const memory = join(own, "known-git.json");
+    this.gitFiles = new WorkingTree(files.snapshots, {
+      top: join(this.top, ".git"),
+      memory,
+      home: own,
+      env: files.env,
+    });
+  }
+
+  /** Saves what has changed since the last call. The first gives every file. */
+  async changes(): Promise<Batch> {
+    const hasRepository = entryAt(this.gitFiles.top)?.isDirectory();
+    const [work, git] = await Promise.all([
+      this.files.snapshot("undo"),
+      hasRepository ? this.gitFiles.snapshot("undo") : undefined,
+    ]);
+    const batch: Batch = new Map();
+    compare(this.seen.work, work.listing, "", batch);
+    // The loss of a whole repository is not passed on, since its copy is then all that has the commits.
+    if (git) compare(this.seen.git, git.listing, ".git", batch);
+    this.seen = { work: work.listing, git: git?.listing ?? this.seen.git };
+    return batch;
+  }
+
+  /** Whether the last look found `path`, or its folder, outside all that is skipped. */
+  covers(path: string): boolean {
+    let entry = this.seen.work;
+    for (const name of path ? path.split("/") : []) {
+      if (!entry?.children) return false;
+      entry = entry.children.find((child) => child.name === name);
+      if (entry?.skipped || name === ".git") return false;
+    }
+    return true;
+  }
+
+  /** The store has their contents. */
+  async versionsOf(paths: Iterable<string>): Promise<Files> {
+    return (await readFiles(this.files.snapshots, this.top, paths)).files;
+  }
+
+  /** Follows no link. Returns the paths that it left alone, because something else is in their way. */
+  async write(batch: Batch): Promise<string[]> {
+    const now = await readFiles(this.files.snapshots, this.top, batch.keys());
+    if (now.aliases.length > 0) return now.aliases;
+    const changes = [...batch]
+      .map(([path, after]) => ({ path, before: now.files.get(path), after }))
+      .filter(({ before, after }) => !isSameVersion(before, after));
+    const blocked = await writeChanges(this.files, changes, now.stats);
+    // A folder goes with its last file, and git knows no repository without these two.
+    for (const folder of gitFoldersIn(this.top))
+      for (const name of ["objects", "refs"]) mkdirSync(join(this.top, folder, name), { recursive: true });
+    return blocked;
+  }
+}
+
+/** Listings share the entries that are equal, so this costs only as much as has changed. */
+function compare(before: Entry | undefined, after: Entry | undefined, path: string, batch: Batch): void {
+  if (before === after || after?.skipped) return;
+  const known = before?.skipped ? undefined : before;
+  const [was, is] = [versionIn(known), versionIn(after)];
+  if (!isSameVersion(was, is)) batch.set(path, is);
+  const [earlier, later] = [byName(known), byName(after)];
+  for (const name of new Set([...earlier.keys(), ...later.keys()]))
+    compare(earlier.get(name), later.get(name), below(path, name), batch);
+}
+
+function versionIn(entry: Entry | undefined): Version | undefined {
+  return entry?.id && !entry.children ? versionOf(entry.id, entry) : undefined;
+}

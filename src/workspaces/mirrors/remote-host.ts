@@ -1,0 +1,152 @@
+// An agent's way to the mirror of its worktree.
+import { hasCode, Refusal } from "../../base/refusal.ts";
+import { userHome } from "../../config/lookup.ts";
+import type { CommandRequest, SandboxStatus, ServiceWatcher } from "../../host/commands.ts";
+import type * as files from "../../host/files.ts";
+import type { Host } from "../../host/host.ts";
+import type { RemoteCaller } from "./caller.ts";
+import { type Place, runThere } from "./commands.ts";
+import { PathNames } from "./names.ts";
+import { resolveThere } from "./resolve.ts";
+import type { Session } from "./session.ts";
+
+const READ_ATTEMPTS_MAX = 3;
+const OUTCOME_UNKNOWN =
+  "This call may have run, in part or whole, and its changes to the workspace may be lost. Those of earlier calls are " +
+  "kept. The next call connects again.";
+
+export class RemoteHost implements Host {
+  /** Where each path was said to lead when it was judged. */
+  private readonly judged = new Map<string, string>();
+  /** A search is of the files that were just listed. A host chooses their names, so those must not choose the machine. */
+  private hasListedHere = false;
+
+  constructor(
+    readonly local: Host,
+    private readonly caller: RemoteCaller,
+    /** Comes before each call, since any may find that the files have to be made again. */
+    private readonly setUp?: (session: Session, signal: AbortSignal) => Promise<void>,
+  ) {}
+
+  /** Resolves once the host has the files, and they are set up. */
+  ready(): Promise<Session> {
+    return this.reading(this.caller.signal, async ({ session }) => session);
+  }
+
+  async sandboxStatus(): Promise<SandboxStatus> {
+    const { caller } = this;
+    const { line, place } = caller.lastSession() ?? (await this.ready());
+    const { isSandbox, hasNetwork } = line.connection;
+    if (!isSandbox) return { ...place.sandbox, canMount: false };
+    const available = caller.isBoundByMachine();
+    return { available, advice: "The machine is the sandbox.", replacesTmp: false, canMount: false, hasNetwork };
+  }
+
+  async resolvePaths(request: files.ResolveRequest): Promise<files.ResolvedPaths> {
+    return this.reading(this.caller.signal, async (place) => {
+      const here = await this.local.resolvePaths(request);
+      const paths = await resolveThere(request, here.paths, place);
+      for (const [at, { real }] of paths.entries()) this.judged.set(request.paths[at] as string, real);
+      return { ...here, paths, secrets: [...here.secrets, ...place.session.place.secrets.map(place.names.here)] };
+    });
+  }
+
+  read(request: files.ReadRequest, signal: AbortSignal) {
+    if (this.caller.isLocal(request.path)) return this.local.read(request, signal);
+    return this.reading(signal, ({ session, names }) => session.call("read", ...this.about(request, names, signal)));
+  }
+
+  change(request: files.ChangeRequest, signal: AbortSignal) {
+    if (this.caller.isLocal(request.path)) return this.local.change(request, signal);
+    return this.using(signal, async ({ session, names }) => {
+      const changed = await session.call("change", ...this.about(changeThere(request, names), names, signal));
+      return { ...changed, summary: names.textHere(changed.summary) };
+    });
+  }
+
+  listFiles(request: files.ListRequest, signal: AbortSignal) {
+    this.hasListedHere = this.caller.isLocal(request.path);
+    if (this.hasListedHere) return this.local.listFiles(request, signal);
+    return this.reading(signal, ({ session, names }) =>
+      session.call("listFiles", ...this.about({ ...request, env: {} }, names, signal)),
+    );
+  }
+
+  search(request: files.SearchRequest, signal: AbortSignal) {
+    if (this.hasListedHere) return this.local.search(request, signal);
+    return this.reading(signal, async ({ session, names }) => {
+      const there = { directory: names.there(request.directory), files: request.files.map(names.there), env: {} };
+      const { text, ...found } = await session.call("search", { ...request, ...there }, { signal });
+      const lines = text.slice(0, request.charsMax).split("\n");
+      return { ...found, text: lines.map(names.here).join("\n") };
+    });
+  }
+
+  run(
+    request: CommandRequest,
+    signal: AbortSignal,
+    onOutput?: (chunk: Uint8Array) => void,
+    watcher?: ServiceWatcher,
+    onQueued?: (isQueued: boolean) => void,
+  ) {
+    return this.using(signal, (place) => runThere(request, signal, { onOutput, watcher, onQueued }, place)).catch(
+      (error) => (signal.aborted ? { exitCode: null, timedOut: false, output: "" } : Promise.reject(error)),
+    );
+  }
+
+  /** Nothing waits for the host's answer, since all that it kept ends with the connection anyway. */
+  async release(temp: string): Promise<void> {
+    const session = this.caller.lastSession();
+    session?.notify("release", { temp: this.namesIn(session).there(temp) });
+    this.caller.onCallEnded();
+    await this.local.release(temp);
+  }
+
+  private about<Request extends files.FileRequest>(request: Request, names: PathNames, signal: AbortSignal) {
+    const real = this.judged.get(request.path);
+    const there = { ...request, path: names.there(request.path), directory: names.there(request.directory) };
+    return [there, { signal, real: real && names.there(real) }] as const;
+  }
+
+  private namesIn({ place }: Session): PathNames {
+    const { root, temp, env } = this.caller;
+    return new PathNames({ root, temp, userHome: userHome(env) }, place);
+  }
+
+  /** For what changes nothing, and so can be tried again on a new connection. */
+  private async reading<Value>(signal: AbortSignal, read: (place: Place) => Promise<Value>): Promise<Value> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.using(signal, read);
+      } catch (error) {
+        if (!hasCode(error, "host_lost") || attempt === READ_ATTEMPTS_MAX) throw error;
+      }
+    }
+  }
+
+  private async using<Value>(signal: AbortSignal, use: (place: Place) => Promise<Value>): Promise<Value> {
+    const { caller } = this;
+    const mirror = caller.mirror();
+    mirror.calls++;
+    try {
+      const session = await mirror.open(caller.onWaiting, signal).finally(() => caller.onWaiting(null));
+      await this.setUp?.(session, signal);
+      const names = this.namesIn(session);
+      return await use({ session, names, caller }).catch((error) => {
+        if (hasCode(error, "path_moved")) session.resolved.clear();
+        throw error instanceof Refusal ? new Refusal(error.code, names.textHere(error.message)) : error;
+      });
+    } catch (error) {
+      throw mirror.explain(error, OUTCOME_UNKNOWN);
+    } finally {
+      mirror.calls--;
+      caller.onCallEnded();
+    }
+  }
+}
+
+function changeThere(request: files.ChangeRequest, names: PathNames): files.ChangeRequest {
+  const { change } = request;
+  if (change.kind !== "patch" || !change.from) return request;
+  return { ...request, change: { ...change, from: names.there(change.from) } };
+}

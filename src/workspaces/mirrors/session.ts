@@ -1,0 +1,150 @@
+// A mirror for as long as its connection lasts: how it is made, and how a call is made in it.
+import type { z } from "zod";
+import type { Env } from "../../base/env.ts";
+import { Refusal } from "../../base/refusal.ts";
+import type { ResolvedPath } from "../../host/files.ts";
+import * as answers from "../../host/remote/answers.ts";
+import { type Channel, ChannelClosed } from "../../host/remote/channels.ts";
+import type { Attach, Checkout, Methods } from "../../host/remote/requests.ts";
+import { keyOf } from "../copies/frozen.ts";
+import type { Worktree } from "../copies/worktree.ts";
+import type { WatchedFiles } from "./files.ts";
+import type { Line } from "./links.ts";
+import { Replica, type ReplicaRules } from "./replica.ts";
+import { gitFoldersOf, seedSnapshot, sendHistory, sendSnapshot } from "./seed.ts";
+
+/** How long an aborted call may take to end and to send its changes. Ending a command takes a few seconds at most. */
+const ABORT_WAIT_MS = 15_000;
+
+export type Result<Method extends keyof Methods> = z.infer<(typeof answers.results)[Method]>;
+
+export interface CallOptions {
+  signal: AbortSignal;
+  real?: string;
+  onEvent?(event: answers.CallEvent, bytes: Buffer): void | Promise<void>;
+  /** The paths, from the top, whose changes are taken back. */
+  isFixed?(path: string): boolean;
+  onTakenBack?(paths: string[]): void;
+}
+
+export class Session {
+  /** Where paths outside the mirror were last said to lead. */
+  readonly resolved = new Map<string, ResolvedPath>();
+
+  private constructor(
+    readonly line: Line,
+    readonly place: answers.Attached,
+    readonly files: WatchedFiles,
+    private readonly mirror: string,
+    private readonly channel: Channel,
+    private readonly replica: Replica,
+  ) {}
+
+  /** Makes the host's files those of the worktree, whatever an earlier session left there. */
+  static async attach(
+    line: Line,
+    worktree: Worktree,
+    files: WatchedFiles,
+    rules: ReplicaRules,
+    env: Env,
+    signal: AbortSignal,
+  ) {
+    const { snapshots } = files.files;
+    const folders = gitFoldersOf(files.top, worktree.gitDir, env);
+    const request: Attach = {
+      kind: "attach",
+      mirror: worktree.id,
+      name: worktree.top.slice(worktree.top.lastIndexOf("/") + 1),
+      project: keyOf(worktree.record?.project ?? ""),
+      histories: Object.fromEntries(folders.flatMap(({ path, history }) => (history ? [[path, history.key]] : []))),
+      folder: line.connection.folder,
+    };
+    signal.throwIfAborted();
+    using unfinished = new DisposableStack();
+    const channel = unfinished.use(line.channels.open(request));
+    using _ = onAbort(signal, () => channel.close());
+    const snapshot = await seedSnapshot(snapshots, await files.changes(), folders, rules);
+    const offer = unlessRefused(answers.checked(answers.offer, (await channel.receive()).message));
+    let head: { tree: string; objects: string } | undefined;
+    for (const folder of folders) {
+      const { path, history } = folder;
+      const tree = await sendHistory(channel, folder, offer.histories[history?.key ?? ""] ?? []);
+      if (tree && history && path === ".git") head = { tree, objects: history.objects };
+    }
+    await sendSnapshot(channel, snapshots, snapshot, { trees: offer.snapshots, head });
+    await channel.send({ kind: "checkout", snapshot: snapshot.id } satisfies Checkout);
+    const place = unlessRefused(answers.checked(answers.attached, (await channel.receive()).message));
+    unfinished.move();
+    return new Session(line, place, files, worktree.id, channel, new Replica(files, channel, rules));
+  }
+
+  get isOpen(): boolean {
+    return !this.channel.signal.aborted;
+  }
+
+  close(): void {
+    this.channel.close();
+  }
+
+  async markSetUp(signal: AbortSignal): Promise<void> {
+    await this.call("markSetUp", {}, { signal });
+    this.place.isSetUp = true;
+  }
+
+  /** A call whose end nothing waits for. */
+  notify<Method extends keyof Methods>(method: Method, request: Methods[Method]): void {
+    if (this.isOpen)
+      this.line.channels.open({ kind: "call", mirror: this.mirror, method, request, batches: 0 }).close();
+  }
+
+  /**
+   * One round trip. The host has the worktree's changes before it acts, and the worktree has the host's before this
+   * ends. After a `ChannelClosed` or a `ProtocolError`, the call may or may not have been made, and the session is over.
+   */
+  async call<Method extends keyof Methods>(method: Method, request: Methods[Method], options: CallOptions) {
+    const { signal, real } = options;
+    const batches = await this.replica.flush();
+    signal.throwIfAborted();
+    using channel = this.line.channels.open({ kind: "call", mirror: this.mirror, method, request, batches, real });
+    using _ended = onAbort(this.channel.signal, () => channel.close(this.channel.signal.reason.message));
+    let patience: Timer | undefined;
+    using _aborted = onAbort(signal, () => {
+      channel.notify({ kind: "abort" });
+      patience = setTimeout(() => this.channel.close("it did not end a call that was stopped"), ABORT_WAIT_MS);
+    });
+    try {
+      const last = await lastEventOf(channel, options);
+      const takenBack = await this.replica.catchUp(last.batches, options.isFixed);
+      if (takenBack.length > 0) options.onTakenBack?.(takenBack);
+      return answers.checked<unknown>(answers.results[method], unlessRefused(last).value) as Result<Method>;
+    } catch (error) {
+      if (error instanceof ChannelClosed || error instanceof answers.ProtocolError) this.channel.close(error.message);
+      throw error;
+    } finally {
+      clearTimeout(patience);
+    }
+  }
+}
+
+async function lastEventOf(channel: Channel, { onEvent }: CallOptions) {
+  while (true) {
+    const { message, bytes } = await channel.receive();
+    const event = answers.checked(answers.callEvent, message);
+    if (event.kind === "result" || event.kind === "refusal") return event;
+    await onEvent?.(event, bytes);
+  }
+}
+
+type Refused = Extract<answers.CallEvent, { kind: "refusal" }>;
+
+function unlessRefused<Answer extends { kind: string }>(answer: Answer): Exclude<Answer, Refused> {
+  if (answer.kind !== "refusal") return answer as Exclude<Answer, Refused>;
+  const { code, message } = answer as unknown as Refused;
+  throw new Refusal(code, message);
+}
+
+function onAbort(signal: AbortSignal, act: () => void): Disposable {
+  if (signal.aborted) act();
+  signal.addEventListener("abort", act);
+  return { [Symbol.dispose]: () => signal.removeEventListener("abort", act) };
+}

@@ -1,0 +1,40 @@
+// The files of a worktree that do not go to its host.
+import { join } from "node:path";
+import { textAt } from "../../base/files.ts";
+import type { HostSettings } from "../../config/hosts.ts";
+import { isEnvFile } from "../../permissions/files.ts";
+import type { Worktree } from "../copies/worktree.ts";
+import { withinAny } from "../snapshots/disk.ts";
+import { isInGitFolder } from "./git-state.ts";
+import type { ReplicaRules } from "./replica.ts";
+
+const REMEMBERED_MAX = 1000;
+/** Settings files that hold a key only in some projects, and what shows that one does. */
+const MAY_HOLD_KEYS: [name: RegExp, key: RegExp][] = [
+  [/(^|\/)(\.coppice\/config\.json|opencode\.jsonc?)$/, /"apiKey"\s*:\s*"(?!\$|\{)/],
+  [/(^|\/)\.npmrc$/, /_(authToken|auth|password)\s*=\s*(?!\s|"?\$)/],
+  [/(^|\/)(\.envrc|\.netrc|\.pypirc|\.claude\/settings\.local\.json)$/, /key|token|secret|password/i],
+];
+
+/** `hidden` are paths from the top. What the host itself wrote is no secret from it, and must come back to it. */
+export function withholding(worktree: Worktree, { envFiles = [] }: HostSettings, hidden: string[]): ReplicaRules {
+  const globs = envFiles.map((pattern) => new Bun.Glob(pattern.replace(/^\.?\//, "")));
+  const isHidden = withinAny(hidden);
+  const mayBeSecret = (path: string) =>
+    !isInGitFolder(path) && (isEnvFile(path) || MAY_HOLD_KEYS.some(([name]) => name.test(path)));
+  const isSecret = (path: string) =>
+    isEnvFile(path) ||
+    MAY_HOLD_KEYS.some(([name, key]) => name.test(path) && key.test(textAt(join(worktree.top, path)) ?? ""));
+  return {
+    withholds(path, { id }) {
+      if (isHidden(path)) return true;
+      if (!mayBeSecret(path) || worktree.record?.fromHost?.includes(id)) return false;
+      return isSecret(path) && !globs.some((glob) => glob.match(path));
+    },
+    onReceived(batch) {
+      const ids = [...batch].flatMap(([path, version]) => (version && mayBeSecret(path) ? version.id : []));
+      if (ids.length > 0)
+        worktree.update({ fromHost: [...(worktree.record?.fromHost ?? []), ...ids].slice(-REMEMBERED_MAX) });
+    },
+  };
+}
