@@ -99,7 +99,7 @@ function hostsSchema() {
       ),
     })
     .check(z.refine(({ kubernetes, ssh }) => !kubernetes !== !ssh, "must have either kubernetes or ssh"));
-  const name = z.string().check(z.regex(/^(?!local$)[a-z0-9][a-z0-9_-]{0,39}$/));
+  const name = z.string().check(z.regex(/^(?!local$)[a-z0-9]([a-z0-9_-]{0,38}[a-z0-9])?$/));
   return z.record(name, host, {
     error: ({ code }) =>
       code === "invalid_key"

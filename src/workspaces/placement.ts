@@ -153,7 +153,7 @@ async function isolate(deps: WorkspaceDeps, original: Original, { id, profile, h
   if (problem) throw new Refusal("git_missing", `${problem} Until then, agents can work only without a worktree.`);
 
   const root = deps.storage.topOf(id, checkout);
-  const mountedAt = await mountPointFor(deps, checkout, profile);
+  const mountedAt = host === undefined ? await mountPointFor(deps, checkout, profile) : undefined;
   const made = await copyOf(deps, { top: content, env }, { root, checkout, mountedAt }).catch((error) => {
     if (hasCode(error, "cannot_save")) return messageOf(error);
     throw error;

@@ -72,7 +72,7 @@ export class Ripgrep {
 
   private async run(args: string[], { cwd, env, bytesMax, signal }: RunOptions): Promise<Matches> {
     signal.throwIfAborted();
-    this.binary ??= findBinary();
+    this.binary ??= findRipgrep();
     const child = Bun.spawn(
       [...launcherFor(cwd), this.binary, "--no-config", "--no-messages", "--no-ignore-messages", ...args],
       {
@@ -104,7 +104,7 @@ export class Ripgrep {
 }
 
 /** The package's own `rgPath` starts from `import.meta.url`, which in a bundle names the machine that built it. */
-function findBinary(): string {
+export function findRipgrep(): string {
   const wrapper = createRequire(packageRoot("package.json")).resolve("@vscode/ripgrep");
   return createRequire(wrapper).resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`);
 }
