@@ -20,14 +20,18 @@ export function suggest(name: string, candidates: readonly string[]): string {
   return near ? `write "${near}"` : `use one of ${candidates.join(", ")}`;
 }
 
+/** A slip is a letter added, dropped or changed, or two neighbours swapped. */
 function distance(a: string, b: string): number {
+  let earlier: number[] = [];
   let row = Array.from({ length: b.length + 1 }, (_, j) => j);
   for (let i = 0; i < a.length; i++) {
     const next = [i + 1];
     for (let j = 0; j < b.length; j++) {
-      next.push(Math.min((row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1, (row[j] ?? 0) + (a[i] === b[j] ? 0 : 1)));
+      const edited = Math.min((row[j + 1] ?? 0) + 1, (next[j] ?? 0) + 1, (row[j] ?? 0) + (a[i] === b[j] ? 0 : 1));
+      const isSwap = a[i] === b[j - 1] && a[i - 1] === b[j];
+      next.push(isSwap ? Math.min(edited, (earlier[j - 1] ?? 0) + 1) : edited);
     }
-    row = next;
+    [earlier, row] = [row, next];
   }
   return row[b.length] ?? 0;
 }
