@@ -2,15 +2,14 @@
 
 import { dirname, join, resolve } from "node:path";
 import type { Env } from "../base/env.ts";
-import { messageOf } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import { type ClaudeSettings, isOfProject } from "./claude-settings.ts";
-import { cachedByStat, readText } from "./files.ts";
 import { EXPORT_INSTEAD, type HookOrigin, type ParsedHooks, parseHooks } from "./hook-entries.ts";
 import { isFields, type JsonFile, loadJson } from "./json.ts";
 import { projectLayer, userLayer } from "./layers.ts";
 import { type ConfigLookup, projectFolders, projectOf, userPaths } from "./lookup.ts";
 import { type Plugin, type Plugins, pluginsFolder } from "./plugins.ts";
+import { loadToml } from "./toml.ts";
 
 const CODEX_FILES = ["hooks.json", "config.toml"];
 /** Variables that only tune Claude Code itself. */
@@ -76,17 +75,12 @@ export function codexHooks(lookup: ConfigLookup): ParsedHooks[] {
   });
 }
 
-const loadCodexSettings = cachedByStat((path, stats): JsonFile => {
-  const { text, problem } = readText(path, stats);
-  if (!text.includes("hooks")) return { fields: {}, problem };
-  try {
-    const { hooks }: Record<string, unknown> = { ...Bun.TOML.parse(text) };
-    // Under `state`, Codex notes which hooks it trusts.
-    return { fields: { hooks: isFields(hooks) ? { ...hooks, state: [] } : hooks } };
-  } catch (error) {
-    return { fields: {}, problem: `it is not valid TOML (${messageOf(error)})` };
-  }
-});
+function loadCodexSettings(path: string): JsonFile | undefined {
+  const file = loadToml(path);
+  const hooks = file?.fields.hooks;
+  // Under `state`, Codex notes which hooks it trusts.
+  return file && { ...file, fields: { hooks: isFields(hooks) ? { ...hooks, state: [] } : hooks } };
+}
 
 function hooksIn({ fields, problem }: JsonFile, origin: HookOrigin): ParsedHooks {
   const { hooks, unused } = parseHooks(fields.hooks, origin);

@@ -88,3 +88,12 @@ test("an agent with no hooks has no interceptor", async () => {
   await using world = await World.withChild();
   expect(world.agents().map(({ id }) => world.services.interceptorOf(id))).toEqual([undefined, undefined]);
 });
+
+test("a Codex file that is not valid TOML is named, and the value at fault is not", () => {
+  const { lookup } = site({ "home/.codex/config.toml": "[hooks]\n[mcp_servers.a.env]\nTOKEN = ghp_unquoted" });
+
+  const { notices } = loadSettings(lookup).hooks;
+
+  expect(notices).toEqual([expect.stringMatching(/config\.toml.*not valid TOML/)]);
+  expect(JSON.stringify([notices, listHooks(lookup)])).not.toContain("ghp_unquoted");
+});
