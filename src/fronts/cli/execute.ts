@@ -10,7 +10,7 @@ import { note, print } from "./output.ts";
 
 /** Refusals that come of how Coppice was called or set up, rather than of the work. */
 const MISUSE =
-  /^(usage|bad_\w+|no_(model|credential|home|folder|tree)|unknown_(model|type|provider|agent)|ambiguous_agent|price_unknown|untrusted|too_large)$/;
+  /^(usage|bad_\w+|no_(model|credential|home|folder|tree)|unknown_(model|type|provider|agent|host)|ambiguous_agent|price_unknown|untrusted|too_large)$/;
 
 function parse(command: Command, argv: string[]): Omit<Invocation, "client"> & { help?: boolean } {
   const declared = Object.entries(command.options).map(([name, { value, short, multiple }]) => {
@@ -35,18 +35,23 @@ function parse(command: Command, argv: string[]): Omit<Invocation, "client"> & {
   }
 }
 
+/** Options with no name before them are for the terminal UI, whose name is empty. */
+function withCommandName(argv: string[]): string[] {
+  return argv[0]?.startsWith("-") ? ["", ...argv] : argv;
+}
+
 async function perform(argv: string[], client: () => Client): Promise<number | undefined> {
   const [first = ""] = argv;
   if (["--version", "-v"].includes(first)) return void print(BUILD.version);
   const asksHelp = ["help", "--help", "-h"].includes(first);
   if (asksHelp && argv.length === 1) return void print(overview(SECTIONS));
-  const [name, rest] = asksHelp ? [argv[1], ["--help"]] : first.startsWith("-") ? ["", argv] : [first, argv.slice(1)];
+  const [name = "", ...rest] = asksHelp ? [...argv.slice(1, 2), "--help"] : withCommandName(argv);
   const command = Object.values(SECTIONS)
     .flat()
     .find((each) => each.name === name);
   if (!command) {
     throw usageError(
-      `There is no command "${oneLine(name ?? "")}". For a task, use \`coppice run "task"\`; \`coppice --help\` lists the rest.`,
+      `There is no command "${oneLine(name)}". For a task, use \`coppice run "task"\`; \`coppice --help\` lists the rest.`,
     );
   }
   const { help, ...given } = parse(command, rest);

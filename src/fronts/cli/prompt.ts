@@ -1,5 +1,4 @@
-import type { Image } from "../../base/message.ts";
-import { EFFORTS, type Effort } from "../../base/message.ts";
+import { EFFORTS, type Effort, type Image } from "../../base/message.ts";
 import type { Budget } from "../../base/profile.ts";
 import { isRecord } from "../../base/record.ts";
 import { messageOf } from "../../base/refusal.ts";
@@ -63,13 +62,18 @@ const UNITS: Record<string, [keyof Budget, number]> = {
   h: ["minutes", 60],
 };
 
+/** In `tokens=2m` the name says what the suffix alone could not. */
+function unitOf(name: string | undefined, suffix: string): string {
+  return name === "tokens" ? suffix + name : suffix || (name ?? "");
+}
+
 /** A bare `m` is refused, since it could be minutes or millions. So is `1,5`, which names dollars twice. */
 export function parseBudget(text: string | undefined): Budget | undefined {
   if (text === undefined) return undefined;
   const budget: Budget = {};
   for (const part of text.toLowerCase().replace(/\s/g, "").split(",")) {
     const [, name, figure, suffix = ""] = /^(?:(usd|tokens|minutes)=|\$)?(\d*\.?\d+)([a-z]*)$/.exec(part) ?? [];
-    const unit = name && !suffix ? name : name === "tokens" ? suffix + name : suffix;
+    const unit = unitOf(name, suffix);
     const [measure, scale = 0] = Object.hasOwn(UNITS, unit) ? (UNITS[unit] ?? []) : [];
     if (!measure || !(Number(figure) > 0) || measure in budget || (name && name !== measure)) {
       throw usageError(
@@ -85,4 +89,11 @@ export function parseEffort(text: string | undefined): Effort | undefined {
   const effort = EFFORTS.find((level) => level === text?.toLowerCase());
   if (text && !effort) throw usageError(`--effort takes one of ${EFFORTS.join(", ")}.`);
   return effort;
+}
+
+/** JSON would send what is not a number as null, which counts as left out. */
+export function parseCount(what: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (!/^\s*\d{1,15}\s*$/.test(text)) throw usageError(`${what} takes a whole number, such as 8.`);
+  return Number(text);
 }

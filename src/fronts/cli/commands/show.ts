@@ -6,6 +6,7 @@ import { retryOnDaemonLoss } from "../../view/live.ts";
 import { CUT_OFF, isTerminalOutput, type RowBody, Rows, unreadRows } from "../../view/transcript.ts";
 import { command, json } from "../command.ts";
 import { indent, type Paint, paintFor, print, printJson, report, STDOUT } from "../output.ts";
+import { parseCount } from "../prompt.ts";
 import { latestRoot } from "./run.ts";
 
 const RESULT_LINES = 8;
@@ -72,8 +73,9 @@ export const show = command({
     json: { help: "Print an array of entries; with --follow, one entry a line" },
   },
   async run({ args, options, client }) {
-    const [target = await latestRoot(client), seq] = args[0]?.split("#") ?? [];
-    const whole = Boolean(options.full || options.json || seq);
+    const [target = await latestRoot(client), afterHash] = args[0]?.split("#") ?? [];
+    const seq = parseCount("The # of an address", afterHash);
+    const whole = Boolean(options.full || options.json || seq !== undefined);
     const rows = new Rows();
     const paint = paintFor(STDOUT);
     const describe = (entries: EntryView[]) =>
@@ -81,8 +83,8 @@ export const show = command({
         .add(entries)
         .map((row) => describeRow(row, paint, whole))
         .filter(Boolean);
-    if (seq) {
-      const entry = await client.call("entry", { target, seq: Number(seq) });
+    if (seq !== undefined) {
+      const entry = await client.call("entry", { target, seq });
       return report(options.json, entry, ({ body }) =>
         body.kind === "result" ? printable(body.text) : describe([entry]).join("\n"),
       );
@@ -118,7 +120,7 @@ export const search = command({
   async run({ args, options, client }) {
     const hits = await client.call("search", {
       query: args.join(" "),
-      limit: options.limit ? Number(options.limit) : undefined,
+      limit: parseCount("--limit", options.limit),
     });
     const paint = paintFor(STDOUT);
     const lines = hits.map(

@@ -11,7 +11,7 @@ import { command, type Invocation, json, usageError } from "../command.ts";
 import { exitCodeOf, followTree, printResult } from "../follow.ts";
 import { hasTerminal } from "../input.ts";
 import { indent, note, type Paint, paintFor, print, report, STDERR, STDOUT, table } from "../output.ts";
-import { budgetOption, parseBudget, promptOptions } from "../prompt.ts";
+import { budgetOption, parseBudget, parseCount, promptOptions } from "../prompt.ts";
 
 const options = {
   args: { value: "JSON", help: "The script's `args`" },
@@ -51,7 +51,7 @@ function planOf(
   return {
     ...(source && (isFile(source) ? { file: source } : { name: source })),
     args: parseArgsOption(args),
-    concurrency: concurrency === undefined ? undefined : Number(concurrency),
+    concurrency: parseCount("--concurrency", concurrency),
     budget: parseBudget(budget),
     auto,
     unattended: !detach && (json || !hasTerminal()),
@@ -152,7 +152,7 @@ const VERBS: Record<string, Verb> = {
     run: async ({ client, options }) =>
       report(options.json, await client.call("savedWorkflows", {}), (saved) => {
         const rows = saved.map((each) => [oneLine(each.name), oneLine(each.problem ?? each.description, 300)]);
-        return table(rows).join("\n");
+        return table(rows).join("\n") || "No workflow is saved. `coppice workflow save FILE` keeps one.";
       }),
   },
   save: {
