@@ -129,16 +129,16 @@ export function bareToolName(called: string): string {
   return /^(?:(?:functions|default_api)[.:])?([\w-]+)(?:<\|.*)?$/.exec(called)?.[1] ?? called;
 }
 
-/** One of our calls as Claude Code would have made it, for what was written against Claude Code's names. */
+/** One of our calls as Claude Code would have made it, for what was written against its names. `input` may be unchecked. */
 export function asClaudeCode(tool: string, input: unknown): { name: string; input: unknown } {
   const { claudeCode, fields = {} } = TOOL_HABITS[tool] ?? {};
   if (!claudeCode || !isRecord(input)) return { name: claudeCode ?? tool, input };
   const entries = Object.entries(input).map(([key, value]) => {
     if (tool === "bash" && key === "timeout") return [key, Number(value) * 1000];
-    if (tool === "bash" && key === "background") return ["run_in_background", true];
+    if (tool === "bash" && key === "background") return ["run_in_background", Boolean(value)];
     if (tool === "grep" && key === "filesOnly") return ["output_mode", value ? "files_with_matches" : "content"];
     if (tool === "todo" && Array.isArray(value)) {
-      return ["todos", value.map(({ text, status }) => ({ content: text, status, activeForm: text }))];
+      return ["todos", value.filter(isRecord).map(({ text, status }) => ({ content: text, status, activeForm: text }))];
     }
     return [fields[key]?.[0] ?? key, value];
   });

@@ -101,6 +101,11 @@ test.each([
   expect(understood(theirs.name, theirs.input)).toEqual([name, input]);
 });
 
+test("a call that was never valid can still be put in Claude Code's names, as for a stop hook's transcript", () => {
+  expect(asClaudeCode("todo", { items: [null] }).input).toEqual({ todos: [] });
+  expect(asClaudeCode("bash", { command: "make", background: null }).input.run_in_background).toBe(false);
+});
+
 const runIn = (bench, ...call) => {
   const [name, input] = understood(...call);
   return bench.text(toolOf(name), input);
