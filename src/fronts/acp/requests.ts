@@ -8,7 +8,7 @@ import { hasCode } from "../../base/refusal.ts";
 import { oneLine, printable } from "../../base/text.ts";
 import type { Answer, Ask, Calls, RequestView } from "../../client/api.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
-import { askerOf, linesOf, parseAnswer } from "../view/requests.ts";
+import { askerOf, linesOf, offersAlways, parseAnswer } from "../view/requests.ts";
 import { diffsOf, kindOf, literal } from "./content.ts";
 import type { Editor } from "./editor.ts";
 
@@ -82,7 +82,7 @@ export class Requests {
     const asker = request.ancestry.length > 1 ? `${askerOf(request)}: ` : "";
     const content = diffs.length > 0 ? diffs : literal(ask.detail);
     const toolCall = { toolCallId, title: asker + oneLine(ask.reason, 500), kind, status: "pending", content } as const;
-    const options = OPTIONS.filter(({ optionId }) => optionId !== "always" || ask.grants.length > 0);
+    const options = OPTIONS.filter(({ optionId }) => optionId !== "always" || offersAlways(ask));
     let answer: Answer | undefined;
     this.editor.update({ sessionUpdate: "tool_call", ...toolCall });
     signal.addEventListener("abort", () => {

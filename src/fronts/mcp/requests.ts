@@ -4,7 +4,7 @@ import { messageOf } from "../../base/refusal.ts";
 import { printable } from "../../base/text.ts";
 import type { Answer, Calls, RequestView } from "../../client/api.ts";
 import { LiveTree, retryOnDaemonLoss } from "../view/live.ts";
-import { askerOf, linesOf, parseAnswer } from "../view/requests.ts";
+import { askerOf, linesOf, offersAlways, parseAnswer } from "../view/requests.ts";
 
 /** A request waits for as long as it takes. */
 const UNTIMED = { timeout: 2 ** 31 - 1 };
@@ -96,7 +96,11 @@ function formOf(request: RequestView): ElicitRequestFormParams {
   const { ask } = request;
   const answer =
     ask.kind === "permission"
-      ? { type: "string" as const, title: "Allow?", enum: ["once", "always", "no"] }
+      ? {
+          type: "string" as const,
+          title: "Allow?",
+          enum: offersAlways(ask) ? ["once", "always", "no"] : ["once", "no"],
+        }
       : { type: "string" as const, title: "Answer" };
   return {
     message: printable([`${askerOf(request)} asks:`, ...linesOf(ask)].join("\n")),

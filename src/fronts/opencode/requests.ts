@@ -1,6 +1,6 @@
 import { oneLine, printable } from "../../base/text.ts";
 import type { RequestView } from "../../client/api.ts";
-import { askerOf, linesOf, parseAnswer } from "../view/requests.ts";
+import { askerOf, describeAnswers, linesOf, parseAnswer } from "../view/requests.ts";
 import type { Ui } from "./ui.ts";
 import { frame, scroller, text } from "./widgets.ts";
 
@@ -23,7 +23,7 @@ export async function answerRequest({ calls, screen }: Ui, request: RequestView)
     );
   };
   if (!fits) await screen.dialog(drawWhole);
-  const placeholder = ask.kind === "permission" ? "y, a (always in this tree), or n and why" : "Your answer";
+  const placeholder = ask.kind === "permission" ? describeAnswers(ask) : "Your answer";
   while (true) {
     const typed = await screen.prompt({ title, description: fits ? whole : oneLine(whole, 200), placeholder });
     if (typed === undefined) return;

@@ -37,6 +37,16 @@ export function showsDiff({ tool }: Permission): boolean {
   return ["edit", "write", "apply_patch", "agent_merge"].includes(tool);
 }
 
+/** Some requests, such as a hook's, would come again whatever was granted. There "always" must not be offered. */
+export function offersAlways({ grants }: Permission): boolean {
+  return grants.length > 0;
+}
+
+/** How to type an answer that `parseAnswer` takes. */
+export function describeAnswers(ask: Permission): string {
+  return `[y]es, ${offersAlways(ask) ? "[a]lways in this tree, " : ""}[n]o and why`;
+}
+
 /** What the answer "always" would allow. Empty if that answer is not on offer. */
 export function describeGrants({ grants }: Permission): string {
   return grants.map(({ tool, pattern }) => `${tool} ${pattern}`).join(", ");
