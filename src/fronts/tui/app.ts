@@ -44,7 +44,7 @@ export class App {
   /** Set by whoever owns the editor. */
   putInEditor: (text: string) => void = () => undefined;
   /** Hands the terminal to another program for as long as `use` takes. Set by whoever owns the terminal. */
-  lendTerminal: (use: () => Promise<unknown>) => Promise<unknown> = (use) => use();
+  lendTerminal: <Value>(use: () => Promise<Value>) => Promise<Value> = (use) => use();
   /** Whether rows are unfolded, unless one was clicked. */
   unfolded = false;
   private readonly elsewhere: FolderRequests;

@@ -116,16 +116,14 @@ export class PlanOffer {
 }
 
 /** Gives the terminal to the user's editor. As for git, the variable holds a shell command. */
-async function editText({ tui }: App, text: string): Promise<string> {
+async function editText(app: App, text: string): Promise<string> {
   const editor = process.env.VISUAL || process.env.EDITOR || "vi";
   const folder = await mkdtemp(join(tmpdir(), "coppice-"));
   const path = join(folder, "plan.md");
   await writeFile(path, `${text}\n`);
-  tui.stop({ preserveScreen: true });
   try {
-    const code = await Bun.spawn(["sh", "-c", `${editor} "$1"`, "sh", path], {
-      stdio: ["inherit", "inherit", "inherit"],
-    }).exited;
+    const argv = ["sh", "-c", `${editor} "$1"`, "sh", path];
+    const code = await app.lendTerminal(() => Bun.spawn(argv, { stdio: ["inherit", "inherit", "inherit"] }).exited);
     if (code !== 0)
       throw new Refusal(
         "usage",
@@ -133,8 +131,6 @@ async function editText({ tui }: App, text: string): Promise<string> {
       );
     return await readFile(path, "utf8");
   } finally {
-    tui.start();
-    tui.requestRender(true);
     await rm(folder, { recursive: true, force: true });
   }
 }
