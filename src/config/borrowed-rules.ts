@@ -19,9 +19,19 @@ interface Borrowed {
   problems: string[];
 }
 
+const NONE: Fields = {};
+
 type Parsed = ReturnType<typeof parseRules>;
 
-const CLAUDE_FILES = ["settings.json", "settings.local.json"];
+/** The files and folders of a project in which other tools keep rules, and programs that they start unasked. */
+export const BORROWED_SETTINGS = [
+  ...["settings.json", "settings.local.json", "hooks"].map((name) => `.claude/${name}`),
+  ".mcp.json",
+  ...OPENCODE_FILES,
+  ...[...OPENCODE_FILES, "plugin", "plugins", "tool", "tools"].map((name) => `.opencode/${name}`),
+  ...["config.toml", "hooks.json", "hooks", "rules"].map((name) => `.codex/${name}`),
+  ".gemini/settings.json",
+];
 
 export function borrowRules(lookup: ConfigLookup): Borrowed[] {
   const { env } = lookup;
@@ -52,19 +62,13 @@ const loadCodexRules = cachedByStat((path, stats) => {
 
 /** Whether `path` is named like a file of another tool's that holds rules or hooks. */
 export function holdsBorrowedRules(path: string): boolean {
-  const names = [
-    ...CLAUDE_FILES.map((name) => `.claude/${name}`),
-    ...OPENCODE_FILES,
-    ".codex/hooks.json",
-    ".codex/config.toml",
-  ];
-  const folders = [".claude/hooks", ".codex/hooks", ".codex/rules"];
-  const folded = path.toLowerCase();
-  return names.some((name) => folded.endsWith(`/${name}`)) || folders.some((name) => folded.includes(`/${name}/`));
+  const folded = `${path.toLowerCase()}/`;
+  return BORROWED_SETTINGS.some((name) => folded.includes(`/${name}/`));
 }
 
 /** In Claude Code a deny beats an ask and an ask beats an allow, whatever their order. */
-function fromClaude({ permissions }: Fields, slash: string, project: string): Parsed {
+function fromClaude(fields: Fields, slash: string, project: string): Parsed {
+  const { permissions } = fields;
   const parsed: Parsed = { rules: [], problems: [] };
   for (const action of ["ask", "deny"] as const) {
     const entries = isFields(permissions) ? [permissions[action] ?? []].flat() : [];
@@ -72,7 +76,20 @@ function fromClaude({ permissions }: Fields, slash: string, project: string): Pa
     parsed.rules.push(...texts.flatMap((entry) => claudeRules(entry, action, { slash, project })));
     if (texts.length < entries.length) parsed.problems.push(`permissions.${action} must be a list of texts`);
   }
+  parsed.rules.push(...sandboxDenies(fields).flatMap((entry) => claudeRules(entry, "deny", { slash, project })));
   return parsed;
+}
+
+/** As permission rules, in which `//` begins an absolute path and `/` a relative one. */
+function sandboxDenies({ sandbox }: Fields): string[] {
+  const { denyRead, denyWrite, allowRead } =
+    isFields(sandbox) && isFields(sandbox.filesystem) ? sandbox.filesystem : NONE;
+  const specifierOf = (path: string) =>
+    /^(~|\/\/)/.test(path) ? path : path.startsWith("/") ? `/${path}` : `/${path.replace(/^\.\//, "")}`;
+  const entries = (tool: string, paths: unknown) =>
+    [paths].flat().flatMap((path) => (typeof path === "string" ? `${tool}(${specifierOf(path)})` : []));
+  // With exceptions, the list is usually the whole home. It is then named as a guard that does not hold.
+  return [...entries("Read", allowRead ? [] : denyRead), ...entries("Edit", denyWrite)];
 }
 
 function fromOpenCode({ tools, permission, permissions }: Fields): Parsed {

@@ -22,16 +22,15 @@ type Guard = [key: string, restrains: (value: unknown) => boolean, advice: strin
 
 const isSet = (value: unknown) => value !== undefined;
 const isFilled = (value: unknown) => Array.isArray(value) && value.length > 0;
+const deniesWithExceptions = (value: unknown) => isFields(value) && isFilled(value.denyRead) && isSet(value.allowRead);
 const is = (wanted: string) => (value: unknown) => value === wanted;
 
 const CLAUDE: Guard[] = [
   ["permissions.defaultMode", is("plan"), "start in plan mode"],
   ["permissions.disableBypassPermissionsMode", is("disable"), "do not pass --auto"],
-  ["sandbox.filesystem.denyRead", isFilled, "deny those paths under permission.read"],
-  ["sandbox.filesystem.denyWrite", isFilled, "deny those paths under permission.edit"],
+  ["sandbox.filesystem", deniesWithExceptions, "deny the paths of its denyRead under permission.read"],
   ["sandbox.network.deniedDomains", isFilled, "a command has no network until you allow it, and then has all of it"],
   ["allowedMcpServers", isSet, "deny the others' tools with a rule"],
-  ["deniedMcpServers", isFilled, "deny their tools with a rule"],
 ];
 
 const CODEX: Guard[] = [

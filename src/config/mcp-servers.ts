@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 import { CLIENT_MCP_SERVERS, type Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
-import { parseJson } from "./json.ts";
+import { loadClaudeSettings } from "./claude-settings.ts";
+import { type Fields, isFields, parseJson } from "./json.ts";
 import { emptyLayer, type Layer } from "./layers.ts";
-import { expandHome } from "./lookup.ts";
+import { type ConfigLookup, expandHome, projectOf } from "./lookup.ts";
 import { checkServer, type ServerEntry } from "./schema.ts";
 import { fromCodex } from "./server-dialects.ts";
 import { readServers, type ServerFile } from "./server-files.ts";
@@ -35,7 +36,9 @@ export function clientServerLayers(env: Env): Layer[] {
   return [serverLayer({ ...readServers({ source: CLIENT_MCP_SERVERS, scope: "user" }, fields, checkServer), problem })];
 }
 
-export function resolveServers(layers: Layer[], env: Env, project: string) {
+export function resolveServers(layers: Layer[], lookup: ConfigLookup) {
+  const { env } = lookup;
+  const project = projectOf(lookup.folder);
   const servers = new Map<string, McpServer>();
   const notices: string[] = [];
   for (const { source, mcpServers = {} } of layers) {
@@ -51,7 +54,24 @@ export function resolveServers(layers: Layer[], env: Env, project: string) {
       }
     }
   }
+  for (const { source, fields } of servers.size > 0 ? loadClaudeSettings(lookup) : []) {
+    const denials = [fields.deniedMcpServers].flat().filter(isFields);
+    for (const [name, server] of servers) {
+      if (!denials.some((denial) => denies(denial, name, server))) continue;
+      servers.delete(name);
+      notices.push(serverOff(source, name, "deniedMcpServers lists it"));
+    }
+  }
   return { mcpServers: Object.fromEntries(servers), notices };
+}
+
+/** https://code.claude.com/docs/en/managed-mcp */
+function denies({ serverName, serverCommand, serverUrl }: Fields, name: string, server: McpServer): boolean {
+  if (serverName === name) return true;
+  if (server.kind === "stdio") return Bun.deepEquals(serverCommand, [server.command, ...server.args]);
+  if (typeof serverUrl !== "string") return false;
+  const anyPath = /^[^/]*\/\/[^/]*$/.test(serverUrl) ? "(/.*)?" : "";
+  return new RegExp(`^${serverUrl.split("*").map(RegExp.escape).join(".*")}${anyPath}$`, "i").test(server.url);
 }
 
 function serverOff(source: string, name: string, problem: string): string {

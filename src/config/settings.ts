@@ -8,7 +8,7 @@ import { declaredHooks, type HookSettings, resolveHooks } from "./hooks.ts";
 import { isFields } from "./json.ts";
 import { emptyLayer, type Layer, projectLayer, userLayer } from "./layers.ts";
 import { loadLogins, loginsPath } from "./logins.ts";
-import { type ConfigLookup, projectOf } from "./lookup.ts";
+import type { ConfigLookup } from "./lookup.ts";
 import { MASK, maskArguments, maskRulePattern, maskShell, maskUrl, maskVariableName } from "./mask.ts";
 import { clientServerLayers, type McpServer, resolveServers, serverLayer } from "./mcp-servers.ts";
 import { expandRules, firmDenies, overlap } from "./rules.ts";
@@ -100,7 +100,7 @@ function layersOf(lookup: ConfigLookup): {
 export function loadSettings(lookup: ConfigLookup): Settings {
   const { layers, trusted, hooks } = layersOf(lookup);
   const last = <Key extends keyof Layer>(key: Key) => layers.findLast((layer) => layer[key] !== undefined)?.[key];
-  const { mcpServers, notices } = resolveServers(layers, lookup.env, projectOf(lookup.folder));
+  const { mcpServers, notices } = resolveServers(layers, lookup);
   return {
     model: last("model"),
     effort: last("effort"),

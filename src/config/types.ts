@@ -2,7 +2,7 @@ import { Refusal } from "../base/refusal.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { BUILT_IN, builtInTypes, GENERAL, installHint } from "./built-in-types.ts";
 import { byName, catalogue, describeMatches, entriesNamed, search } from "./catalogue.ts";
-import { type ConfigLookup, projectOf } from "./lookup.ts";
+import type { ConfigLookup } from "./lookup.ts";
 import { resolveServers, serverFileOf, serverLayer } from "./mcp-servers.ts";
 import { nearNames } from "./near.ts";
 import { expandRules, firmDenies } from "./rules.ts";
@@ -127,7 +127,7 @@ export function settingsFor(lookup: ConfigLookup, name: string): Settings {
           .find((each) => each.name === name)
           ?.load();
   if (!type?.mcpServers) return settings;
-  const own = resolveServers([serverLayer(serverFileOf(type))], lookup.env, projectOf(lookup.folder));
+  const own = resolveServers([serverLayer(serverFileOf(type))], lookup);
   return { ...settings, mcpServers: { ...settings.mcpServers, ...own.mcpServers } };
 }
 

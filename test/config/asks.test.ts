@@ -44,3 +44,19 @@ test("a command that Claude Code would ask about does not run unasked", async ()
   expect(scene.model.requests.at(-1).results).toEqual([expect.stringContaining('"git reset *" says ask')]);
   expect(scene.read("README.md")).toBe("unsaved\n");
 });
+
+test("the paths that Claude Code's sandbox denies are denied", () => {
+  const { lookup, at } = site({
+    [CLAUDE]: { sandbox: { filesystem: { denyRead: ["~/taxes", "/srv/keys/"] } } },
+    "repo/.claude/settings.json": { sandbox: { filesystem: { denyWrite: ["./dist"] } } },
+  });
+  const settings = loadSettings(lookup);
+  const uses = [
+    ["read", at("home/taxes/2026")],
+    ["read", "/srv/keys/a"],
+    ["edit", "dist/a"],
+    ["read", "dist/a"],
+    ["edit", "src/a"],
+  ];
+  expect(uses.map(([tool, path]) => verdict(settings, tool, path))).toEqual(["deny", "deny", "deny", "allow", "allow"]);
+});

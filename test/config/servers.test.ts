@@ -90,3 +90,19 @@ test("a type's own server is for that type alone, and a project's needs trust", 
   expect([namesFor(trusted, "tester"), namesFor(trusted, "general")]).toEqual([["browser"], []]);
   expect(findType(trusted, "tester").tools).toEqual(["read", "mcp__github__*", "mcp__browser__*"]);
 });
+
+test("a server that Claude Code denies, by name, command or URL, is off", () => {
+  const mcpServers = {
+    named: { command: "a" },
+    run: { command: "npx", args: ["db"] },
+    remote: { url: "https://mcp.shady.test/mcp" },
+    kept: { command: "npx", args: ["docs"] },
+  };
+  const deniedMcpServers = [
+    { serverName: "named" },
+    { serverCommand: ["npx", "db"] },
+    { serverUrl: "https://*.shady.test/*" },
+  ];
+  const { lookup } = site({ "data/config.json": { mcpServers }, "home/.claude/settings.json": { deniedMcpServers } });
+  expect(Object.keys(loadSettings(lookup).mcpServers)).toEqual(["kept"]);
+});
