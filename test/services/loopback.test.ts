@@ -24,9 +24,10 @@ function freePort() {
 async function serve(context, text, port, more = {}) {
   const stop = new AbortController();
   const found = Promise.withResolvers();
+  const onVisit = mock();
   let ended = Promise.resolve({ text: "" });
   const background = async ({ run }) => {
-    ended = run(stop.signal, { onPorts: found.resolve, onError: found.reject, onOutput: mock(), onVisit: mock() });
+    ended = run(stop.signal, { onPorts: found.resolve, onError: found.reject, onOutput: mock(), onVisit });
     ended.then(({ text }) => found.reject(new Error(text)), found.reject);
     return "s1";
   };
@@ -36,6 +37,7 @@ async function serve(context, text, port, more = {}) {
   const [first] = await found.promise;
   return {
     ...first,
+    onVisit,
     async [Symbol.asyncDispose]() {
       stop.abort();
       await ended;
@@ -58,6 +60,24 @@ describe.if(has("bubblewrap") && has("python"))("an agent's loopback", () => {
     expect([await page(one.url), await page(two.url)]).toEqual(["one", "two"]);
     for (const each of [url, one.url])
       expect(await answer(root, each)).toContain("Nothing answered on your own localhost");
+  });
+
+  test.if(process.getuid() === 0)("another user of the machine cannot open a service's link", async () => {
+    const port = freePort();
+    await using one = await serve(child, "one", port);
+    await using two = await serve(sibling, "two", port);
+    const visit = (uid, { url }) => {
+      const script = `import encodings.idna,os,urllib.request as r; os.setuid(${uid}); print(r.urlopen("${url}").read().decode(), end="")`;
+      return Bun.spawn([PYTHON, "-c", script], { env: { PATH: process.env.PATH }, stderr: "ignore" }).stdout.text();
+    };
+    const seen = await Promise.all([0, 65534].flatMap((uid) => [one, two].map((each) => visit(uid, each))));
+    expect(seen).toEqual(["one", "two", "", ""]);
+  });
+
+  test("a visit to a service on the machine's own loopback counts as use", async () => {
+    await using one = await serve(child, "one", "$PORT", { network: true });
+    await page(one.url);
+    expect(await until(() => one.onVisit.mock.calls.length)).toBe(1);
   });
 
   test("a service with `network` gets a free PORT, and only that is let into the offline commands", async () => {

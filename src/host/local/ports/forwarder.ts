@@ -3,7 +3,7 @@ import type { Socket } from "node:net";
 import { hasCode } from "../../../base/refusal.ts";
 import type { Processes } from "../processes/owned.ts";
 import { type Address, openRelay, type Relay } from "./relay.ts";
-import { socketsOf, tcpSockets } from "./sockets.ts";
+import { isOfAnotherUser, peerOf, socketsOf, tcpSockets } from "./sockets.ts";
 
 const HOST = "127.0.0.1";
 /** Higher numbers, the hub's among them, are not given to a service, which could then pass for what was there before. */
@@ -19,7 +19,7 @@ export interface Target {
 }
 
 export interface Forward {
-  /** Where anyone on this machine reaches it. */
+  /** Where the user reaches it. */
   port: number;
   /** Another program has its own number here, so not even its agent's outsiders reach it by that. */
   isShadowed: boolean;
@@ -49,7 +49,10 @@ export class Forwarder {
       relay?.close();
     };
     if (relay && shared.owner === target) return { port: target.port, isShadowed: false, close: leave };
-    const own = await openRelay({ host: HOST, port: 0 }, () => visit(target));
+    const own = await openRelay({ host: HOST, port: 0 }, async (client) => {
+      const peer = await peerOf(client);
+      return peer && isOfAnotherUser(peer) ? undefined : visit(target);
+    });
     return {
       port: own.port,
       isShadowed: !relay,
@@ -74,14 +77,14 @@ function share(first: Target): Shared {
   return shared;
 }
 
-/** An agent's own command gets that agent's service, and anyone else the owner's. */
+/** An agent's own command gets that agent's service, and the user's other programs the owner's. */
 async function route({ targets, owner }: Shared, client: Socket): Promise<Address | undefined> {
+  const theirs = await peerOf(client);
+  if (theirs && isOfAnotherUser(theirs)) return undefined;
   const callers = [...targets].flatMap((target) =>
     target === owner ? [] : [...target.outsiders].map((processes) => ({ target, processes })),
   );
   if (callers.length > 0) {
-    const all = await tcpSockets(process.pid);
-    const theirs = all.find(({ port, remotePort }) => port === client.remotePort && remotePort === client.localPort);
     const open = await Promise.all(callers.map(({ processes }) => socketsOf(processes)));
     const caller = theirs && callers.find((_, index) => open[index]?.has(theirs.inode));
     if (caller) return visit(caller.target);

@@ -60,7 +60,9 @@ export class Loopback {
 
   /** Publishes the ports of a service, as they come and go, until `signal` aborts. Resolves once they are closed. */
   async watch(processes: Processes, isInside: boolean, watcher: ServiceWatcher, signal: AbortSignal): Promise<void> {
-    const find = listenerFinder(processes, (isInside && this.inside?.pid) || process.pid);
+    // A visit to a port of the machine's own passes through no relay.
+    const onConnection = isInside ? undefined : watcher.onVisit;
+    const find = listenerFinder(processes, (isInside && this.inside?.pid) || process.pid, onConnection);
     const service: Service = { isInside, watcher, find, ports: new Map() };
     this.services.add(service);
     try {

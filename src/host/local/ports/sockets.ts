@@ -12,6 +12,9 @@ export interface Listener {
 interface TcpSocket extends Listener {
   isListening: boolean;
   remotePort: number;
+  /** Its owner. */
+  uid: number;
+  /** "0" once no process has it open. */
   inode: string;
 }
 
@@ -30,14 +33,27 @@ function orElse<Value>(value: Value): (error: unknown) => Value {
 export async function tcpSockets(pid: number): Promise<TcpSocket[]> {
   const read = (table: string) => readFile(`/proc/${pid}/net/${table}`, "latin1").catch(orElse(""));
   const tables = await Promise.all(["tcp", "tcp6"].map(read));
-  const rows = tables.join("\n").matchAll(/^ *\d+: (\w+):(\w+) \w+:(\w+) (\w+)(?: +\S+){5} +(\d+)/gm);
-  return Array.from(rows, ([, address = "", port = "", remotePort = "", state, inode = ""]) => ({
+  const rows = tables.join("\n").matchAll(/^ *\d+: (\w+):(\w+) \w+:(\w+) (\w+)(?: +\S+){3} +(\d+) +\S+ +(\d+)/gm);
+  return Array.from(rows, ([, address = "", port = "", remotePort = "", state, uid, inode = ""]) => ({
     host: hostOf(address),
     port: Number.parseInt(port, 16),
     remotePort: Number.parseInt(remotePort, 16),
     isListening: state === LISTENING,
+    uid: Number(uid),
     inode,
   }));
+}
+
+/** The other end of a connection to this machine's loopback. There is none if it comes from outside, as under WSL. */
+export async function peerOf(connection: { localPort?: number; remotePort?: number }): Promise<TcpSocket | undefined> {
+  const all = await tcpSockets(process.pid);
+  return all.find(({ port, remotePort }) => port === connection.remotePort && remotePort === connection.localPort);
+}
+
+/** Root can reach anything anyway, and relays for containers and virtual machines run as root. */
+export function isOfAnotherUser({ uid, inode }: TcpSocket): boolean {
+  // The kernel forgets whose a closed socket was.
+  return inode === "0" || (uid !== 0 && uid !== process.getuid?.());
 }
 
 /** The kernel prints each 32-bit word of an address in hex, in the processor's byte order. */
@@ -57,12 +73,25 @@ export async function socketsOf(processes: Processes): Promise<Set<string>> {
   return new Set(targets.flat().flatMap((target) => /^socket:\[(\d+)\]$/.exec(target)?.[1] ?? []));
 }
 
-/** Returns a function that says where the processes listen now, in the network that `networkPid` is in. */
-export function listenerFinder(processes: Processes, networkPid: number): () => Promise<Listener[]> {
+/**
+ * Returns a function that says where the processes listen now, in the network that `networkPid` is in. It calls
+ * `onConnection` if someone has connected there since it was last asked.
+ */
+export function listenerFinder(
+  processes: Processes,
+  networkPid: number,
+  onConnection?: () => void,
+): () => Promise<Listener[]> {
   if (process.platform !== "linux") return () => askLsof(processes);
   let known = { inodes: "", isConfirmed: false, listeners: [] as Listener[] };
+  let callers = new Set<number>();
   return async () => {
-    const listening = (await tcpSockets(networkPid)).filter(({ isListening }) => isListening);
+    const all = await tcpSockets(networkPid);
+    const accepted = all.filter((each) => !each.isListening && known.listeners.some(({ port }) => port === each.port));
+    const earlier = callers;
+    callers = new Set(accepted.map(({ remotePort }) => remotePort));
+    if (!callers.isSubsetOf(earlier)) onConnection?.();
+    const listening = all.filter(({ isListening }) => isListening);
     const inodes = listening.map(({ inode }) => inode).join();
     // Finding whose they are takes a look at every process. It is made twice, since one may miss a process this young.
     if (inodes === known.inodes && known.isConfirmed) return known.listeners;
