@@ -78,3 +78,30 @@ test("after a restart the agent and the person are told that it is gone, and nob
   expect(woken.news).toContain("is gone, since Coppice restarted");
   expect((await world.view()).lostServices).toEqual([]);
 });
+
+test("a new deny of files ends it, since its sandbox cannot change, and other rules do not", async () => {
+  await using world = await serving();
+  const speak = async (permission) => {
+    world.configure({ permission });
+    await world.do("send", { to: "root", text: "Go on." });
+    (await world.next("root")).say("Done.");
+    await world.settle();
+    return world.isRunning();
+  };
+  expect([await speak({ bash: { "git push *": "deny" } }), await speak({ read: { "secrets/*": "deny" } })]).toEqual([
+    true,
+    false,
+  ]);
+  expect(world.mailOf("kid").at(-1).text).toContain("narrowed");
+});
+
+test("plan mode ends a job and tells its agent, and leaves a service", async () => {
+  await using world = await serving();
+  await world.do("send", { to: "root", text: "Rewrite it all." });
+  (await world.next("root")).use(call("effect", { mark: "codemod", background: "job" }));
+  (await world.next("root")).say("Waiting.");
+  await world.settle();
+  await world.do("configure", { target: "root", planning: true });
+  expect((await world.next("root")).news).toContain('The job "codemod" was ended');
+  expect((await world.view()).services).toEqual([world.service]);
+});

@@ -1,6 +1,10 @@
 import { type AgentHooks, agentHooks } from "../../base/hook.ts";
 import type { Authority, Profile, Rule } from "../../base/profile.ts";
+import type { Job } from "../store/jobs.ts";
 import type { Tx } from "../store/tables.ts";
+import { quote } from "./envelope.ts";
+import { finishJob } from "./jobs.ts";
+import { endService } from "./services.ts";
 
 const NO_EDITS: Rule[] = [{ tool: "edit", pattern: "*", action: "deny" }];
 
@@ -31,6 +35,31 @@ export function revise(tx: Tx, rootId: string, change: (profile: Profile) => Pro
   for (const agent of tx.agents.inTree(rootId)) {
     const profile = revised.get(agent.profile) ?? tx.profiles.put(change(tx.profiles.get(agent.profile)));
     revised.set(agent.profile, profile);
-    if (profile !== agent.profile) tx.agents.update(agent.id, { profile });
+    if (profile === agent.profile) continue;
+    tx.agents.update(agent.id, { profile });
+    const jobs = tx.jobs.of(agent.id);
+    if (jobs.length > 0) endUnbound(tx, jobs, tx.profiles.get(agent.profile), tx.profiles.get(profile));
   }
+}
+
+/** A command keeps the sandbox that it started in, so a new limit on files can bind it only by ending it. */
+function endUnbound(tx: Tx, jobs: Job[], before: Profile, after: Profile): void {
+  const known = fileDeniesOf(before);
+  const added = fileDeniesOf(after).filter((rule) => !known.some((other) => Bun.deepEquals(other, rule)));
+  const isNewlyConfined = after.sandbox && !before.sandbox;
+  // People go in and out of plan mode while they look at the running app.
+  const bindsServices = isNewlyConfined || added.some((rule) => !Bun.deepEquals([rule], NO_EDITS));
+  if (!bindsServices && added.length === 0) return;
+  const cause = "because the user has narrowed what you may read or edit. Start it again if it is still needed";
+  for (const job of jobs) {
+    if (job.kind === "job") finishJob(tx, job.id, { text: `The job ${quote(job.command)} was ended ${cause}.` });
+    else if (bindsServices) endService(tx, job, cause);
+  }
+}
+
+function fileDeniesOf(profile: Profile): Rule[] {
+  const { rules, bounds } = authorityOf(profile);
+  return [rules, ...bounds]
+    .flat()
+    .filter(({ tool, action }) => action === "deny" && ["read", "edit", "*"].includes(tool));
 }
