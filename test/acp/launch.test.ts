@@ -22,3 +22,15 @@ test("a key in a type's command line shows neither in the request to launch it n
   await stage.wait(root);
   expect(stage.turns).toHaveLength(1);
 });
+
+test("a worker that the user starts does not run an untrusted project's programs unasked", async () => {
+  await using stage = new Stage(() => ({ text: "Worked." }), { files: { ".gemini/settings.json": '{ "ui": {} }' } });
+  const run = async () => (await stage.coppice("run", "--auto", "--type", "worker", "Work.")).stdout;
+  expect(await run()).toContain("Worked.");
+
+  const servers = JSON.stringify({ mcpServers: { db: { command: "true" } } });
+  for (const file of [".gemini/settings.json", ".mcp.json"]) stage.write(file, servers);
+  expect(await run()).not.toContain("Worked.");
+  await stage.coppice("trust", "--yes");
+  expect(await run()).toContain("Worked.");
+});

@@ -170,6 +170,16 @@ test("a guest's own call waits for a person past its answer and past a crash, an
   expect(await scene.json("list")).toHaveLength(2);
 });
 
+test("a guest's model cannot allow its own request from its shell", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }), { settings: { permission: { agent: "ask" } } });
+  await using guest = await connect(scene);
+  await guest.call("agent", work);
+  const { id } = await until(async () => (await scene.client.call("requests", {}))[0]);
+  const { stderr } = await scene.spawn(["answer", id, "once"], { env: { CLAUDECODE: "1" } }).done;
+  expect(stderr).toContain("Only a person");
+  expect(await scene.json("answer")).toHaveLength(1);
+});
+
 test("a cancelled call takes its request with it", async () => {
   await using scene = new Scene(() => ({}), { settings: { permission: { agent: "ask" } } });
   await using guest = await connect(scene, { elicit: () => gate().pass() });

@@ -1,11 +1,13 @@
 // Putting a worker's calls to Coppice's rules.
 
 import { join } from "node:path";
-import { entryAt } from "../../base/files.ts";
+import { entryAt, targetAt } from "../../base/files.ts";
 import type { AcpCommand } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { findFiles, loadText } from "../../config/files.ts";
 import { foldersUp } from "../../config/lookup.ts";
 import { maskArguments, quoted } from "../../config/mask.ts";
+import { trustOf } from "../../config/trust.ts";
 import { authorize } from "../../core/calls/authorize.ts";
 import type { CallContext } from "../../core/calls/tool.ts";
 import { isOffered } from "../../core/calls/toolbox.ts";
@@ -18,6 +20,9 @@ import type { WorkerCall } from "./calls.ts";
 import { reviewOf } from "./review.ts";
 import type { Vendor } from "./vendors.ts";
 
+/** A key in JSON or TOML that runs something, or sends the model's calls elsewhere. */
+const STARTS_PROGRAMS = /(hooks|command|plugins?|helper|refresh|export|notify|env|url|shell)["']?\s*[:=\]]/i;
+const PROGRAM_FOLDERS = ["plugin", "plugins", "tool", "tools"];
 /** One kind of call covers both. */
 const ALSO: Record<string, string> = { edit: "write", grep: "glob" };
 
@@ -39,13 +44,14 @@ export async function permit(run: Run, call: WorkerCall, allowed: Set<string>): 
 /**
  * A worker obeys its maker's files in the project, outside any sandbox. The project may be a stranger's, and a sandboxed
  * agent can write such files, so when one of ours starts a worker among them, that counts as leaving the sandbox.
+ * Whoever else starts it is asked only about files that can start programs, in a project that the user has not trusted.
  */
 export async function permitLaunch(run: Run, { command, args }: AcpCommand, { projectFiles }: Vendor): Promise<void> {
-  if (!isBelowSandboxed(run)) return;
   const { directory, checkout } = run.agent().workspace;
   const paths = foldersUp(directory, checkout).flatMap((folder) => projectFiles.map((name) => join(folder, name)));
   const found = paths.filter((path) => entryAt(path));
   if (found.length === 0) return;
+  if (!isBelowSandboxed(run) && (!found.some(mayStartPrograms) || isVouchedFor(run, command))) return;
   const context = run.callContext("launch");
   const launchOf = (words: string[]): Access => ({
     kind: "command",
@@ -60,6 +66,20 @@ export async function permitLaunch(run: Run, { command, args }: AcpCommand, { pr
     throw new Refusal("denied", `Not allowed to run ${shown} outside the sandbox. Use another type.`);
   if (action === "ask")
     await authorize("agent", [launchOf(masked)], context, () => `${shown}\nIt obeys ${found.join(", ")}`);
+}
+
+function mayStartPrograms(path: string): boolean {
+  if (!targetAt(path)?.isDirectory()) return STARTS_PROGRAMS.test(loadText(path)?.text ?? "");
+  return (
+    PROGRAM_FOLDERS.some((name) => entryAt(join(path, name))) || findFiles(path, /\.jsonc?$/, 0).some(mayStartPrograms)
+  );
+}
+
+/** The user has trusted the project as it is, or is running this very program in it. */
+function isVouchedFor({ read, lookup, agent }: Run, command: string): boolean {
+  const root = read.agents.get(agent().rootId);
+  if (read.traitsOf(root).programForChildren?.(read, root)?.program.command === command) return true;
+  return trustOf(lookup).hash === lookup.trustedHash;
 }
 
 function isBelowSandboxed(run: Run): boolean {

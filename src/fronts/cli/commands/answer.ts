@@ -7,6 +7,15 @@ import { describeRequest } from "../requests.ts";
 const HOW =
   "Answer with `coppice answer REQUEST once|always|no [REASON]`, or for a question, `coppice answer REQUEST TEXT`.";
 
+const ONLY_A_PERSON =
+  "Only a person can allow that, and this shell is an agent's. Ask the user to run `coppice answer` in a terminal, or to use the hub.";
+/** What Claude Code, Codex, OpenCode, Gemini CLI and Coppice set for their models' commands. */
+const AGENT_MARKS = ["CLAUDECODE", "CODEX_THREAD_ID", "OPENCODE", "GEMINI_CLI", "COPPICE_OWNER"];
+
+function mayBeModel(): boolean {
+  return !process.stdin.isTTY && AGENT_MARKS.some((name) => process.env[name]);
+}
+
 export const answer = command({
   name: "answer",
   usage: "[REQUEST] [ANSWER...]",
@@ -25,6 +34,10 @@ export const answer = command({
     if (!request) throw usageError(`No request "${oneLine(id)}" is waiting. \`coppice answer\` lists those that are.`);
     const given = parseAnswer(request.ask, words.join(" "));
     if (!given) throw usageError(HOW);
+    if ((given.kind === "once" || given.kind === "always") && mayBeModel()) {
+      const { agent: root } = await client.call("agent", { target: request.root });
+      if (root.engine === "guest" || process.env.COPPICE_OWNER) throw usageError(ONLY_A_PERSON);
+    }
     const done = await client.call("answer", { request: request.id, answer: given });
     return report(options.json, done, ({ answered }) => `Answered ${plural(answered.length, "request")}.`);
   },
