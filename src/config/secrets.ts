@@ -18,6 +18,12 @@ const SECRET_VALUES = [
   /^(sk[-_]|rk_|gh[opsu]_|github_pat_|glpat-|xox[a-z]-|hf_|AIza|eyJ)[\w.-]{16}/,
 ];
 
+/** One long run of letters and digits, as a generated key is: in hex, or with both cases. */
+const RANDOM = /^(?=.*\d)([\da-f]{32,}|(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z\d]{16})[\w+-][\w+/-]{19,}={0,2})$/;
+/** Names of what looks random and is no secret. */
+const IDENTIFIER =
+  /(^|_)(ID|UUID|SHA\d*|COMMIT|REV|REVISION|REF|HASH|DIGEST|CHECKSUM|VERSION|SESSION|BRANCH|TAG)(_|$)/i;
+
 /** What a terminal, an editor, a shell's plugin or a host program makes up for one session. */
 const OF_A_SESSION =
   /^(VSCODE|CURSOR|ITERM2?|KITTY|WEZTERM|WARP|GHOSTTY|ZED|STARSHIP|ATUIN|DIRENV|__MISE|JPY|OP_SESSION|OPENCODE_SERVER|COPPICE)_|^BW_SESSION$|^XDG_SESSION_COOKIE$|^CLAUDE_CODE_\w*(SESSION|MESSAGING)/;
@@ -37,6 +43,7 @@ export function isSecretValue(value: string): boolean {
 /** Whether a variable's value must stay off the disk. */
 export function isSecret(name: string, value: string): boolean {
   if (SESSION_SECRET.test(name) || isSecretValue(value)) return true;
+  if (RANDOM.test(value) && !IDENTIFIER.test(name) && !ABOUT_A_SECRET.test(name)) return true;
   if (!isSecretName(name) || SWITCH.test(value)) return false;
   // GOOGLE_APPLICATION_CREDENTIALS names a file, but a key in base64 may begin with a slash too.
   return !(value.startsWith("/") && existsSync(value));

@@ -65,6 +65,8 @@ export interface CommandRequest {
   takesTurns?: boolean;
   /** Absent for a command with all the user's rights. Only for a host whose sandbox is available. */
   sandbox?: SandboxPolicy;
+  /** For one with no sandbox: a worktree that is to be seen at its project's path too. Only if the host `canMount`. */
+  mount?: { root: string; at: string };
   /** A new file in `temp` that gets the output as it comes. */
   logPath?: string;
   /** More commands with this `temp` are likely to follow, so the host may keep its sandbox until `release`. */

@@ -4,12 +4,13 @@ import { replaceFolder } from "../base/files.ts";
 import type { Rule } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
 import { editingAction, type Facts } from "./facts.ts";
-import { fileObjections, isEnvFile } from "./files.ts";
+import { fileObjections } from "./files.ts";
 import type { NamedFile } from "./named-files.ts";
 import { isInOriginal } from "./paths.ts";
 import { isReadOnlyScript } from "./read-only.ts";
 import { isBlanket, type Lookup, matches, type Objection, type Rules } from "./rules.ts";
 import { pathsBindingCommands } from "./sandbox.ts";
+import { isEnvFile } from "./sensitive-files.ts";
 import { OPEN_SUBSTITUTIONS_MAX, type Part, type Script } from "./shell.ts";
 import { gitArguments, textOf } from "./wrappers.ts";
 

@@ -1,5 +1,6 @@
 // All that a judgement needs to know of the host, asked for in one call. The deciding itself is synchronous.
 import { resolve } from "node:path";
+import type { Env } from "../base/env.ts";
 import { isInside } from "../base/files.ts";
 import type { Action } from "../base/profile.ts";
 import { expandHome } from "../config/lookup.ts";
@@ -22,6 +23,7 @@ export interface Target extends ResolvedPath {
 
 export interface Facts {
   scope: Scope;
+  env: Env;
   rules: Rules;
   /** They follow no link but the user's home. */
   pathRules: PathRules;
@@ -63,6 +65,7 @@ export async function gatherFacts(
   const homeLinks = links.filter(({ path }) => path === expandHome("~", env));
   return {
     scope,
+    env,
     rules,
     pathRules: new PathRules(rules, context, homeLinks),
     linkedRules: links.length > homeLinks.length ? new PathRules(rules, context, links) : undefined,

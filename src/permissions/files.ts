@@ -1,5 +1,5 @@
 // Who may read and edit which file.
-import { basename, relative } from "node:path";
+import { relative } from "node:path";
 import { isInside } from "../base/files.ts";
 import type { Rule } from "../base/profile.ts";
 import { isInSkillFolder } from "../config/skills.ts";
@@ -9,6 +9,7 @@ import { guardOf } from "./guards.ts";
 import type { FileTool } from "./path-rules.ts";
 import { isInWorkspace, worktreeOf } from "./paths.ts";
 import { isBlanket, type Objection, type Wording } from "./rules.ts";
+import { isEnvFile } from "./sensitive-files.ts";
 
 /** One read or edit, with what every step of its judgement needs. */
 interface FileUse {
@@ -19,11 +20,6 @@ interface FileUse {
   readsSkill: boolean;
   applies(rule: Rule): boolean;
   wording: Wording;
-}
-
-export function isEnvFile(path: string): boolean {
-  const name = basename(path);
-  return /\.env(\.|$)/i.test(name) && !/\.(example|sample|template|[cm]?[jt]sx?)$/i.test(name);
 }
 
 /** Everything that speaks against reading or editing a file. */

@@ -6,6 +6,7 @@ import type { Scope } from "./access.ts";
 import type { Facts, Target } from "./facts.ts";
 import type { FileTool } from "./path-rules.ts";
 import { isInWorkspace, worktreeOf } from "./paths.ts";
+import { isGitHook } from "./sensitive-files.ts";
 
 /** A default that blanket rules leave standing. Only a rule whose pattern contains `name` lifts it. */
 export interface Guard {
@@ -15,12 +16,19 @@ export interface Guard {
   personOnly?: boolean;
 }
 
-export function guardOf(tool: FileTool, { real, given }: Target, { scope, privateFiles }: Facts): Guard | undefined {
+export function guardOf(
+  tool: FileTool,
+  { real, given }: Target,
+  { scope, env, privateFiles }: Facts,
+): Guard | undefined {
   if (privateFiles.includes(real) && !isInside(real, scope.home)) {
     return { action: "deny", why: "that is Coppice's own file, with its keys", name: real };
   }
   const guard = guardAt(tool, real, scope);
-  if (guard || tool === "read" || given === real) return guard;
+  if (guard || tool === "read") return guard;
+  if (isGitHook(real, scope.root, env))
+    return { action: "ask", why: "git runs it outside the sandbox", name: basename(real) };
+  if (given === real) return undefined;
   // Programs find their settings by name, wherever a symlink then leads.
   return isInWorkspace(given, scope) || isInside(given, scope.home) ? guardAt(tool, given, scope) : undefined;
 }

@@ -3,10 +3,10 @@ import { basename, dirname } from "node:path";
 import { fromFolder } from "../base/files.ts";
 import { expandHome } from "../config/lookup.ts";
 import type { PermissionContext } from "./access.ts";
-import { isEnvFile } from "./files.ts";
 import { mayPassNames, mentionsIn } from "./mentions.ts";
 import type { FileTool } from "./path-rules.ts";
 import { directoryAsSeen, inOwnFiles } from "./paths.ts";
+import { isEnvFile } from "./sensitive-files.ts";
 import type { Part, Route, Script } from "./shell.ts";
 import type { Argument } from "./wrappers.ts";
 

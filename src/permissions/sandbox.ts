@@ -1,12 +1,11 @@
 // What an agent's sandboxed command may see and write. The host enforces it.
-import { resolve } from "node:path";
 import { isInside } from "../base/files.ts";
 import { userHome } from "../config/lookup.ts";
 import type { SandboxPolicy } from "../host/commands.ts";
 import type { Host } from "../host/host.ts";
 import type { PermissionContext, Scope } from "./access.ts";
-import { editingAction, type Facts, gatherFacts } from "./facts.ts";
-import type { FileTool, PathRules } from "./path-rules.ts";
+import { deniedPaths } from "./denied-paths.ts";
+import { editingAction, gatherFacts } from "./facts.ts";
 import { credentialPaths, privateFiles, toolchainCache, userCache, worktreeOf } from "./paths.ts";
 import { gitUseOf } from "./read-only.ts";
 
@@ -58,23 +57,4 @@ export function pathsBindingCommands({ paths, ownsWorktree }: Scope): string[] |
 function gitRightsOf(callsGit: SandboxPolicy["callsGit"], scope: Scope): SandboxPolicy["git"] {
   if (scope.isolated) return pathsBindingCommands(scope)?.length === 0 ? "query" : "private";
   return scope.isRoot && callsGit === "to change" ? "shared" : "query";
-}
-
-/** The files and folders that deny rules name outright, as `secrets/*` does and `*.pem` does not. */
-function deniedPaths(tool: FileTool, facts: Facts): string[] {
-  return [facts.pathRules, facts.linkedRules].flatMap((each) => (each ? deniedBy(each, tool, facts) : []));
-}
-
-function deniedBy(pathRules: PathRules, tool: FileTool, { scope, rules }: Facts): string[] {
-  const all = rules.listsFor(tool).flat();
-  const denied = all.filter(({ action }) => action === "deny").flatMap((rule) => pathRules.patternsOf(rule));
-  const opened = all.filter(({ action }) => action !== "deny").flatMap((rule) => pathRules.patternsOf(rule));
-  const tops = [scope.root, scope.rulesFrom ?? scope.directory, ...(tool === "read" ? [scope.checkout] : [])];
-  return denied.flatMap((pattern) => {
-    const name = pattern.replace(/\/\*+$/, "");
-    const hasException = opened.some((other) => other.startsWith(`${name}/`));
-    if (/[*?]/.test(name) || hasException) return [];
-    const inProject = isInside(name, scope.checkout) ? `.${name.slice(scope.checkout.length)}` : name;
-    return tops.map((top) => resolve(top, inProject)).filter((path) => pathRules.actionFor(tool, path) === "deny");
-  });
 }

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import type { Output, ToolContext } from "../core/calls/tool.ts";
 import { type Change, type Changed, shownPath } from "../host/files.ts";
+import { refusePlaceholders } from "../permissions/secret-values.ts";
 import { locate } from "./paths.ts";
 
 const UNREAD =
@@ -36,5 +37,6 @@ export async function previewChange(path: string, change: Change, context: ToolC
 async function send(path: string, what: { change: Change; dryRun: boolean }, context: ToolContext): Promise<Changed> {
   const file = await locate(path, context);
   if (path.endsWith("/")) throw new Refusal("not_a_file", `${shownPath(file)}/ names a folder. Name a regular file.`);
+  refusePlaceholders(JSON.stringify(what.change), context);
   return context.host.change({ ...file, ...what, writer: context.agentId }, context.signal);
 }

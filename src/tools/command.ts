@@ -1,18 +1,24 @@
 import { Refusal } from "../base/refusal.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
-import type { CommandResult, Exit, ServiceWatcher } from "../host/commands.ts";
-import { mayBeHeavy } from "../permissions/read-only.ts";
+import type { CommandRequest, CommandResult, Exit, ServiceWatcher } from "../host/commands.ts";
+import type { Scope } from "../permissions/access.ts";
+import { isPlainlyReadOnly, mayBeHeavy } from "../permissions/read-only.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
+import { hideSecrets } from "../permissions/secret-values.ts";
+import { namesItsOwnPath } from "../permissions/sensitive-files.ts";
+import { Guard } from "./guard/guard.ts";
 import { sandboxHint } from "./sandbox-hints.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
 const COMMAND_BYTES_MAX = 120_000;
+/** A mount takes a user namespace, in which setuid programs fail and ssh refuses the system's settings. */
+const NEEDS_REAL_USERS = /\b(sudo|doas|su|ssh|scp|rsync|podman|snap|gh|git\b.*\b(push|pull|fetch|clone|submodule))\b/;
 const LEFT_PROCESSES =
   "The command left processes running, and they were ended. To keep one, run it without `&` and with `background`.";
 
 export interface JudgedCommand {
   command: string;
-  context: Pick<ToolContext, "host" | "scope" | "authority" | "env" | "signal" | "onQueued">;
+  context: Pick<ToolContext, "host" | "scope" | "authority" | "env" | "envWithKeys" | "signal" | "onQueued">;
   /** No limit if absent. */
   timeoutMs?: number;
   network?: boolean;
@@ -45,7 +51,9 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   if (problem) throw new Refusal("bad_command", problem);
 
   const isConfined = !unsandboxed && (await hasSandbox(host, scope));
-  const sandbox = isConfined ? await sandboxPolicy(command, network, context) : undefined;
+  const policy = isConfined ? await sandboxPolicy(command, network, context) : undefined;
+  const guard = policy && new Guard(command, context);
+  const sandbox = policy && guard?.confine(policy, watcher !== undefined);
   const { directory, temp, home } = scope;
   const request = {
     command,
@@ -55,6 +63,7 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
     home,
     timeoutMs,
     sandbox,
+    mount: unsandboxed ? mountFor(command, scope) : undefined,
     logPath,
     expectsMore,
     isBackground,
@@ -62,10 +71,17 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   };
   const takesTurns = !watcher && mayBeHeavy(command);
   const result = await host.run({ ...request, takesTurns }, signal, onOutput, watcher, context.onQueued);
+  const disarmed = watcher || isPlainlyReadOnly(command) ? undefined : await guard?.review(request);
   const hint = sandbox && sandboxHint(command, result, network);
-  const notes = [result.leftProcesses && LEFT_PROCESSES, hint].flatMap((note) => (note ? `[${note}]` : []));
-  if (notes.length === 0) return result;
-  return { ...result, output: [result.output.trimEnd(), ...notes].filter(Boolean).join("\n") };
+  const notes = [result.leftProcesses && LEFT_PROCESSES, disarmed, hint].flatMap((note) => (note ? `[${note}]` : []));
+  const output = await hideSecrets(result.output, [{ kind: "command", command }], context);
+  if (notes.length === 0) return { ...result, output };
+  return { ...result, output: [output.trimEnd(), ...notes].filter(Boolean).join("\n") };
+}
+
+/** Without it, the scripts of a mounted copy's venv would run the user's code in place of the agent's. */
+function mountFor(command: string, { isMounted, root, checkout }: Scope): CommandRequest["mount"] {
+  return isMounted && !NEEDS_REAL_USERS.test(command) && namesItsOwnPath(checkout) ? { root, at: checkout } : undefined;
 }
 
 /** Completes "The command ...". */

@@ -22,6 +22,8 @@ test("secrets are known by their names or their values", () => {
     REDIS_URL=redis://:abc@db
     JDBC_URL=jdbc:postgresql://db/app?user=me&password=abc
     GIT_CONFIG_VALUE_0=Authorization: Basic abc
+    ACME=Zk3vQ9xLm2Rt7Yp1Wn8Bc4Hs
+    DD_APP=0123456789abcdef0123456789abcdef
     STRIPE=sk_live_0123456789abcdef`);
   expect(secrets.filter((each) => !holdsUp(each))).toEqual([]);
 });
@@ -39,6 +41,9 @@ test("what only sounds like a secret is none", () => {
     TOKENIZERS_PARALLELISM=false
     MAX_THINKING_TOKENS=8000
     KEYTIMEOUT=20
+    GITHUB_SHA=0123456789abcdef0123456789abcdef01234567
+    JAVA_HOME=/opt/Zulu21CommunityEdition64
+    GITHUB_REPOSITORY=Acme/Next-Generation-Shop2
     PASSWORD_STORE_DIR=/gone
     KITTY_PUBLIC_KEY=1:abc
     DOCKER_HOST=ssh://me@box

@@ -155,3 +155,16 @@ describe.if(has("bubblewrap"))("the network", () => {
     expect((await place.agent("child").run("touch ~/x", { unsandboxed: true })).exitCode).toBe(0);
   });
 });
+
+test.if(has("bubblewrap"))("a child's unsandboxed command runs its own code through a venv's script", async () => {
+  using place = site();
+  const copy = place.worktree("child");
+  for (const top of [place.checkout, copy]) {
+    mkdirSync(`${top}/.venv`);
+    writeFileSync(`${top}/.venv/pyvenv.cfg`, "");
+    writeFileSync(`${top}/.venv/tool`, `cat ${place.checkout}/notes.txt`);
+  }
+  writeFileSync(`${copy}/notes.txt`, "the child's\n");
+  const { output } = await place.agent("child").run("sh .venv/tool; pwd -P", { unsandboxed: true });
+  expect(output).toBe(`the child's\n${copy}\n`);
+});

@@ -19,6 +19,7 @@ describe.each(["/tmp", "/var/tmp"])("under %s", (under) => {
     ["a credential folder", "user/.ssh", "/id_test", "ask"],
     ["a credential file", "user/.netrc", "", "ask"],
     ["a file in a credential folder", "user/.ssh/id_test", "", "ask"],
+    ["a file deep in a credential folder", "user/.aws/sso/cache/token", "", "ask"],
     ["Coppice's settings", "user/.local/share/coppice/config.json", "", "deny"],
     ["Coppice's logins", "user/.local/share/coppice/auth.json", "", "deny"],
   ])("%s that is kept in the project stays protected", async (_, name, below, action) => {

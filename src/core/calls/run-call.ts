@@ -5,6 +5,7 @@ import { parseInput } from "../../base/input.ts";
 import type { Call, Result } from "../../base/message.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import type { Access } from "../../permissions/access.ts";
+import { hideSecrets } from "../../permissions/secret-values.ts";
 import type { HeldOutput } from "../store/calls.ts";
 import { isCommit, type Returned } from "../store/store.ts";
 import type { Tx } from "../store/tables.ts";
@@ -155,7 +156,10 @@ async function performCall(
   await using _ = !tool.repeatable && tool.writes(input) ? await context.watchWrites(accesses) : undefined;
   if (!tool.repeatable || tool.idempotent) await context.transact((tx) => ledger.markStarted?.(tx));
   context.signal.throwIfAborted();
-  return await tool.run(input, context);
+  const output = await tool.run(input, context);
+  if (isCommit(output) || accesses.some(({ kind }) => kind === "command")) return output;
+  // A command's output is dealt with where it is run, since a job's and a check's do not come this way.
+  return { ...output, text: await hideSecrets(output.text, accesses, context) };
 }
 
 function editsAmong(accesses: Access[], { scope }: CallContext): string[] {

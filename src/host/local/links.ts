@@ -5,6 +5,7 @@ import { entryAt, fromFolder, ifReachable, targetAt } from "../../base/files.ts"
 import type { ResolvedPaths, ResolveRequest } from "../files.ts";
 
 const LINKS_MAX = 40;
+const SECRET_FOLDERS_MAX = 16;
 const REMEMBERED_MS = 1000;
 
 /** Where a read or a write of `path` would land, even if the file, or a symlink's target, does not exist yet. */
@@ -26,10 +27,22 @@ export function resolveLinks(path: string, linksLeft = LINKS_MAX): string {
 export function locateSecrets(paths: string[]): string[] {
   return paths.flatMap((path) => {
     const real = resolveLinks(path);
-    const entries = targetAt(real)?.isDirectory() && ifReachable(() => readdirSync(real, { withFileTypes: true }));
-    const links = (entries || []).filter((entry) => entry.isSymbolicLink()).map(({ name }) => join(real, name));
+    const links = targetAt(real)?.isDirectory() ? linksBelow(real) : [];
     return [real, ...links.filter((link) => targetAt(link)?.isFile()).map((link) => resolveLinks(link))];
   });
+}
+
+/** Breadth first, and only so far, since this is asked for each command and a browser's profile is huge. */
+function linksBelow(top: string): string[] {
+  const folders = [top];
+  const links: string[] = [];
+  for (const folder of folders) {
+    for (const entry of ifReachable(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+      if (entry.isSymbolicLink()) links.push(join(folder, entry.name));
+      else if (entry.isDirectory() && folders.length < SECRET_FOLDERS_MAX) folders.push(join(folder, entry.name));
+    }
+  }
+  return links;
 }
 
 export class PathResolver {

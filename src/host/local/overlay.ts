@@ -74,6 +74,11 @@ export function launcherFor(folder: string): string[] {
   return [program, "--target", holder, "--user", "--mount", "--preserve-credentials", "--wd=."];
 }
 
+/** What to put before a program to show it the folder `root` at the path `at` too. Nothing is confined. */
+export function mountingAt(root: string, at: string): string[] {
+  return [Bun.which("bwrap", { PATH: SYSTEM_PATH }) ?? "bwrap", "--dev-bind", "/", "/", "--bind", root, at];
+}
+
 /**
  * An ordinary user's overlay cannot rename a folder of its lower layer. `mv` then copies it, after which it can be, so
  * that is done for `git mv`, which would just fail.

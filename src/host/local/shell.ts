@@ -1,6 +1,7 @@
 import { closeSync, existsSync, ftruncateSync, mkdirSync, openSync, writeSync } from "node:fs";
 import type { Env } from "../../base/env.ts";
 import type { CommandRequest, CommandResult, Exit, ServiceWatcher } from "../commands.ts";
+import { mountingAt } from "./overlay.ts";
 import { FreePorts } from "./ports/free-ports.ts";
 import type { Joining, Loopbacks } from "./ports/loopbacks.ts";
 import { Capture } from "./processes/capture.ts";
@@ -79,12 +80,12 @@ export class Shell {
   }
 
   private async launch(request: CommandRequest, launcher: string[], options: RunOptions): Promise<Exit> {
-    const { command, input, directory, temp, env, sandbox: policy } = request;
+    const { command, input, directory, temp, env, sandbox: policy, mount } = request;
     const bash = this.programs.getOrInsertComputed(env, findBash);
     const port: Env = hasPrivateLoopback(request) ? {} : { PORT: String(this.freePorts.of(request)) };
     const confined = policy && (await this.sandbox.confine(request, policy, launcher));
     const launch = {
-      argv: [...(confined?.argv ?? []), bash],
+      argv: [...(confined?.argv ?? []), ...(mount ? mountingAt(mount.root, mount.at) : []), bash],
       cwd: directory,
       env: { ...env, ...UNATTENDED, ...confined?.env, ...port, PWD: directory, TMPDIR: temp },
       isWrapper: confined?.mounted !== undefined,

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { textAt } from "../../base/files.ts";
 import type { HostSettings } from "../../config/hosts.ts";
-import { isEnvFile } from "../../permissions/files.ts";
+import { isEnvFile } from "../../permissions/sensitive-files.ts";
 import type { Worktree } from "../copies/worktree.ts";
 import { withinAny } from "../snapshots/disk.ts";
 import { isInGitFolder } from "./git-state.ts";

@@ -6,7 +6,7 @@ import * as field from "../../core/operations/fields.ts";
 import { operation, stream } from "../../core/operations/operation.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
-import { launcherFor, SYSTEM_PATH } from "../../host/local/overlay.ts";
+import { launcherFor, mountingAt } from "../../host/local/overlay.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { ownerOf, requireFolder } from "../files.ts";
 import { bringIn, freeIfDone, save, withFiles, worktreeOf } from "../worktrees.ts";
@@ -83,9 +83,11 @@ async function hold(deps: WorkspaceDeps, owner: Agent): Promise<AsyncDisposable>
 
 /** A mounted copy's venvs, links and caches name the project's path, so it is mounted there. Nothing is confined. */
 function viewOf({ workspace: { directory, root, mountedAt } }: Agent): Omit<ShellPlace, "id" | "env"> {
-  const bwrap = Bun.which("bwrap", { PATH: SYSTEM_PATH });
-  if (!mountedAt || !bwrap) return { directory, launcher: launcherFor(directory), seenAs: directory };
+  if (!mountedAt) return { directory, launcher: launcherFor(directory), seenAs: directory };
   const seenAs = twinOf(directory, root, mountedAt);
-  const mounts = ["--dev-bind", "/", "/", "--bind", root, mountedAt, "--chdir", seenAs];
-  return { directory, launcher: [...launcherFor(directory), bwrap, ...mounts, "--"], seenAs };
+  return {
+    directory,
+    launcher: [...launcherFor(directory), ...mountingAt(root, mountedAt), "--chdir", seenAs, "--"],
+    seenAs,
+  };
 }

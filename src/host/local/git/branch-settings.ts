@@ -1,14 +1,13 @@
 // Carries what git set about branches in the sandbox's copy of the config over to the real one.
 
+import { readFile } from "node:fs/promises";
 import type { Env } from "../../../base/env.ts";
 import { entryAt } from "../../../base/files.ts";
 import { oneLine } from "../../../base/text.ts";
+import { replaceSetting, type Settings, settingsOf } from "./config-file.ts";
 
 const CONFIG_BYTES_MAX = 4_000_000;
 const BRANCH_KEY = /^branch\..+\.([^.]+)$/;
-
-/** Each key's values. */
-type Settings = Map<string, string[]>;
 
 interface Configs {
   /** The copy as it was made, and as the command left it. The command may have written anything to either. */
@@ -23,7 +22,7 @@ export async function keepBranchSettings(configs: Configs, env: Env): Promise<st
   if (!sizes.every((entry) => entry?.isFile() && entry.size <= CONFIG_BYTES_MAX)) return undefined;
   if ((await Bun.file(configs.before).text()) === (await Bun.file(configs.after).text())) return undefined;
 
-  const read = async (path: string) => settingsIn((await gitConfig(path, ["--list", "-z"], env)).output);
+  const read = async (path: string) => settingsOf(await readFile(path), env);
   const [before, after, real] = await Promise.all([read(configs.before), read(configs.after), read(configs.real)]);
   const keys = new Set([...before.keys(), ...after.keys()]);
   const lost: string[] = [];
@@ -31,7 +30,7 @@ export async function keepBranchSettings(configs: Configs, env: Env): Promise<st
     const values = after.get(key) ?? [];
     if (Bun.deepEquals(values, before.get(key) ?? [])) continue;
     const isSafe = BRANCH_KEY.test(key) && values.every((value) => runsNothing(key, value, real));
-    if (!isSafe || !(await replace(configs.real, key, values, env))) lost.push(key);
+    if (!isSafe || !(await replaceSetting(configs.real, key, values, env))) lost.push(key);
   }
   // LFS notes these for itself, and finds them out again.
   const missed = lost.filter((key) => !/^lfs\.(repositoryformatversion|.*\.(access|locksverify))$/.test(key));
@@ -46,27 +45,4 @@ function runsNothing(key: string, value: string, real: Settings): boolean {
   if ((name === "remote" || name === "pushremote") && (value === "." || real.has(`remote.${value}.url`))) return true;
   // A renamed branch takes along whatever the user had set.
   return [...real].some(([other, values]) => BRANCH_KEY.exec(other)?.[1] === name && values.includes(value));
-}
-
-async function replace(path: string, key: string, values: string[], env: Env): Promise<boolean> {
-  const NO_SUCH_KEY = 5;
-  if (![0, NO_SUCH_KEY].includes((await gitConfig(path, ["--unset-all", key], env)).code)) return false;
-  for (const value of values) if ((await gitConfig(path, ["--add", key, value], env)).code !== 0) return false;
-  return true;
-}
-
-function settingsIn(listing: string): Settings {
-  const settings: Settings = new Map();
-  for (const entry of listing.split("\0").slice(0, -1)) {
-    const [key = "", ...lines] = entry.split("\n");
-    settings.getOrInsert(key, []).push(lines.join("\n"));
-  }
-  return settings;
-}
-
-async function gitConfig(path: string, args: string[], { PATH }: Env): Promise<{ code: number; output: string }> {
-  const argv = ["git", "config", "--no-includes", "--file", path, ...args];
-  const git = Bun.spawn(argv, { cwd: "/", env: { PATH }, stderr: "ignore" });
-  const [code, output] = await Promise.all([git.exited, git.stdout.text()]);
-  return { code, output };
 }
