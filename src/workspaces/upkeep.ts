@@ -18,10 +18,13 @@ declare module "../core/operations/operation.ts" {
 const TIDY_EVERY_MS = 24 * 60 * 60_000;
 const RECOUNT_EVERY_MS = 15_000;
 
-/** `isThoroughDue` outlasts a crash, so that what a deleted tree saved does leave the disk. */
 interface Schedule {
   tidiedAt: number;
-  isThoroughDue?: boolean;
+  /**
+   * Names the latest request for a thorough tidy, until one that began after it has ended. It outlasts a crash, so that
+   * what a deleted tree saved does leave the disk.
+   */
+  thoroughRequest?: string;
 }
 
 export class Upkeep {
@@ -41,7 +44,7 @@ export class Upkeep {
   async tidyIfDue(): Promise<void> {
     const { clock, storage, store } = this.deps;
     const schedule = this.schedule();
-    if (schedule && !schedule.isThoroughDue && clock.now() - schedule.tidiedAt < TIDY_EVERY_MS) return;
+    if (schedule && !schedule.thoroughRequest && clock.now() - schedule.tidiedAt < TIDY_EVERY_MS) return;
     const tops = new Set(store.read.trees.latest(undefined).map(({ id }) => userFilesOf(store.read, id)));
     for (const top of tops) noteProject(this.deps, top, { keepsEarlier: true });
     for (const { top, record } of storage.list()) if (record?.openedAt) await this.recount(top);
@@ -51,7 +54,7 @@ export class Upkeep {
 
   /** Has the next `tidy` leave nothing behind that is not needed, however little that frees. */
   planThoroughTidy(): void {
-    this.plan({ tidiedAt: 0, isThoroughDue: true });
+    this.plan({ tidiedAt: 0, thoroughRequest: crypto.randomUUID() });
   }
 
   /** Expires what is due and gives its room back. Resolves with false if work under way has put off the second part. */
@@ -62,11 +65,12 @@ export class Upkeep {
         import("./retention/expire.ts"),
         import("./retention/reclaim.ts"),
       ]);
-      const isThorough = this.schedule()?.isThoroughDue;
+      const request = this.schedule()?.thoroughRequest;
+      const isThorough = request !== undefined;
       const spareBytes = await expire(this.deps);
       if (!(await reclaim(this.deps, { isThorough, spareBytes }))) return false;
       if (isThorough) store.compact();
-      if (isThorough === this.schedule()?.isThoroughDue) this.plan({ tidiedAt: clock.now() });
+      if (request === this.schedule()?.thoroughRequest) this.plan({ tidiedAt: clock.now() });
       return true;
     });
     this.tidying = Promise.allSettled([tidied]);

@@ -271,6 +271,35 @@ test("past the size limit the oldest turns go, but never the latest", async () =
   expect([(await world.do("undo")).files, (await world.do("undo")).files]).toEqual([["third"], []]);
 });
 
+test("a tree that is deleted while another's room is being freed leaves no snapshot either", async () => {
+  await using world = await World.open();
+  await turn(world, "first.txt");
+  // Beside so much that is kept, an ordinary tidy would not repack.
+  const texts = { second: "xylophone", kept: crypto.getRandomValues(new Uint8Array(60_000)).toBase64() };
+  for (const [name, text] of Object.entries(texts)) {
+    await world.start({ name });
+    (await world.next(name)).use(write(`${name}.txt`, text));
+    (await world.next(name)).say("Done.");
+    await world.do("wait", { target: name });
+  }
+  const { trash, snapshots } = world.services.workspaceManager.deps.storage;
+  const [reached, opened] = [Promise.withResolvers(), Promise.withResolvers()];
+  trash.empty = () => {
+    reached.resolve();
+    return opened.promise;
+  };
+
+  const first = world.do("delete", { target: "root" });
+  await reached.promise;
+  const second = world.do("delete", { target: "second" });
+  await until(() => !world.agent("second"));
+  opened.resolve();
+
+  expect([(await first).isReclaimed, (await second).isReclaimed]).toEqual([true, true]);
+  const stored = Bun.spawnSync(["git", "--git-dir", snapshots.folder, "cat-file", "--batch-all-objects", "--batch"]);
+  expect(String(stored.stdout)).not.toContain("xylophone");
+});
+
 test("a crash just after a delete's commit leaves no worktree behind", async () => {
   await using world = await World.open();
   await turn(world, "file", ["kid"]);
