@@ -135,6 +135,11 @@ test("a link survives a restart, but starts no task until its client's secrets a
 
   expect(await post("list")).toHaveLength(1);
   expect(await post("start", { prompt: "ECHO" })).toBe("409 secrets_lost");
+  expect(await post("open")).toBe("409 secrets_lost");
+  const [{ id: target }] = await post("list");
+  expect(await post("rewind", { target, seq: (await post("rewindPoints", { target }))[0].seq })).toBe(
+    "409 secrets_lost",
+  );
   expect((await post("hub")).problem).toContain("DEPLOY_TOKEN");
   await scene.spawn(["list"], { env }).done;
   expect(await echoed()).toBe("plain 9");

@@ -1,5 +1,6 @@
 import { loadSettings } from "../../config/settings.ts";
 import type { Tx } from "../store/tables.ts";
+import type { Tree } from "../store/trees.ts";
 import { beginTurn } from "../tree/turns.ts";
 import type { AgentCaller, Context, User } from "./operation.ts";
 
@@ -9,6 +10,11 @@ export type SpeakContext = Context<User | AgentCaller, (typeof TO_SPEAK)[number]
 interface ApprovalMode {
   auto?: boolean;
   unattended?: boolean;
+}
+
+/** A client elsewhere may have another project's PATH and keys. From it a tree takes only secrets that it had. */
+export function isClientOf(user: User, tree: Tree): boolean {
+  return !user.remote && user.folder === tree.folder;
 }
 
 /** What happens to a tree whenever the user speaks to any of its agents. Nothing does when an agent speaks. */
@@ -21,8 +27,7 @@ export function speakTo(
   const { caller, environments } = context;
   if (caller.kind !== "user") return;
   const tree = tx.trees.get(rootId);
-  // A client elsewhere may have another project's PATH and keys. From it the tree takes only secrets that it had.
-  const isItsClient = !caller.remote && caller.folder === tree.folder;
+  const isItsClient = isClientOf(caller, tree);
   const lookup = isItsClient ? environments.lookupAt(tree.folder, caller.env) : environments.lookupOf(rootId);
   const settings = loadSettings(lookup);
   const env = isItsClient ? environments.store(tx, lookup, tree.env) : tree.env;

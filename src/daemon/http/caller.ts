@@ -9,7 +9,7 @@ import type { Environments } from "../../core/supervisor/environments.ts";
 import { hubIn } from "./table.ts";
 
 /** The operations that make a tree, which would run in the caller's environment. */
-const STARTS_A_TREE = new Set(["start", "startWorkflow"]);
+const STARTS_A_TREE = new Set(["start", "open", "startWorkflow", "guestCall"]);
 
 /** Why no tree can be started: a restart has cost the hub secrets that its client had. */
 function whyNoStart(read: Tables, environments: Environments): string | null {

@@ -1,17 +1,20 @@
-// Going back to one of the user's earlier messages. The history is copied into a new tree, so neither needs the other.
+// Going back to one of the user's earlier messages. The history is copied into a new tree, and the original stays as it is.
 
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
+import type { ConfigLookup } from "../../config/lookup.ts";
 import { findType } from "../../config/types.ts";
 import { prepareAgent, TO_MAKE_AGENTS } from "../../core/agents/prepare.ts";
 import * as field from "../../core/operations/fields.ts";
 import { type Context, operation, type User } from "../../core/operations/operation.ts";
+import { isClientOf } from "../../core/operations/turn.ts";
 import { viewOf } from "../../core/operations/views.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
 import { label } from "../../core/tree/envelope.ts";
+import { addressOf } from "../../core/tree/history.ts";
 import { notify } from "../../core/tree/mail.ts";
 import { TITLE_CHARS_MAX } from "../../core/tree/titles.ts";
 import { intervalsOf, undoSince } from "../../workspaces/operations/undo.ts";
@@ -54,20 +57,21 @@ export const rewind = operation({
   }),
   needs: [...TO_MAKE_AGENTS, "feed", "workspaceManager"],
   async run(context, { target, seq, files }) {
-    const { read, caller, environments } = context;
+    const { read } = context;
     const root = rootOf(context, target);
     const body = read.transcripts.at(root.id, seq)?.body;
     if (body?.kind !== "mail" || body.mail.kind !== "user")
-      throw new Refusal("unknown_entry", `${root.id}#${seq} is not a message of the user's. Choose one that is.`);
+      throw new Refusal(
+        "unknown_entry",
+        `${addressOf({ agentId: root.id, seq })} is not a message of the user's. Choose one that is.`,
+      );
     const { text, images = [], turn } = body.mail;
     if (files && turn === undefined)
       throw new Refusal(
         "usage",
         "That message is too old to go back to with files. Rewind without them, and use undo.",
       );
-    const { folder } = read.trees.get(root.id);
-    const isItsClient = !caller.remote && caller.folder === folder;
-    const lookup = isItsClient ? environments.lookupAt(folder, caller.env) : environments.lookupOf(root.id);
+    const lookup = lookupForFork(context, root.id);
     const make = await prepareAgent(context, lookup, {
       type: findType(lookup, root.type),
       engine: root.engine,
@@ -85,6 +89,14 @@ export const rewind = operation({
     };
   },
 });
+
+/** A fork that takes the original's environment would not know that a restart has left secrets out of it. */
+function lookupForFork({ read, caller, environments }: Context<User, "environments">, rootId: string): ConfigLookup {
+  const tree = read.trees.get(rootId);
+  if (isClientOf(caller, tree)) return environments.lookupAt(tree.folder, caller.env);
+  environments.requireSecrets(rootId, "The fork");
+  return environments.lookupOf(rootId);
+}
 
 function inherit(tx: Tx, id: string, original: Agent, throughSeq: number): void {
   for (const { at, body } of tx.transcripts.between(original.id, 1, throughSeq)) tx.transcripts.append(id, at, body);
