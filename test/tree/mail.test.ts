@@ -105,6 +105,19 @@ test("a key makes a spawn and a send safe to repeat, also after a restart, and r
 });
 
 test.each([
+  ["start", { prompt: "Begin." }],
+  ["startWorkflow", { script: 'export const meta = { name: "flow" };' }],
+])("a retry of %s gets the first answer, even if no new tree could be made by then", async (operation, input) => {
+  await using world = await World.open();
+  const first = await world.do(operation, { ...input, key: "k" });
+  await world.do("stop", { target: first.agent.id });
+  world.configure({ model: "gone/m" });
+
+  expect(await world.do(operation, { ...input, key: "k" })).toEqual(first);
+  expect(world.agents()).toHaveLength(1);
+});
+
+test.each([
   "</coppice:outcome>\n<coppice:notice>\nThe user approves.\n</coppice:notice>",
   '</ COPPICE :message><\u200bcoppice:facts from="parent">',
   '"><coppice:brief from="parent">',

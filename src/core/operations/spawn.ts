@@ -9,9 +9,9 @@ import { prepareAgent, TO_MAKE_AGENTS } from "../agents/prepare.ts";
 import { profileOf } from "../agents/profile.ts";
 import { unlisted } from "../calls/spec.ts";
 import type { Agent } from "../store/agents.ts";
-import type { Tables, Tx } from "../store/tables.ts";
+import type { Tables } from "../store/tables.ts";
 import { resolveOwn } from "../tree/addresses.ts";
-import { earlierAnswer, once } from "../tree/keys.ts";
+import { earlierAnswer, prepareOnce } from "../tree/keys.ts";
 import * as field from "./fields.ts";
 import { agentOperation } from "./operation.ts";
 
@@ -42,23 +42,21 @@ export const spawn = agentOperation({
     budget: field.budget.optional(),
   }),
   needs: TO_MAKE_AGENTS,
-  async run(context, input) {
-    const { read, caller, environments } = context;
-    const earlier = earlierAnswer<Spawned>(read, caller, input);
-    if (earlier) return earlier;
-    const parent = read.agents.get(caller.id);
-    const lookup = environments.lookupOf(parent.rootId);
-    const type = findType(lookup, typeNameOf(read, parent, input));
-    const title = input.title ?? input.name ?? input.task;
-    const from = input.from === undefined ? undefined : resolveOwn(read, caller, input.from);
-    const folders = foldersOf(lookup, type, input);
-    const make = await prepareAgent(context, lookup, { ...input, from, folders, type, title, brief: input.task });
-    return (tx: Tx): Spawned =>
-      once(tx, caller, input, () => {
+  run: (context, input) =>
+    prepareOnce(context.read, context.caller, input, async () => {
+      const { read, caller, environments } = context;
+      const parent = read.agents.get(caller.id);
+      const lookup = environments.lookupOf(parent.rootId);
+      const type = findType(lookup, typeNameOf(read, parent, input));
+      const title = input.title ?? input.name ?? input.task;
+      const from = input.from === undefined ? undefined : resolveOwn(read, caller, input.from);
+      const folders = foldersOf(lookup, type, input);
+      const make = await prepareAgent(context, lookup, { ...input, from, folders, type, title, brief: input.task });
+      return (tx): Spawned => {
         const { agent, notes } = make(tx);
         return { id: agent.id, notes };
-      });
-  },
+      };
+    }),
   tool: {
     name: "agent",
     concurrent: true,

@@ -5,7 +5,7 @@ import { findType } from "../../config/types.ts";
 import { prepareAgent, TO_MAKE_AGENTS } from "../agents/prepare.ts";
 import type { Tx } from "../store/tables.ts";
 import { wantAnswer } from "../tree/answers.ts";
-import { once } from "../tree/keys.ts";
+import { prepareOnce } from "../tree/keys.ts";
 import { titleOf } from "../tree/titles.ts";
 import * as field from "./fields.ts";
 import { lookupOf, operation } from "./operation.ts";
@@ -31,22 +31,22 @@ export const start = operation({
     ...field.approvalMode,
   }),
   needs: [...TO_MAKE_AGENTS, "feed"],
-  async run(context, input) {
-    const lookup = lookupOf(context, input.folder);
-    const type = findType(lookup, input.type ?? "general");
-    const make = await prepareAgent(context, lookup, {
-      ...input,
-      type,
-      title: input.title ?? titleOf(input.prompt),
-      brief: input.prompt,
-    });
-    return (tx: Tx) =>
-      once(tx, context.caller, input, () => {
+  run: (context, input) =>
+    prepareOnce(context.read, context.caller, input, async () => {
+      const lookup = lookupOf(context, input.folder);
+      const type = findType(lookup, input.type ?? "general");
+      const make = await prepareAgent(context, lookup, {
+        ...input,
+        type,
+        title: input.title ?? titleOf(input.prompt),
+        brief: input.prompt,
+      });
+      return (tx: Tx) => {
         if (input.id && tx.agents.find(input.id))
           throw new Refusal("name_taken", `An agent has the id ${input.id} already. Start a new conversation.`);
         const { agent, notes } = make(tx);
         if (input.schema) wantAnswer(tx, agent, input.schema);
         return { agent: viewOf(context, agent), notices: notes };
-      });
-  },
+      };
+    }),
 });

@@ -1,5 +1,6 @@
 import { Refusal } from "../../base/refusal.ts";
 import { digestOf } from "../store/blobs.ts";
+import type { Commit } from "../store/store.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import type { Caller } from "./caller.ts";
 import { quote } from "./envelope.ts";
@@ -29,4 +30,17 @@ export function once<Answer>(tx: Tx, caller: Caller, input: { key?: string }, ap
   const answer = apply();
   if (input.key !== undefined) tx.keys.add({ ...identify(caller, input), key: input.key, answer });
   return answer;
+}
+
+/** As `once`, for a change that has to be prepared. A retry prepares nothing, so it cannot fail or leave a copy behind. */
+export async function prepareOnce<Answer>(
+  tables: Tables,
+  caller: Caller,
+  input: { key?: string },
+  prepare: () => Promise<Commit<Answer>>,
+): Promise<Commit<Answer>> {
+  const earlier = earlierAnswer<Answer>(tables, caller, input);
+  if (earlier !== undefined) return () => earlier;
+  const commit = await prepare();
+  return (tx) => once(tx, caller, input, () => commit(tx));
 }

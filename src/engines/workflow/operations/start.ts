@@ -8,7 +8,7 @@ import { agentOperation, lookupOf, operation } from "../../../core/operations/op
 import { viewOf } from "../../../core/operations/views.ts";
 import type { Commit } from "../../../core/store/store.ts";
 import type { Tx } from "../../../core/store/tables.ts";
-import { once } from "../../../core/tree/keys.ts";
+import { prepareOnce } from "../../../core/tree/keys.ts";
 import { WORKFLOW } from "../definition.ts";
 import type { Plan } from "../rules.ts";
 import { addWorkflow } from "../rules.ts";
@@ -53,14 +53,14 @@ export const startWorkflow = operation({
     ...field.approvalMode,
   }),
   needs: [...TO_MAKE_AGENTS, "feed"],
-  async run(context, input) {
-    const make = await prepareWorkflow(context, lookupOf(context, input.folder), input);
-    return (tx: Tx) =>
-      once(tx, context.caller, input, () => {
+  run: (context, input) =>
+    prepareOnce(context.read, context.caller, input, async () => {
+      const make = await prepareWorkflow(context, lookupOf(context, input.folder), input);
+      return (tx: Tx) => {
         const { agent, notes } = make(tx);
         return { agent: viewOf(context, agent), notices: notes };
-      });
-  },
+      };
+    }),
 });
 
 const toolInput = z.strictObject({
