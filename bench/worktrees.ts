@@ -3,7 +3,7 @@ import { call, parts, Scene } from "../test/support/scene.ts";
 import { rounded } from "./figures.ts";
 
 const pathOf = (index) => `src/${index % 50}/${Math.floor(index / 5000)}/file-${index}.ts`;
-const filesOf = (count, lines) =>
+export const filesOf = (count, lines) =>
   Object.fromEntries(
     Array.from({ length: count }, (_, index) => [pathOf(index), `export const n = ${index};\n`.repeat(lines)]),
   );
