@@ -44,8 +44,11 @@ describe.each(["opencode1", "opencode2"] as const)("%s's TUI", (program) => {
     const [busy, slow] = [gate(), gate()];
     const names = ["maker", "noter", "slow", "asker"];
     const starts = names.map((name) => call("agent", { task: name.toUpperCase(), name }));
-    const coordinator = ({ replies }) =>
-      replies === 0 ? { calls: starts } : busy.pass().then(() => ({ text: "Noted." }));
+    const coordinator = ({ prompts, replies }) => {
+      // The conversation after /new starts no one, so the only request is the first one's.
+      if (prompts.join().includes("Hello again.")) return { text: "Hello to you." };
+      return replies === 0 ? { calls: starts } : busy.pass().then(() => ({ text: "Noted." }));
+    };
     const workers = parts({
       MAKER: [{ calls: [call("write", { path: "made.txt", content: "by a worker\n" })] }, report("PASS")],
       NOTER: [report("PASS WITH NOTES")],
@@ -112,15 +115,14 @@ describe.each(["opencode1", "opencode2"] as const)("%s's TUI", (program) => {
     await say(terminal, "/new");
     await terminal.shows("Ask anything", /\? 1 request · 2 agents/);
     await say(terminal, "Hello again.");
-    await terminal.lacks("Ask anything");
-    await terminal.shows("? 1 request");
+    await terminal.shows("Hello to you.", "? 1 request");
     await openList(terminal);
     await select(terminal, "asker");
     terminal.press("Enter");
     await terminal.shows("Which colour?", "Your answer");
     await say(terminal, "Green.");
-    await terminal.lacks("1 request");
     await until(() => guest.turns.some(({ prompts }) => prompts.join().includes("The user answered: Green.")));
+    await terminal.lacks("1 request");
   }, 240_000);
 
   test("shows a workflow's phases and pauses it, and asks for a folder in OpenCode's own prompt", async () => {
