@@ -1,5 +1,6 @@
 // The record is OpenCode's and a crash leaves it half written, so a state is derived from ranked evidence and is
 // `unknown` when there is none. Everything here is pure.
+import { formatDuration } from "../base/format.ts";
 import { oneLine } from "../base/text.ts";
 import {
   type Evidence,
@@ -10,6 +11,7 @@ import {
   type Session,
   type Transcript,
   type Turn,
+  type Wait,
 } from "./evidence.ts";
 
 export interface WatchRow {
@@ -20,10 +22,14 @@ export interface WatchRow {
   type: string;
   directory: string;
   state: "running" | "idle" | Outcome | "interrupted" | "unknown";
+  /** What holds up a row that is `running`. */
+  waitsFor: Wait["kind"] | null;
   /** Why the row has that state, as a sentence. */
   evidence: string;
   updatedAt: number;
   usd: number | null;
+  /** False if it may have children that are not among the rows. */
+  hasAllChildren: boolean;
   canStop: boolean;
   canBackground: boolean;
 }
@@ -44,11 +50,13 @@ export function rowOf(session: Session, evidence: Evidence): WatchRow {
     type: oneLine(session.type),
     directory: oneLine(session.directory, 4096),
     state: finding.state,
+    waitsFor: (finding.state === "running" && evidence.waits.get(session.id)?.kind) || null,
     evidence: isAdrift ? `${finding.evidence} Its parent is missing or forms a cycle.` : finding.evidence,
     updatedAt: session.updatedAt,
     usd: session.usd,
+    hasAllChildren: !evidence.incomplete.has(session.id),
     canStop,
-    canBackground: canStop && evidence.offersBackground && blocksParent(session, parent, evidence),
+    canBackground: canStop && evidence.offersBackground && blocksParent(session, evidence),
   };
 }
 
@@ -62,6 +70,7 @@ export function nextProbe(session: Session, evidence: Evidence): string | undefi
   const unreadOwn = evidence.transcripts.has(session.id) ? undefined : session.id;
   const turn = turnOf(session, evidence);
   if (turn?.state === "failed" && turn.error === undefined) return unreadOwn;
+  if (turn?.state === "cancelled" && session.startedAt !== undefined) return unreadParent;
   return isOutcome(turn?.state) ? undefined : (unreadOwn ?? unreadParent);
 }
 
@@ -77,11 +86,14 @@ function parentOf({ id, parent }: Session, { sessions }: Evidence): string | nul
 
 function deriveState(session: Session, parent: string | null, evidence: Evidence): DerivedState {
   const isBusy = evidence.busy.get(session.id);
-  if (isBusy) return { state: "running", evidence: "The server says that it is busy." };
+  if (isBusy) return { state: "running", evidence: describeBusy(evidence.waits.get(session.id), evidence.readAt) };
   if (isBusy === undefined) return { state: "unknown", evidence: "The server gave no status for its folder." };
   if (session.parent === undefined) return { state: "idle", evidence: "The server says that it is not busy." };
 
   const turn = turnOf(session, evidence);
+  if (turn?.state === "cancelled" && isCutOffWithParent(session, parent, evidence)) {
+    return { state: "interrupted", evidence: "Its parent's foreground call for it was interrupted, which cut it off." };
+  }
   if (turn && isOutcome(turn.state)) {
     const cause = turn.state === "failed" && turn.error ? `: ${oneLine(turn.error, 200).replace(/\.$/, "")}` : "";
     return { state: turn.state, evidence: `Its last turn ${ENDINGS[turn.state]}${cause}.` };
@@ -103,6 +115,21 @@ function deriveState(session: Session, parent: string | null, evidence: Evidence
   return { state: "unknown", evidence: whatWasChecked(session, parent, evidence) };
 }
 
+function describeBusy(wait: Wait | undefined, now: number): string {
+  if (!wait) return "The server says that it is busy.";
+  const subject = oneLine(wait.subject, 200);
+  if (wait.kind === "permission") return `It waits in OpenCode for a permission: ${subject}`;
+  if (wait.kind === "question") return `It waits in OpenCode for an answer: ${subject}`;
+  const leftMs = (wait.until ?? 0) - now;
+  return `It tries its model again ${leftMs > 0 ? `in ${formatDuration(leftMs)}` : "now"}, after: ${subject}`;
+}
+
+/** OpenCode 2 gives a child the same ending whether it was stopped or its parent was. The parent's call tells which. */
+function isCutOffWithParent({ id, startedAt }: Session, parent: string | null, evidence: Evidence): boolean {
+  const call = mentionsIn(parent, evidence).findLast(({ source, child }) => source === "call" && child === id);
+  return call?.state === "interrupted" && startedAt !== undefined && call.at >= startedAt;
+}
+
 function whatWasChecked({ id }: Session, parent: string | null, { transcripts }: Evidence): string {
   const tell = (transcript: Transcript | "unreadable" | undefined, shows: string) =>
     transcript === undefined ? "was not probed" : transcript === "unreadable" ? "could not be read" : shows;
@@ -114,7 +141,8 @@ function whatWasChecked({ id }: Session, parent: string | null, { transcripts }:
   return `${checks.join("; ")}.`;
 }
 
-function blocksParent({ id }: Session, parent: string, evidence: Evidence): boolean {
+/** Whether its parent is busy, and in a foreground call for it. */
+export function blocksParent({ id, parent = "" }: Session, evidence: Evidence): boolean {
   const calls = mentionsIn(parent, evidence).filter((mention) => mention.source === "call");
   const call = calls.findLast(({ child }) => child === id) ?? calls.findLast(({ child }) => child === undefined);
   return evidence.busy.get(parent) === true && call?.state === "blocking";

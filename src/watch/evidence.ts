@@ -20,7 +20,10 @@ export interface Session {
   title: string;
   type: string;
   directory: string;
+  createdAt: number;
   updatedAt: number;
+  /** When its last turn began, where the server lists that. */
+  startedAt?: number;
   usd: number | null;
   /** Set where the server lists how the last turn ended, which saves reading the transcript. */
   ended?: Turn;
@@ -31,7 +34,7 @@ export interface Mention {
   source: "notice" | "call";
   /** OpenCode 2 does not record which child a call started until the call returns. */
   child?: string;
-  state: Outcome | "blocking" | "background";
+  state: Outcome | "blocking" | "background" | "interrupted";
   at: number;
 }
 
@@ -41,13 +44,27 @@ export interface Transcript {
   mentions: Mention[];
 }
 
+/** Why a busy conversation is not getting on. */
+export interface Wait {
+  kind: "permission" | "question" | "retry";
+  /** What it asks, or the error after which it will try again. */
+  subject: string;
+  /** When the next try is due. */
+  until?: number;
+}
+
 export interface Evidence {
+  /** When it was gathered, by our own clock. */
+  readAt: number;
   /** Newest first. */
   sessions: ReadonlyMap<string, Session>;
   /** Has no entry for a conversation that the server was not asked about. */
   busy: ReadonlyMap<string, boolean>;
   /** Has no entry for a transcript that was not probed. */
   transcripts: ReadonlyMap<string, Transcript | "unreadable">;
+  waits: ReadonlyMap<string, Wait>;
+  /** The conversations that may have children which are not listed. */
+  incomplete: ReadonlySet<string>;
   offersBackground: boolean;
 }
 

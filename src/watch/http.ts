@@ -32,19 +32,24 @@ export class Http {
 
   /** Refuses with `opencode_bad_answer` when only this answer is at fault, and with other codes when the server is. */
   async get<T>(shape: z.ZodType<T>, path: string, query: Query = {}): Promise<T> {
-    const body = await this.send("GET", path, query);
+    return (await this.exchange(shape, path, query)).body;
+  }
+
+  /** As `get`, with the answer's headers. */
+  async exchange<T>(shape: z.ZodType<T>, path: string, query: Query): Promise<{ body: T; headers: Headers }> {
+    const { text, headers } = await this.send("GET", path, query);
     try {
-      return shape.parse(JSON.parse(body));
+      return { body: shape.parse(JSON.parse(text)), headers };
     } catch {
       throw this.badAnswer(path, "something that Coppice does not understand");
     }
   }
 
-  post(path: string, query: Query = {}): Promise<string> {
-    return this.send("POST", path, query);
+  async post(path: string, query: Query = {}): Promise<string> {
+    return (await this.send("POST", path, query)).text;
   }
 
-  private async send(method: string, path: string, query: Query): Promise<string> {
+  private async send(method: string, path: string, query: Query): Promise<{ text: string; headers: Headers }> {
     const url = new URL(this.base + path);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     // A proxy cannot reach our loopback, and would see the password.
@@ -58,7 +63,7 @@ export class Http {
         signal: this.deadline,
         proxy,
       });
-      if (response.ok) return await this.read(response, path);
+      if (response.ok) return { text: await this.read(response, path), headers: response.headers };
       await response.body?.cancel();
       throw response.status === 401 ? this.unauthorized() : this.badAnswer(path, `HTTP ${response.status}`);
     } catch (error) {

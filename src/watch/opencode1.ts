@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
-import { MESSAGES_MAX, type Mention, type Outcome, type Session, type Transcript, type Turn } from "./evidence.ts";
+import { MESSAGES_MAX, type Session, type Wait } from "./evidence.ts";
 import type { Http } from "./http.ts";
-import { Id, listOf, outcomeOfError, PARTS_MAX, type Server, Time } from "./server.ts";
+import { messageOf, Stored, transcriptOf } from "./messages1.ts";
+import { CHILDREN_MAX, Id, ignoreBadAnswer, listOf, optional, PARTS_MAX, type Server, Time } from "./server.ts";
 
 const Listed = z
   .object({
@@ -12,51 +13,62 @@ const Listed = z
     agent: z.string().default(""),
     directory: z.string().max(4096),
     cost: z.number().optional(),
-    time: z.object({ updated: Time }),
+    time: z.object({ created: Time.default(0), updated: Time }),
   })
-  .transform(({ id, parentID, title, agent, directory, cost, time }): Session => {
-    return { id, parent: parentID, title, type: agent, directory, updatedAt: time.updated, usd: cost ?? null };
-  });
+  .transform(
+    ({ id, parentID, title, agent, directory, cost, time }): Session => ({
+      id,
+      parent: parentID,
+      title,
+      type: agent,
+      directory,
+      createdAt: time.created,
+      updatedAt: time.updated,
+      usd: cost ?? null,
+    }),
+  );
 
-const Notice = z.object({ type: z.literal("text"), synthetic: z.literal(true), text: z.string() });
+const Status = z.record(Id, z.object({ type: z.string(), message: optional(z.string()), next: optional(Time) }));
 
-const Call = z.object({
-  type: z.literal("tool"),
-  tool: z.literal("task"),
-  state: z.object({
-    status: z.enum(["running", "completed", "error"]),
-    output: z.string().default(""),
-    error: z.string().default(""),
-    metadata: z.object({ sessionId: Id, background: z.boolean().optional() }),
-    time: z.object({ start: Time, end: Time.optional() }),
+const Asked = z.object({ sessionID: Id, tool: z.object({ messageID: Id }).optional() });
+const Permission = Asked.extend({ permission: z.string(), patterns: z.array(z.string()) }).transform(
+  ({ permission, patterns, ...asked }) => ({
+    ...asked,
+    wait: { kind: "permission", subject: `${permission} ${patterns.join(", ")}` } satisfies Wait,
   }),
-});
-
-const Message = z.object({
-  info: z.object({
-    role: z.string(),
-    time: z.object({ created: Time, completed: Time.optional() }),
-    finish: z.string().optional(),
-    error: z.object({ name: z.string(), data: z.object({ message: z.string().optional() }).optional() }).optional(),
+);
+const Question = Asked.extend({ questions: z.array(z.object({ question: z.string() })) }).transform(
+  ({ questions, ...asked }) => ({
+    ...asked,
+    wait: { kind: "question", subject: questions.map(({ question }) => question).join(" ") } satisfies Wait,
   }),
-  parts: listOf(z.discriminatedUnion("type", [Notice, Call]), PARTS_MAX),
-});
-type Message = z.infer<typeof Message>;
+);
 
 export function openCode1(http: Http): Server {
+  const read = ({ id, directory }: Session, before?: string) =>
+    http.exchange(z.array(Stored).max(MESSAGES_MAX), `/session/${id}/message`, {
+      directory,
+      limit: MESSAGES_MAX,
+      before,
+    });
   return {
     list: (limit, directory) => http.get(listOf(Listed, limit), "/experimental/session", { limit, directory }),
     session: (id) => http.get(Listed, `/session/${id}`),
+    children: (id) => http.get(listOf(Listed, CHILDREN_MAX), `/session/${id}/children`),
     isBusyByFolder: true,
     async busy(directory) {
-      const status = await http.get(z.record(Id, z.object({ type: z.string() })), "/session/status", { directory });
+      const status = await http.get(Status, "/session/status", { directory });
       return Object.keys(status).filter((id) => status[id]?.type !== "idle");
     },
-    async transcript({ id, directory }): Promise<Transcript> {
-      const shape = z.array(Message).max(MESSAGES_MAX);
-      const messages = await http.get(shape, `/session/${id}/message`, { directory, limit: MESSAGES_MAX });
-      const last = messages.at(-1);
-      return { turn: last && turnOf(last), mentions: messages.flatMap(mentionsIn) };
+    waits: (directory, busy) => waitsIn(http, directory, busy),
+    transcript: async (session) => transcriptOf((await read(session)).body),
+    async page(session, before) {
+      const { body, headers } = await read(session, before);
+      return { messages: body.map(messageOf), earlier: headers.get("x-next-cursor") ?? undefined };
+    },
+    async depth(directory) {
+      return (await http.get(z.object({ subagent_depth: z.number().optional() }), "/config", { directory }))
+        .subagent_depth;
     },
     async offersBackground() {
       const shape = z.object({ backgroundSubagents: z.boolean() });
@@ -72,40 +84,23 @@ export function openCode1(http: Http): Server {
   };
 }
 
-function turnOf({ info: { role, time, finish, error } }: Message): Turn {
-  const at = time.created;
-  if (role !== "assistant") return { state: "unclear", at };
-  if (error?.name === "MessageAbortedError") return { state: "cancelled", at };
-  if (error) return { state: "failed", at, error: error.data?.message ?? error.name };
-  if (time.completed === undefined) return { state: "open", at };
-  if (finish === "stop") return { state: "completed", at };
-  if (finish === "length" || finish === "content-filter" || finish === "error") {
-    return { state: "failed", at, error: `the model's reply ended with "${finish}"` };
+async function waitsIn(http: Http, directory: string, busy: Session[]): Promise<Map<string, Wait>> {
+  const [status, permissions, questions] = await Promise.all([
+    http.get(Status, "/session/status", { directory }),
+    http.get(listOf(Permission, PARTS_MAX), "/permission", { directory }).catch(ignoreBadAnswer),
+    http.get(listOf(Question, PARTS_MAX), "/question", { directory }).catch(ignoreBadAnswer),
+  ]);
+  const requests = [...(permissions ?? []), ...(questions ?? [])];
+  const waits = new Map<string, Wait>();
+  for (const { id } of busy) {
+    const { type, message = "", next } = status[id] ?? {};
+    if (type === "retry") waits.set(id, { kind: "retry", subject: message, until: next });
+    const request = requests.findLast((each) => each?.sessionID === id);
+    if (!request) continue;
+    // A request stays in the list after its turn is stopped, so it counts only while its reply is open.
+    const path = request.tool && `/session/${id}/message/${request.tool.messageID}`;
+    const reply = path ? await http.get(Stored, path, { directory }).catch(ignoreBadAnswer) : undefined;
+    if (reply?.info.time.completed === undefined) waits.set(id, request.wait);
   }
-  return { state: "unclear", at };
-}
-
-function mentionsIn({ info, parts }: Message): Mention[] {
-  return parts.flatMap((part): Mention[] => {
-    if (part?.type === "tool") {
-      const { metadata, time } = part.state;
-      const state = stateOf(part);
-      return state ? [{ source: "call", child: metadata.sessionId, state, at: time.end ?? time.start }] : [];
-    }
-    const notice = part && info.role === "user" ? handBackOf(part.text) : undefined;
-    return notice ? [{ source: "notice", ...notice, at: info.time.created }] : [];
-  });
-}
-
-function stateOf({ state }: z.infer<typeof Call>): Mention["state"] | undefined {
-  if (state.metadata.background) return "background";
-  if (state.status === "running") return "blocking";
-  if (state.status === "error") return outcomeOfError(state.error);
-  return handBackOf(state.output)?.state ?? "completed";
-}
-
-/** Only the opening tag counts: the rest is the child's own text, which could imitate another. */
-function handBackOf(text: string): { child: string; state: Outcome } | undefined {
-  const [, child, state] = /^<task id="([\w-]+)" state="(completed|error)"/.exec(text) ?? [];
-  return child ? { child, state: state === "error" ? "failed" : "completed" } : undefined;
+  return waits;
 }

@@ -1,12 +1,8 @@
 import { z } from "zod";
-import { MESSAGES_MAX, type Mention, type Session, type Transcript, type Turn } from "./evidence.ts";
+import { MESSAGES_MAX, type Session, type Wait } from "./evidence.ts";
 import type { Http } from "./http.ts";
-import { Id, listOf, outcomeOfError, PARTS_MAX, type Server, Time } from "./server.ts";
-
-const OUTCOMES = { succeeded: "completed", failed: "failed", interrupted: "cancelled" } as const;
-const Ending = z.enum(["succeeded", "failed", "interrupted"]).transform((outcome) => OUTCOMES[outcome]);
-
-const Failure = z.object({ message: z.string() });
+import { Ending, messageOf, Stored, transcriptOf } from "./messages2.ts";
+import { CHILDREN_MAX, Id, ignoreBadAnswer, listOf, optional, PARTS_MAX, type Server, Time } from "./server.ts";
 
 const Listed = z
   .object({
@@ -17,7 +13,7 @@ const Listed = z
     location: z.object({ directory: z.string().max(4096) }),
     cost: z.number().optional(),
     outcome: Ending.optional(),
-    time: z.object({ updated: Time, busy: Time.default(0), idle: Time.default(0) }),
+    time: z.object({ created: Time.default(0), updated: Time, busy: Time.default(0), idle: Time.default(0) }),
   })
   .transform(
     ({ id, parentID, title, agent, location, cost, outcome, time }): Session => ({
@@ -26,53 +22,69 @@ const Listed = z
       title,
       type: agent,
       directory: location.directory,
+      createdAt: time.created,
       updatedAt: Math.max(time.updated, time.busy, time.idle),
+      startedAt: time.busy,
       usd: cost ?? null,
       // An outcome from before the last start belongs to an earlier turn.
       ended: outcome && time.idle >= time.busy ? { state: outcome, at: time.idle } : undefined,
     }),
   );
 
-const Call = z.object({
-  name: z.literal("subagent"),
-  state: z.object({
-    status: z.enum(["running", "completed", "error"]),
-    input: z.object({ sessionID: Id.optional() }),
-    metadata: z.object({ sessionID: Id.optional(), status: z.string().optional() }).default({}),
-    error: Failure.optional(),
-  }),
-  time: z.object({ created: Time, completed: Time.optional() }),
-});
+const Permission = z
+  .object({ sessionID: Id, action: z.string(), resources: z.array(z.string()) })
+  .transform(({ sessionID, action, resources }): [string, Wait] => [
+    sessionID,
+    { kind: "permission", subject: `${action} ${resources.join(", ")}` },
+  ]);
 
-const Notice = z.object({
-  source: z.literal("subagent"),
-  childID: Id,
-  state: z.enum(["completed", "error", "cancelled"]),
-});
+const Form = z
+  .object({ sessionID: Id, title: z.string(), fields: z.array(z.object({ description: optional(z.string()) })) })
+  .transform(({ sessionID, title, fields }): [string, Wait] => [
+    sessionID,
+    { kind: "question", subject: fields.flatMap(({ description }) => description ?? []).join(" ") || title },
+  ]);
 
-const Message = z.object({
-  type: z.string(),
-  time: z.object({ created: Time }),
-  outcome: Ending.optional(),
-  error: Failure.optional(),
-  metadata: z.unknown().optional(),
-  content: listOf(Call, PARTS_MAX).optional(),
-});
-type Message = z.infer<typeof Message>;
+/** The files of settings, from the weakest to the strongest. */
+const Settings = listOf(
+  z.object({ info: z.object({ experimental: z.object({ subagent_depth: z.number() }) }) }),
+  PARTS_MAX,
+);
+
+async function dataOf<T>(http: Http, shape: z.ZodType<T>, path: string, query = {}): Promise<T> {
+  return (await http.get(z.object({ data: shape }), path, query)).data;
+}
 
 export function openCode2(http: Http): Server {
-  const data = async <T>(shape: z.ZodType<T>, path: string, query = {}) =>
-    (await http.get(z.object({ data: shape }), path, query)).data;
+  async function read({ id }: Session, cursor?: string) {
+    const shape = z.object({
+      data: z.array(Stored).max(MESSAGES_MAX),
+      cursor: optional(z.object({ next: z.string() })),
+    });
+    const query = { limit: MESSAGES_MAX, cursor, order: cursor ? undefined : "desc" };
+    const answer = await http.get(shape, `/api/session/${id}/message`, query);
+    return {
+      stored: answer.data.reverse(),
+      earlier: answer.data.length === MESSAGES_MAX ? answer.cursor?.next : undefined,
+    };
+  }
+  const list = (limit: number, query: object) =>
+    dataOf(http, listOf(Listed, limit), "/api/session", { limit, order: "desc", ...query });
   return {
-    list: (limit, directory) => data(listOf(Listed, limit), "/api/session", { limit, directory, order: "desc" }),
-    session: (id) => data(Listed, `/api/session/${id}`),
+    list: (limit, directory) => list(limit, { directory }),
+    session: (id) => dataOf(http, Listed, `/api/session/${id}`),
+    children: (parentID) => list(CHILDREN_MAX, { parentID }),
     isBusyByFolder: false,
-    busy: async () => Object.keys(await data(z.record(Id, z.unknown()), "/api/session/active")),
-    async transcript(session): Promise<Transcript> {
-      const query = { limit: MESSAGES_MAX, order: "desc" };
-      const path = `/api/session/${session.id}/message`;
-      const messages = (await data(z.array(Message).max(MESSAGES_MAX), path, query)).reverse();
-      return { turn: turnOf(session, messages), mentions: messages.flatMap(mentionsIn) };
+    busy: async () => Object.keys(await dataOf(http, z.record(Id, z.unknown()), "/api/session/active")),
+    waits: (directory, busy) => waitsIn(http, directory, busy),
+    transcript: async (session) => transcriptOf(session, (await read(session)).stored),
+    async page(session, before) {
+      const { stored, earlier } = await read(session, before);
+      return { messages: stored.map(messageOf), earlier };
+    },
+    async depth(directory) {
+      const files = await http.get(Settings, "/api/config", { "location[directory]": directory });
+      return files.findLast((file) => file !== null)?.info.experimental.subagent_depth;
     },
     async offersBackground() {
       // This generation has no flag for it, but describes its own endpoints.
@@ -88,31 +100,18 @@ export function openCode2(http: Http): Server {
   };
 }
 
-/** Every turn that ends writes an `idle` message. */
-function turnOf(session: Session, messages: Message[]): Turn | undefined {
-  const last = messages.findLast(({ type }) => type === "idle" || type === "assistant" || type === "user");
-  if (!last) return undefined;
-  const at = last.time.created;
-  // A turn can be cut off before its first message, which leaves an earlier turn's ending last.
-  if (!last.outcome || (!session.ended && at < session.updatedAt)) return { state: "open", at };
-  return { state: last.outcome, at, error: last.error?.message ?? "" };
-}
-
-function mentionsIn({ type, time, metadata, content = [] }: Message): Mention[] {
-  const notice = type === "synthetic" ? Notice.safeParse(metadata).data : undefined;
-  if (!notice) return content.flatMap((call) => (call ? mentionOf(call) : []));
-  const state = notice.state === "error" ? "failed" : notice.state;
-  return [{ source: "notice", child: notice.childID, state, at: time.created }];
-}
-
-function mentionOf({ state: call, time }: z.infer<typeof Call>): Mention[] {
-  const child = call.metadata.sessionID ?? call.input.sessionID;
-  const state = stateOf(call);
-  return state ? [{ source: "call", child, state, at: time.completed ?? time.created }] : [];
-}
-
-function stateOf({ status, metadata, error }: z.infer<typeof Call>["state"]): Mention["state"] | undefined {
-  if (status === "running") return "blocking";
-  if (status === "error") return outcomeOfError(error?.message ?? "");
-  return metadata.status === "completed" ? "completed" : "background";
+async function waitsIn(http: Http, directory: string, busy: Session[]): Promise<Map<string, Wait>> {
+  const requests = (shape: z.ZodType<[string, Wait]>, path: string) =>
+    dataOf(http, listOf(shape, PARTS_MAX), path, { "location[directory]": directory }).catch(ignoreBadAnswer);
+  const asked = await Promise.all([requests(Permission, "/api/permission/request"), requests(Form, "/api/form")]);
+  const waits = new Map(asked.flat().flatMap((request) => (request ? [request] : [])));
+  // Only a conversation's open reply tells of a retry.
+  for (const { id } of busy.filter((session) => !waits.has(session.id))) {
+    const query = { limit: 1, order: "desc", type: "assistant" };
+    const [reply] =
+      (await dataOf(http, z.array(Stored), `/api/session/${id}/message`, query).catch(ignoreBadAnswer)) ?? [];
+    const retry = reply?.time.completed === undefined && reply?.retry;
+    if (retry) waits.set(id, { kind: "retry", subject: retry.error.message, until: retry.at });
+  }
+  return waits;
 }

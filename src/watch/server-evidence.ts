@@ -1,116 +1,88 @@
-// Gathers evidence from a server, within fixed limits, and says where a limit cut it short.
+// Adds to a listing what the states of its rows depend on: transcripts, and what the busy ones wait for.
 import { plural } from "../base/text.ts";
 import { nextProbe } from "./derive.ts";
-import { type Evidence, isOutcome, type Session, type Transcript } from "./evidence.ts";
-import { Id, ignoreBadAnswer, type Server } from "./server.ts";
+import { type Evidence, isOutcome, type Session, type Transcript, type Wait } from "./evidence.ts";
+import { Listing } from "./listing.ts";
+import { ignoreBadAnswer } from "./server.ts";
 
-const SESSIONS_MAX = 200;
-const LOOKUPS_MAX = 50;
-const FOLDERS_MAX = 8;
 const PROBES_MAX = 12;
+const RECHECKS_MAX = 4;
+const WAITS_MAX = 100;
 
-export class ServerEvidence implements Evidence {
-  sessions = new Map<string, Session>();
-  readonly busy = new Map<string, boolean>();
+export class ServerEvidence extends Listing implements Evidence {
+  readonly readAt = Date.now();
+  /** The longest unread first. */
   readonly transcripts = new Map<string, Transcript | "unreadable">();
+  readonly waits = new Map<string, Wait>();
   offersBackground = false;
-  readonly notices = new Set<string>();
+  /** How many rows need a transcript that there was no probe left for. */
+  unchecked = 0;
+  private readonly probed = new Set<string>();
 
-  constructor(
-    readonly server: Server,
-    private readonly directory?: string,
-  ) {}
-
-  /** Learns which conversations there are, and which are busy. */
-  async list(): Promise<void> {
-    const entries = await this.server.list(SESSIONS_MAX + 1, this.directory);
-    const listed = entries.slice(0, SESSIONS_MAX).filter((entry) => entry !== null);
-    const isCut = entries.length > SESSIONS_MAX;
-    if (isCut) this.notices.add(`Only the newest ${SESSIONS_MAX} conversations are listed, with their parents.`);
-    const skipped = entries.filter((entry) => entry === null).length;
-    if (skipped) this.notices.add(`Left out ${plural(skipped, "conversation")} that Coppice does not understand.`);
-
-    this.add(listed);
-    await this.lookUp(listed.flatMap(({ parent }) => parent ?? []));
-    const busy = await this.askBusy();
-    // An old conversation that is still at work matters more than most that made the cut.
-    if (isCut && (await this.lookUp(busy, this.directory)) > 0) await this.askBusy();
-    if ([...this.sessions.values()].some(({ id, parent }) => parent !== undefined && this.busy.get(id))) {
+  override async list(earlier?: Listing): Promise<void> {
+    await super.list(earlier);
+    if (this.busySessions().some(({ parent }) => parent !== undefined)) {
       this.offersBackground = (await this.server.offersBackground().catch(ignoreBadAnswer)) ?? false;
     }
   }
 
-  /** Keeps the endings that an earlier refresh read, so that a long list fills in over a few refreshes. */
+  async askWaits(): Promise<void> {
+    const busy = this.busySessions();
+    if (busy.length > WAITS_MAX)
+      this.notices.add(`Only the newest ${WAITS_MAX} busy conversations say what they wait for.`);
+    for (const [directory, sessions] of Map.groupBy(busy.slice(0, WAITS_MAX), (session) => session.directory)) {
+      const waits = await this.server.waits(directory, sessions).catch(ignoreBadAnswer);
+      for (const [id, wait] of waits ?? []) this.waits.set(id, wait);
+    }
+  }
+
+  /** Keeps what an earlier refresh read, whatever it showed, so that this one's probes go to the rest. */
   recall(earlier: Evidence): void {
-    for (const session of this.sessions.values()) {
-      const before = earlier.sessions.get(session.id);
-      if (before?.updatedAt !== session.updatedAt || earlier.busy.get(session.id) || this.busy.get(session.id))
-        continue;
-      const transcript = earlier.transcripts.get(session.id);
-      const turn = typeof transcript === "object" ? transcript.turn : before.ended;
-      if (isOutcome(turn?.state)) session.ended = turn;
+    for (const [id, transcript] of earlier.transcripts) {
+      const [session, before] = [this.sessions.get(id), earlier.sessions.get(id)];
+      const isBusy = this.busy.get(id);
+      // One that stays busy always changes, and would take a probe each time. It is rechecked in its turn instead.
+      const isUsable = isBusy === earlier.busy.get(id) && (isBusy || session?.updatedAt === before?.updatedAt);
+      if (isUsable) this.transcripts.set(id, transcript);
     }
   }
 
   /** Reads the transcripts that the rows of `sessions` depend on, in that order. */
   async probe(sessions: Session[]): Promise<void> {
     for (const session of sessions) {
-      while (this.transcripts.size < PROBES_MAX) {
-        const target = this.sessions.get(nextProbe(session, this) ?? "");
-        if (!target) break;
-        this.transcripts.set(target.id, (await this.server.transcript(target).catch(ignoreBadAnswer)) ?? "unreadable");
+      while (this.probed.size < PROBES_MAX) {
+        const target = nextProbe(session, this);
+        if (target === undefined) break;
+        await this.read(target);
       }
     }
+    await this.recheck();
     // A turn that began while we read would otherwise pass for one that was cut off.
-    if (this.transcripts.size > 0) await this.askBusy();
-    const left = this.transcripts.size < PROBES_MAX ? 0 : sessions.filter((each) => nextProbe(each, this)).length;
-    if (left === 0) return;
-    const unchecked = plural(left, "older sub-agent");
-    this.notices.add(`A refresh reads at most ${PROBES_MAX} transcripts, which left ${unchecked} not fully checked.`);
+    if (this.probed.size > 0) await this.askBusy();
+    if (this.probed.size >= PROBES_MAX) this.unchecked = sessions.filter((each) => nextProbe(each, this)).length;
+    if (this.unchecked === 0) return;
+    const left = plural(this.unchecked, "older sub-agent");
+    this.notices.add(`A refresh reads at most ${PROBES_MAX} transcripts, which left ${left} not fully checked.`);
   }
 
-  private add(found: Session[]): void {
-    const all = [...this.sessions.values(), ...found].sort((a, b) => b.updatedAt - a.updatedAt);
-    this.sessions = new Map();
-    for (const session of all) if (!this.sessions.has(session.id)) this.sessions.set(session.id, session);
+  /** For an action, which needs these whatever a row does. */
+  async readAll(ids: string[]): Promise<void> {
+    for (const id of new Set(ids)) await this.read(id);
   }
 
-  /** Adds these conversations and their ancestors, where the list lacked them. Returns how many it added. */
-  private async lookUp(ids: string[], directory?: string): Promise<number> {
-    const wanted = new Set(ids);
-    const found: Session[] = [];
-    let lookups = 0;
-    for (const id of wanted) {
-      if (this.sessions.has(id) || !Id.safeParse(id).success) continue;
-      if (++lookups > LOOKUPS_MAX) {
-        this.notices.add(
-          `More than ${LOOKUPS_MAX} parents or busy conversations are older than the list and left out.`,
-        );
-        break;
-      }
-      const session = await this.server.session(id).catch(ignoreBadAnswer);
-      if (session?.id !== id || (directory && session.directory !== directory)) continue;
-      found.push(session);
-      if (session.parent) wanted.add(session.parent);
-    }
-    this.add(found);
-    return found.length;
+  /** A transcript can grow while its conversation's time stands still, so those that have not ended take turns. */
+  private async recheck(): Promise<void> {
+    const mayGrow = ([id, transcript]: [string, Transcript | "unreadable"]) =>
+      !this.probed.has(id) && (transcript === "unreadable" || this.busy.get(id) || !isOutcome(transcript.turn?.state));
+    const due = [...this.transcripts].filter(mayGrow).slice(0, Math.min(RECHECKS_MAX, PROBES_MAX - this.probed.size));
+    for (const [id] of due) await this.read(id);
   }
 
-  /** Returns the busy ids, listed or not. What was once seen busy stays so for the rest of this refresh. */
-  private async askBusy(): Promise<string[]> {
-    const { server } = this;
-    const groups = Map.groupBy(this.sessions.values(), ({ directory }) => (server.isBusyByFolder ? directory : ""));
-    if (groups.size > FOLDERS_MAX) {
-      this.notices.add(`OpenCode 1 gives status folder by folder. Only the ${FOLDERS_MAX} last used were checked.`);
-    }
-    const answers = [...groups].slice(0, FOLDERS_MAX).map(async ([directory, sessions]) => {
-      const answer = await server.busy(directory).catch(ignoreBadAnswer);
-      if (!answer) return [];
-      const ids = new Set(answer);
-      for (const { id } of sessions) this.busy.set(id, this.busy.get(id) || ids.has(id));
-      return answer;
-    });
-    return (await Promise.all(answers)).flat();
+  private async read(id: string): Promise<void> {
+    const session = this.sessions.get(id);
+    const transcript = session && (await this.server.transcript(session).catch(ignoreBadAnswer));
+    this.probed.add(id);
+    this.transcripts.delete(id);
+    this.transcripts.set(id, transcript ?? "unreadable");
   }
 }

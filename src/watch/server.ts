@@ -1,16 +1,25 @@
 import { z } from "zod";
 import { hasCode } from "../base/refusal.ts";
-import type { Outcome, Session, Transcript } from "./evidence.ts";
+import type { Page } from "./conversation.ts";
+import type { Outcome, Session, Transcript, Wait } from "./evidence.ts";
 
 /** One generation's API. */
 export interface Server {
   /** The newest conversations. Null stands for an entry that is not understood. */
   list(limit: number, directory?: string): Promise<(Session | null)[]>;
   session(id: string): Promise<Session>;
+  /** At most `CHILDREN_MAX`. */
+  children(id: string): Promise<(Session | null)[]>;
   /** The ids that are busy, among those of `directory` if `isBusyByFolder`. */
   busy(directory?: string): Promise<string[]>;
   isBusyByFolder: boolean;
   transcript(session: Session): Promise<Transcript>;
+  /** What these busy conversations of `directory` wait for, by id. */
+  waits(directory: string, busy: Session[]): Promise<Map<string, Wait>>;
+  /** The last `MESSAGES_MAX` messages, or those before a cursor. */
+  page(session: Session, before?: string): Promise<Page>;
+  /** The folder's `subagent_depth`, if it is set. */
+  depth(directory: string): Promise<number | undefined>;
   offersBackground(): Promise<boolean>;
   stop(child: Session): Promise<void>;
   /** Moves every foreground call of `parent` to the background. */
@@ -31,7 +40,13 @@ export function listOf<T>(entry: z.ZodType<T>, entriesMax: number): z.ZodType<(T
     .transform((entries) => entries.map((each) => entry.safeParse(each).data ?? null));
 }
 
+/** A field that tools and plugins may give any shape. Another shape is taken as its absence. */
+export function optional<T>(shape: z.ZodType<T>) {
+  return shape.optional().catch(undefined);
+}
+
 export const PARTS_MAX = 10_000;
+export const CHILDREN_MAX = 2000;
 
 /** What the error of a foreground call says about the child. Others, such as the parent's own abort, say nothing. */
 export function outcomeOfError(message: string): Outcome | undefined {

@@ -3,9 +3,9 @@ import type { Peer } from "./programs.ts";
 export const PASSWORD = "pass wörd";
 
 /** Starts `opencode serve` on loopback. `call` makes a request to it and returns the JSON, if any. */
-export async function serveOpenCode(peer: Peer, env: Record<string, string> = {}) {
+export async function serveOpenCode(peer: Peer, env: Record<string, string> = {}, wantedPort = 0) {
   // Given port 0, OpenCode 1 would take 4096, where the developer's own tools look for theirs.
-  const free = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
+  const free = Bun.serve({ hostname: "127.0.0.1", port: wantedPort, fetch: () => new Response() });
   const { origin: url, port } = free.url;
   await free.stop(true);
   const args = ["serve", "--hostname", "127.0.0.1", "--port", port];
@@ -26,5 +26,5 @@ export async function serveOpenCode(peer: Peer, env: Record<string, string> = {}
     if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${text}`);
     return text ? JSON.parse(text) : undefined;
   }
-  return { url, call };
+  return { url, call, server };
 }

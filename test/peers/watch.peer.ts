@@ -4,26 +4,9 @@ import { Http } from "../../src/watch/http.ts";
 import { openCode1 } from "../../src/watch/opencode1.ts";
 import { openCode2 } from "../../src/watch/opencode2.ts";
 import { watchOpenCode } from "../../src/watch/watch.ts";
+import { BACKGROUND, script, sessionsOf } from "./native-agents.ts";
 import { PASSWORD, serveOpenCode } from "./opencode.ts";
 import { Peer } from "./programs.ts";
-
-const BACKGROUND = { OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS: "1" };
-
-/** A root starts the children that its prompt lists, each as `name act mode`. A child does what its act says. */
-function script({ tools, prompts, replies }) {
-  const act = /ACT (\w+)/.exec(prompts.join())?.[1];
-  if (tools.length === 0) return { text: "A title" };
-  if (act === "fail") return { status: 400, text: "No such model" };
-  if (act) return { text: "Working on it", chunks: 4, stall: act === "hang" || undefined };
-  if (replies > 0) return { text: "Noted" };
-  const calls = [...prompts.join().matchAll(/CHILD (\w+) (\w+) (\w+)/g)].map(([, description, act, mode]) => {
-    const input = { description, prompt: `ACT ${act}`, ...(mode === "background" && { background: true }) };
-    return tools.includes("task")
-      ? { name: "task", input: { ...input, subagent_type: "general" } }
-      : { name: "subagent", input: { ...input, agent: "general" } };
-  });
-  return { calls };
-}
 
 async function eventually(expected, read) {
   for (const deadline = Date.now() + 40_000; ; await Bun.sleep(200)) {
@@ -38,15 +21,7 @@ async function start(program, peer, env) {
   const { url, call } = await serveOpenCode(peer, env);
   const watcher = watchOpenCode({ url, password: PASSWORD });
 
-  async function delegate(title, ...children) {
-    const text = children.map((child) => `CHILD ${child}`).join("\n");
-    if (program === "opencode1") {
-      const { id } = await call("POST", "/session", { title });
-      return call("POST", `/session/${id}/prompt_async`, { parts: [{ type: "text", text }] });
-    }
-    const { data } = await call("POST", "/api/session", { title, location: { directory: peer.project } });
-    return call("POST", `/api/session/${data.id}/prompt`, { text });
-  }
+  const { delegate } = sessionsOf(program, peer, call);
 
   /** Refreshes until the rows, by the first word of their titles, match. */
   function until(expected) {

@@ -9,6 +9,8 @@ function evidenceOf(sessions, { busy = [], transcripts = {}, offersBackground = 
     sessions: new Map(sessions.map((each) => [each.id, each])),
     busy: new Map(sessions.map(({ id }) => [id, busy.includes(id)])),
     transcripts: new Map(Object.entries(transcripts)),
+    waits: new Map(),
+    incomplete: new Set(),
     offersBackground,
   };
 }
@@ -38,6 +40,16 @@ test.each([
   ["an unclear turn is not guessed at", { turn: "unclear" }, "unknown", "no turn that ended"],
 ])("%s", (_, given, state, evidence) => {
   expect(childRow(given)).toMatchObject({ state, evidence: expect.stringContaining(evidence) });
+});
+
+test("a cancelled child was interrupted only if its parent's call for that same turn was", () => {
+  const child = { ...session("child", "root"), startedAt: 5, ended: { state: "cancelled", at: 10 } };
+  const stateGiven = (...mentions) =>
+    rowOf(child, evidenceOf([session("root"), child], { transcripts: { root: { mentions } } })).state;
+  expect(stateGiven(call("interrupted", { at: 9 }))).toBe("interrupted");
+  expect(stateGiven(call("interrupted", { at: 4 }))).toBe("cancelled");
+  expect(stateGiven(call("interrupted", { at: 6 }), call("cancelled"))).toBe("cancelled");
+  expect(stateGiven(call("interrupted", { child: "x" }))).toBe("cancelled");
 });
 
 test("an unknown row says what could not be checked", () => {

@@ -29,17 +29,19 @@ function serve(answer) {
     },
   });
   const url = server.url.origin;
-  return { url, requests, ...watchOpenCode({ url }), [Symbol.dispose]: () => void server.stop(true) };
+  return Object.assign(watchOpenCode({ url }), { url, requests, [Symbol.dispose]: () => void server.stop(true) });
 }
 
-function serveOpenCode1(sessions, { busy = () => [], messages = () => FINISHED } = {}) {
+function serveOpenCode1(sessions, { busy = () => [], messages = () => FINISHED, abort = () => true } = {}) {
   return serve(({ pathname, searchParams }) => {
     const [, , id, verb] = pathname.split("/");
     if (pathname === "/global/health") return { healthy: true, version: "1.0.0" };
     if (pathname === "/experimental/session") return sessions.slice(0, Number(searchParams.get("limit")));
     if (id === "status")
       return Object.fromEntries(busy(searchParams.get("directory")).map((each) => [each, { type: "busy" }]));
-    return verb === "message" ? messages(id) : verb === "abort" || sessions.find((each) => each.id === id);
+    if (verb === "children") return sessions.filter(({ parentID }) => parentID === id);
+    if (verb === "abort") return abort(id);
+    return verb === "message" ? messages(id) : sessions.find((each) => each.id === id);
   });
 }
 
@@ -58,6 +60,21 @@ test("a refresh probes the newest 12 and says so, and the next takes the rest", 
   expect(probesOf(server)).toEqual(["c12", "c13"]);
   expect(statesOf(second)).toMatchObject({ c0: "completed", c13: "completed" });
   expect(second.notices).toEqual([]);
+});
+
+test.each([
+  ["interrupted", () => OPEN],
+  ["silent", () => []],
+  ["unreadable", () => new Response("", { status: 500 })],
+])("%s children do not keep the probes from older ones, and are read again in turn", async (_, unsettled) => {
+  let isOver = false;
+  const messages = (id) => (isOver || id === "c20" ? FINISHED : unsettled());
+  using server = serveOpenCode1(family(21), { messages });
+  expect(statesOf(await server.settle()).c20).toBe("completed");
+
+  isOver = true;
+  for (let refreshes = 0; refreshes < 6; refreshes++) await server.refresh();
+  expect(new Set(Object.values(statesOf(await server.refresh())))).toEqual(new Set(["completed", "idle"]));
 });
 
 test("an ending is forgotten once the child has been given more to do", async () => {
@@ -99,12 +116,58 @@ test("on OpenCode 2, an earlier turn's outcome does not cover a turn that was cu
   expect((await server.refresh()).rows).toMatchObject([{ id: "child", parent: null, state: "interrupted" }]);
 });
 
-test("a cut list keeps parents and busy conversations", async () => {
+test("a cut list keeps parents, their other children and busy conversations", async () => {
   using server = serveOpenCode1(family(300), { busy: () => ["c299"] });
   const { rows, notices } = await server.refresh();
-  expect(rows).toHaveLength(202);
+  expect(rows).toHaveLength(301);
   expect(rows.slice(-2)).toMatchObject([{ id: "c299", parent: "root", canStop: true }, { id: "root" }]);
   expect(notices[0]).toContain("newest 200");
+});
+
+test("a busy child stays listed, however many newer conversations and folders come", async () => {
+  const sessions = family(60);
+  const busy = sessions.slice(0, 60).map(({ id }) => id);
+  using server = serveOpenCode1(sessions, { busy: (directory) => (directory === "/p" ? busy : []) });
+  await server.refresh();
+  sessions.unshift(...Array.from({ length: 300 }, (_, n) => session(`s${n}`, undefined, 5000 - n, `/s${n % 20}`)));
+  const { rows } = await server.refresh();
+  expect(rows.filter(({ canStop }) => canStop).map(({ id }) => id)).toEqual(busy);
+});
+
+test("a tree whose older children are not yet listed says so", async () => {
+  const roots = Array.from({ length: 201 }, (_, n) => session(`s${n}`, undefined, 5000 - n));
+  using server = serveOpenCode1([...roots, session("old", "s199")]);
+  const partial = ({ rows }) => rows.filter(({ hasAllChildren }) => !hasAllChildren).map(({ id }) => id);
+  expect(partial(await server.refresh())).toContain("s199");
+  const settled = await server.settle();
+  expect(partial(settled)).toEqual([]);
+  expect(settled.rows.at(-1)).toMatchObject({ id: "old", parent: "s199" });
+});
+
+test("on OpenCode 1, a request that a stopped turn left behind is not waited for", async () => {
+  const request = (sessionID) => ({ sessionID, permission: "bash", patterns: ["ls"], tool: { messageID: "m" } });
+  const answers = {
+    "/global/health": { healthy: true, version: "1.0.0" },
+    "/experimental/session": family(2),
+    "/session/status": { c0: { type: "busy" }, c1: { type: "busy" } },
+    "/permission": [request("c0"), request("c1")],
+    "/session/c0/message/m": OPEN[0],
+    "/session/c1/message/m": FINISHED[0],
+  };
+  using server = serve(({ pathname }) => answers[pathname]);
+  expect((await server.refresh()).rows.map(({ waitsFor }) => waitsFor)).toEqual(["permission", null, null]);
+});
+
+test("a server that has never answered has no last reading to give", async () => {
+  using server = serve(() => Promise.withResolvers().promise);
+  const watcher = watchOpenCode({ url: server.url, patienceMs: 50 });
+  await expect(watcher.latest()).rejects.toThrow("has not answered for 0.05 s");
+});
+
+test("a conversation's id cannot name another path", async () => {
+  using server = serveOpenCode1(family(1));
+  await expect(server.conversation("../config")).rejects.toMatchObject({ code: "opencode_no_such" });
+  expect(server.requests).not.toContain("GET /config");
 });
 
 test("status is asked folder by folder, and a folder that was not asked is unknown", async () => {
@@ -136,7 +199,8 @@ test.each([
 
 test("stop goes by the server's state now, and a refusal sends nothing", async () => {
   let busy = ["root", "c0", "c1", "orphan"];
-  using server = serveOpenCode1([...family(2), session("orphan", "gone")], { busy: () => busy });
+  const abort = (id) => busy.splice(busy.indexOf(id), 1);
+  using server = serveOpenCode1([...family(2), session("orphan", "gone")], { busy: () => busy, abort });
   await server.refresh();
   busy = ["root", "c0", "orphan"];
 

@@ -22,16 +22,24 @@ export class OpenCodeServers {
       input: z.strictObject({ server }),
       query: true,
       needs: ["environments"],
-      run: async (context, input) => (await this.named(context, input.server)).refresh(),
+      run: async (context, input) => (await this.named(context, input.server)).latest(),
+    }),
+    openCodeTranscript: operation({
+      summary: "Read the last messages of a conversation of an OpenCode server.",
+      input: z.strictObject({
+        server,
+        id: field.word,
+        before: field.path.optional().describe("An answer's `earlier`, for the messages before its own"),
+      }),
+      query: true,
+      needs: ["environments"],
+      run: async (context, { server: url, id, before }) => (await this.named(context, url)).conversation(id, before),
     }),
     steerOpenCode: operation({
       summary: "Stop a busy sub-agent of an OpenCode server, or send it to the background.",
       input: z.strictObject({ server, id: field.word, action: z.enum(["stop", "background"]) }),
       needs: ["environments"],
-      run: async (context, { server: url, id, action }) => {
-        await (await this.named(context, url))[action](id);
-        return { id };
-      },
+      run: async (context, { server: url, id, action }) => (await this.named(context, url))[action](id),
     }),
     forgetOpenCode: operation({
       summary: "Take an OpenCode server off the hub.",

@@ -22,23 +22,17 @@ import { Toasts, useExpiringRefusal } from "./toasts.tsx";
 type Hub = AnswerOf<"hub">;
 
 function Page({ address, hub, all, version }: { address: URL; hub?: Hub; all: LiveTree; version: number }) {
-  const [, section, id = "", tab = ""] = address.pathname.split("/");
+  const [, section, id = "", tab = "", view = ""] = address.pathname.split("/");
   const query = address.searchParams;
   if (section === "") return <TreesPage all={all} version={version} />;
   if (section === "agents" && id) return <AgentPage id={id} tab={tab} seq={Number(query.get("at")) || undefined} />;
   if (section === "search") return <SearchPage query={query.get("q") ?? ""} />;
   if (!hub) return <Awaited />;
   const folder = query.get("folder") ?? undefined;
-  const server = hub.opencode.find((each) => openCodePath(each) === address.pathname);
+  const server = hub.opencode.find((each) => openCodePath(each) === `/${section}/${id}`);
   if (section === "new") return <NewTaskPage key={currentVisit()} asked={folder} usual={hub.folder} />;
   if (section === "settings") return <SettingsPage key={currentVisit()} folder={folder ?? hub.folder} />;
-  if (server)
-    return (
-      <>
-        <TabTitle text="OpenCode" />
-        <OpenCodePage key={server} server={server} />
-      </>
-    );
+  if (server) return <OpenCodePage key={server} server={server} id={tab} tab={view} />;
   return (
     <Empty title="There is no such page">
       <TabTitle text="No such page" />

@@ -4,7 +4,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 export type Tab = "" | "agents" | "log" | "changes" | "compare" | "pr" | "timeline" | "cost";
 
 export const agentPath = (id: string, tab: Tab = "") => `/agents/${id}${tab && `/${tab}`}`;
-export const openCodePath = (server: string) => `/opencode/${encodeURIComponent(server)}`;
+export const openCodePath = (server: string, id = "") => `/opencode/${encodeURIComponent(server)}${id && `/${id}`}`;
 export const pathWith = (path: string, query: Record<string, string>) => `${path}?${new URLSearchParams(query)}`;
 export const entryPath = (id: string, seq: number) => pathWith(agentPath(id), { at: String(seq) });
 

@@ -1,5 +1,5 @@
-import { formatUsd } from "../../../base/format.ts";
 import { treeRows } from "../../view/agents.ts";
+import { badgeOfRow, branchesOf, countsOf, totalOf } from "../../view/opencode.ts";
 import { agentLines } from "../agent-lines.ts";
 import { command, json } from "../command.ts";
 import { note, paintFor, report, STDOUT, table } from "../output.ts";
@@ -36,15 +36,15 @@ export const list = command({
 async function listOpenCode(url: string, options: { json?: boolean }): Promise<undefined> {
   const { watchOpenCode } = await import("../../../watch/watch.ts");
   const { OPENCODE_SERVER_PASSWORD: password, OPENCODE_SERVER_USERNAME: username } = process.env;
-  const { rows, notices } = await watchOpenCode({ url, password, username }).refresh();
+  const { rows, notices } = await watchOpenCode({ url, password, username }).settle();
   for (const notice of notices) note(notice);
   const lines = table(
-    treeRows(rows).map(({ agent, branch }) => [
+    treeRows([...branchesOf(rows).values()]).map(({ agent, branch }) => [
       branch + agent.title,
       agent.id,
-      agent.state,
-      formatUsd(agent.usd),
-      agent.evidence,
+      badgeOfRow(agent).label,
+      totalOf(agent),
+      [agent.evidence, countsOf(agent).join(", ")].join(" ").trim(),
     ]),
   );
   return report(options.json, rows, () => lines.join("\n") || "That server has no conversations.");

@@ -1,9 +1,10 @@
+import type { ComponentChildren } from "preact";
 import { memo } from "preact/compat";
 import type { Call, Result } from "../../../base/message.ts";
 import { isRecord } from "../../../base/record.ts";
 import { oneLine, printable } from "../../../base/text.ts";
 import type { AgentView, Image } from "../../../client/api.ts";
-import { badgeOf, costOf, detailOf, nameOf } from "../../view/labels.ts";
+import { badgeOf, costOf, detailOf, nameOf, type StatusBadge } from "../../view/labels.ts";
 import { CUT_OFF, isTerminalOutput, type RowBody, type Status } from "../../view/transcript.ts";
 import { useQuery } from "../hooks.ts";
 import { Awaited, Badge, Elapsed, Fold, Sentence } from "../parts.tsx";
@@ -23,6 +24,8 @@ interface RowProps {
   child?: AgentView;
   /** The address names this row, so it begins unfolded. */
   isLinked?: boolean;
+  /** The address of an agent that a status names. */
+  pathOf?: (id: string) => string;
 }
 
 function Images({ images = [] }: { images?: Image[] }) {
@@ -82,24 +85,38 @@ function CallRow({ row, owner, isLinked }: RowProps & { row: { kind: "call" } })
   );
 }
 
-function Delegation({ id, child }: { id: string; child?: AgentView }) {
-  if (!child) return <a href={agentPath(id)}>Started {id}</a>;
+/** `children` are its figures, such as its cost. */
+export function DelegationCard(props: {
+  href: string;
+  title: string;
+  detail: string;
+  badge?: StatusBadge;
+  children: ComponentChildren;
+}) {
   return (
-    <a class="delegation row" href={agentPath(id)}>
+    <a class="delegation row" href={props.href}>
       <span class="lead">
-        <strong>{nameOf(child)}</strong>
-        <small>{[oneLine(child.type), detailOf(child)].filter(Boolean).join(" · ")}</small>
+        <strong>{props.title}</strong>
+        <small>{props.detail}</small>
       </span>
-      <small>
-        <Elapsed agent={child} /> · {costOf(child)}
-      </small>
-      <Badge {...badgeOf(child)} />
+      <small>{props.children}</small>
+      {props.badge && <Badge {...props.badge} />}
     </a>
   );
 }
 
-function StatusRow({ status, isLinked }: { status: Status; isLinked?: boolean }) {
-  const { heading, tone, text, literal, cause, facts, agentId, minor } = status;
+function Delegation({ id, child }: { id: string; child?: AgentView }) {
+  if (!child) return <a href={agentPath(id)}>Started {id}</a>;
+  const detail = [oneLine(child.type), detailOf(child)].filter(Boolean).join(" · ");
+  return (
+    <DelegationCard href={agentPath(id)} title={nameOf(child)} detail={detail} badge={badgeOf(child)}>
+      <Elapsed agent={child} /> · {costOf(child)}
+    </DelegationCard>
+  );
+}
+
+function StatusRow({ row, isLinked, pathOf = agentPath }: RowProps & { row: Status }) {
+  const { heading, tone, text, literal, cause, facts, agentId, minor } = row;
   const body = text && (literal ? <TerminalOutput text={text} /> : <Markdown text={text} />);
   if (minor) {
     return (
@@ -110,7 +127,7 @@ function StatusRow({ status, isLinked }: { status: Status; isLinked?: boolean })
   }
   return (
     <article class={`status ${tone}`}>
-      <header>{agentId ? <a href={agentPath(agentId)}>{heading}</a> : heading}</header>
+      <header>{agentId ? <a href={pathOf(agentId)}>{heading}</a> : heading}</header>
       {cause && <Sentence text={cause} />}
       {facts ? (
         <div class="beside">
@@ -142,7 +159,7 @@ export function Reasoning({ text }: { text: string }) {
   );
 }
 
-export const RowView = memo(({ row, owner, child, isLinked }: RowProps) => {
+export const RowView = memo(({ row, owner, child, isLinked, pathOf }: RowProps) => {
   switch (row.kind) {
     case "user":
       return (
@@ -165,6 +182,6 @@ export const RowView = memo(({ row, owner, child, isLinked }: RowProps) => {
     case "delegation":
       return <Delegation id={row.agentId} child={child} />;
     case "status":
-      return <StatusRow status={row} isLinked={isLinked} />;
+      return <StatusRow row={row} owner={owner} isLinked={isLinked} pathOf={pathOf} />;
   }
 });

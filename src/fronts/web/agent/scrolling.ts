@@ -12,13 +12,13 @@ const PAGE_ENTRIES = 200;
 const LINKED_OFFSET_PX = 64;
 
 /** A row, and how far below the top of the scroller it begins. */
-interface Place {
+export interface Place {
   key: string;
   seq: number;
   offset: number;
 }
 
-function placeIn(scroller: HTMLElement): Place | undefined {
+export function placeIn(scroller: HTMLElement): Place | undefined {
   const { top } = scroller.getBoundingClientRect();
   const rows = [...scroller.querySelectorAll<HTMLElement>("[data-key]")];
   const first = rows.find((row) => row.getBoundingClientRect().bottom > top);
@@ -31,7 +31,7 @@ function placeIn(scroller: HTMLElement): Place | undefined {
   );
 }
 
-function scrollToPlace(scroller: HTMLElement, { key, offset }: Place): void {
+export function scrollToPlace(scroller: HTMLElement, { key, offset }: Place): void {
   const row = scroller.querySelector(`[data-key="${key}"]`);
   if (row) scroller.scrollTop += row.getBoundingClientRect().top - scroller.getBoundingClientRect().top - offset;
 }
@@ -44,7 +44,7 @@ function rowsOf(rows: Row[], seq: number): Row[] {
 }
 
 /** Keeps a scroller at its end as its content grows, for as long as the reader leaves it there. */
-function useFollowing() {
+export function useFollowing() {
   const scroller = useRef<HTMLDivElement>(null);
   const following = useRef(true);
   const [isAway, setAway] = useState(false);
