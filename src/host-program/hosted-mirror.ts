@@ -24,6 +24,7 @@ import { receivePack, tipsIn } from "./packs.ts";
 export class HostedMirror {
   private constructor(
     readonly layout: Layout,
+    readonly files: WatchedFiles,
     readonly replica: Replica,
     /** This machine's own variables. */
     readonly env: Env,
@@ -50,7 +51,7 @@ export class HostedMirror {
     for (const [folder, key] of Object.entries(request.histories))
       writeAlternates(join(layout.root, folder, "objects"), [join(historyAt(key), "objects")]);
     await files.changes();
-    return new HostedMirror(layout, new Replica(files, channel), env);
+    return new HostedMirror(layout, files, new Replica(files, channel), env);
   }
 
   describe() {
@@ -76,14 +77,11 @@ export class HostedMirror {
 }
 
 /** Makes the files those of `snapshot`. Dependencies and caches stay, so a cut connection does not cost them. */
-async function checkOut({ root, own, folder, snapshots: store }: Layout, snapshot: string, env: Env) {
+async function checkOut({ root, folder, snapshots: store }: Layout, snapshot: string, env: Env) {
   mkdirSync(root, { recursive: true });
   const snapshots = new Snapshots(store);
-  const options = { top: root, memory: join(own, "known.json"), home: folder, env };
-  const files = new WatchedFiles(
-    new WorkingTree(snapshots, { ...options, unchanged: new UnchangedFolders(root) }),
-    own,
-  );
+  const options = { top: root, home: folder, env, unchanged: new UnchangedFolders(root) };
+  const files = new WatchedFiles(new WorkingTree(snapshots, options));
   const { tree, modes } = await snapshots.read(snapshot);
   const gone = [...(await files.changes()).keys()].map((path) => [path, undefined] as const);
   const wanted: Batch = new Map([...gone, ...(await snapshots.filesIn(tree)), ...modes]);

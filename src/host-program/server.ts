@@ -10,6 +10,8 @@ import { Queues } from "../workspaces/snapshots/queue.ts";
 import { perform } from "./calls.ts";
 import { HostedMirror } from "./hosted-mirror.ts";
 
+const UNSAVED_NAMED_MAX = 100;
+
 export class Server {
   private readonly host = new LocalHost();
   private readonly mirrors = new Map<string, HostedMirror>();
@@ -64,7 +66,8 @@ export class Server {
     this.calls.delete(performing);
     // A path that has moved shows a change that the daemon has yet to hear of.
     const mayHaveChanged = call.method === "run" || call.method === "change" || answer.kind === "refusal";
-    await channel.send({ ...answer, batches: mayHaveChanged ? await mirror.replica.flush() : 0 });
+    const batches = mayHaveChanged ? await mirror.replica.flush() : 0;
+    await channel.send({ ...answer, batches, unsaved: mirror.files.unsaved.splice(0).slice(0, UNSAVED_NAMED_MAX) });
   }
 }
 

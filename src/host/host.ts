@@ -1,3 +1,4 @@
+import { hasCode } from "../base/refusal.ts";
 import type { CommandRequest, CommandResult, SandboxStatus, ServiceWatcher } from "./commands.ts";
 import type * as files from "./files.ts";
 
@@ -32,4 +33,17 @@ export interface Host {
   ): Promise<CommandResult>;
   /** Ends what was kept for more commands with this temporary folder. Those that are running go on. */
   release(temp: string): Promise<void>;
+}
+
+const ATTEMPTS_MAX = 3;
+
+/** For work that is safe to repeat. The next call to a host that was lost connects again. */
+export async function againIfHostLost<Value>(work: () => Promise<Value>): Promise<Value> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!hasCode(error, "host_lost") || attempt === ATTEMPTS_MAX) throw error;
+    }
+  }
 }

@@ -5,6 +5,7 @@ import { maskShell, redactSecrets } from "../config/mask.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { Facts } from "../core/store/outcome.ts";
 import { quote } from "../core/tree/envelope.ts";
+import { againIfHostLost } from "../host/host.ts";
 import { judge } from "../permissions/judge.ts";
 import { runCommand } from "../tools/command.ts";
 
@@ -36,7 +37,9 @@ async function attempt(command: string, context: CommandContext, network = false
 /** A person was asked about the command when the child was started. A deny that has come since still holds. */
 export async function runCheck(command: string, context: CommandContext): Promise<Checked> {
   const judgement = await judge([{ kind: "command", command }], context);
-  return judgement.action === "deny" ? { command, passed: false, output: judgement.reason } : attempt(command, context);
+  if (judgement.action === "deny") return { command, passed: false, output: judgement.reason };
+  // A check that lost its host is made again, as one is after a crash.
+  return againIfHostLost(() => attempt(command, context));
 }
 
 /** The user wrote or trusted the command, so it has the network and the whole worktree, whatever the agent has. */

@@ -2,14 +2,16 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Env } from "../base/env.ts";
 import { twinOf } from "../base/files.ts";
+import { lazy } from "../base/lazy.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { CoreServices } from "../core/supervisor/core-services.ts";
 import type { Run } from "../core/supervisor/engine.ts";
 import { showsQueued } from "../core/supervisor/queued.ts";
-import type { Placed, Placement, WorkspaceProvider } from "../core/supervisor/workspace-provider.ts";
+import type { Placed, Placement, Unplaced, WorkspaceProvider } from "../core/supervisor/workspace-provider.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
 import type { RunEnding } from "../core/tree/runs.ts";
+import type { Host } from "../host/host.ts";
 import type { Access, Scope } from "../permissions/access.ts";
 import { type CommandContext, runCheck } from "./commands.ts";
 import { relocateEnv } from "./copies/relocate.ts";
@@ -35,6 +37,8 @@ declare module "../core/operations/operation.ts" {
   }
 }
 
+const mirrorsModule = (): typeof import("./mirrors/mirrors.ts") => require("./mirrors/mirrors.ts");
+
 /** Ties each agent's workspace to its life: placed at spawn, prepared for a run, inspected at its end, then released. */
 export class WorkspaceManager implements WorkspaceProvider {
   readonly deps: WorkspaceDeps;
@@ -46,6 +50,8 @@ export class WorkspaceManager implements WorkspaceProvider {
   private readonly envs = new Map<string, { given: Env; moved: Env }>();
   /** By agent, the owners of the other worktrees that it has looked into. */
   private readonly opened = new Map<string, Set<string>>();
+  /** Loaded by the first agent that works on another host. */
+  private readonly mirrors = lazy(() => new (mirrorsModule().Mirrors)(this.deps, (agent) => this.scopeOf(agent)));
   private hasRecovered = false;
 
   constructor(services: CoreServices) {
@@ -110,10 +116,10 @@ export class WorkspaceManager implements WorkspaceProvider {
       const worktree = worktreeOf(this.deps, owner);
       if (!worktree.record?.wasUsed) worktree.update({ wasUsed: true });
       mkdirSync(agent.workspace.directory, { recursive: true });
-      if (run.settings.setup) {
-        run.show("setting up its worktree");
-        await setUp(this.deps, owner, run.settings.setup, run.callContext("setup"));
-      }
+      const { setup } = run.settings;
+      if (setup) run.show("setting up its worktree");
+      if (agent.workspace.host) await this.mirrors().hostFor(agent, run.callContext("setup")).ready();
+      else if (setup) await setUp(this.deps, owner, setup, run.callContext("setup"));
       this.envs.delete(agent.id);
     }
     requireFolder(this.deps, agent);
@@ -143,6 +149,7 @@ export class WorkspaceManager implements WorkspaceProvider {
     const isServing = this.deps.store.read.jobs.of(agent.id).length > 0;
     markReleased(this.deps, agent);
     this.envs.delete(agent.id);
+    await this.releaseHost(agent, agent.workspace.root);
     if (owner) {
       if (owner.id === agent.id && agent.state === "closed")
         worktreeOf(this.deps, owner).update({ openedAt: undefined });
@@ -202,8 +209,13 @@ export class WorkspaceManager implements WorkspaceProvider {
     };
   }
 
-  hostOf() {
-    return this.deps.host;
+  hostOf(agent: Agent, context: Unplaced): Host {
+    return agent.workspace.host ? this.mirrors().hostFor(agent, context) : this.deps.host;
+  }
+
+  /** Gives back the machine that has the files at `top`, unless something still uses them. */
+  async releaseHost(agent: Agent, top: string): Promise<void> {
+    if (agent.workspace.host) await this.mirrors().release(agent, top);
   }
 
   envOf(agent: Agent, env: Env): Env {
@@ -233,15 +245,15 @@ export class WorkspaceManager implements WorkspaceProvider {
           ? above.paths?.map((path) => twinOf(path, from, top))
           : child.workspace.paths?.map((path) => twinOf(path, root, top)),
     };
-    return {
+    const context = {
       agentId: child.id,
       signal,
       onQueued: showsQueued(this.deps.feed, child.id),
-      host: this.deps.host,
       scope: { ...this.scopeOf(child), ...moved },
       authority: authorityOf(store.read.profiles.get(parent.profile)),
       env: this.moveEnv(child, top, environments.programEnvOf(child.rootId)),
     };
+    return { ...context, host: this.hostOf(child, context) };
   }
 
   private moveEnv({ workspace: { checkout, mountedAt } }: Agent, top: string, env: Env): Env {

@@ -55,8 +55,14 @@ export type Attached = Extract<z.infer<typeof attached>, { kind: "attached" }>;
 
 export const callEvent = z.discriminatedUnion("kind", [
   refusal,
-  /** `batches` of the host's changes must be saved before the result counts. */
-  z.object({ kind: z.literal("result"), value: z.unknown(), batches: count }),
+  z.object({
+    kind: z.literal("result"),
+    value: z.unknown(),
+    /** So many batches of the host's changes must be saved before the result counts. */
+    batches: count,
+    /** What the call made that no batch can carry. */
+    unsaved: z.array(z.tuple([relativePath, z.enum(["too large", "unreadable"])])).default([]),
+  }),
   z.object({ kind: z.literal("output") }),
   z.object({ kind: z.literal("queued"), isQueued: z.boolean() }),
   z.object({

@@ -3,7 +3,6 @@ import { join } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { isInside, twinOf } from "../../base/files.ts";
 import type { CommandRequest, CommandResult, SandboxPolicy, ServiceWatcher } from "../../host/commands.ts";
-import { named } from "../rules.ts";
 import type { RemoteCaller } from "./caller.ts";
 import { isInGitFolder } from "./git-state.ts";
 import type { PathNames } from "./names.ts";
@@ -32,7 +31,7 @@ export async function runThere(
   const { sandbox: policy, input, logPath } = request;
   const { isSandbox } = session.line.connection;
   using ports = watcher && new ForwardedPorts(session.line.channels, watcher);
-  let note = "";
+  const notes: string[] = [];
   const options: CallOptions = {
     signal,
     async onEvent(event, bytes) {
@@ -42,9 +41,7 @@ export async function runThere(
     },
     // Nothing in such a machine keeps a command from writing, so what it may not change is not taken from it.
     isFixed: (path) => isSandbox && policy !== undefined && isReadOnly(path, policy),
-    onTakenBack(paths) {
-      note = `\n[You may not change ${named(paths, 5)}, so that was taken back.]`;
-    },
+    onNote: (note) => notes.push(`[${note}]`),
   };
   const sent = {
     ...request,
@@ -60,7 +57,8 @@ export async function runThere(
     isService: watcher !== undefined,
   };
   const result = await session.call("run", sent, options).finally(() => onQueued?.(false));
-  return { ...result, output: names.textHere(result.output) + note };
+  const output = names.textHere(result.output);
+  return { ...result, output: notes.length > 0 ? [output.trimEnd(), ...notes].filter(Boolean).join("\n") : output };
 }
 
 /** Those that the host's settings name, and those that Coppice has added, as it does for a hook. */

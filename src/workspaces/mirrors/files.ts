@@ -1,34 +1,27 @@
 // The files of a worktree or of its mirror, `.git` included, and how they have changed since the last look.
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { entryAt } from "../../base/files.ts";
-import { below } from "../snapshots/disk.ts";
-import { byName, type Entry } from "../snapshots/listing.ts";
+import { below, foldersAbove, namesIn } from "../snapshots/disk.ts";
+import { byName, type Entry, type Skip } from "../snapshots/listing.ts";
 import { readFiles } from "../snapshots/read.ts";
 import { type Files, isSameVersion, type Version, versionOf } from "../snapshots/versions.ts";
 import { WorkingTree } from "../snapshots/working-tree.ts";
 import { writeChanges } from "../snapshots/write.ts";
 import type { Batch } from "./batches.ts";
-import { gitFoldersIn } from "./git-state.ts";
+import { gitFoldersIn, isInGitFolder } from "./git-state.ts";
 
 export class WatchedFiles {
   readonly top: string;
+  /** What `changes` has found to be too large to save, or unreadable. Whoever reports one takes it out. */
+  readonly unsaved: [path: string, Skip][] = [];
   private readonly gitFiles: WorkingTree;
   private seen: { work?: Entry; git?: Entry } = {};
 
-  /** `own` is a folder in which it may keep what it knows. */
-  constructor(
-    readonly files: WorkingTree,
-    own: string,
-  ) {
-    this.top = files.top;
-    const memory = join(own, "known-git.json");
-    this.gitFiles = new WorkingTree(files.snapshots, {
-      top: join(this.top, ".git"),
-      memory,
-      home: own,
-      env: files.env,
-    });
+  constructor(readonly files: WorkingTree) {
+    const { top, snapshots, env } = files;
+    this.top = top;
+    this.gitFiles = new WorkingTree(snapshots, { top: join(top, ".git"), home: snapshots.folder, env });
   }
 
   /** Saves what has changed since the last call. The first gives every file. */
@@ -39,9 +32,9 @@ export class WatchedFiles {
       hasRepository ? this.gitFiles.snapshot("undo") : undefined,
     ]);
     const batch: Batch = new Map();
-    compare(this.seen.work, work.listing, "", batch);
+    this.compare(this.seen.work, work.listing, "", batch);
     // The loss of a whole repository is not passed on, since its copy is then all that has the commits.
-    if (git) compare(this.seen.git, git.listing, ".git", batch);
+    if (git) this.compare(this.seen.git, git.listing, ".git", batch);
     this.seen = { work: work.listing, git: git?.listing ?? this.seen.git };
     return batch;
   }
@@ -64,6 +57,9 @@ export class WatchedFiles {
 
   /** Follows no link. Returns the paths that it left alone, because something else is in their way. */
   async write(batch: Batch): Promise<string[]> {
+    // What is left in a folder that a file replaces was not mirrored, like a cache, so no deletion names it.
+    const replaced = [...batch].filter(([path, version]) => version && !isInGitFolder(path) && this.hasFolderAt(path));
+    for (const [path] of replaced) rmSync(join(this.top, path), { recursive: true, force: true });
     const now = await readFiles(this.files.snapshots, this.top, batch.keys());
     if (now.aliases.length > 0) return now.aliases;
     const changes = [...batch]
@@ -75,17 +71,28 @@ export class WatchedFiles {
       for (const name of ["objects", "refs"]) mkdirSync(join(this.top, folder, name), { recursive: true });
     return blocked;
   }
-}
 
-/** Listings share the entries that are equal, so this costs only as much as has changed. */
-function compare(before: Entry | undefined, after: Entry | undefined, path: string, batch: Batch): void {
-  if (before === after || after?.skipped) return;
-  const known = before?.skipped ? undefined : before;
-  const [was, is] = [versionIn(known), versionIn(after)];
-  if (!isSameVersion(was, is)) batch.set(path, is);
-  const [earlier, later] = [byName(known), byName(after)];
-  for (const name of new Set([...earlier.keys(), ...later.keys()]))
-    compare(earlier.get(name), later.get(name), below(path, name), batch);
+  /** By this very spelling, and through no link. */
+  private hasFolderAt(path: string): boolean {
+    const steps = [...foldersAbove(path), path].map((step) => join(this.top, step));
+    const isSpelledSo = (step: string) => namesIn(dirname(step)).includes(basename(step));
+    return steps.every((step) => entryAt(step)?.isDirectory()) && steps.every(isSpelledSo);
+  }
+
+  /** Listings share the entries that are equal, so this costs only as much as has changed. */
+  private compare(before: Entry | undefined, after: Entry | undefined, path: string, batch: Batch): void {
+    if (before === after) return;
+    if (after?.skipped) {
+      if (after.skipped !== "cache" && !before?.skipped) this.unsaved.push([path, after.skipped]);
+      return;
+    }
+    const known = before?.skipped ? undefined : before;
+    const [was, is] = [versionIn(known), versionIn(after)];
+    if (!isSameVersion(was, is)) batch.set(path, is);
+    const [earlier, later] = [byName(known), byName(after)];
+    for (const name of new Set([...earlier.keys(), ...later.keys()]))
+      this.compare(earlier.get(name), later.get(name), below(path, name), batch);
+  }
 }
 
 function versionIn(entry: Entry | undefined): Version | undefined {

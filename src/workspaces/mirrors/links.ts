@@ -27,7 +27,7 @@ export class Link {
 
   constructor(
     private readonly connector: () => Connector,
-    private readonly key: string,
+    readonly key: string,
     private readonly clock: Clock,
   ) {}
 

@@ -89,7 +89,7 @@ export class Mirror {
     onWaiting("sending its files");
     const files = await worktree.open(this, env());
     if (!files) throw new Error(`${worktree.top} has no files to mirror`);
-    const [watched, chosen] = [new WatchedFiles(files, worktree.own), await rules(line)];
+    const [watched, chosen] = [new WatchedFiles(files), await rules(line)];
     const session = await link.queues.run("attach", () =>
       Session.attach(line, worktree, watched, chosen, env(), signal),
     );

@@ -3,14 +3,13 @@ import { hasCode, Refusal } from "../../base/refusal.ts";
 import { userHome } from "../../config/lookup.ts";
 import type { CommandRequest, SandboxStatus, ServiceWatcher } from "../../host/commands.ts";
 import type * as files from "../../host/files.ts";
-import type { Host } from "../../host/host.ts";
+import { againIfHostLost, type Host } from "../../host/host.ts";
 import type { RemoteCaller } from "./caller.ts";
 import { type Place, runThere } from "./commands.ts";
 import { PathNames } from "./names.ts";
 import { resolveThere } from "./resolve.ts";
 import type { Session } from "./session.ts";
 
-const READ_ATTEMPTS_MAX = 3;
 const OUTCOME_UNKNOWN =
   "This call may have run, in part or whole, and its changes to the workspace may be lost. Those of earlier calls are " +
   "kept. The next call connects again.";
@@ -114,14 +113,8 @@ export class RemoteHost implements Host {
   }
 
   /** For what changes nothing, and so can be tried again on a new connection. */
-  private async reading<Value>(signal: AbortSignal, read: (place: Place) => Promise<Value>): Promise<Value> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.using(signal, read);
-      } catch (error) {
-        if (!hasCode(error, "host_lost") || attempt === READ_ATTEMPTS_MAX) throw error;
-      }
-    }
+  private reading<Value>(signal: AbortSignal, read: (place: Place) => Promise<Value>): Promise<Value> {
+    return againIfHostLost(() => this.using(signal, read));
   }
 
   private async using<Value>(signal: AbortSignal, use: (place: Place) => Promise<Value>): Promise<Value> {

@@ -1,4 +1,5 @@
 // A mirror for as long as its connection lasts: how it is made, and how a call is made in it.
+import { basename } from "node:path";
 import type { z } from "zod";
 import type { Env } from "../../base/env.ts";
 import { Refusal } from "../../base/refusal.ts";
@@ -8,6 +9,8 @@ import { type Channel, ChannelClosed } from "../../host/remote/channels.ts";
 import type { Attach, Checkout, Methods } from "../../host/remote/requests.ts";
 import { keyOf } from "../copies/frozen.ts";
 import type { Worktree } from "../copies/worktree.ts";
+import { describeSkipped } from "../files.ts";
+import { named } from "../rules.ts";
 import type { WatchedFiles } from "./files.ts";
 import type { Line } from "./links.ts";
 import { Replica, type ReplicaRules } from "./replica.ts";
@@ -24,7 +27,8 @@ export interface CallOptions {
   onEvent?(event: answers.CallEvent, bytes: Buffer): void | Promise<void>;
   /** The paths, from the top, whose changes are taken back. */
   isFixed?(path: string): boolean;
-  onTakenBack?(paths: string[]): void;
+  /** Told of the changes that are not kept. */
+  onNote?(note: string): void;
 }
 
 export class Session {
@@ -54,7 +58,7 @@ export class Session {
     const request: Attach = {
       kind: "attach",
       mirror: worktree.id,
-      name: worktree.top.slice(worktree.top.lastIndexOf("/") + 1),
+      name: basename(worktree.top),
       project: keyOf(worktree.record?.project ?? ""),
       histories: Object.fromEntries(folders.flatMap(({ path, history }) => (history ? [[path, history.key]] : []))),
       folder: line.connection.folder,
@@ -115,8 +119,11 @@ export class Session {
     try {
       const last = await lastEventOf(channel, options);
       const takenBack = await this.replica.catchUp(last.batches, options.isFixed);
-      if (takenBack.length > 0) options.onTakenBack?.(takenBack);
-      return answers.checked<unknown>(answers.results[method], unlessRefused(last).value) as Result<Method>;
+      const { value, unsaved } = unlessRefused(last);
+      if (takenBack.length > 0) options.onNote?.(`You may not change ${named(takenBack, 5)}, so that was taken back.`);
+      if (unsaved.length > 0)
+        options.onNote?.(`Not saved, and lost when the host is given back: ${describeSkipped(unsaved)}.`);
+      return answers.checked<unknown>(answers.results[method], value) as Result<Method>;
     } catch (error) {
       if (error instanceof ChannelClosed || error instanceof answers.ProtocolError) this.channel.close(error.message);
       throw error;

@@ -12,6 +12,7 @@ const REMEMBERED_MAX = 1000;
 /** Settings files that hold a key only in some projects, and what shows that one does. */
 const MAY_HOLD_KEYS: [name: RegExp, key: RegExp][] = [
   [/(^|\/)(\.coppice\/config\.json|opencode\.jsonc?)$/, /"apiKey"\s*:\s*"(?!\$|\{)/],
+  [/\/\.git\/(modules\/.+\/)?config$/, /https?:\/\/[^/\s]*@|extraheader/i],
   [/(^|\/)\.npmrc$/, /_(authToken|auth|password)\s*=\s*(?!\s|"?\$)/],
   [/(^|\/)(\.envrc|\.netrc|\.pypirc|\.claude\/settings\.local\.json)$/, /key|token|secret|password/i],
 ];

@@ -7,6 +7,7 @@ import { type Context, stream, type User } from "../../core/operations/operation
 import { resolveRecipient } from "../../core/tree/addresses.ts";
 import { label } from "../../core/tree/envelope.ts";
 import { deliver } from "../../core/tree/mail.ts";
+import { authorityOf } from "../../core/tree/profiles.ts";
 import { ownerOf, requireFolder } from "../files.ts";
 import { freeIfDone, save, withFiles } from "../worktrees.ts";
 
@@ -15,7 +16,7 @@ const COMMAND_CHARS_MAX = 30_000;
 const TIMEOUT_MS = 3_600_000;
 const TAIL_CHARS = 4000;
 const TAIL_EVERY_MS = 100;
-const NEEDS = ["host", "workspaceManager", "environments", "clock"] as const;
+const NEEDS = ["workspaceManager", "environments", "clock"] as const;
 
 /** While it runs, how its output ends so far. Last, all the output, and a code that is null if it was ended early. */
 export type CommandEvent = { tail: string } | { exitCode: number | null; output: string };
@@ -47,7 +48,7 @@ export const runCommand = stream({
 });
 
 async function runAndRecord(
-  { read, caller, signal, transact, host, workspaceManager, environments }: Context<User, (typeof NEEDS)[number]>,
+  { read, caller, signal, transact, workspaceManager, environments }: Context<User, (typeof NEEDS)[number]>,
   { target, command }: { target: string; command: string },
   onOutput: (chunk: Uint8Array) => void,
 ): Promise<CommandEvent> {
@@ -58,10 +59,15 @@ async function runAndRecord(
   environments.requireSecrets(agent.rootId, "The command");
   const { exitCode, output } = await withFiles(deps, agent.rootId, agent.workspace.root, async () => {
     requireFolder(deps, agent);
-    const { directory, temp, home } = workspaceManager.scopeOf(agent);
+    const scope = workspaceManager.scopeOf(agent);
+    const { directory, temp, home, root } = scope;
     // It has no provider key, since its output is stored.
     const env = workspaceManager.envOf(agent, environments.programEnvOf(agent.rootId));
-    return host.run({ command, directory, temp, home, env, timeoutMs: TIMEOUT_MS }, signal, onOutput);
+    const authority = authorityOf(read.profiles.get(agent.profile));
+    return workspaceManager
+      .hostOf(agent, { agentId: agent.id, scope, authority, env, signal })
+      .run({ command, directory, temp, home, env, timeoutMs: TIMEOUT_MS }, signal, onOutput)
+      .finally(() => workspaceManager.releaseHost(agent, root));
   });
   const mail = { kind: "command", command, exitCode, text: output.trimEnd() } as const;
   await transact((tx) => deliver(tx, tx.agents.get(agent.id), mail, "quiet"));

@@ -77,8 +77,8 @@ export async function leaveOutBreakers(
 /** Runs checks in a copy of the files as `plan` would leave them. Returns the first that fails. */
 async function runChecks(context: MergeContext, into: WorkingTree, checkers: Checker[], plan: MergePlan) {
   const { deps } = context.workspaceManager;
-  // A copy is made for one way of mounting it.
-  for (const group of Map.groupBy(checkers, ({ workspace }) => workspace.mountedAt).values()) {
+  // A copy is made for one host, and for one way of mounting it.
+  for (const group of Map.groupBy(checkers, ({ workspace }) => workspace.host ?? workspace.mountedAt).values()) {
     const first = group[0] as Checker;
     const { setup } = loadSettings(context.environments.lookupOf(first.rootId));
     const scratch = deps.storage.worktree(deps.storage.topOf(`check-${randomId()}`, first.workspace.checkout));
@@ -95,6 +95,7 @@ async function runChecks(context: MergeContext, into: WorkingTree, checkers: Che
         if (!checked.passed) return checked;
       }
     } finally {
+      await context.workspaceManager.releaseHost(first, scratch.top);
       await deps.storage.delete(scratch);
     }
   }

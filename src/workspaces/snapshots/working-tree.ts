@@ -30,7 +30,7 @@ export interface Known {
 export interface WorkingTreeOptions {
   top: string;
   /** Where to keep what it knows for the next daemon. */
-  memory: string;
+  memory?: string;
   /** COPPICE_HOME, which is never scanned. */
   home: string;
   /** For git, which reads the user's global ignore file. */
@@ -87,7 +87,8 @@ export class WorkingTree {
   }
 
   private known(): Known {
-    const stored = this.state ? undefined : textAt(this.options.memory);
+    const { memory } = this.options;
+    const stored = this.state || !memory ? undefined : textAt(memory);
     this.state ??= stored ? JSON.parse(stored) : { listing: this.options.overlay?.lower(), kept: [], confirmed: [] };
     return this.state as Known;
   }
@@ -107,7 +108,7 @@ export class WorkingTree {
     }
     this.state = { listing, ...sorted, ignored };
     this.filesRead += filesRead;
-    if (this.filesRead >= FILES_READ_BEFORE_STORING) {
+    if (this.options.memory && this.filesRead >= FILES_READ_BEFORE_STORING) {
       writeWhole(this.options.memory, JSON.stringify(this.state));
       this.filesRead = 0;
     }

@@ -1,0 +1,155 @@
+// The worktrees that are on hosts: which agent uses which mirror, and when a machine is given back.
+import { basename, dirname, relative } from "node:path";
+import { isInside } from "../../base/files.ts";
+import { hasCode } from "../../base/refusal.ts";
+import { oneLine } from "../../base/text.ts";
+import { findHost } from "../../config/hosts.ts";
+import { loadSettings } from "../../config/settings.ts";
+import { userSkillFolders } from "../../config/skills.ts";
+import type { Agent } from "../../core/store/agents.ts";
+import { showsHeld } from "../../core/supervisor/queued.ts";
+import type { Unplaced } from "../../core/supervisor/workspace-provider.ts";
+import { authorityOf } from "../../core/tree/profiles.ts";
+import { isActive } from "../../core/tree/states.ts";
+import type { Connector } from "../../host/remote/connector.ts";
+import { connectorFor } from "../../host/remote/connectors.ts";
+import type { Scope } from "../../permissions/access.ts";
+import { deniesAll } from "../../permissions/judge.ts";
+import { pathsBindingCommands, sandboxPolicy } from "../../permissions/sandbox.ts";
+import type { WorkspaceDeps } from "../deps.ts";
+import { ownerOf } from "../files.ts";
+import { setUp } from "../worktrees.ts";
+import type { RemoteCaller } from "./caller.ts";
+import { type Line, Link } from "./links.ts";
+import { Mirror } from "./mirror.ts";
+import { RemoteHost } from "./remote-host.ts";
+import type { Session } from "./session.ts";
+import { withholding } from "./withheld.ts";
+
+/** An agent that only waits keeps its machine this long, so that it cannot hold a place that its children need. */
+const WAITING_MS_MAX = 60_000;
+
+export class Mirrors {
+  /** By the worktree's top. */
+  private readonly mirrors = new Map<string, Mirror>();
+  private readonly cancelRelease = new Map<string, () => void>();
+  /** By the host's settings, then by the machine's key. */
+  private readonly links = new Map<string, Map<string, Link>>();
+
+  constructor(
+    private readonly deps: WorkspaceDeps,
+    private readonly scopeOf: (agent: Agent) => Scope,
+  ) {}
+
+  /** For the files at `context.scope.root`. Nothing is connected until it is used. */
+  hostFor(agent: Agent, context: Unplaced): RemoteHost {
+    const { deps } = this;
+    const caller = this.callerOf(agent, context);
+    const setUpIfNew = async (session: Session, signal: AbortSignal) => {
+      const { setup } = caller.mirror().site;
+      const owner = !session.place.isSetUp && setup && ownerOf(deps, caller.root);
+      if (!owner) return;
+      await setUp(deps, owner, setup, { ...context, signal, host: new RemoteHost(deps.host, caller) });
+      await session.markSetUp(signal);
+    };
+    return new RemoteHost(deps.host, caller, setUpIfNew);
+  }
+
+  /** Gives back the machine of the files at `top`, unless they are in use. It may be one that an earlier daemon got. */
+  async release(agent: Agent, top: string): Promise<void> {
+    const { store, logFault } = this.deps;
+    const isInUse = (mirror: Mirror) =>
+      mirror.calls > 0 || store.read.agents.unfinishedIn(top).some(({ state }) => isActive(state));
+    try {
+      const mirror = this.mirrorAt(top, agent);
+      if (isInUse(mirror)) return;
+      this.cancelRelease.get(top)?.();
+      this.cancelRelease.delete(top);
+      await mirror.close().finally(() => this.forget(top, mirror));
+    } catch (error) {
+      // A pod that cannot be deleted now ends itself.
+      if (!isOutOfReach(error)) logFault(`giving back the host of ${agent.id}`, error);
+    }
+  }
+
+  /** Unless a call has come meanwhile. The next mirror then has the settings as they are by then. */
+  private forget(top: string, mirror: Mirror): void {
+    if (mirror.calls > 0 || mirror.lastSession || this.mirrors.get(top) !== mirror) return;
+    this.mirrors.delete(top);
+    const { link } = mirror.site;
+    if (this.mirrors.values().some(({ site }) => site.link === link)) return;
+    for (const links of this.links.values()) if (links.get(link.key) === link) links.delete(link.key);
+  }
+
+  private mirrorAt(top: string, agent: Agent): Mirror {
+    return this.mirrors.getOrInsertComputed(top, () => {
+      const { environments, storage, clock, home } = this.deps;
+      const { hosts, setup } = loadSettings(environments.lookupOf(agent.rootId));
+      const settings = findHost(hosts, agent.workspace.host ?? "");
+      const env = () => environments.programEnvOf(agent.rootId);
+      const connector = () => connectorFor(settings, { home, env: env() });
+      const worktree = storage.worktree(top);
+      const key = connector().keyOf(worktree.id);
+      const links = this.links.getOrInsertComputed(JSON.stringify(settings), () => this.sweep(connector()));
+      const link = links.getOrInsertComputed(key, () => new Link(connector, key, clock));
+      const rules = async ({ connection }: Line) =>
+        withholding(worktree, settings, connection.isSandbox ? await this.hiddenFrom(agent, top) : []);
+      return new Mirror({ name: settings.name, secrets: settings.secrets ?? [], setup, link, worktree, env, rules });
+    });
+  }
+
+  /** When a host is first used, gives back the machines that a crash has left on it. Returns its links: none yet. */
+  private sweep(connector: Connector): Map<string, Link> {
+    const { store, logFault } = this.deps;
+    const hasKey = (key: string) => (top: string) => connector.keyOf(basename(dirname(top))) === key;
+    const topsInUse = () => [
+      ...this.mirrors.keys(),
+      ...store.read.agents.unfinished().map(({ workspace }) => workspace.root),
+    ];
+    connector
+      .sweep((key) => topsInUse().some(hasKey(key)))
+      .catch((error) => isOutOfReach(error) || logFault("giving back machines that were left", error));
+    return new Map();
+  }
+
+  /** What the rules do not let the worktree's owner read, by paths from the top. A pod has no way to hide a file. */
+  private async hiddenFrom(user: Agent, top: string): Promise<string[]> {
+    const { host, store, environments } = this.deps;
+    const agent = ownerOf(this.deps, top) ?? user;
+    const authority = authorityOf(store.read.profiles.get(store.read.agents.get(agent.id).profile));
+    const scope = { ...this.scopeOf(agent), root: top, directory: top };
+    const env = environments.programEnvOf(agent.rootId);
+    const { hidden } = await sandboxPolicy("", false, { host, authority, scope, env });
+    return hidden.filter((path) => isInside(path, top)).map((path) => relative(top, path));
+  }
+
+  private callerOf(agent: Agent, context: Unplaced): RemoteCaller {
+    const { scope, env, signal } = context;
+    const { root, temp, checkout, home } = scope;
+    const show = showsHeld(this.deps.feed, agent.id);
+    const isOwn = (path: string) => isInside(path, root) || isInside(path, temp);
+    const localFolders = () => [home, checkout, ...userSkillFolders(home, env)];
+    return {
+      ...{ root, temp, checkout, env, signal },
+      mirror: () => this.mirrorAt(root, agent),
+      lastSession: () => this.mirrors.get(root)?.lastSession,
+      isBoundByMachine: () => !deniesAll(context.authority, "edit") && pathsBindingCommands(scope) === undefined,
+      isLocal: (path) => !isOwn(path) && localFolders().some((folder) => isInside(path, folder)),
+      onWaiting: (reason) => show(reason && `waiting for ${agent.workspace.host}: ${oneLine(reason, 500)}`),
+      onCallEnded: () => this.releaseLater(agent, root),
+    };
+  }
+
+  private releaseLater(agent: Agent, top: string): void {
+    this.cancelRelease.get(top)?.();
+    if (!this.mirrors.has(top)) return;
+    this.cancelRelease.set(
+      top,
+      this.deps.clock.after(WAITING_MS_MAX, () => void this.release(agent, top)),
+    );
+  }
+}
+
+function isOutOfReach(error: unknown): boolean {
+  return hasCode(error, "host_unreachable", "host_unusable", "unknown_host", "bad_settings");
+}
