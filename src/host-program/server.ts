@@ -26,6 +26,7 @@ export class Server {
       const opening = (await channel.receive()).message as Opening;
       if (opening.kind === "attach") await this.attach(opening, channel);
       else if (opening.kind === "call") await this.call(opening, channel);
+      else if (opening.kind === "status") await channel.send({ sandbox: await this.host.sandboxStatus() });
       else {
         const { hostname, port } = new URL(opening.url);
         tunnel(connect({ host: hostname, port: Number(port || 80), allowHalfOpen: true, noDelay: true }), channel);

@@ -1,7 +1,8 @@
 import { statfsSync } from "node:fs";
 import { z } from "zod";
-import { messageOf } from "../base/refusal.ts";
+import { hasCode, messageOf } from "../base/refusal.ts";
 import { plural } from "../base/text.ts";
+import { findHost, LOCAL_HOST } from "../config/hosts.ts";
 import { loadSettings } from "../config/settings.ts";
 import type { SetupItem } from "../config/setup-item.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
@@ -31,7 +32,8 @@ const CHECKS: Record<string, (context: CheckContext) => Finding | Promise<Findin
     return ok(await context.upkeep.describeCopying(lookup.folder, loadSettings(lookup).sandbox));
   },
   settings(context) {
-    const { notices } = loadSettings(lookupOf(context));
+    const { notices, hosts, childHost = LOCAL_HOST } = loadSettings(lookupOf(context));
+    if (childHost.toLowerCase() !== LOCAL_HOST) findHost(hosts, childHost);
     return notices.length > 0 ? warning(notices.join("\n")) : ok("valid");
   },
   async model(context) {
@@ -69,6 +71,34 @@ const CHECKS: Record<string, (context: CheckContext) => Finding | Promise<Findin
   ),
 };
 
+/** One for each host. Broken settings are named by the check of the settings. */
+function hostChecks(context: CheckContext): typeof CHECKS {
+  try {
+    const { hosts } = loadSettings(lookupOf(context));
+    return Object.fromEntries(Object.keys(hosts).map((name) => [`host ${name}`, () => checkHost(context, name)]));
+  } catch (error) {
+    if (hasCode(error, "bad_settings")) return {};
+    throw error;
+  }
+}
+
+async function checkHost(context: CheckContext, name: string): Promise<Finding> {
+  const [{ connectorFor }, { tryHost }] = await Promise.all([
+    import("../host/remote/connectors.ts"),
+    import("../host/remote/trial.ts"),
+  ]);
+  const lookup = lookupOf(context);
+  const host = findHost(loadSettings(lookup).hosts, name);
+  const connector = connectorFor(host, { home: context.home, env: programEnv(lookup) });
+  const { isSandbox, hasNetwork, sandbox, roundTripMs } = await tryHost(connector, context.signal);
+  const answers = `answers in ${Math.ceil(roundTripMs)} ms`;
+  if (!isSandbox)
+    return sandbox.available ? ok(`${answers}, with a sandbox`) : warning(`${answers}. ${sandbox.advice}`);
+  if (!hasNetwork) return ok(`${answers}, and its pods are cut off from the network`);
+  const cause = "No deny-all NetworkPolicy was seen to hold, so every command there is judged as using the network.";
+  return warning(`${answers}. ${cause}`);
+}
+
 function summarize(items: SetupItem[]): Finding {
   const counts = Object.entries({ used: "used", untrusted: "awaiting trust", unused: "not used" }).flatMap(
     ([status, words]) => {
@@ -88,12 +118,14 @@ export const doctor = operation({
   needs: ["environments", "home", "host", "clock", "upkeep"],
   run: (context) =>
     Promise.all(
-      Object.entries(CHECKS).map(async ([name, check]): Promise<Finding & { name: string }> => {
-        try {
-          return { name, ...(await check(context)) };
-        } catch (error) {
-          return { name, level: "error", detail: messageOf(error) };
-        }
-      }),
+      Object.entries({ ...CHECKS, ...hostChecks(context) }).map(
+        async ([name, check]): Promise<Finding & { name: string }> => {
+          try {
+            return { name, ...(await check(context)) };
+          } catch (error) {
+            return { name, level: "error", detail: messageOf(error) };
+          }
+        },
+      ),
     ),
 });

@@ -18,6 +18,9 @@ export interface Connection {
   close(): void;
 }
 
+/** `isStuck` tells an obstacle, such as a spent quota, from a step of an ordinary start. */
+export type OnWaiting = (reason: string, isStuck?: boolean) => void;
+
 /** One entry of the `hosts` setting. */
 export interface Connector {
   /** Names the machine for a worktree, by its owner's id. Worktrees with the same key share a machine and one connection. */
@@ -29,7 +32,7 @@ export interface Connector {
    * It rejects with the refusal `host_unreachable` if a later try may work, as after a lost network or an expired login,
    * and with `host_unusable` if the settings must change first.
    */
-  connect(key: string, onWaiting: (reason: string) => void, signal: AbortSignal): Promise<Connection>;
+  connect(key: string, onWaiting: OnWaiting, signal: AbortSignal): Promise<Connection>;
   /** Gives the machine back. A pod is deleted with its files, and an SSH machine is left as it is. Safe to repeat. */
   release(key: string): Promise<void>;
   /** Gives back every machine of this COPPICE_HOME that is not in use, such as those that a crash left. */

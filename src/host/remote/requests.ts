@@ -67,4 +67,9 @@ export interface Connect {
   url: string;
 }
 
-export type Opening = Attach | Call | Connect;
+/** Answered with the machine's `sandbox`. */
+export interface Status {
+  kind: "status";
+}
+
+export type Opening = Attach | Call | Connect | Status;

@@ -160,7 +160,7 @@ export const doctor = command({
     const paint = paintFor(STDOUT);
     const lines = checks.map(({ name, level, detail, items = [] }) => {
       const [tone, mark] = MARKS[level];
-      return `${paint(tone, mark)} ${name.padEnd(13)}${indent(printable([detail, ...itemLines(items)].join("\n")), " ".repeat(15)).trimStart()}`;
+      return `${paint(tone, mark)} ${`${name} `.padEnd(13)}${indent(printable([detail, ...itemLines(items)].join("\n")), " ".repeat(15)).trimStart()}`;
     });
     report(options.json, checks, () => lines.join("\n"));
     return checks.some(({ level }) => level === "error") ? 1 : 0;

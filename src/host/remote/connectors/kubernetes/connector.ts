@@ -1,5 +1,5 @@
 import { hasCode } from "../../../../base/refusal.ts";
-import type { Connection, Connector } from "../../connector.ts";
+import type { Connection, Connector, OnWaiting } from "../../connector.ts";
 import { type LocalSide, ownerId } from "../local-side.ts";
 import { RemoteShell } from "../remote-shell.ts";
 import { startHost } from "../start-host.ts";
@@ -38,7 +38,7 @@ export class KubernetesConnector implements Connector {
     return agentId;
   }
 
-  async connect(key: string, onWaiting: Waiter["onWaiting"], signal: AbortSignal): Promise<Connection> {
+  async connect(key: string, onWaiting: OnWaiting, signal: AbortSignal): Promise<Connection> {
     const waiter = { onWaiting, signal };
     const identity = this.identityOf(key);
     const { name, labels } = manifestOf(this.settings, identity).metadata;

@@ -30,7 +30,7 @@ export interface Pod {
 export type PodState =
   | { kind: "running" }
   /** `stalled` may pass, as a registry's fault does, but more often it is a mistake in the settings. */
-  | { kind: "pending" | "stalled" | "terminating"; reason: string }
+  | { kind: "starting" | "unschedulable" | "stalled" | "terminating"; reason: string }
   /** `evicted` is the cluster's doing, so another pod may fare better. `broken` is the image's or the template's. */
   | { kind: "evicted" | "broken"; reason: string };
 
@@ -53,7 +53,8 @@ export function stateOf({ metadata, status = {} }: Pod): PodState {
     .find((waiting) => waiting?.reason && !STARTING.includes(waiting.reason));
   if (stuck) return { kind: HOPELESS.includes(stuck.reason ?? "") ? "broken" : "stalled", reason: inWords(stuck) };
   const unscheduled = conditions.find((each) => each.type === "PodScheduled" && each.status === "False");
-  return { kind: "pending", reason: unscheduled ? inWords(unscheduled) : "Its pod is starting." };
+  if (unscheduled) return { kind: "unschedulable", reason: inWords(unscheduled) };
+  return { kind: "starting", reason: "Its pod is starting." };
 }
 
 function inWords({ reason, message }: Cause): string {

@@ -3,6 +3,7 @@
 import { sleep, systemClock } from "../../../../base/clock.ts";
 import { messageOf, Refusal } from "../../../../base/refusal.ts";
 import { oneLine } from "../../../../base/text.ts";
+import type { OnWaiting } from "../../connector.ts";
 import { isSpentQuota, type Kubectl } from "./kubectl.ts";
 import { ANNOTATIONS, type Manifest } from "./manifest.ts";
 import { type Pod, stateOf } from "./pod-state.ts";
@@ -13,7 +14,7 @@ const QUOTA_RETRY_MS_MAX = 15_000;
 const REASON_CHARS_MAX = 600;
 
 export interface Waiter {
-  onWaiting(reason: string): void;
+  onWaiting: OnWaiting;
   signal: AbortSignal;
 }
 
@@ -21,7 +22,7 @@ export interface Waiter {
 export async function runningPod(kubectl: Kubectl, wanted: Manifest, waiter: Waiter, found?: Pod): Promise<Pod> {
   const { name, annotations } = wanted.metadata;
   const { signal } = waiter;
-  const tell = (reason: string) => waiter.onWaiting(oneLine(reason, REASON_CHARS_MAX));
+  const tell: OnWaiting = (reason, isStuck) => waiter.onWaiting(oneLine(reason, REASON_CHARS_MAX), isStuck);
   let isNew = false;
   let stalledAt: number | undefined;
   for await (const seen of changesOf(kubectl, name, found, signal)) {
@@ -37,7 +38,7 @@ export async function runningPod(kubectl: Kubectl, wanted: Manifest, waiter: Wai
     const hasFailed = state.kind === "broken" || state.kind === "evicted" || isHopeless;
     const isOutdated = seen.metadata.annotations?.[ANNOTATIONS.settings] !== annotations[ANNOTATIONS.settings];
     if (hasFailed || (isOutdated && state.kind !== "terminating")) await deletePods(kubectl, [name]);
-    else tell(state.reason);
+    else tell(state.reason, state.kind === "unschedulable" || state.kind === "stalled");
     if (hasFailed && (isNew || isHopeless)) {
       const code = state.kind === "evicted" ? "host_unreachable" : "host_unusable";
       throw new Refusal(code, oneLine(state.reason, REASON_CHARS_MAX));
@@ -59,7 +60,7 @@ async function* changesOf(kubectl: Kubectl, name: string, found: Pod | undefined
   }
 }
 
-async function create(kubectl: Kubectl, manifest: Manifest, tell: Waiter["onWaiting"], signal: AbortSignal) {
+async function create(kubectl: Kubectl, manifest: Manifest, tell: OnWaiting, signal: AbortSignal) {
   for (let delayMs = 1000; ; delayMs = Math.min(2 * delayMs, QUOTA_RETRY_MS_MAX)) {
     signal.throwIfAborted();
     try {
@@ -70,7 +71,7 @@ async function create(kubectl: Kubectl, manifest: Manifest, tell: Waiter["onWait
       const said = messageOf(error).replace(/^.*error when creating "STDIN": /, "");
       if (/already exists/.test(said)) return;
       if (!isSpentQuota(said)) throw error;
-      tell(said.replace(/^pods ".*?" is forbidden: /, ""));
+      tell(said.replace(/^pods ".*?" is forbidden: /, ""), true);
     }
     await sleep(systemClock, delayMs * (0.5 + Math.random() / 2), signal);
   }

@@ -1,10 +1,11 @@
+import type { OnWaiting } from "../../connector.ts";
 import type { Waiter } from "./pods.ts";
 
 interface Work<Value> {
   result: Promise<Value>;
   waiters: Set<Waiter>;
   cancel: AbortController;
-  reason?: string;
+  latest?: Parameters<OnWaiting>;
   endedAt?: number;
 }
 
@@ -23,7 +24,7 @@ export class SharedWork<Value> {
     if (work.endedAt !== undefined) return work.result;
 
     work.waiters.add(waiter);
-    if (work.reason) waiter.onWaiting(work.reason);
+    if (work.latest) waiter.onWaiting(...work.latest);
     const left = Promise.withResolvers<never>();
     const leave = () => {
       work.waiters.delete(waiter);
@@ -37,9 +38,9 @@ export class SharedWork<Value> {
 
   private start(key: string, begin: (all: Waiter) => Promise<Value>): Work<Value> {
     const cancel = new AbortController();
-    const onWaiting = (reason: string) => {
-      work.reason = reason;
-      for (const waiter of work.waiters) waiter.onWaiting(reason);
+    const onWaiting: OnWaiting = (...news) => {
+      work.latest = news;
+      for (const waiter of work.waiters) waiter.onWaiting(...news);
     };
     const result = Promise.resolve({ onWaiting, signal: cancel.signal }).then(begin);
     const work: Work<Value> = { result, waiters: new Set(), cancel };
