@@ -9,6 +9,8 @@ import { markdownOf } from "./markdown.ts";
 const BODY_MB_MAX = 5;
 const FETCH_SECONDS_MAX = 30;
 const REDIRECTS_MAX = 10;
+/** HTML must declare its encoding this early. */
+const META_BYTES_MAX = 1024;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const HEADERS = { accept: "text/markdown, text/html;q=0.9, */*;q=0.8", "user-agent": "coppice" };
 /** A model cannot follow it. */
@@ -67,12 +69,26 @@ async function outputOf(response: Response, url: URL, signal: AbortSignal): Prom
   if (response.ok && !cut && isImage(bytes)) {
     return { text: `Image ${url.href}`, images: [await fitImage(bytes, url.href)] };
   }
-  const charset = /charset="?([\w-]+)/i.exec(type)?.[1] ?? "utf-8";
-  const body = new TextDecoder(charset as Bun.Encoding).decode(bytes);
+  const body = decoderFor(type, bytes).decode(bytes);
   if (body.includes("\0") || /pdf/i.test(type)) {
     throw new Refusal("not_text", `${url.href} is not text (${type || "no type"}). Download it with bash.`);
   }
   const text = (/html/i.test(type) ? await markdownOf(body, url, signal) : body) || "[Empty.]";
   if (!response.ok) return { text: `HTTP ${response.status} from ${url.href}\n\n${text}`, isError: true };
   return { text: cut ? `${text}\n[Only the first ${BODY_MB_MAX} MB were fetched.]` : text };
+}
+
+/** As in a browser, the header decides, then a page's own `<meta>`, and a name that is no encoding's is passed over. */
+function decoderFor(type: string, bytes: Buffer): TextDecoder {
+  const meta = /html/i.test(type) ? /<meta[^>]+charset[^>]+/i.exec(bytes.toString("latin1", 0, META_BYTES_MAX)) : null;
+  // A page whose `<meta>` can be read as ASCII is not UTF-16, whatever that says.
+  for (const declaration of [type, meta?.[0].replace(/utf-16\w*/i, "utf-8") ?? ""]) {
+    const [, name] = /charset\s*=\s*["']?([\w-]+)/i.exec(declaration) ?? [];
+    try {
+      if (name) return new TextDecoder(name as Bun.Encoding);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+    }
+  }
+  return new TextDecoder();
 }

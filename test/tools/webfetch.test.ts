@@ -14,6 +14,17 @@ test("HTML becomes Markdown, with whole links and no scripts", async () => {
   expect(await get(site.url)).toEqual({ text: blocks.join("\n\n") });
 });
 
+test.each([
+  ["text/html", '<meta charset="windows-1252">', "latin1"],
+  ["text/html", '<meta http-equiv="Content-Type" content="text/html; charset=iso-8859-1">', "latin1"],
+  ["text/html", "<meta charset=utf-16>", "utf8"],
+  ["text/html; charset=utf-8", "<meta charset=latin1>", "utf8"],
+  ["text/html; charset=utf8mb4", "", "utf8"],
+])("a page of type %s that begins with '%s' is decoded as a browser would", async (type, meta, encoding) => {
+  using site = serve(() => typed(Buffer.from(`${meta}<p>Café</p>`, encoding), type));
+  expect(await get(site.url)).toEqual({ text: "Café" });
+});
+
 test("a long page loses nothing between its slices", async () => {
   const paragraphs = Array.from({ length: 4000 }, (_, n) => `paragraph ${n}`);
   using site = serve(() => typed(paragraphs.map((text) => `<p>${text}</p>`).join(""), "text/html"));
