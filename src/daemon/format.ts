@@ -13,9 +13,7 @@ import { saltFingerprints } from "./format-fingerprints.ts";
 import { HUB_SCHEMA } from "./http/table.ts";
 
 function toFormat2(db: Database): void {
-  db.run(`
-    ALTER TABLE agents RENAME COLUMN untidy TO needsCleanup;
-`);
+  db.run("ALTER TABLE agents RENAME COLUMN untidy TO needsCleanup");
   setFormat1RowsAside(db);
   db.run(`
     ALTER TABLE agents ADD pricedUsd REAL NOT NULL DEFAULT 0;

@@ -1,5 +1,6 @@
 import { CLIENT_MCP_SERVERS, type Env } from "../base/env.ts";
-import { isFields, loadJson } from "../config/json.ts";
+import { isRecord } from "../base/record.ts";
+import { loadJson } from "../config/json.ts";
 import { projectSettingsPath, userSettingsPath } from "../config/layers.ts";
 import type { ConfigLookup } from "../config/lookup.ts";
 import { isProviderKey } from "./keys.ts";
@@ -12,8 +13,8 @@ export function namedKeyVariables({ home, folder, trustedHash }: ConfigLookup): 
   const paths = [userSettingsPath(home), ...(trustedHash ? [projectSettingsPath(folder)] : [])];
   return paths
     .map((path) => loadJson(path)?.fields.providers)
-    .filter(isFields)
-    .flatMap((providers) => Object.values(providers).filter(isFields))
+    .filter(isRecord)
+    .flatMap((providers) => Object.values(providers).filter(isRecord))
     .flatMap(({ apiKeyEnv }) => (typeof apiKeyEnv === "string" ? apiKeyEnv.trim() : []));
 }
 

@@ -8,7 +8,7 @@ import type { Tables } from "../core/store/tables.ts";
 import type { Entry } from "../core/store/transcripts.ts";
 import { resolveAddress } from "../core/tree/addresses.ts";
 import { label } from "../core/tree/envelope.ts";
-import { addressOf, entryText, historyBetween } from "../core/tree/history.ts";
+import { addressOf, entryText, forkOf, historyBetween } from "../core/tree/history.ts";
 
 /** Small enough that a page is not itself shortened in a window of 32k tokens. */
 const PAGE_CHARS = 16_000;
@@ -34,9 +34,7 @@ export const recall = agentOperation({
       throw new Refusal("unknown_entry", `There is nothing for you at ${address}. ${owner.id} ends at #${last}.`);
     const entries = entriesOf(read, owner.id, first, last);
     if (query) return matches(entries, query);
-    return from && !through
-      ? page([...entries].map(entryText).join(""), offset)
-      : listing(entries, `${owner.id}#%-${last}`);
+    return from && !through ? page([...entries].map(entryText).join(""), offset) : listing(entries, owner.id, last);
   },
   tool: { name: "recall", concurrent: true, tell: (text) => ({ text }) },
 });
@@ -44,11 +42,8 @@ export const recall = agentOperation({
 /** An agent may read itself and all below it, and as much of those above it as it inherited by a fork. */
 function readableThrough(tables: Tables, self: Agent, owner: Agent): number {
   if (tables.agents.lineage(owner).some(({ id }) => id === self.id)) return tables.transcripts.lastSeq(owner.id);
-  for (let id = self.id; ; ) {
-    const fork = tables.transcripts.after(id, 0, 1)[0]?.body;
-    if (fork?.kind !== "fork") break;
+  for (let fork = forkOf(tables, self.id); fork; fork = forkOf(tables, fork.agentId)) {
     if (fork.agentId === owner.id) return fork.throughSeq;
-    id = fork.agentId;
   }
   throw new Refusal(
     "not_your_child",
@@ -76,11 +71,11 @@ function heading(entry: Entry): string {
   return `${addressOf(entry)} ${entry.body.kind === "result" ? `result of ${entry.body.tool}` : entry.body.kind}`;
 }
 
-function listing(entries: Iterable<Entry>, rest: string): string {
+function listing(entries: Iterable<Entry>, agentId: string, lastSeq: number): string {
   let listed = "";
   for (const entry of entries) {
     if (listed.length > PAGE_CHARS - 2 * LISTED_CHARS)
-      return `${listed}[Go on with address ${rest.replace("%", String(entry.seq))}]`;
+      return `${listed}[Go on with address ${agentId}#${entry.seq}-${lastSeq}]`;
     const text = entryText(entry);
     const shown =
       text.length > LISTED_CHARS ? `${text.slice(0, LISTED_CHARS).toWellFormed()}… [its address opens the rest]` : text;

@@ -11,7 +11,7 @@ import { hasUnheard } from "../core/tree/outcomes.ts";
 const TEXT_CHARS_MAX = 1_000_000;
 
 /** Refuses a report while there is anything that the agent would be reporting on without having seen it. */
-function assertSettled(tables: Tables, agentId: string): void {
+function requireSettled(tables: Tables, agentId: string): void {
   if (!hasUnheard(tables, agentId)) return;
   throw new Refusal(
     "unsettled",
@@ -20,7 +20,7 @@ function assertSettled(tables: Tables, agentId: string): void {
 }
 
 /** A report that was written together with a call cannot have taken its failure into account. */
-function assertStepSucceeded({ transcripts }: Tables, agentId: string): void {
+function requireStepSucceeded({ transcripts }: Tables, agentId: string): void {
   const reply = transcripts.lastReply(agentId);
   const calls = reply ? callsOf(reply.body) : [];
   if (!reply || !calls.some(({ name }) => name === report.name)) return;
@@ -50,8 +50,8 @@ export const report: AgentTool<Report> = {
   run:
     (claim, { agentId }) =>
     (tx) => {
-      assertSettled(tx, agentId);
-      assertStepSucceeded(tx, agentId);
+      requireSettled(tx, agentId);
+      requireStepSucceeded(tx, agentId);
       tx.agents.update(agentId, { report: claim });
       return { text: "Reported." };
     },

@@ -4,6 +4,7 @@ import { foldName, oneLine } from "../../base/text.ts";
 import { MISSING_TOOLS } from "../../base/tool-habits.ts";
 import { deniesAgentTool, deniesAll } from "../../permissions/judge.ts";
 import type { Agent } from "../store/agents.ts";
+import { authorityOf } from "../tree/profiles.ts";
 import type { AgentTool } from "./tool.ts";
 
 /** A child needs these whatever its type says. */
@@ -31,9 +32,8 @@ export function isOffered(name: string, { depth }: Pick<Agent, "depth">, profile
   if (name === "recall" || (ESSENTIAL.has(name) && depth > 0)) return true;
   if (FOR_PARENTS.has(name) && depth >= profile.limits.depth) return false;
   if (!matches(profile.tools, name) || matches(profile.disallowedTools, name)) return false;
-  const { authority, settingsBounds } = profile;
-  const whole = { ...authority, bounds: [...settingsBounds, ...authority.bounds] };
-  return !(name.startsWith("agent_") ? deniesAgentTool(whole, name) : deniesAll(whole, RULE_OF[name] ?? name));
+  const authority = authorityOf({ ...profile, planning: false });
+  return !(name.startsWith("agent_") ? deniesAgentTool(authority, name) : deniesAll(authority, RULE_OF[name] ?? name));
 }
 
 /** The tool that a model means. Models bend a name's case and separators, so those count only to break a tie. */

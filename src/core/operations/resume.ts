@@ -1,8 +1,7 @@
 import { z } from "zod";
 import type { Budget } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { loadSettings } from "../../config/settings.ts";
-import { chooseModel } from "../agents/model.ts";
+import { modelForAgent } from "../agents/model.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveOwn } from "../tree/addresses.ts";
@@ -17,13 +16,11 @@ import { goOn, type SpeakContext, TO_SPEAK } from "./turn.ts";
 import { viewOf } from "./views.ts";
 
 /** Refuses dollars for an agent whose own model has no price, which would fail it after one more step. */
-async function requireBudgetable({ read, caller, environments }: SpeakContext, agent: Agent, budget: Budget) {
+async function requireBudgetable(context: SpeakContext, agent: Agent, budget: Budget) {
+  const { read } = context;
   if (budget.usd === undefined || agent.usage.usd !== null || !read.traitsOf(agent).keepsHistory) return;
   // Its model, or the settings, may have changed since it spent that.
-  const lookup = environments.lookupOf(agent.rootId);
-  const env = caller.kind === "user" ? { ...caller.env, ...lookup.env } : lookup.env;
-  const { model } = await chooseModel({ ...lookup, env }, loadSettings(lookup), { fallback: agent.model });
-  requirePrice(read, model, undefined, budget);
+  requirePrice(read, await modelForAgent(context, agent), undefined, budget);
 }
 
 export const resume = sharedOperation({

@@ -2,8 +2,7 @@
 
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
-import { loadSettings } from "../../config/settings.ts";
-import { chooseModel } from "../agents/model.ts";
+import { modelForAgent } from "../agents/model.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveAddress, resolveOwn, resolveRecipient } from "../tree/addresses.ts";
 import { requirePrice } from "../tree/budget.ts";
@@ -100,10 +99,7 @@ export const configure = operation({
         `${label(agent)} runs on the ${agent.engine} engine, which keeps its own model and history.`,
       );
     }
-    const lookup = context.environments.lookupOf(agent.rootId);
-    const withKeys = { ...lookup, env: { ...context.caller.env, ...lookup.env } };
-    const chosen =
-      model && (await chooseModel(withKeys, loadSettings(lookup), { asked: model, fallback: agent.model })).model;
+    const chosen = model && (await modelForAgent(context, agent, model));
     return (tx: Tx) => {
       if (chosen) requirePrice(tx, chosen, agent);
       if (chosen) tx.agents.update(agent.id, { model: chosen.name });

@@ -1,9 +1,10 @@
 // An agent's history is its transcript, after that of the agent that it was forked from, if any.
+import type { Part } from "../../base/message.ts";
 import type { Tables } from "../store/tables.ts";
 import type { Entry } from "../store/transcripts.ts";
 import { describeOutcome, renderMail } from "./envelope.ts";
 
-function forkOf(tables: Tables, agentId: string) {
+export function forkOf(tables: Tables, agentId: string) {
   const first = tables.transcripts.after(agentId, 0, 1)[0]?.body;
   return first?.kind === "fork" ? first : undefined;
 }
@@ -33,15 +34,7 @@ export function entryText({ body }: Entry): string {
     case "partial":
       return body.text;
     case "reply":
-      return body.parts
-        .flatMap((part) =>
-          part.kind === "reasoning"
-            ? []
-            : part.kind === "text"
-              ? part.text
-              : `${part.name} ${JSON.stringify(part.input)}`,
-        )
-        .join("\n");
+      return body.parts.flatMap(partText).join("\n");
     case "mail":
       return renderMail(body.mail);
     case "end":
@@ -51,4 +44,9 @@ export function entryText({ body }: Entry): string {
     case "fork":
       return `Forked from ${addressOf({ agentId: body.agentId, seq: body.throughSeq })}.`;
   }
+}
+
+function partText(part: Part): string[] {
+  if (part.kind === "reasoning") return [];
+  return [part.kind === "text" ? part.text : `${part.name} ${JSON.stringify(part.input)}`];
 }

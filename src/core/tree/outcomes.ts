@@ -6,6 +6,7 @@ import type { Unread } from "../store/mail.ts";
 import { type Facts, NO_TALLY, type Outcome } from "../store/outcome.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import { describeOutcome, describeReport, label } from "./envelope.ts";
+import { addressOf } from "./history.ts";
 import { deliver, notify, senderOf } from "./mail.ts";
 import { runningServicesOf } from "./services.ts";
 import { busyMsOf, isOwed, refresh } from "./states.ts";
@@ -91,7 +92,7 @@ export function settle(
   } else if (agent.owes) {
     deliver(tx, tx.agents.get(agent.parentId), { kind: "outcome", from: senderOf(agent), outcome }, hearing);
   } else {
-    const address = `${id}#${tx.transcripts.lastSeq(id)}`;
+    const address = addressOf({ agentId: id, seq: tx.transcripts.lastSeq(id) });
     const gist = oneLine(describeOutcome(outcome), 300);
     notify(
       tx,

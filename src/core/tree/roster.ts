@@ -5,6 +5,7 @@ import type { Agent } from "../store/agents.ts";
 import type { Tables } from "../store/tables.ts";
 import { relativesOf } from "./addresses.ts";
 import { envelope, label } from "./envelope.ts";
+import { addressOf } from "./history.ts";
 import { relationOf } from "./mail.ts";
 import { lastOutcome } from "./outcomes.ts";
 import { PLAN_ON } from "./planning.ts";
@@ -28,8 +29,9 @@ export function isHidden(tables: Tables, agent: Agent): boolean {
 function summaryOf(tables: Tables, agent: Agent): string {
   const outcome = lastOutcome(tables, agent);
   const said = outcome && (outcome.cause ?? outcome.report?.summary ?? outcome.text);
-  const address = `${agent.id}#${agent.ended?.seq}`;
-  return said ? `\n${envelope("summary", { address }, oneLine(said, SUMMARY_CHARS_MAX))}` : "";
+  if (!said || !agent.ended) return "";
+  const address = addressOf({ agentId: agent.id, seq: agent.ended.seq });
+  return `\n${envelope("summary", { address }, oneLine(said, SUMMARY_CHARS_MAX))}`;
 }
 
 function describe(tables: Tables, agent: Agent, relation: string): string {

@@ -5,8 +5,9 @@ import type { ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import { diffOf } from "../../base/diff.ts";
 import type { Call, Result } from "../../base/message.ts";
+import { isRecord } from "../../base/record.ts";
 import { oneLine } from "../../base/text.ts";
-import { type Fields, isFields } from "../../config/json.ts";
+import type { Fields } from "../../config/json.ts";
 import type { Workspace } from "../../core/store/workspace.ts";
 import { SERVER_NAME } from "./vendors.ts";
 
@@ -62,7 +63,7 @@ export class WorkerCall {
     this.status = status ?? this.status;
     this.label ||= name ?? title ?? "";
     this.title = title ?? this.title;
-    if (isFields(rawInput)) this.input = { ...this.input, ...rawInput };
+    if (isRecord(rawInput)) this.input = { ...this.input, ...rawInput };
     this.output = rawOutput ?? this.output;
     const mcp = _meta?.is_mcp_tool_call
       ? mcpCall.catch({}).parse(rawInput)
@@ -71,7 +72,7 @@ export class WorkerCall {
     this.isMcp ||= Boolean(mcp);
     // Codex sends a command's output and exit code here.
     const { terminal_output_delta: delta, terminal_exit: exit } = _meta ?? {};
-    if (isFields(delta)) this.printed = (this.printed + (textAt(delta, "data") ?? "")).slice(-PRINTED_CHARS_MAX);
+    if (isRecord(delta)) this.printed = (this.printed + (stringField(delta, "data") ?? "")).slice(-PRINTED_CHARS_MAX);
     const ended = exitStatus.safeParse(exit ?? rawOutput).data;
     this.exitCode = ended?.exit_code ?? ended?.metadata?.exit ?? this.exitCode;
     this.locations = [...new Set([...this.locations, ...(locations ?? []).map(({ path }) => path)])];
@@ -95,7 +96,7 @@ export class WorkerCall {
   }
 
   get paths(): string[] {
-    const named = PATH_KEYS.flatMap((key) => textAt(this.input, key) ?? []);
+    const named = PATH_KEYS.flatMap((key) => stringField(this.input, key) ?? []);
     const all = [...this.locations, ...this.diffs.map(({ path }) => path), ...named];
     return [...new Set(all.map((path) => resolve(this.workspace.directory, path)))];
   }
@@ -104,19 +105,19 @@ export class WorkerCall {
   get command(): string {
     const { command } = this.input;
     const words = Array.isArray(command) ? command.map((each) => Bun.$.escape(String(each))).join(" ") : undefined;
-    const line = words ?? textAt(this.input, "command") ?? this.title;
+    const line = words ?? stringField(this.input, "command") ?? this.title;
     const { directory } = this.workspace;
-    const at = resolve(directory, textAt(this.input, "workdir") ?? textAt(this.input, "cwd") ?? ".");
+    const at = resolve(directory, stringField(this.input, "workdir") ?? stringField(this.input, "cwd") ?? ".");
     return at === directory ? line : `cd ${Bun.$.escape(at)} && ${line}`;
   }
 
   /** The skill that it loads, if it is OpenCode's call for that. */
   get skill(): string | undefined {
-    return this.name === "skill" ? (textAt(this.input, "name") ?? textAt(this.input, "id")) : undefined;
+    return this.name === "skill" ? (stringField(this.input, "name") ?? stringField(this.input, "id")) : undefined;
   }
 
   get url(): string {
-    return textAt(this.input, "url") ?? "*";
+    return stringField(this.input, "url") ?? "*";
   }
 
   /** What it changed, relative to the workspace. */
@@ -128,7 +129,7 @@ export class WorkerCall {
   toCall(): Call {
     const [path] = this.counterpart === "bash" ? [] : this.paths;
     const subject = path ? { path: relative(this.workspace.directory, path) || "." } : {};
-    const given = this.isMcp && isFields(this.input.arguments) ? this.input.arguments : this.input;
+    const given = this.isMcp && isRecord(this.input.arguments) ? this.input.arguments : this.input;
     const input = this.counterpart === "bash" ? { command: this.command } : { ...given, ...subject };
     return { kind: "call", id: this.id, name: this.name, input };
   }
@@ -168,7 +169,7 @@ function rawText(output: unknown): string {
   return typeof output === "string" ? output : (JSON.stringify(output) ?? "");
 }
 
-function textAt(fields: Fields, key: string): string | undefined {
+function stringField(fields: Fields, key: string): string | undefined {
   const value = fields[key];
   return typeof value === "string" && value ? value : undefined;
 }

@@ -28,7 +28,7 @@ export interface Session {
   takesImages: boolean;
 }
 
-type Offered = Pick<LoadSessionResponse, "modes" | "configOptions">;
+type SessionOptions = Pick<LoadSessionResponse, "modes" | "configOptions">;
 
 /** Returns undefined if the agent has been marked interrupted instead. */
 export async function openSession(
@@ -45,7 +45,7 @@ export async function openSession(
     _meta: vendor.meta,
   };
   const earlier = acpSessionsIn(run.read).find(run.agentId);
-  let offered: Offered | undefined;
+  let offered: SessionOptions | undefined;
   if (earlier && (!earlier.fresh || earlier.sentSeq > earlier.heardSeq)) {
     const reloaded = await reload(run, worker, capabilities, request, earlier);
     if (typeof reloaded !== "string") {
@@ -86,7 +86,7 @@ async function reload(
   { loadSession, sessionCapabilities }: AgentCapabilities,
   request: NewSessionRequest,
   { agentId, sessionId, heardSeq, sentSeq }: AcpSession,
-): Promise<Offered | string> {
+): Promise<SessionOptions | string> {
   const isUnsure = sentSeq > heardSeq;
   const replays = loadSession && (isUnsure || !sessionCapabilities?.resume);
   if (!replays && !sessionCapabilities?.resume) return "its program cannot reload a session";
@@ -102,7 +102,7 @@ async function reload(
   };
   try {
     const method = replays ? "session/load" : "session/resume";
-    const offered = await worker.answer(worker.agent.request<Offered | null>(method, { ...request, sessionId }));
+    const offered = await worker.answer(worker.agent.request<SessionOptions | null>(method, { ...request, sessionId }));
     if (replays && isUnsure) await run.transact((tx) => settlePrompt(tx, agentId, arrived));
     return offered ?? {};
   } catch (error) {
@@ -111,7 +111,7 @@ async function reload(
   }
 }
 
-async function configure(run: Run, { id: sessionId, worker, vendor }: Session, offered: Offered): Promise<void> {
+async function configure(run: Run, { id: sessionId, worker, vendor }: Session, offered: SessionOptions): Promise<void> {
   let options = offered.configOptions ?? [];
   const optionFor = (category: string) => options.find((option) => option.category === category);
   const set = async ({ id: configId, currentValue }: SessionConfigOption, value: string) => {

@@ -3,8 +3,9 @@
 import { basename, join } from "node:path";
 import type { Env } from "../../base/env.ts";
 import type { AcpCommand } from "../../base/profile.ts";
+import { isRecord } from "../../base/record.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { isFields, parseJson } from "../../config/json.ts";
+import { parseJson } from "../../config/json.ts";
 
 /** The name under which a worker knows Coppice's MCP server, and OpenCode the agent that Coppice defines in it. */
 export const SERVER_NAME = "coppice";
@@ -86,10 +87,10 @@ function openCodeSettings({ env, shell, server, mayEdit, system }: Launch): stri
     shell: join(shell, "bash"),
     default_agent: SERVER_NAME,
     agent: {
-      ...(isFields(fields.agent) && fields.agent),
+      ...(isRecord(fields.agent) && fields.agent),
       [SERVER_NAME]: { mode: "primary", permission, prompt: placeholder },
     },
-    mcp: { ...(isFields(fields.mcp) && fields.mcp), [SERVER_NAME]: local },
+    mcp: { ...(isRecord(fields.mcp) && fields.mcp), [SERVER_NAME]: local },
   });
   if (!placeholder) return settings;
   // OpenCode would expand `{env:…}` and `{file:…}` in a prompt that it has expanded once already.

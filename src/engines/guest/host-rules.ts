@@ -1,7 +1,7 @@
 import type { Env } from "../../base/env.ts";
 import type { Rule } from "../../base/profile.ts";
+import { isRecord } from "../../base/record.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { isFields } from "../../config/json.ts";
 import { blanket, expandRules, fromOpenCodeName, NAMED_TOOLS, parseRules } from "../../config/rules.ts";
 import { isBlanket, matches } from "../../permissions/rules.ts";
 import { foreignTool } from "../shared/offer.ts";
@@ -47,5 +47,5 @@ export function hostDefaults(rules: Rule[]): Rule[] {
 }
 
 function namesOwnTool(rule: unknown): boolean {
-  return isFields(rule) && (rule.permission === "task" || rule.action === "subagent");
+  return isRecord(rule) && (rule.permission === "task" || rule.action === "subagent");
 }

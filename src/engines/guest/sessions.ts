@@ -18,6 +18,7 @@ import type { Tx } from "../../core/store/tables.ts";
 import { unlatch } from "../../core/tree/mail.ts";
 import { revise, withPolicy } from "../../core/tree/profiles.ts";
 import { refresh } from "../../core/tree/states.ts";
+import { TITLE_CHARS_MAX } from "../../core/tree/titles.ts";
 import { defaultModel } from "../../models/resolve.ts";
 import { GUEST } from "./definition.ts";
 import { hostRules } from "./host-rules.ts";
@@ -85,7 +86,7 @@ export async function syncSession(context: MakeContext<User>, given: HostSession
     const { turn = guest.turn, hostModel = guest.hostModel, hostCommand = guest.hostCommand } = given;
     hold(tx, guest, pid);
     guestsIn(tx).update(rootId, { turn, hostModel, hostCommand });
-    tx.agents.update(rootId, { model, ...(given.title && { title: oneLine(given.title, 60) }) });
+    tx.agents.update(rootId, { model, ...(given.title && { title: oneLine(given.title, TITLE_CHARS_MAX) }) });
     if (turn !== guest.turn) beginGuestTurn(context, tx, rootId, given);
     applyRules(tx, rootId, settings, rules);
     if (given.hostPrompt !== undefined) setPrompt(tx, rootId, given.hostPrompt);

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
-import { loadSettings } from "../../config/settings.ts";
-import { chooseModel } from "../../core/agents/model.ts";
+import { modelForAgent } from "../../core/agents/model.ts";
 import * as field from "../../core/operations/fields.ts";
 import { operation } from "../../core/operations/operation.ts";
 import type { Prefix } from "../../core/store/tables.ts";
@@ -35,16 +34,15 @@ export const contextUsage = operation({
   input: z.strictObject({ target: field.address }),
   query: true,
   needs: ["environments"],
-  async run({ read, caller, environments }, { target }) {
+  async run(context, { target }) {
+    const { read, caller } = context;
     const agent = resolveAddress(read, caller, target);
     if (!read.traitsOf(agent).keepsHistory)
       throw new Refusal(
         "not_native",
         `${label(agent)} runs on the ${agent.engine} engine, which keeps its own history.`,
       );
-    const lookup = environments.lookupOf(agent.rootId);
-    const withKeys = { ...lookup, env: { ...caller.env, ...lookup.env } };
-    const { model } = await chooseModel(withKeys, loadSettings(lookup), { fallback: agent.model });
+    const model = await modelForAgent(context, agent);
     const window = new Window(read, agent.id, model.contextTokens);
     const prefix = agent.prefix ? read.prefixes.get(agent.prefix) : undefined;
     const usedTokens = prefix ? Math.round(window.tokens(JSON.stringify(prefix).length / CHARS_PER_TOKEN)) : 0;

@@ -64,7 +64,7 @@ async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
     if (completion.kind !== "reply") {
       return { status: "failed", cause: "error" in completion ? completion.error : undefined, transient: true };
     }
-    conversation.window.add([await keep(run, withCallsMended(completion.reply, conversation), completion.spent)]);
+    conversation.window.add([await keep(run, withCallsTranslated(completion.reply, conversation), completion.spent)]);
   }
 }
 
@@ -97,14 +97,7 @@ async function keep(run: Run, reply: Reply, spent: Usage): Promise<Entry<Reply>>
   }
 }
 
-/** Some local servers give every call the same id, or none, and models call tools as other programs taught them. */
-function withCallsMended(reply: Reply, conversation: Conversation): Reply {
-  const seen = new Set([""]);
-  const parts = reply.parts.map((part) => {
-    if (part.kind !== "call") return part;
-    const id = seen.has(part.id) ? `call_${crypto.randomUUID().slice(0, 8)}` : part.id;
-    seen.add(id);
-    return conversation.inOurTerms({ ...part, id });
-  });
-  return { ...reply, parts };
+/** Models call tools as other programs taught them. */
+function withCallsTranslated(reply: Reply, conversation: Conversation): Reply {
+  return { ...reply, parts: reply.parts.map((part) => (part.kind === "call" ? conversation.inOurTerms(part) : part)) };
 }

@@ -12,7 +12,8 @@ export class Repeats {
   observe(calls: Call[], results: Result[]): void {
     const failed = results.length > 0 && results.every((result) => result.isError);
     const signature = failed ? JSON.stringify(calls.map(({ name, input }) => [name, input])) : "";
-    this.count = !failed ? 0 : signature === this.last ? this.count + 1 : 1;
+    if (signature !== this.last) this.count = 0;
+    if (failed) this.count++;
     this.last = signature;
   }
 }

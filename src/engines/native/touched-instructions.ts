@@ -1,7 +1,7 @@
 // A subfolder's instructions, and rules for some paths, come as mail when work first touches them. The prefix stays as it is.
-import { join, relative, resolve } from "node:path";
+import { resolve } from "node:path";
 import { z } from "zod";
-import { isInside } from "../../base/files.ts";
+import { isInside, twinOf } from "../../base/files.ts";
 import { callsOf } from "../../base/message.ts";
 import { Instructions, renderSection } from "../../config/instructions.ts";
 import type { Mail } from "../../core/store/mail.ts";
@@ -44,7 +44,7 @@ export class TouchedInstructions {
       const path = resolve(directory, withPath.safeParse(input).data?.path ?? "/");
       if (isInside(path, root)) return path;
       // To a child in a worktree, the project's path means its own copy.
-      return isInside(path, checkout) ? join(root, relative(checkout, path)) : [];
+      return isInside(path, checkout) ? twinOf(path, checkout, root) : [];
     });
   }
 }

@@ -1,14 +1,14 @@
 import type { ToolSpec } from "../../base/message.ts";
+import { isRecord } from "../../base/record.ts";
 import { oneLine } from "../../base/text.ts";
 import { LOCAL_HOST } from "../../config/hosts.ts";
-import { isFields } from "../../config/json.ts";
 import type { Settings } from "../../config/settings.ts";
 
 /** Adds `host` to the `agent` tool. Where there are no hosts, a model is not told of it. */
 export function withHosts(spec: ToolSpec, { hosts, childHost }: Pick<Settings, "hosts" | "childHost">): ToolSpec {
   const names = Object.keys(hosts).sort();
   const { properties } = spec.parameters;
-  if (spec.name !== "agent" || names.length === 0 || !isFields(properties)) return spec;
+  if (spec.name !== "agent" || names.length === 0 || !isRecord(properties)) return spec;
   const usual = childHost ? `yours, or from ${LOCAL_HOST}, ${childHost} for a child that can edit` : "yours";
   const description = [
     `The machine for its worktree and commands; also an option of a workflow's steps. Default: ${usual}`,

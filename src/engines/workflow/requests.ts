@@ -1,16 +1,16 @@
 // What a script's calls ask for, checked, and the keys under which they are journalled.
+
 import { z } from "zod";
 import { parseInput } from "../../base/input.ts";
-import { EFFORTS } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
+import { effort, path, word } from "../../core/operations/fields.ts";
 import { digestOf } from "../../core/store/blobs.ts";
 import { quote } from "../../core/tree/envelope.ts";
+import { TITLE_CHARS_MAX } from "../../core/tree/titles.ts";
 import type { ScriptCall } from "./script/protocol.ts";
 import type { WorkflowStep } from "./tables.ts";
 
-const word = z.string().trim().min(1).max(200);
-const path = z.string().min(1).max(4096);
 const key = z.union([path, z.number().transform(String)]);
 /** They say how a step is shown and found, not what it does. */
 const presentation = { key: key.optional(), label: z.coerce.string().optional(), phase: z.coerce.string().optional() };
@@ -22,7 +22,7 @@ const INPUTS = {
     schema: z.record(z.string(), z.unknown()).optional(),
     agentType: word.optional(),
     model: word.optional(),
-    effort: z.enum(EFFORTS).optional(),
+    effort: effort.optional(),
     isolation: z.enum(["worktree", "none"]).optional(),
     host: word.optional(),
     directory: path.optional(),
@@ -77,7 +77,7 @@ export class StepRequests {
       request,
       key: given ? stem : `${stem}.${use}`,
       digest,
-      label: oneLine(label || given || labelOf(request), 60),
+      label: oneLine(label || given || labelOf(request), TITLE_CHARS_MAX),
       phase: phase && oneLine(phase),
     };
   }

@@ -2,9 +2,9 @@ import { z } from "zod";
 import type { Clock } from "../../base/clock.ts";
 import type { Env } from "../../base/env.ts";
 import type { ToolSpec } from "../../base/message.ts";
+import { isRecord } from "../../base/record.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { byName } from "../../config/catalogue.ts";
-import { isFields } from "../../config/json.ts";
 import { redact } from "../../config/mask.ts";
 import { networkVariablesOf } from "../../config/network.ts";
 import type { McpServer } from "../../config/settings.ts";
@@ -167,6 +167,6 @@ function aboutServer({ name, definition }: NamedServer, refusal: Refusal, home: 
 /** JSON with sorted keys. Some servers give theirs in another order at every start. */
 function canonical(value: unknown): string {
   return JSON.stringify(value, (_, inner: unknown) =>
-    isFields(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
+    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );
 }
