@@ -1,5 +1,4 @@
 import type { ProviderStreams } from "@earendil-works/pi-ai";
-import OpenAI from "./openai.ts";
 
 type Streams = Pick<ProviderStreams, "streamSimple">;
 
@@ -29,6 +28,7 @@ export function loadApi(api: string): Promise<Streams> {
 function replaceOpenAI(): void {
   Bun.plugin({
     name: "openai",
-    setup: (build) => void build.module("openai", () => ({ loader: "object", exports: { default: OpenAI } })),
+    setup: (build) =>
+      void build.module("openai", async () => ({ loader: "object", exports: await import("./openai.ts") })),
   });
 }

@@ -2,8 +2,6 @@
 
 import type * as Pi from "@earendil-works/pi-ai";
 import { clampThinkingLevel } from "@earendil-works/pi-ai/models";
-import { estimateContextTokens } from "@earendil-works/pi-ai/utils/estimate";
-import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import type { Clock } from "../base/clock.ts";
 import { NO_USAGE } from "../base/message.ts";
 import { loadApi } from "./apis.ts";
@@ -11,9 +9,8 @@ import { markLastRequest, retentionOf } from "./cache.ts";
 import { BEDROCK_API, bedrockOptions, bedrockResponseOf } from "./clouds/bedrock.ts";
 import { adaptPayload } from "./dialects.ts";
 import { credentialFailureOf, failureOf, nonStreamFailureOf } from "./failure.ts";
-import { historyOf } from "./history.ts";
+import { Histories } from "./history.ts";
 import { IMAGE_BYTES_MAX, imageBytesOf, withImagesWithin } from "./images.ts";
-import { setAsideLongResults } from "./long-results.ts";
 import { authorized, type Model } from "./model.ts";
 import { replyOf, usageOfCutStream } from "./reply.ts";
 import type { Attempt, ModelRequest, Shape } from "./request.ts";
@@ -24,6 +21,7 @@ const OUTPUT_TOKENS_MIN = 2048;
 
 export interface AttemptOptions {
   shape?: Shape;
+  histories?: Histories;
   /** The provider has begun to answer. */
   onResponse?(): void;
 }
@@ -31,7 +29,7 @@ export interface AttemptOptions {
 export async function attempt(
   request: ModelRequest,
   clock: Clock,
-  { shape = {}, onResponse }: AttemptOptions = {},
+  { shape = {}, histories = new Histories(), onResponse }: AttemptOptions = {},
 ): Promise<Attempt> {
   using guard = new StreamGuard(clock, request.signal, request.model.silenceMs);
   let model: Model;
@@ -41,13 +39,13 @@ export async function attempt(
     return { usage: NO_USAGE, failure: guard.failure ?? credentialFailureOf(error, request.model) };
   }
   const api = await loadApi(model.spec.api);
-  const { spec, context, options, inputTokens, sent } = prepare(request, shape);
+  const { spec, history, options, sent } = prepare(request, shape, histories);
   let response: Response | undefined;
   const fetch = async (url: string | URL, init: RequestInit = {}) => {
-    response = await send(model, request.cacheKey, url, init);
+    response = await send(model, request.cacheKey, url, { ...init, body: history.longTexts.putBack(init.body) });
     return guard.limitBody(response, spec.api);
   };
-  const events = api.streamSimple(spec, context, {
+  const events = api.streamSimple(spec, history.context(), {
     ...options,
     signal: guard.signal,
     ...(spec.api === BEDROCK_API ? bedrockOptions(model) : { fetch: fetch as Pi.FetchFunction }),
@@ -64,7 +62,7 @@ export async function attempt(
   const message = await events.result();
 
   if (!guard.signal.aborted && message.stopReason !== "error") {
-    const reply = replyOf(message, json, model, inputTokens);
+    const reply = replyOf(message, json, model, history.tokens);
     return { usage: reply.usage, reply };
   }
   // The caller knows whether its own signal ended the stream.
@@ -75,21 +73,18 @@ export async function attempt(
   return { usage: usageOfCutStream(message, model, inputTokens), failure };
 }
 
-function prepare(request: ModelRequest, shape: Shape) {
+function prepare(request: ModelRequest, shape: Shape, histories: Histories) {
   const { model, effort = "medium", system, tools, cacheKey, mayWait } = request;
   const { outputTokens = model.outputTokens, imageBytes = IMAGE_BYTES_MAX, adaptiveThinking = false } = shape;
   const messages = withImagesWithin(request.messages, imageBytes);
   const level = clampThinkingLevel(model.spec, effort);
   const reasoning = level === "off" ? undefined : level;
-  const history = historyOf(messages, model.name, reasoning && (model.spec.thinkingLevelMap?.[reasoning] ?? reasoning));
-  const context = normalizeContext({ systemPrompt: system, tools, messages: history });
+  const vendorLevel = reasoning && (model.spec.thinkingLevelMap?.[reasoning] ?? reasoning);
+  const history = histories.of({ model, system, tools, level: vendorLevel }, messages);
   // Many servers refuse a request whose output limit does not fit the window. pi-ai's own margin for that can leave
   // a small window one token to answer in, so it is turned off by a window of zero.
-  const inputTokens = estimateContextTokens(context).tokens;
-  const roomTokens = model.contextTokens - Math.ceil(inputTokens * 1.1);
+  const roomTokens = model.contextTokens - Math.ceil(history.tokens * 1.1);
   const maxTokens = Math.min(outputTokens, Math.max(roomTokens, OUTPUT_TOKENS_MIN));
-  // Only now, since the estimate needs the whole text.
-  const putResultsBack = setAsideLongResults(context.messages);
   const options: Pi.SimpleStreamOptions = {
     apiKey: STAND_IN_KEY,
     reasoning,
@@ -97,7 +92,6 @@ function prepare(request: ModelRequest, shape: Shape) {
     sessionId: cacheKey,
     cacheRetention: retentionOf(model.spec, mayWait),
     onPayload(payload) {
-      putResultsBack(payload);
       markLastRequest(model.spec, payload);
       adaptPayload(model, payload);
     },
@@ -105,5 +99,5 @@ function prepare(request: ModelRequest, shape: Shape) {
   const spec = { ...model.spec, contextWindow: 0, maxTokens };
   if (adaptiveThinking) spec.compat = { ...spec.compat, forceAdaptiveThinking: true };
   const sent = { outputTokens: maxTokens, imageBytes: imageBytesOf(messages), adaptiveThinking };
-  return { spec, context, options, inputTokens, sent };
+  return { spec, history, options, sent };
 }

@@ -1,7 +1,12 @@
 // From Coppice's messages to pi-ai's. pi-ai then drops what another model signed, and images that this one cannot see.
 
 import type * as Pi from "@earendil-works/pi-ai";
+import { estimateMessageTokens } from "@earendil-works/pi-ai/utils/estimate";
+import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import { type Message, NO_USAGE, type Part, type Prompt, type Reply, type Result } from "../base/message.ts";
+import { BEDROCK_API } from "./clouds/bedrock.ts";
+import { LongTexts } from "./long-texts.ts";
+import type { ModelRequest } from "./request.ts";
 
 /** With no counts, pi-ai measures the history itself. Stored counts may date from before a compaction. */
 export const ZERO_USAGE: Pi.Usage = {
@@ -17,40 +22,89 @@ export const ZERO_USAGE: Pi.Usage = {
 const MISTRAL = /mistral|(code|dev|magi|mini)stral|pixtral/i;
 const FILLER_REPLY: Part[] = [{ kind: "text", text: "I have the results." }];
 
-/**
- * A message converts the same way whatever follows it, so each request extends the last. Some vendors put the effort
- * in the history; `level` is their name for it.
- */
-export function historyOf(messages: Message[], model: string, level: string | undefined): Pi.Message[] {
-  const history: Pi.Message[] = [];
-  // Some servers number the calls of every reply from zero, and others refuse a history that repeats an id.
-  const sentIds = new Map<string, string>();
-  const sendId = (id: string) => {
-    const sent = sentIds.has(id) ? `c${history.length}_${id}` : id;
-    sentIds.set(id, sent);
-    return sent;
-  };
-  for (const message of messages) {
+/** All but the messages that a history depends on. Some vendors put the effort in it; `level` is their name for that. */
+type Setting = Pick<ModelRequest, "model" | "system" | "tools"> & { level: string | undefined };
+
+/** Keeps each conversation's last history for as long as its first message lives, since the next request extends it. */
+export class Histories {
+  private readonly latest = new WeakMap<Message, History>();
+
+  of(setting: Setting, messages: Message[]): History {
+    const [first] = messages;
+    const last = first && this.latest.get(first);
+    const history = last?.leadsTo(setting, messages) ? last : new History(setting);
+    history.extendTo(messages);
+    if (first) this.latest.set(first, history);
+    return history;
+  }
+}
+
+/** A message converts the same way whatever follows it, so each is converted once. */
+class History {
+  readonly longTexts = new LongTexts();
+  /** pi-ai's estimate, with the system prompt and the tools. */
+  tokens = 0;
+  private readonly given: Message[] = [];
+  private readonly converted: Pi.Message[] = [];
+  private readonly sentIds = new Map<string, string>();
+
+  constructor(private readonly setting: Setting) {
+    const prefix = normalizeContext({ systemPrompt: setting.system, tools: setting.tools, messages: [] });
+    for (const message of prefix.messages) this.tokens += estimateMessageTokens(message);
+  }
+
+  context(): Pi.TranscriptContext {
+    return normalizeContext({ systemPrompt: this.setting.system, tools: this.setting.tools, messages: this.converted });
+  }
+
+  leadsTo({ model, system, tools, level }: Setting, messages: Message[]): boolean {
+    const own = this.setting;
+    const isSameSetting = model === own.model && system === own.system && tools === own.tools && level === own.level;
+    return isSameSetting && this.given.every((message, index) => message === messages[index]);
+  }
+
+  extendTo(messages: Message[]): void {
+    for (const message of messages.slice(this.given.length)) {
+      this.convert(message);
+      this.given.push(message);
+    }
+  }
+
+  private convert(message: Message): void {
+    const { model, level } = this.setting;
     if (message.kind === "prompt") {
-      if (history.at(-1)?.role === "toolResult" && MISTRAL.test(model)) {
-        history.push(assistantOf({ kind: "reply", model, parts: FILLER_REPLY, usage: NO_USAGE }, level, sendId));
+      if (this.converted.at(-1)?.role === "toolResult" && MISTRAL.test(model.name)) {
+        this.convert({ kind: "reply", model: model.name, parts: FILLER_REPLY, usage: NO_USAGE });
       }
       const content = message.images?.length || isBlank(message.text) ? contentOf(message, "(empty)") : message.text;
-      history.push({ role: "user", content, timestamp: 0 });
+      this.add({ role: "user", content, timestamp: 0 });
     } else if (message.kind === "result") {
-      history.push({
+      this.add({
         role: "toolResult",
-        toolCallId: sentIds.get(message.callId) ?? message.callId,
+        toolCallId: this.sentIds.get(message.callId) ?? message.callId,
         toolName: message.tool,
         content: contentOf(message, "(no output)"),
         isError: message.isError === true,
         timestamp: 0,
       });
     } else if (message.parts.some((part) => part.kind !== "reasoning" && hasContent(part))) {
-      history.push(assistantOf(message, level, sendId));
+      this.add(assistantOf(message, level, (id) => this.sendId(id)));
     }
   }
-  return history;
+
+  private add(message: Pi.Message): void {
+    this.tokens += estimateMessageTokens(message);
+    // Bedrock's client signs and sends the body itself.
+    if (this.setting.model.spec.api !== BEDROCK_API) this.longTexts.setAside(message);
+    this.converted.push(message);
+  }
+
+  /** Some servers number the calls of every reply from zero, and others refuse a history that repeats an id. */
+  private sendId(id: string): string {
+    const sent = this.sentIds.has(id) ? `c${this.converted.length}_${id}` : id;
+    this.sentIds.set(id, sent);
+    return sent;
+  }
 }
 
 function isBlank(text: string): boolean {

@@ -6,6 +6,7 @@ import { type AttemptOptions, attempt } from "./attempt.ts";
 import { FirstWrites } from "./cache.ts";
 import { hostOf, redact } from "./failure.ts";
 import { Gate, type Ticket } from "./gate.ts";
+import { Histories } from "./history.ts";
 import { IMAGE_BYTES_MAX, imageBytesOf } from "./images.ts";
 import type { Model } from "./model.ts";
 import type { Attempt, Completion, ModelRequest, Shape } from "./request.ts";
@@ -29,6 +30,7 @@ export function preload(model: Model): void {
 export class Models {
   private readonly gates = new Map<string, Gate>();
   private readonly firstWrites: FirstWrites;
+  private readonly histories = new Histories();
   private requests = 0;
 
   constructor(private readonly clock: Clock) {
@@ -89,7 +91,7 @@ export class Models {
     let result: Attempt | undefined;
     try {
       request.onStatus({ kind: "streaming" });
-      result = await attempt(request, this.clock, options);
+      result = await attempt(request, this.clock, { ...options, histories: this.histories });
       return result;
     } finally {
       const unserved = result?.failure?.kind === "throttled" ? "throttled" : "failed";

@@ -2,8 +2,9 @@
 // decoding events in it cost more than all the rest of a request. apis.ts and the bundler put this in its place,
 // and test/models/openai.test.ts holds it to the real one.
 
-import { SseDecoder } from "@earendil-works/pi-ai/utils/sse";
+import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { ChatMender } from "./chat-deviations.ts";
+import { joinText } from "./chat-text.ts";
 
 interface Options {
   baseURL: string;
@@ -40,31 +41,30 @@ export default class OpenAI {
   }
 }
 
-function parseEvent(data: string): { error?: unknown; object?: unknown } | null {
+function parseEvent({ event, data }: EventSourceMessage): unknown {
+  let parsed: { error?: unknown; object?: unknown } | null;
   try {
-    return JSON.parse(data);
+    parsed = JSON.parse(data);
   } catch {
     // The SDK's words, with no cause: vendor-errors.ts knows a cut stream by them.
     throw new SyntaxError("Error reading response: malformed server-sent event JSON.");
   }
+  if (event === "error" || parsed?.error || parsed?.object === "error") throw new Error(data);
+  return parsed;
 }
 
-/** For a server that ignores `stream`: its whole body is one event. */
-function wholeBodyDecoder(): Pick<SseDecoder, "push" | "end"> {
-  const pieces: Uint8Array[] = [];
-  return {
-    push(bytes) {
-      pieces.push(bytes);
-      return [];
-    },
-    end: () =>
-      new SseDecoder().push(
-        Buffer.from(
-          `data: ${Buffer.concat(pieces)
-            .toString()
-            .replace(/[\r\n]/g, "")}\n\ndata: [DONE]\n\n`,
-        ),
-      ),
+/** Gives the messages that each piece of a body completes. No piece means the end, which completes the last. */
+function messageDecoder(isWholeBody: boolean): (piece?: Uint8Array) => EventSourceMessage[] {
+  const messages: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (message) => messages.push(message) });
+  const utf8 = new TextDecoder();
+  // For a server that ignores `stream`: its whole body is one event.
+  if (isWholeBody) parser.feed("data: ");
+  return (piece) => {
+    const text = utf8.decode(piece, { stream: piece !== undefined });
+    parser.feed(isWholeBody ? text.replace(/[\r\n]/g, "") : text);
+    if (!piece) parser.feed(isWholeBody ? "\n\ndata: [DONE]\n\n" : "\n\n");
+    return messages.splice(0);
   };
 }
 
@@ -75,26 +75,31 @@ async function* eventsOf(
   mender: ChatMender | undefined,
   isJson: boolean,
 ): AsyncGenerator<unknown> {
-  let decoder: Pick<SseDecoder, "push" | "end"> | undefined;
+  let decode: ReturnType<typeof messageDecoder> | undefined;
   const reader = body.getReader();
+  /** The events of one piece of the body. */
+  const events: unknown[] = [];
   let ended = false;
   try {
     while (!ended) {
       const { value } = await reader.read();
       ended = !value;
       // Some servers give a stream the type of JSON, so the first byte decides.
-      decoder ??= mender && isJson && value?.[0] === OPENING_BRACE ? wholeBodyDecoder() : new SseDecoder();
-      for (const { event, data } of value ? decoder.push(value) : decoder.end()) {
-        if (data.startsWith("[DONE]")) return yield* mender?.ending() ?? [];
-        if (!data) continue;
-        const parsed = parseEvent(data);
-        if (event === "error" || parsed?.error || parsed?.object === "error") throw new Error(data);
-        mender?.mend(parsed);
-        yield parsed;
+      decode ??= messageDecoder(mender !== undefined && isJson && value?.[0] === OPENING_BRACE);
+      for (const message of decode(value)) {
+        if (message.data.startsWith("[DONE]")) return yield* [...events.splice(0), ...(mender?.ending() ?? [])];
+        if (!message.data) continue;
+        const event = parseEvent(message);
+        if (joinText(events.at(-1), event)) continue;
+        mender?.mend(event);
+        events.push(event);
       }
+      yield* events.splice(0);
     }
   } catch (error) {
-    if (!signal?.aborted) throw error;
+    if (signal?.aborted) return;
+    yield* events;
+    throw error;
   } finally {
     // A stream that broke has already said why.
     if (!ended) reader.cancel().catch(() => undefined);

@@ -13,7 +13,7 @@ describe.each(FORMATS)("%s", (api) => {
     using p = connect(api, () => ({ text: "héllo 🌳", chunks: 4, calls: [write({ a: 1 })], usage }), { models });
     const deltas = [];
     const { reply, spent } = await p.ask(undefined, { onDelta: (_, text) => deltas.push(text) });
-    expect([deltas.length, deltas.join(""), textOf(reply)]).toEqual([4, "héllo 🌳", "héllo 🌳"]);
+    expect([deltas.join(""), textOf(reply)]).toEqual(["héllo 🌳", "héllo 🌳"]);
     expect(callsOf(reply)).toMatchObject([write({ a: 1 })]);
     expect(spent).toEqual({ ...usage, cacheWrite: 0, usd: expect.closeTo(0.003, 6) });
     expect((await p.ask(undefined, { name: "p/b" })).spent.usd).toBeNull();

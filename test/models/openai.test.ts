@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { dirname, join } from "node:path";
 import { normalizeProviderError } from "@earendil-works/pi-ai/utils/error-body";
 import Shim from "../../src/models/openai.ts";
-import { event, page, streamOf } from "./support.ts";
+import { chunk, event, page, streamOf } from "./support.ts";
 
 // By its file, since the name `openai` means the shim in a process that has called a model.
 const piFolder = dirname(Bun.resolveSync("@earendil-works/pi-ai", import.meta.dirname));
@@ -162,4 +162,16 @@ describe.each([
       await server.left;
     });
   });
+});
+
+test("chunks of text that are read together pass as one, and no other chunk is joined or waits", async () => {
+  const texts = [{ role: "assistant", content: "" }, { content: "a", reasoning: null }, { content: "b" }];
+  const body = [...texts, { content: "c", reasoning: "r" }, { content: "d" }].map((delta) => chunk(delta)).join("");
+  async function contents(size) {
+    const fetch = async () => pieces(body + chunk({ content: "e" }, "stop"), size);
+    const { data } = await new Shim({ baseURL: "", fetch }).chat.completions.create(BODY, {}).withResponse();
+    return (await Array.fromAsync(data)).map(({ choices }) => choices[0].delta.content);
+  }
+  expect(await contents(10_000)).toEqual(["ab", "c", "d", "e"]);
+  expect(await contents(7)).toEqual(["", "a", "b", "c", "d", "e"]);
 });

@@ -8,7 +8,7 @@ import { KEY, prompt, result } from "./support.ts";
 const LONG = `${'$& $1 "é" 🙈\n'.repeat(100)}end`;
 const images = [{ mediaType: "image/png", base64: "aGk=" }];
 
-/** The body of a request whose results all hold `text`: a plain one, an error, and each of those with an image. */
+/** The body of a request whose reply and results hold `text`: a plain one, an error, and each of those with an image. */
 async function bodyWith(name, api, text) {
   let body = "";
   using server = Bun.serve({
@@ -25,7 +25,7 @@ async function bodyWith(name, api, text) {
   const calls = kinds.map((_, index) => ({ kind: "call", id: `call0000${index}`, name: "read", input: {} }));
   const messages = [
     prompt("Read"),
-    { kind: "reply", model: name, parts: calls, usage: NO_USAGE },
+    { kind: "reply", model: name, parts: [{ kind: "text", text }, ...calls], usage: NO_USAGE },
     ...calls.map((call, index) => ({ ...result(call, `${index}${text}`), ...kinds[index] })),
   ];
   await attempt(
@@ -41,9 +41,9 @@ test.each([
   ["p/a", "anthropic"],
   ["google/gemini-pro-latest", undefined],
   ["mistral/mistral-large-latest", undefined],
-])("%s (%s) is sent a long result just as it is a short one", async (name, api) => {
+])("%s (%s) is sent a long text just as it is a short one", async (name, api) => {
   const around = (await bodyWith(name, api, "SHORT")).split("SHORT");
-  expect(around).toHaveLength(5);
+  expect(around).toHaveLength(6);
   const expected = around.join(JSON.stringify(LONG).slice(1, -1));
 
   expect(await bodyWith(name, api, LONG)).toBe(expected);
