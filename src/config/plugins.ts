@@ -4,6 +4,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import type { Env } from "../base/env.ts";
 import { isInside, targetAt } from "../base/files.ts";
+import { lazy } from "../base/lazy.ts";
 import { type ClaudeScope, type ClaudeSettings, isOfProject, loadClaudeSettings } from "./claude-settings.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
 import { type ConfigLookup, userPaths } from "./lookup.ts";
@@ -38,16 +39,20 @@ export interface Plugins {
   problems: string[];
 }
 
-const installation = z.object({
-  scope: z.enum(["user", "project", "local", "managed"]),
-  installPath: z.string(),
-  projectPath: z.optional(z.string()),
-  entryDeclarations: z.optional(z.looseObject({ relativeSource: z.optional(z.string()) })),
-});
-type Installation = z.infer<typeof installation>;
+const installation = lazy(() =>
+  z.object({
+    scope: z.enum(["user", "project", "local", "managed"]),
+    installPath: z.string(),
+    projectPath: z.optional(z.string()),
+    entryDeclarations: z.optional(z.looseObject({ relativeSource: z.optional(z.string()) })),
+  }),
+);
+type Installation = z.infer<ReturnType<typeof installation>>;
 
-const installations = z.object({ plugins: z.record(z.string(), z.array(installation)) });
-const folderMarketplace = z.object({ source: z.object({ source: z.literal("directory"), path: z.string() }) });
+const installations = lazy(() => z.object({ plugins: z.record(z.string(), z.array(installation())) }));
+const folderMarketplace = lazy(() =>
+  z.object({ source: z.object({ source: z.literal("directory"), path: z.string() }) }),
+);
 
 export function pluginsFolder(env: Env): string | undefined {
   return env.CLAUDE_CODE_PLUGIN_CACHE_DIR || userPaths(env, "claude", "plugins")[0];
@@ -61,7 +66,7 @@ export function loadPlugins(lookup: ConfigLookup): Plugins {
   const source = join(folder, "installed_plugins.json");
   const file = loadJson(source);
   if (!file) return found;
-  const { data } = installations.safeParse(file.fields);
+  const { data } = installations().safeParse(file.fields);
   if (file.problem || !data) {
     found.problems.push(`${source}: ${file.problem ?? "its format is unknown; update Claude Code or Coppice"}`);
   }
@@ -85,7 +90,7 @@ function readPlugin(id: string, installed: Installation, folder: string): Plugin
   // A marketplace that is a local folder is read in place, so its copy in the cache may be stale.
   const local =
     relativeSource &&
-    folderMarketplace.safeParse(loadJson(join(folder, "known_marketplaces.json"))?.fields[marketplace]).data;
+    folderMarketplace().safeParse(loadJson(join(folder, "known_marketplaces.json"))?.fields[marketplace]).data;
   const inPlace = local && join(local.source.path, relativeSource);
   const root = inPlace && targetAt(inPlace) ? inPlace : installed.installPath;
   const source = join(root, ".claude-plugin", "plugin.json");

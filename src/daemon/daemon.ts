@@ -9,7 +9,6 @@ import type { Hello } from "../base/wire.ts";
 import { operation } from "../core/operations/operation.ts";
 import { start } from "../core/operations/start.ts";
 import { watch } from "../core/operations/streams.ts";
-import { catchUpSearch } from "../search/search.ts";
 import { type ConnectionOwner, serveConnection } from "./connection.ts";
 import type { Coppice } from "./coppice.ts";
 import type { Api } from "./dispatch.ts";
@@ -123,7 +122,10 @@ export class Daemon implements ConnectionOwner {
     if (!isIdle()) {
       for (const cancel of this.cancelIdle.splice(0)) cancel();
     } else if (this.cancelIdle.length === 0) {
-      const index = () => catchUpSearch(store, isIdle).catch((error) => logFault("indexing for search", error));
+      const index = () =>
+        import("../search/search.ts")
+          .then(({ catchUpSearch }) => catchUpSearch(store, isIdle))
+          .catch((error) => logFault("indexing for search", error));
       const tidy = () => upkeep.tidyIfDue().catch((error) => this.leaving.signal.aborted || logFault("tidying", error));
       const leave = () => upkeep.tidying.then(() => isIdle() && this.leave());
       this.cancelIdle = [

@@ -70,7 +70,7 @@ export async function attempt(
     guard.failure ??
     nonStreamFailureOf(message, response, guard.firstBytes, model) ??
     (await failureOf(message, { model, sent, response: response ?? bedrockResponseOf(message) }, clock.now()));
-  return { usage: usageOfCutStream(message, model, inputTokens), failure };
+  return { usage: usageOfCutStream(message, model, history.tokens), failure };
 }
 
 function prepare(request: ModelRequest, shape: Shape, histories: Histories) {

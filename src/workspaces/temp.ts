@@ -43,9 +43,12 @@ export class TempFolders {
     const now = this.deps.clock.now();
     if (now - this.sweptAt < SWEEP_EVERY_MS) return;
     this.sweptAt = now;
-    for (const name of await readdir(this.of(""))) {
+    const top = this.of("");
+    for (const name of await readdir(top)) {
+      const changedAt = entryAt(join(top, name))?.mtimeMs ?? now;
+      if (now - changedAt <= UNUSED_MS_MAX) continue;
       const agent = this.deps.store.read.agents.find(name);
-      const usedAt = Math.max(agent?.updatedAt ?? 0, entryAt(this.of(name))?.mtimeMs ?? now);
+      const usedAt = Math.max(agent?.updatedAt ?? 0, changedAt);
       // A folder that no agent here owns may be another home's, whose work could last for days.
       const unusedMsMax = agent ? UNUSED_MS_MAX : 7 * UNUSED_MS_MAX;
       const isInUse = agent?.needsCleanup || this.deps.store.read.jobs.of(name).length > 0;

@@ -40,7 +40,7 @@ function isLikeMs(timeout: number): boolean {
 
 /** Codex gives a program and its arguments, most often `bash -lc SCRIPT`. */
 function commandOf(given: unknown): unknown {
-  const words = decoded(given);
+  const words = typeof given === "string" && given.trimStart().startsWith("[") ? decoded(given) : given;
   if (!Array.isArray(words) || words.length === 0 || !words.every((word) => typeof word === "string")) return given;
   const [program = "", flag = "", script] = words;
   if (words.length === 1) return program;

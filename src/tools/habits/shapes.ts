@@ -1,5 +1,6 @@
 // The habits that are more than another name. Each function is given inputs that already have our names.
 import { z } from "zod";
+import { lazy } from "../../base/lazy.ts";
 import { isRecord } from "../../base/record.ts";
 import { bashShape } from "./bash-shape.ts";
 import { decoded } from "./coerce.ts";
@@ -12,10 +13,14 @@ const OUTPUT_MODES: Record<string, Fields> = {
   count: { count: true },
 };
 
-const option = z.union([z.string(), z.object({ label: z.string(), description: z.string().optional() })]);
-const questionList = z
-  .array(z.object({ question: z.string(), options: z.array(option).default([]), multiSelect: z.boolean().optional() }))
-  .min(1);
+const option = () => z.union([z.string(), z.object({ label: z.string(), description: z.string().optional() })]);
+const questionList = lazy(() =>
+  z
+    .array(
+      z.object({ question: z.string(), options: z.array(option()).default([]), multiSelect: z.boolean().optional() }),
+    )
+    .min(1),
+);
 
 /** `rename` gives our names to the fields of a nested object. */
 type Shape = (fields: Fields, called: string, rename: (fields: Fields) => Fields) => Fields;
@@ -64,7 +69,7 @@ export const SHAPES: Record<string, Shape> = {
 
   question(fields) {
     const { questions, ...rest } = fields;
-    const { data } = questionList.safeParse(decoded(questions) ?? [fields]);
+    const { data } = questionList().safeParse(decoded(questions) ?? [fields]);
     if (!data || (questions !== undefined && rest.question !== undefined)) return fields;
     const asked = data.map((each) => ({ ...each, options: each.options.map(optionText) }));
     const [first] = asked;
@@ -105,6 +110,6 @@ function todoItem(item: unknown): unknown {
   return { text, status: status === "done" ? "completed" : status };
 }
 
-function optionText(given: z.infer<typeof option>): string {
+function optionText(given: z.infer<ReturnType<typeof option>>): string {
   return typeof given === "string" ? given : [given.label, given.description].filter(Boolean).join(": ");
 }

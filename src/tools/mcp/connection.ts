@@ -5,6 +5,7 @@ import { unlessAborted } from "../../base/abort.ts";
 import { BUILD } from "../../base/build.ts";
 import type { Clock } from "../../base/clock.ts";
 import type { Env } from "../../base/env.ts";
+import { lazy } from "../../base/lazy.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import { fetchIn } from "../../config/network.ts";
@@ -25,13 +26,15 @@ const SSE_ONLY_STATUSES = [400, 404, 405];
 const PAGES_MAX = 100;
 
 /** The library's own listing refuses all of a server's tools if one of them has an odd schema. */
-const toolPage = z.object({
-  tools: z.array(
-    z.object({ name: z.string(), description: z.string().catch(""), inputSchema: z.unknown().optional() }),
-  ),
-  nextCursor: z.string().nullish(),
-});
-export type McpTool = z.infer<typeof toolPage>["tools"][number];
+const toolPage = lazy(() =>
+  z.object({
+    tools: z.array(
+      z.object({ name: z.string(), description: z.string().catch(""), inputSchema: z.unknown().optional() }),
+    ),
+    nextCursor: z.string().nullish(),
+  }),
+);
+export type McpTool = z.infer<ReturnType<typeof toolPage>>["tools"][number];
 
 export interface Offering {
   tools: McpTool[];
@@ -168,7 +171,7 @@ async function offeringOf(client: Client): Promise<Offering> {
   if (!client.getServerCapabilities()?.tools) return offering;
   let params = {};
   for (let pages = 0; pages < PAGES_MAX; pages++) {
-    const { tools, nextCursor } = await client.request({ method: "tools/list", params }, toolPage, UNTIMED);
+    const { tools, nextCursor } = await client.request({ method: "tools/list", params }, toolPage(), UNTIMED);
     offering.tools.push(...tools);
     if (!nextCursor) return offering;
     params = { cursor: nextCursor };

@@ -3,17 +3,20 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type * as Mcp from "@modelcontextprotocol/client";
 import { z } from "zod";
+import { lazy } from "../../base/lazy.ts";
 import { writePrivately } from "../../config/files.ts";
 import { loadJson } from "../../config/json.ts";
 import type { Fetch } from "../../config/network.ts";
 import type { Sdk } from "./stdio.ts";
 
-const signInSchema = z.object({
-  redirectUrl: z.string(),
-  client: z.looseObject({ client_id: z.string() }).optional(),
-  tokens: z.looseObject({ access_token: z.string(), token_type: z.string() }).optional(),
-});
-type SignIn = z.infer<typeof signInSchema>;
+const signInSchema = lazy(() =>
+  z.object({
+    redirectUrl: z.string(),
+    client: z.looseObject({ client_id: z.string() }).optional(),
+    tokens: z.looseObject({ access_token: z.string(), token_type: z.string() }).optional(),
+  }),
+);
+type SignIn = z.infer<ReturnType<typeof signInSchema>>;
 
 /** By the whole URL, so that a server of the same name in another project is never sent these tokens. */
 function pathOf(home: string, url: string): string {
@@ -22,7 +25,7 @@ function pathOf(home: string, url: string): string {
 
 /** A damaged file counts as none, since signing in again replaces it. */
 export function loadSignIn(home: string, url: string): SignIn | undefined {
-  return signInSchema.safeParse(loadJson(pathOf(home, url))?.fields).data;
+  return signInSchema().safeParse(loadJson(pathOf(home, url))?.fields).data;
 }
 
 /** Returns whether there was one. */
