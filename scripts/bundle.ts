@@ -1,13 +1,16 @@
-// Makes the fast build in dist/, which the launcher prefers to the source.
+// Makes the fast build in dist/, which the launcher prefers to the source. With `--keep-existing`, a build that
+// another process has finished meanwhile stays, since it may be in use.
 import { renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
+import { hasCode } from "../src/base/refusal.ts";
 import { buildAssets } from "../src/daemon/http/assets.ts";
 import { toolSpecs } from "../src/daemon/tools.ts";
 import { Libraries } from "./libraries.ts";
 
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");
-const outdir = `${dist}.new`;
+const outdir = `${dist}.new-${process.pid}`;
+process.on("exit", () => rmSync(outdir, { recursive: true, force: true }));
 
 const slimOpenAI: Bun.BunPlugin = {
   name: "openai",
@@ -28,7 +31,6 @@ const specs = toolSpecs();
 const define = { BUILT_AT: String(Date.now()), BUILT_SPECS: JSON.stringify(JSON.stringify(specs)) };
 const libraries = new Libraries(root);
 
-rmSync(outdir, { recursive: true, force: true });
 for (const part of ["fronts/cli", "daemon"]) {
   const entrypoints = [join(root, "src", part, "main.ts")];
   await Bun.build({ ...common, entrypoints, naming: `${basename(part)}.cjs`, define, plugins: [libraries.plugin] });
@@ -44,5 +46,9 @@ for (const [name, source] of libraries.entries()) {
   });
 }
 for (const [name, file] of await buildAssets(root)) await Bun.write(join(outdir, "web", name), file);
-rmSync(dist, { recursive: true, force: true });
-renameSync(outdir, dist);
+if (!process.argv.includes("--keep-existing")) rmSync(dist, { recursive: true, force: true });
+try {
+  renameSync(outdir, dist);
+} catch (error) {
+  if (!hasCode(error, "ENOTEMPTY", "EEXIST")) throw error;
+}
