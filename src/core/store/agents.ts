@@ -184,6 +184,8 @@ export class Agents extends CachedTable<Agent> {
   }
 
   anyUnfinished(rootId: string): boolean {
+    // This is asked at every change, and the root's row is in memory.
+    if (this.find(rootId)?.needsCleanup) return true;
     return this.exists(`INDEXED BY agentsUnfinished WHERE rootId = ? AND ${UNFINISHED}`, rootId);
   }
 }

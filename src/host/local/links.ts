@@ -10,14 +10,23 @@ const REMEMBERED_MS = 1000;
 
 /** Where a read or a write of `path` would land, even if the file, or a symlink's target, does not exist yet. */
 export function resolveLinks(path: string, linksLeft = LINKS_MAX): string {
-  // The library folds `..` before it follows links. The kernel does it after.
-  const real = !path.includes("/..") && existsSync(path) && ifReachable(() => realpathSync.native(path));
+  const real = existsSync(path) && askKernel(path);
   if (real) return real;
   if (dirname(path) === path) return path;
   const folder = resolveLinks(dirname(path), linksLeft);
   const here = join(folder, basename(path));
   if (linksLeft === 0 || !entryAt(here)?.isSymbolicLink()) return here;
   return resolveLinks(fromFolder(folder, readlinkSync(here)), linksLeft - 1);
+}
+
+/** Where those of `paths` that exist really are. */
+export function resolveExisting(paths: string[]): string[] {
+  return [...new Set(paths)].filter((path) => existsSync(path)).map((path) => askKernel(path) ?? resolveLinks(path));
+}
+
+function askKernel(path: string): string | undefined {
+  // The library folds `..` before it follows links. The kernel does it after.
+  return path.includes("/..") ? undefined : ifReachable(() => realpathSync.native(path));
 }
 
 /**

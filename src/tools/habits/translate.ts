@@ -32,7 +32,8 @@ function isOtherName(called: string, { claudeCode, names = [] }: Habit = {}): bo
 function renamed(given: Fields, own: string[], { fields = {}, remarks = [], defaults = {} }: Habit): Fields {
   const result = new Map<string, unknown>();
   for (const [key, value] of Object.entries(given)) {
-    const isKey = (name: string) => foldName(name) === foldName(key);
+    const folded = foldName(key);
+    const isKey = (name: string) => foldName(name) === folded;
     const isDefault = Object.entries(defaults).some(([name, usual]) => isKey(name) && Bun.deepEquals(value, usual));
     if (value === null || isDefault || remarks.some(isKey)) continue;
     const name = own.find(isKey) ?? Object.keys(fields).find((ours) => fields[ours]?.some(isKey)) ?? key;

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { isInside, twinOf } from "../../../base/files.ts";
 import type { SandboxPolicy } from "../../commands.ts";
-import { locateSecrets, resolveLinks } from "../links.ts";
+import { locateSecrets, resolveExisting, resolveLinks } from "../links.ts";
 import { launcherFor } from "../overlay.ts";
 
 /** A file or folder with all below it. The deepest zone decides, and outside all of them everything is read-only. */
@@ -13,7 +13,7 @@ export interface Zone {
 
 /** Of two zones with one path, the later holds. */
 export function zonesOf({ root, original, readable, writable, readOnly, hidden, secrets }: SandboxPolicy): Zone[] {
-  const concealed = [...targetsOf(hidden), ...locateSecrets(secrets.filter((path) => existsSync(path)))];
+  const concealed = [...resolveExisting(hidden), ...locateSecrets(secrets.filter((path) => existsSync(path)))];
   const inOriginal = concealed.filter((path) => original && isInside(path, original.path));
   // Another worktree's overlay is not in this command's namespace.
   const isReachable = (path: string) => path === root || launcherFor(path).length === 0;
@@ -22,7 +22,7 @@ export function zonesOf({ root, original, readable, writable, readOnly, hidden, 
     ...writableZones(writable),
     ...withMode("hidden", [
       ...concealed,
-      ...targetsOf(inOriginal.map((path) => twinOf(path, original?.path ?? root, root))),
+      ...resolveExisting(inOriginal.map((path) => twinOf(path, original?.path ?? root, root))),
     ]),
   ];
   return [...zones, ...readOnlyZones(readOnly, zones)];
@@ -32,7 +32,7 @@ export function zonesOf({ root, original, readable, writable, readOnly, hidden, 
 export function writableZones(paths: string[]): Zone[] {
   return withMode(
     "write",
-    paths.filter((path) => resolveLinks(path) === path),
+    [...new Set(paths)].filter((path) => resolveLinks(path) === path),
   );
 }
 
@@ -41,12 +41,8 @@ export function readOnlyZones(paths: string[], others: Zone[]): Zone[] {
   const byDepth = others.toSorted((a, b) => a.path.length - b.path.length);
   return withMode(
     "read",
-    targetsOf(paths).filter((path) => modeAt(path, byDepth) === "write"),
+    resolveExisting(paths).filter((path) => modeAt(path, byDepth) === "write"),
   );
-}
-
-function targetsOf(paths: string[]): string[] {
-  return paths.filter((path) => existsSync(path)).map((path) => resolveLinks(path));
 }
 
 function withMode(mode: Zone["mode"], paths: string[]): Zone[] {
