@@ -139,3 +139,13 @@ export function splitPatch(patch: string): string[] {
 export function parsePatch(patch: string): FilePatch[] {
   return splitPatch(patch).map(parseFile);
 }
+
+/** The lines of each hunk, without notes. */
+export function hunksOf({ lines }: FilePatch): PatchLine[][] {
+  const hunks: PatchLine[][] = [];
+  for (const line of lines) {
+    if (line.kind !== "note") hunks.at(-1)?.push(line);
+    else if (HUNK.test(line.text)) hunks.push([]);
+  }
+  return hunks;
+}

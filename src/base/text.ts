@@ -29,3 +29,13 @@ export function oneLine(text: string, charsMax = 80): string {
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** One word for a POSIX shell, whatever it holds. */
+export function shellQuoted(word: string): string {
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** Backticks for Markdown: more than any run in `text`, which therefore cannot close them. */
+export function fenceFor(text: string, lengthMin = 3): string {
+  return "`".repeat((text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length + 1), lengthMin));
+}

@@ -1,6 +1,7 @@
 // Putting arguments into a command's body, as its own tool would.
 
 import { Refusal } from "../base/refusal.ts";
+import { shellQuoted } from "../base/text.ts";
 import { namesIn, splitWords } from "./frontmatter.ts";
 import { fillVariables } from "./plugin-parts.ts";
 import type { Dialect, PromptFile } from "./prompt-file.ts";
@@ -110,8 +111,7 @@ function splitAtShell(body: string, shell?: RegExp): Piece[] {
 /** Escapes a value for the quotes that `before` leaves open, so that a shell takes it as text. */
 function forShell({ text, words }: Value, before: string): string {
   const [openQuote] = /["']/.exec(before.replace(/\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(["'])[\s\S]*/gs, "$1")) ?? [];
-  const inSingleQuotes = (word: string) => word.replaceAll("'", "'\\''");
   if (openQuote === '"') return text.replace(/["$`\\]/g, "\\$&");
-  if (openQuote === "'") return inSingleQuotes(text);
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${inSingleQuotes(word)}'`)).join(" ");
+  if (openQuote === "'") return shellQuoted(text).slice(1, -1);
+  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(word))).join(" ");
 }

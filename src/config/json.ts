@@ -1,11 +1,10 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
+import { isRecord as isFields } from "../base/record.ts";
 import { cachedByStat, readText } from "./files.ts";
 
 export type Fields = Record<string, unknown>;
 
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+export { isFields };
 
 /** With a `problem`, `fields` is what could be made out. A problem never quotes a value, which might be a key. */
 export interface JsonFile {

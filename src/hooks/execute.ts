@@ -6,7 +6,9 @@ import { readBounded } from "../base/bounded.ts";
 import { isInside, targetAt, twinOf } from "../base/files.ts";
 import type { Handler, Hook, HookEvent } from "../base/hook.ts";
 import { hasCode, messageOf } from "../base/refusal.ts";
+import { shellQuoted } from "../base/text.ts";
 import { fetchIn } from "../config/network.ts";
+import { fillVariables } from "../config/plugin-parts.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { SandboxPolicy } from "../host/commands.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
@@ -65,7 +67,7 @@ async function runCommand(
   const sandbox = await sandboxOf(hook, line, context);
   // A host mixes the two streams, so the hook's errors are held back until after a mark.
   const mark = crypto.randomUUID();
-  const command = `{ errors=$(bash -c ${quote(line)} 2>&1 >&3 3>&-); code=$?; } 3>&1; printf %s ${mark} "$errors"; exit $code`;
+  const command = `{ errors=$(bash -c ${shellQuoted(line)} 2>&1 >&3 3>&-); code=$?; } 3>&1; printf %s ${mark} "$errors"; exit $code`;
   const directory = isInCopy ? projectFolder : scope.directory;
   const envFile = hook.event === "SessionStart" ? join(scope.temp, `env-${mark}`) : undefined;
   const env = { ...context.env, ...variables, ...(envFile && { CLAUDE_ENV_FILE: envFile }) };
@@ -86,14 +88,10 @@ async function runCommand(
 }
 
 function lineOf({ command, args }: CommandHandler, variables: Record<string, string>): string {
-  const fill = (text: string) => text.replace(/\$\{(CLAUDE_\w+)\}/g, (whole, name) => variables[name] ?? whole);
-  if (args) return [command, ...args].map((word) => quote(fill(word))).join(" ");
+  const fill = (text: string) => fillVariables(text, variables);
+  if (args) return [command, ...args].map((word) => shellQuoted(fill(word))).join(" ");
   // Filling them in also reaches inside single quotes. A name that a shell could read as code is left to the shell.
   return Object.values(variables).every((path) => /^[\w./@+-]+$/.test(path)) ? fill(command) : command;
-}
-
-export function quote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 async function sandboxOf(hook: Hook, line: string, context: ToolContext): Promise<SandboxPolicy | undefined> {

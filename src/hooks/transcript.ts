@@ -1,12 +1,12 @@
 // Hooks on a stop read the conversation from a file, in the form in which Claude Code keeps it.
 
 import type { Part } from "../base/message.ts";
+import { shellQuoted } from "../base/text.ts";
 import { asClaudeCode } from "../base/tool-habits.ts";
 import type { CallContext } from "../core/calls/tool.ts";
 import type { Entry, EntryBody } from "../core/store/transcripts.ts";
 import { renderMail } from "../core/tree/envelope.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
-import { quote } from "./execute.ts";
 import { transcriptPathOf } from "./runner.ts";
 
 /** It is written from inside the sandbox, since the agent could have put a link in its place. */
@@ -16,7 +16,7 @@ export async function writeTranscript(entries: Entry[], context: CallContext): P
     const message = messageOf(body);
     return message ? `${JSON.stringify({ type: message.role, timestamp: new Date(at), message })}\n` : [];
   });
-  const command = `cat > ${quote(transcriptPathOf(context))}`;
+  const command = `cat > ${shellQuoted(transcriptPathOf(context))}`;
   const sandbox = (await hasSandbox(host, scope)) ? await sandboxPolicy(command, false, context) : undefined;
   const { directory, temp, home } = scope;
   await host.run({ command, input: lines.join(""), directory, temp, home, env, sandbox, timeoutMs: 60_000 }, signal);

@@ -3,9 +3,9 @@ import { resolve } from "node:path";
 import type { PlanEntry, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import type { Call, Result } from "../../base/message.ts";
-import { type PatchLine, parsePatch } from "../../base/patch.ts";
+import { hunksOf, type PatchLine, parsePatch } from "../../base/patch.ts";
 import { isRecord } from "../../base/record.ts";
-import { printable } from "../../base/text.ts";
+import { fenceFor, printable } from "../../base/text.ts";
 import { isTerminalOutput, type Status } from "../view/transcript.ts";
 
 const KINDS = new Map<string, ToolKind>([
@@ -27,10 +27,9 @@ export function kindOf(tool: string): ToolKind {
   return KINDS.get(tool) ?? "other";
 }
 
-/** Editors draw text as Markdown. The fence is longer than any in the text, so the text cannot close it. */
+/** Editors draw text as Markdown. */
 export function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = fenceFor(text);
   return `${fence}\n${text.replace(/\n$/, "")}\n${fence}`;
 }
 
@@ -44,23 +43,18 @@ export function literal(text: string): ToolCallContent[] {
 
 /** One diff for each hunk, since the protocol takes two texts and the record keeps only the lines near a change. */
 export function diffsOf(patch: string, folder: string): ToolCallContent[] {
-  return parsePatch(patch).flatMap(({ path, lines }) => {
-    const hunks: PatchLine[][] = [];
-    for (const line of lines) {
-      if (line.kind !== "note") hunks.at(-1)?.push(line);
-      else if (line.text.startsWith("@@")) hunks.push([]);
-    }
-    return hunks.map((hunk) => {
+  return parsePatch(patch).flatMap((file) =>
+    hunksOf(file).map((hunk) => {
       const without = (kind: PatchLine["kind"]) =>
         hunk.flatMap((line) => (line.kind === kind ? [] : `${line.text}\n`)).join("");
       return {
         type: "diff",
-        path: resolve(folder, path),
+        path: resolve(folder, file.path),
         oldText: without("added") || null,
         newText: without("removed"),
       };
-    });
-  });
+    }),
+  );
 }
 
 export function contentOfResult({ tool, text, diff, isError }: Result, folder: string): ToolCallContent[] {

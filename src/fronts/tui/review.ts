@@ -1,5 +1,5 @@
 // Reading an agent's changes, commenting on them, and taking them.
-import type { FilePatch, PatchLine } from "../../base/patch.ts";
+import { type FilePatch, hunksOf, type PatchLine } from "../../base/patch.ts";
 import { oneLine } from "../../base/text.ts";
 import type { AgentView, AnswerOf } from "../../client/api.ts";
 import {
@@ -41,22 +41,17 @@ export async function showDiff(app: App, agent: AgentView): Promise<void> {
   app.show(pager);
 }
 
-/** Each without the lines around it that are unchanged. */
-function hunksOf({ lines }: FilePatch): PatchLine[][] {
-  const hunks: PatchLine[][] = [];
-  for (const line of lines) {
-    if (line.kind !== "note") hunks.at(-1)?.push(line);
-    else if (line.text.startsWith("@@ ")) hunks.push([]);
-  }
+/** Each hunk, without the unchanged lines at its ends. */
+function changesIn(file: FilePatch): PatchLine[][] {
   const isChanged = ({ kind }: PatchLine) => kind !== "kept";
-  return hunks
+  return hunksOf(file)
     .map((hunk) => hunk.slice(hunk.findIndex(isChanged), hunk.findLastIndex(isChanged) + 1))
     .filter((hunk) => hunk.length > 0);
 }
 
 async function comment(app: App, agent: AgentView, files: FilePatch[], inView?: FilePatch): Promise<void> {
   const choices = files.flatMap((file) =>
-    [[], ...hunksOf(file)].map((lines) => ({
+    [[], ...changesIn(file)].map((lines) => ({
       label: placeOf({ path: file.path, lines }),
       detail: lines[0] ? oneLine((lines.find(({ kind }) => kind === "added") ?? lines[0]).text) : "the whole file",
       value: { path: file.path, lines },

@@ -1,6 +1,6 @@
 // A tree as one document.
 import { formatDuration, formatUsage } from "../../base/format.ts";
-import { plural, printable } from "../../base/text.ts";
+import { fenceFor, plural, printable } from "../../base/text.ts";
 import type { AgentView, Calls, EntryView, Outcome } from "../../client/api.ts";
 import { badgeOf, nameOf } from "./labels.ts";
 import { type Row, Rows } from "./transcript.ts";
@@ -79,7 +79,6 @@ function quoted(text: string): string {
 }
 
 function fenced(text: string, language = ""): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = fenceFor(text);
   return text.trim() && `${fence}${language}\n${text.trimEnd()}\n${fence}`;
 }

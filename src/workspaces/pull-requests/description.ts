@@ -1,6 +1,6 @@
 // A pull request's description: what the agents claimed, and apart from that, what Coppice saw.
 import { describeCommandsRun } from "../../base/commands-run.ts";
-import { oneLine } from "../../base/text.ts";
+import { fenceFor, oneLine } from "../../base/text.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import type { Outcome } from "../../core/store/outcome.ts";
 
@@ -22,9 +22,8 @@ function asQuote(text: string): string {
 }
 
 function asCode(line: string): string {
-  const longest = Math.max(0, ...(line.match(/`+/g) ?? []).map((run) => run.length));
-  const fence = "`".repeat(longest + 1);
-  return longest > 0 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;
+  const fence = fenceFor(line, 1);
+  return fence.length > 1 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;
 }
 
 function describeOne({ title }: Agent, { status, text, report, verdict, facts }: Outcome): string {

@@ -1,11 +1,12 @@
 // Completion scripts, made from the commands' own declarations.
+
 import { EFFORTS } from "../../../base/message.ts";
+import { shellQuoted as quote } from "../../../base/text.ts";
 import { type Command, command, type Option, usageError } from "../command.ts";
 import { print } from "../output.ts";
 
 const HELP: Option = { short: "h", help: "Show help" };
 
-const quote = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 const optionsOf = ({ options }: Command) => Object.entries({ ...options, help: HELP });
 const named = (commands: Command[]) => commands.filter(({ name }) => name !== "");
 

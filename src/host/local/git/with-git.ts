@@ -1,8 +1,10 @@
 // Makes the git of a sandboxed command work, or fail whole, and leaves the repository fit for the user's own.
+
 import { chmodSync, copyFileSync, existsSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, relative } from "node:path";
 import { isInside } from "../../../base/files.ts";
 import { packageRoot } from "../../../base/root.ts";
+import { shellQuoted } from "../../../base/text.ts";
 import type { CommandRequest, CommandResult, SandboxPolicy } from "../../commands.ts";
 import { SYSTEM_PATH } from "../overlay.ts";
 import { gitFoldersOf } from "../sandbox/git-zones.ts";
@@ -48,13 +50,12 @@ function script(name: string): string {
 /** The wrapper's variables, as bash. */
 function factsFor(policy: SandboxPolicy, common: string, isOpen: boolean): string {
   const { root } = policy;
-  const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
-  const list = (zones: Zone[]) => zones.map(({ path }) => quoted(relative(root, path))).join(" ");
+  const list = (zones: Zone[]) => zones.map(({ path }) => shellQuoted(relative(root, path))).join(" ");
   const closed = zonesOf(policy).filter(
     ({ path, mode }) => mode !== "write" && path !== root && isInside(path, root) && !isInside(path, `${root}/.git`),
   );
   const hidden = closed.filter(({ mode }) => mode === "hidden");
-  return `common=${quoted(common)} is_open=${isOpen ? 1 : ""}\nprotected=(${list(closed)})\nhidden=(${list(hidden)})\n`;
+  return `common=${shellQuoted(common)} is_open=${isOpen ? 1 : ""}\nprotected=(${list(closed)})\nhidden=(${list(hidden)})\n`;
 }
 
 /** It is not an owned process, since it must outlive the daemon. */

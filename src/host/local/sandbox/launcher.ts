@@ -1,7 +1,9 @@
 // A shell that stays in a Linux sandbox and runs one command after another, since making a sandbox costs several times
 // what a short command does. It has only the rights of its commands, so one that tampers with it gains nothing.
+
 import { closeSync } from "node:fs";
 import { hasCode } from "../../../base/refusal.ts";
+import { shellQuoted } from "../../../base/text.ts";
 import type { Exit } from "../../commands.ts";
 import { type Owned, spawnOwned } from "../processes/owned.ts";
 import { openPipe } from "../processes/pipe.ts";
@@ -94,7 +96,7 @@ export class Launcher {
   private lineFor(command: string): string {
     const whole = SHELL_PRELUDE + command;
     if (!this.hasStartup && !NEEDS_NEW_SHELL.test(command)) return whole;
-    return `exec "$BASH" -c '${whole.replaceAll("'", "'\\''")}' bash`;
+    return `exec "$BASH" -c ${shellQuoted(whole)} bash`;
   }
 
   private end(): Promise<void> {
