@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Env } from "../../base/env.ts";
 import { homeOf } from "../../base/home.ts";
+import { printable } from "../../base/text.ts";
+import { note } from "./output.ts";
 
 function openerOf(env: Env): string | undefined {
   if (env.BROWSER) return env.BROWSER === "none" ? undefined : env.BROWSER;
@@ -12,7 +14,7 @@ function openerOf(env: Env): string | undefined {
 }
 
 /**
- * Shows a link to the hub in the user's browser, and resolves with whether one was started. Every user of the machine
+ * Shows a link in the user's browser, and resolves with whether one was started. Every user of the machine
  * can read a command line, so the browser is given a private file that leads to the link, and never the token itself.
  */
 export function openBrowser(url: string, env = process.env as Env): Promise<boolean> {
@@ -25,4 +27,12 @@ export function openBrowser(url: string, env = process.env as Env): Promise<bool
   const child = spawn(opener, [pathToFileURL(path).href], { env, detached: true, stdio: "ignore" });
   child.unref();
   return new Promise((resolve) => child.on("spawn", () => resolve(true)).on("error", () => resolve(false)));
+}
+
+/** Shows each address that a sign-in gives, and resolves when that has ended. */
+export async function followSignIn(steps: AsyncIterable<{ url: string }>): Promise<void> {
+  for await (const { url } of steps) {
+    note(`Sign in at this address, in a browser on this machine:\n${printable(url)}`);
+    await openBrowser(url);
+  }
 }

@@ -1,8 +1,7 @@
-import { printable } from "../../base/text.ts";
 import type { Calls } from "../../client/api.ts";
-import { openBrowser } from "./browser.ts";
+import { followSignIn } from "./browser.ts";
 import { usageError } from "./command.ts";
-import { askLine, hasTerminal } from "./input.ts";
+import { confirm, hasTerminal } from "./input.ts";
 import { note, print } from "./output.ts";
 
 const NOTICE = `Agents will use your ChatGPT plan's limits, also in the background and after you close the terminal.
@@ -12,11 +11,8 @@ You can see and limit that at https://chatgpt.com/settings/usage. The tokens sta
 export async function signInToChatgpt(calls: Calls, { yes, newAccount }: { yes?: boolean; newAccount?: boolean }) {
   note(NOTICE);
   if (!yes && !hasTerminal()) throw usageError("To agree to that without a terminal, add --yes.");
-  if (!yes && !/^y(es)?$/i.test((await askLine("Continue with ChatGPT? [y/N] "))?.trim() ?? "")) return 1;
-  for await (const { url } of calls.stream("chatgptLogin", { newAccount })) {
-    note(`Sign in at this address, in a browser on this machine:\n${printable(url)}`);
-    await openBrowser(url);
-  }
+  if (!yes && !(await confirm("Continue with ChatGPT?"))) return 1;
+  await followSignIn(calls.stream("chatgptLogin", { newAccount }));
   print("Signed in. `coppice models chatgpt` lists the models.");
   return 0;
 }

@@ -45,3 +45,10 @@ export const json = { help: "Print JSON" };
 export function usageError(message: string): Refusal {
   return new Refusal("usage", message);
 }
+
+/** Whether a usage such as `AGENT [TEXT...]` takes this many arguments. */
+export function takesCount(usage: string, count: number): boolean {
+  const words = usage.split(" ").filter(Boolean);
+  const least = words.filter((word) => !word.startsWith("[")).length;
+  return count >= least && (count <= words.length || usage.includes("..."));
+}

@@ -3,7 +3,7 @@ import { BUILD } from "../../base/build.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine, printable } from "../../base/text.ts";
 import type { Client } from "../../client/client.ts";
-import { type Command, type Invocation, usageError } from "./command.ts";
+import { type Command, type Invocation, takesCount, usageError } from "./command.ts";
 import { SECTIONS } from "./commands/index.ts";
 import { helpFor, overview, synopsisOf } from "./help.ts";
 import { note, print } from "./output.ts";
@@ -23,10 +23,7 @@ function parse(command: Command, argv: string[]): Omit<Invocation, "client"> & {
   const advice = `See \`coppice ${command.name && `${command.name} `}--help\`.`;
   try {
     const { values, positionals: args } = parseArgs({ args: argv, options, allowPositionals: true });
-    const words = command.usage.split(" ").filter(Boolean);
-    const least = words.filter((word) => !word.startsWith("[")).length;
-    const most = command.usage.includes("...") ? Infinity : words.length;
-    if (!values.help && (args.length < least || args.length > most))
+    if (!values.help && !takesCount(command.usage, args.length))
       throw usageError(`Usage: ${synopsisOf(command)}. ${advice}`);
     return { args, options: values, help: values.help };
   } catch (error) {

@@ -5,6 +5,7 @@ import { plural, printable } from "../../base/text.ts";
 import type { AnswerOf, Calls } from "../../client/api.ts";
 import { nameOf } from "../view/labels.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
+import { hasTerminal } from "./input.ts";
 import { note, paintFor, printAnswer, printJson, STDERR } from "./output.ts";
 import { jsonProgress, plainProgress, TerminalProgress } from "./progress.ts";
 import { serviceLines } from "./service-lines.ts";
@@ -15,6 +16,11 @@ export interface FollowOptions {
   show: "json" | "terminal" | "plain";
   /** Agents that were already quiet at this time are not shown. */
   since: number;
+}
+
+export function displayFor({ json }: { json?: boolean }): FollowOptions["show"] {
+  if (json) return "json";
+  return hasTerminal() ? "terminal" : "plain";
 }
 
 type WaitResult = AnswerOf<"wait">;

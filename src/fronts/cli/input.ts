@@ -71,3 +71,9 @@ export async function askLine(
     if (secret || signal?.aborted) note("");
   }
 }
+
+/** Asks for a yes or a no. An empty line gives `byDefault`, and the end of input is a no. */
+export async function confirm(question: string, { byDefault = false } = {}): Promise<boolean> {
+  const typed = (await askLine(`${question} ${byDefault ? "[Y/n]" : "[y/N]"} `))?.trim();
+  return typed === "" ? byDefault : /^y(es)?$/i.test(typed ?? "");
+}

@@ -59,7 +59,9 @@ export function plainProgress(since: number): Progress {
         const works = ["starting", "running", "waiting"].includes(agent.state);
         const held = agent.held ? detailOf(agent) : "";
         const line = `${agent.id} ${nameOf(agent)}: ${held || (works ? "working" : badgeOf(agent).label)}`;
-        return shown.get(agent.id) === line || !shown.set(agent.id, line) ? [] : line;
+        if (shown.get(agent.id) === line) return [];
+        shown.set(agent.id, line);
+        return line;
       });
       lines.push(
         ...unseen(requests).map(

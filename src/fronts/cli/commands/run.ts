@@ -5,8 +5,7 @@ import type { AgentView, Calls, InputOf } from "../../../client/api.ts";
 import { expand } from "../../view/commands.ts";
 import { retryOnDaemonLoss } from "../../view/live.ts";
 import { command, json, usageError } from "../command.ts";
-import { exitCodeOf, followTree, printResult } from "../follow.ts";
-import { hasTerminal } from "../input.ts";
+import { displayFor, exitCodeOf, followTree, printResult } from "../follow.ts";
 import { note, report } from "../output.ts";
 import {
   budgetOption,
@@ -57,7 +56,7 @@ export const run = command({
       throw usageError('Give a task: `coppice run "fix the failing tests"`, or pipe one in.');
     const images = await readImages(options.image);
     const schema = await readSchema(options.schema);
-    const show = options.json ? "json" : hasTerminal() ? "terminal" : "plain";
+    const show = displayFor(options);
     const shared = { images, schema, budget, auto, unattended: !options.detach && show !== "terminal" };
     const target = options.continue && parseCommandLine(typed) ? await latestRoot(client) : undefined;
     const {

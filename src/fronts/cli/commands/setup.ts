@@ -1,10 +1,10 @@
 import { formatTokens } from "../../../base/format.ts";
 import { oneLine, printable } from "../../../base/text.ts";
 import type { AnswerOf, Calls } from "../../../client/api.ts";
-import { openBrowser } from "../browser.ts";
+import { followSignIn } from "../browser.ts";
 import { signInToChatgpt, signOutOfChatgpt } from "../chatgpt.ts";
 import { command, json, usageError } from "../command.ts";
-import { askLine, hasTerminal, readPiped } from "../input.ts";
+import { askLine, confirm, hasTerminal, readPiped } from "../input.ts";
 import { indent, note, paintFor, print, report, STDOUT, table } from "../output.ts";
 
 export const models = command({
@@ -74,10 +74,7 @@ export const login = command({
 });
 
 async function signInToServer(calls: Calls, server: string): Promise<void> {
-  for await (const { url } of calls.stream("mcpLogin", { server })) {
-    note(`Sign in at this address, in a browser on this machine:\n${printable(url)}`);
-    await openBrowser(url);
-  }
+  await followSignIn(calls.stream("mcpLogin", { server }));
   print(`Signed in to ${oneLine(server)}. Agents have its tools from your next message on.`);
 }
 
@@ -123,8 +120,7 @@ export const trust = command({
     if (wants.length === 0) return void print("This project's settings ask for nothing that needs trust.");
     print(`The settings of ${printable(project)}:\n${indent(printable(wants.join("\n")))}`);
     if (trusted) return void print("They are trusted already.");
-    if (!options.yes && hasTerminal() && !/^y(es)?$/i.test((await askLine("Trust them? [y/N] "))?.trim() ?? ""))
-      return 1;
+    if (!options.yes && hasTerminal() && !(await confirm("Trust them?"))) return 1;
     await client.call("trust", { hash });
     print("Trusted.");
   },

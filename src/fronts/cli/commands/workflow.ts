@@ -7,9 +7,8 @@ import type { Calls } from "../../../client/api.ts";
 import { costOf } from "../../view/labels.ts";
 import { retryOnDaemonLoss } from "../../view/live.ts";
 import { type WorkflowPanel, workflowPanel } from "../../view/workflow.ts";
-import { command, type Invocation, json, usageError } from "../command.ts";
-import { exitCodeOf, followTree, printResult } from "../follow.ts";
-import { hasTerminal } from "../input.ts";
+import { command, type Invocation, json, takesCount, usageError } from "../command.ts";
+import { displayFor, exitCodeOf, followTree, printResult } from "../follow.ts";
 import { indent, note, type Paint, paintFor, print, report, STDERR, STDOUT, table } from "../output.ts";
 import { budgetOption, parseBudget, parseCount, promptOptions } from "../prompt.ts";
 
@@ -54,7 +53,7 @@ function planOf(
     concurrency: parseCount("--concurrency", concurrency),
     budget: parseBudget(budget),
     auto,
-    unattended: !detach && (json || !hasTerminal()),
+    unattended: !detach && displayFor({ json }) !== "terminal",
   };
 }
 
@@ -71,7 +70,7 @@ async function followWorkflow(
   since: number,
 ) {
   if (options.detach) return report(options.json, { id, root }, () => id);
-  const show = options.json ? "json" : hasTerminal() ? "terminal" : "plain";
+  const show = displayFor(options);
   const ended =
     id === root
       ? await followTree(client, id, { show, since })
@@ -183,8 +182,7 @@ export const workflow = command({
   run({ args: [name = "", ...args], ...given }) {
     const verb = Object.hasOwn(VERBS, name) ? VERBS[name] : undefined;
     if (!verb) throw usageError(`There is no verb "${oneLine(name)}". Use ${Object.keys(VERBS).join(", ")}.`);
-    const words = verb.usage.split(" ").filter(Boolean);
-    if (args.length > words.length || args.length < words.filter((word) => !word.startsWith("[")).length) {
+    if (!takesCount(verb.usage, args.length)) {
       throw usageError(`Usage: coppice workflow ${name} ${verb.usage}`.trim());
     }
     return verb.run({ ...given, args });
