@@ -8,6 +8,11 @@ export function formatDuration(ms: number): string {
   return `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
+/** In its largest unit only, as in `5m ago`. */
+export function formatAge(ms: number): string {
+  return `${formatDuration(Math.max(0, ms)).split(" ")[0]} ago`;
+}
+
 /** The bounds are where rounding reaches the next form, so that there is no `1000k`. */
 export function formatTokens(tokens: number): string {
   if (tokens < 1000) return String(tokens);

@@ -1,6 +1,6 @@
 // A user's hook, as it is stored with each agent that it binds.
 
-export const TOOL_EVENTS = ["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"] as const;
+const TOOL_EVENTS = ["PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"] as const;
 
 export const HOOK_EVENTS = [
   ...TOOL_EVENTS,

@@ -5,7 +5,7 @@ import { isInside } from "../base/files.ts";
 import { findFiles } from "./files.ts";
 import type { Plugin } from "./plugins.ts";
 
-export const MARKDOWN_FILE = /(?<!\/readme)\.md$/i;
+const MARKDOWN_FILE = /(?<!\/readme)\.md$/i;
 
 export interface NamedFile {
   source: string;

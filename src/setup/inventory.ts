@@ -31,7 +31,7 @@ export const INVENTORY: Record<string, (lookup: ConfigLookup) => SetupItem[]> = 
   commands,
   instructions: (lookup) =>
     new Instructions(lookup, { root: projectOf(lookup.folder), directory: lookup.folder }).items(),
-  servers,
+  servers: listServers,
   plugins,
   hooks: listHooks,
   guards,
@@ -71,7 +71,7 @@ function commands(lookup: ConfigLookup): SetupItem[] {
   });
 }
 
-function servers(lookup: ConfigLookup): SetupItem[] {
+export function listServers(lookup: ConfigLookup): SetupItem[] {
   const { trusted } = trustOf(lookup);
   const own = (scope: ServerFile["scope"], { source, mcpServers = {} }: Layer): ServerFile => ({
     source,

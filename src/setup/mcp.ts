@@ -13,7 +13,7 @@ import { programEnv } from "../models/program-env.ts";
 import { OAuthFlow, removeSignIn } from "../tools/mcp/oauth.ts";
 import type { McpServers } from "../tools/mcp/servers.ts";
 import { Callback } from "./callback.ts";
-import { INVENTORY } from "./inventory.ts";
+import { listServers } from "./inventory.ts";
 
 declare module "../core/operations/operation.ts" {
   interface Offered {
@@ -49,7 +49,7 @@ export const mcpServers = operation({
     const listed = await mcp.list(settingsFor(lookup, agent?.type ?? "general").mcpServers, programEnv(lookup), {
       afresh: true,
     });
-    const off = INVENTORY.servers?.(lookup).filter(({ status }) => status !== "used") ?? [];
+    const off = listServers(lookup).filter(({ status }) => status !== "used");
     return [
       ...listed.map(({ name, prefix, isUp, specs, problems }) => ({
         name,

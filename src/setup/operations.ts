@@ -15,7 +15,8 @@ import { defaultModel, findModel, listModels, listProviders, resolveModel } from
 
 const folder = field.path.optional().describe("By default, the client's");
 
-function sourceOf(context: Context<User, "environments">, at?: string) {
+/** What models are looked up in. */
+export function sourceOf(context: Context<User, "environments">, at?: string) {
   const lookup = lookupOf(context, at);
   return { ...loadSettings(lookup), env: lookup.env };
 }

@@ -1,20 +1,19 @@
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
-import { loadSettings } from "../config/settings.ts";
 import { specOf } from "../core/calls/spec.ts";
 import * as field from "../core/operations/fields.ts";
-import { lookupOf, operation } from "../core/operations/operation.ts";
+import { operation } from "../core/operations/operation.ts";
 import { type ProbeFinding, probeModel } from "../models/probe.ts";
 import { defaultModel, resolveModel } from "../models/resolve.ts";
+import { sourceOf } from "./operations.ts";
 
 export const probe = operation({
   summary: "Take a model through a tool call, its own reasoning and a cache hit, in two requests that are paid for.",
   input: z.strictObject({ model: field.word.optional().describe("By default, the one that a new tree would get") }),
   needs: ["environments", "clock", "tools"],
   async run(context, input): Promise<ProbeFinding[]> {
-    const lookup = lookupOf(context);
     try {
-      const source = { ...loadSettings(lookup), env: lookup.env };
+      const source = sourceOf(context);
       const model = await resolveModel(input.model ?? source.model ?? (await defaultModel(source)), source);
       const { clock, signal } = context;
       return await probeModel({ model, effort: source.effort, tools: context.tools().map(specOf), clock, signal });

@@ -1,13 +1,12 @@
 import { type Part, tokensOf } from "../../base/message.ts";
 import { printable } from "../../base/text.ts";
 import type { Calls, EntryView, TranscriptEvent } from "../../client/api.ts";
+import { extendDraft, NO_DRAFT } from "../view/live.ts";
 import { type Row, Rows } from "../view/transcript.ts";
 import type { Children } from "./children.ts";
 import { contentOfResult, contentOfStatus, kindOf, locationsOf, planOf } from "./content.ts";
 import type { Editor } from "./editor.ts";
 import { type ReplyText, StreamedReply } from "./reply.ts";
-
-const NO_TEXT: ReplyText = { reasoning: "", text: "" };
 
 /** Shows the root's transcript in the editor: each entry once, and the reply that is being written. */
 export class Transcript {
@@ -18,7 +17,7 @@ export class Transcript {
   /** The prompts that the editor sent and shows already, until they come back as entries. */
   readonly ownPrompts: string[] = [];
   private readonly rows = new Rows();
-  private draft = NO_TEXT;
+  private draft = NO_DRAFT;
   private reply: StreamedReply;
 
   constructor(
@@ -38,8 +37,7 @@ export class Transcript {
       this.showEntry(needsWhole ? await this.calls.call("entry", { target, seq }) : entry);
     }
     if (!draft) return;
-    const kept = draft.reset ? NO_TEXT : this.draft;
-    this.draft = { reasoning: kept.reasoning + draft.reasoning, text: kept.text + draft.text };
+    this.draft = extendDraft(this.draft, draft);
     this.reply.show(this.draft);
   }
 

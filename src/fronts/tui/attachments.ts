@@ -1,12 +1,14 @@
 // Images that are pasted or dropped into the editor. Each is read at once, and stands in the text as a label.
+
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { getNativeClipboard } from "@earendil-works/pi-tui";
+import type { Env } from "../../base/env.ts";
 import { fitImage, readImage } from "../../base/image.ts";
 import type { Image } from "../../base/message.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { printable } from "../../base/text.ts";
+import { expandHome } from "../../config/lookup.ts";
 
 const PASTED_PATHS_CHARS_MAX = 20_000;
 const IMAGE_NAME = /\.(png|jpe?g|gif|webp)$/i;
@@ -23,7 +25,7 @@ export function imagePathsIn(pasted: string, folder: string): string[] {
   if (pasted.length > PASTED_PATHS_CHARS_MAX) return [];
   const pathOf = (name: string) => {
     const url = name.startsWith("file:///") && !/%(?![\da-f]{2})|%2f/i.test(name) && URL.parse(name);
-    return url ? Bun.fileURLToPath(url) : resolve(folder, name.replace(/^~(?=\/)/, homedir()));
+    return url ? Bun.fileURLToPath(url) : resolve(folder, expandHome(name, process.env as Env));
   };
   const readings = [pasted.trim().split(/[\r\n]+/), pasted.match(WORD)?.map(unquoted) ?? []];
   const areImages = (paths: string[]) => paths.every((path) => IMAGE_NAME.test(path) && existsSync(path));

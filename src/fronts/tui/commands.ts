@@ -1,6 +1,6 @@
 // The slash commands.
 
-import { formatDuration } from "../../base/format.ts";
+import { formatAge } from "../../base/format.ts";
 import { EFFORTS } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName, plural } from "../../base/text.ts";
@@ -177,10 +177,10 @@ export async function pickTree(app: App): Promise<void> {
   const choices = trees.map((tree) => {
     const { root, agents, spokenAt } = tree;
     const state = badgeOfTree(tree).label;
-    const age = formatDuration(Math.max(0, Date.now() - spokenAt)).split(" ")[0];
+    const age = formatAge(Date.now() - spokenAt);
     return {
       label: nameOf(root),
-      detail: `${state} · ${plural(agents, "agent")} · ${age} ago`,
+      detail: `${state} · ${plural(agents, "agent")} · ${age}`,
       keywords: state,
       value: root,
     };

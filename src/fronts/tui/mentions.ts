@@ -1,11 +1,13 @@
 // `@file` in a message: completing the name, and attaching it if it is an image.
-import { homedir } from "node:os";
+
 import { resolve } from "node:path";
 import { type AutocompleteItem, fuzzyFilter } from "@earendil-works/pi-tui";
+import type { Env } from "../../base/env.ts";
 import { readImage } from "../../base/image.ts";
 import type { Image } from "../../base/message.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { printable } from "../../base/text.ts";
+import { expandHome } from "../../config/lookup.ts";
 
 const MENTION = /(?<=^|[\s(])@(?:"([^"\n]+)"|(\S+))/g;
 const SUGGESTIONS_MAX = 50;
@@ -19,7 +21,7 @@ export async function imagesIn(text: string, folders: string[]): Promise<Image[]
   );
   const images: Image[] = [];
   for (const name of names) {
-    const paths = folders.map((folder) => resolve(folder, name.replace(/^~(?=\/)/, homedir())));
+    const paths = folders.map((folder) => resolve(folder, expandHome(name, process.env as Env)));
     const image = await firstImage(paths);
     if (image) images.push(image);
   }

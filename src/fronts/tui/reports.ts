@@ -1,12 +1,14 @@
 // The commands that show figures, or take a conversation out of the UI.
+
 import { writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { getNativeClipboard } from "@earendil-works/pi-tui";
+import type { Env } from "../../base/env.ts";
 import { formatDuration, formatTokens, formatUsage, formatUsd } from "../../base/format.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine, plural, printable } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
+import { expandHome } from "../../config/lookup.ts";
 import { treeRows } from "../view/agents.ts";
 import { exportAgents, toMarkdown } from "../view/export.ts";
 import { elapsedMs, nameOf } from "../view/labels.ts";
@@ -113,7 +115,7 @@ export async function copyText(app: App, text: string): Promise<void> {
 
 export async function exportTree(app: App, root: AgentView, name: string): Promise<void> {
   const stamp = new Date().toISOString().slice(0, 19).replace(/\D/g, "");
-  const given = name.replace(/^(["'])(.*)\1$/, "$2").replace(/^~(?=\/)/, homedir());
+  const given = expandHome(name.replace(/^(["'])(.*)\1$/, "$2"), process.env as Env);
   const path = resolve(app.launch.folder, given || `coppice-${root.id}-${stamp}.md`);
   const agents = await exportAgents(app.calls, root.id);
   const text = /\.json$/i.test(path) ? `${JSON.stringify(agents, null, 2)}\n` : toMarkdown(agents);

@@ -1,4 +1,4 @@
-import { formatDuration } from "../../base/format.ts";
+import { formatAge } from "../../base/format.ts";
 import { plural } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
 import { isBusy, nameOf } from "../view/labels.ts";
@@ -16,7 +16,7 @@ export async function rewind(app: App, root: AgentView): Promise<void> {
   if (points.length === 0) return app.say("There is no message to go back to yet.");
   const choices = points.map((point) => ({
     label: point.line,
-    detail: `${formatDuration(Math.max(0, Date.now() - point.at)).split(" ")[0]} ago`,
+    detail: formatAge(Date.now() - point.at),
     value: point,
   }));
   const point = await choose(app, { title: "Go back to before which message?", choices, searchable: true });

@@ -26,10 +26,10 @@ export function treeRows<Agent extends { id: string; parent: string | null }>(ag
   return (children.get(null) ?? []).flatMap((agent) => [{ agent, depth: 0, branch: "" }, ...below(agent.id, 1, "")]);
 }
 
-export const GROUPS = ["Needs attention", "Running", "Main", "Finished", "Closed"] as const;
+const GROUPS = ["Needs attention", "Running", "Main", "Finished", "Closed"] as const;
 export type Group = (typeof GROUPS)[number];
 
-export function groupOf(agent: AgentView): Group {
+function groupOf(agent: AgentView): Group {
   if (agent.state === "closed") return "Closed";
   if (agent.state === "needs_input") return "Needs attention";
   if (agent.parent === null) return "Main";

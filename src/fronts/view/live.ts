@@ -87,9 +87,17 @@ export class LiveTree extends Live {
   }
 }
 
+export const NO_DRAFT = { text: "", reasoning: "" };
+
+/** The reply being written, once it has the piece that an event brings. */
+export function extendDraft(draft: typeof NO_DRAFT, piece: NonNullable<TranscriptEvent["draft"]>): typeof NO_DRAFT {
+  const kept = piece.reset ? NO_DRAFT : draft;
+  return { text: kept.text + piece.text, reasoning: kept.reasoning + piece.reasoning };
+}
+
 /** One agent's transcript: its last page at first, earlier ones on demand, and the reply being written. */
 export class LiveTranscript extends Live {
-  draft = { text: "", reasoning: "" };
+  draft = NO_DRAFT;
   /** The mail that waits for it, oldest first. */
   unread: UnreadRow[] = [];
   private entries: TranscriptEvent["entries"] = [];
@@ -134,8 +142,7 @@ export class LiveTranscript extends Live {
       this.entries.push(...entries);
       this.built.add(entries);
       if (unread) this.unread = unreadRows(unread);
-      const kept = draft?.reset ? { text: "", reasoning: "" } : this.draft;
-      if (draft) this.draft = { text: kept.text + draft.text, reasoning: kept.reasoning + draft.reasoning };
+      if (draft) this.draft = extendDraft(this.draft, draft);
       yield;
     }
   }

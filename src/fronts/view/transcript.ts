@@ -194,7 +194,7 @@ function rowOfMail(mail: Mail): RowBody {
   }
 }
 
-export function statusOfOutcome(prefix: string, { status, verdict, report, cause, text, facts }: Outcome): Status {
+function statusOfOutcome(prefix: string, { status, verdict, report, cause, text, facts }: Outcome): Status {
   const overruled = report && verdict !== report.verdict ? ` (it claimed ${report.verdict})` : "";
   const label = status === "completed" ? `${verdict ?? "finished, no report"}${overruled}` : status;
   const good = verdict?.startsWith("PASS") ? "good" : verdict === "INCONCLUSIVE" ? "attention" : "plain";
