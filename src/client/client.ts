@@ -16,6 +16,8 @@ export type * from "./api.ts";
 
 /** An older daemon may need this long to end its commands and leave. */
 const CONNECT_MS_MAX = 30_000;
+/** Daemons that may leave or die while one connection is being made. */
+const LOSSES_MAX = 5;
 
 export interface ClientOptions {
   /** Where new trees start. By default, the working directory. */
@@ -89,19 +91,28 @@ export class Client implements Calls, Disposable {
     return this.link;
   }
 
+  /** Undefined while another daemon has the lock and does not listen. */
+  private async openOrLaunch(): Promise<Link | undefined> {
+    const open = () => Link.open(this.runtime, socketOf(this.home));
+    const link = await open();
+    if (link) return link;
+    const isListening = await launchDaemon(this.runtime, this.launcher, this.home, this.env);
+    return isListening ? open() : undefined;
+  }
+
   private async reach(): Promise<Link> {
     const deadline = Date.now() + CONNECT_MS_MAX;
-    for (let delayMs = 5, deaths = 0; Date.now() < deadline; delayMs = Math.min(delayMs * 2, 250)) {
+    let losses = 0;
+    for (let delayMs = 5; Date.now() < deadline; delayMs = Math.min(delayMs * 2, 250)) {
       let link: Link | undefined;
       try {
-        link = await Link.open(this.runtime, socketOf(this.home));
-        if (!link && (await launchDaemon(this.runtime, this.launcher, this.home, this.env)))
-          link = await Link.open(this.runtime, socketOf(this.home));
+        link = await this.openOrLaunch();
         await link?.ask({ id: 0, hello: { build: BUILD, folder: this.folder, env: this.env } });
         if (link) return link;
       } catch (error) {
         link?.close();
-        if (!hasCode(error, "daemon_leaving", "daemon_lost", "daemon_died") || ++deaths > 5) throw error;
+        const mayPass = hasCode(error, "daemon_leaving", "daemon_lost", "daemon_died");
+        if (!mayPass || ++losses > LOSSES_MAX) throw error;
       }
       await sleep(systemClock, delayMs);
     }

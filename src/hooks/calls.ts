@@ -23,7 +23,7 @@ type ToolInvocation = Invocation & { use: ToolUse };
 
 export async function beforeCall(runner: HookRunner, call: Call, context: CallContext): Promise<Review> {
   const answers = await runOnTool(runner, matching(runner.on("PreToolUse"), call, context), context);
-  await heed(runner, answers, context);
+  await applyOrRefuse(runner, answers, context);
   const block = gathered(answers, "block");
   if (block) throw new Refusal("denied", `A hook of the user's blocked this call: ${block}`);
 
@@ -40,7 +40,7 @@ export async function beforeCall(runner: HookRunner, call: Call, context: CallCo
 
 async function answerRequest(runner: HookRunner, call: Call, context: CallContext): Promise<Answer | undefined> {
   const answers = await runOnTool(runner, matching(runner.on("PermissionRequest"), call, context), context);
-  await heed(runner, answers, context);
+  await applyOrRefuse(runner, answers, context);
   const block = gathered(answers, "block");
   if (block) return { kind: "no", reason: `A hook of the user's said no: ${block}` };
   return approvesAll(answers, call, context) ? { kind: "once" } : undefined;
@@ -49,8 +49,8 @@ async function answerRequest(runner: HookRunner, call: Call, context: CallContex
 /** A yes to one file of a patch is no yes to the patch. */
 function approvesAll(answers: Answered[], call: Call, context: CallContext): boolean {
   const approvals = answers.filter(({ allows }) => allows);
+  const approved = new Set(approvals.map(({ use }) => JSON.stringify(use)));
   return approvals.some(({ hook }) => {
-    const approved = new Set(approvals.map(({ use }) => JSON.stringify(use)));
     const uses = usesOf(call, hook, context);
     return uses.length === 1 || uses.every((use) => approved.has(JSON.stringify(use)));
   });
@@ -105,7 +105,7 @@ export async function afterCall(
     output: replacement === undefined ? output : { ...output, text: textOfResponse(replacement), images: undefined },
     commit(tx) {
       if (block) tell(runner, tx, `After \`${summarizeCall(call)}\`, a hook of the user's objects: ${block}`, "waking");
-      apply(runner, tx, answers);
+      applyContextAndHalt(runner, tx, answers);
     },
   };
 }
@@ -133,14 +133,14 @@ async function runOnTool(runner: HookRunner, invocations: ToolInvocation[], cont
 }
 
 /** Refuses the call if a hook has stopped the agent. */
-async function heed(runner: HookRunner, answers: Answered[], context: CallContext): Promise<void> {
+async function applyOrRefuse(runner: HookRunner, answers: Answered[], context: CallContext): Promise<void> {
   const cause = gathered(answers, "halt");
-  if (cause || gathered(answers, "context")) await context.transact((tx) => apply(runner, tx, answers));
+  if (cause || gathered(answers, "context")) await context.transact((tx) => applyContextAndHalt(runner, tx, answers));
   if (cause) throw new Refusal("denied", `Stopped by a hook: ${cause}`);
 }
 
 /** What any hook on a tool may ask for, beside its decision. */
-function apply(runner: HookRunner, tx: Tx, answers: Answered[]): void {
+function applyContextAndHalt(runner: HookRunner, tx: Tx, answers: Answered[]): void {
   const [context, cause] = [gathered(answers, "context"), gathered(answers, "halt")];
   if (context) tell(runner, tx, `A hook of the user's adds: ${context}`, "quiet");
   if (!cause) return;

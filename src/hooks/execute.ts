@@ -12,7 +12,7 @@ import { fillVariables } from "../config/plugin-parts.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { SandboxPolicy } from "../host/commands.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
-import { hostOf, pathAsSeen, wantsSandbox } from "./place.ts";
+import { hostOf, pathAsSeen, wantsSandbox } from "./location.ts";
 
 const TIMEOUT_SECONDS = 600;
 const RESPONSE_BYTES_MAX = 1 << 20;
@@ -98,19 +98,19 @@ async function sandboxOf(hook: Hook, line: string, context: ToolContext): Promis
   if (!wantsSandbox(hook) || !(await hasSandbox(context.host, context.scope))) return undefined;
   const policy = await sandboxPolicy(line, false, context);
   const { project, plugin } = hook;
-  // Only the user's own places are opened. A project's could be links to what is hidden.
-  const scripts = project ? [] : placesOf(hook, line, context);
+  // Only the user's own scripts are opened. A project's could be links to what is hidden.
+  const scripts = project ? [] : scriptPathsOf(hook, line, context);
   const writable = plugin ? [...policy.writable, plugin.data] : policy.writable;
   return { ...policy, readable: [...policy.readable, ...scripts], writable };
 }
 
 /** Where its script may be, even if the sandbox hides that from the agent. */
-function placesOf({ plugin, source }: Hook, line: string, { scope }: ToolContext): string[] {
+function scriptPathsOf({ plugin, source }: Hook, line: string, { scope }: ToolContext): string[] {
   const words = line.split(/\s+/, 2).map((word) => word.replace(/^["']|["']$/g, ""));
   const isFile = (word: string) => isAbsolute(word) && targetAt(word)?.isFile();
   const isAgents = (path: string) => [scope.root, scope.checkout, scope.temp].some((top) => isInside(path, top));
-  const places = [plugin?.root ?? join(dirname(source), "hooks"), ...words.filter(isFile)];
-  return places.filter((path) => !isAgents(path));
+  const paths = [plugin?.root ?? join(dirname(source), "hooks"), ...words.filter(isFile)];
+  return paths.filter((path) => !isAgents(path));
 }
 
 async function post(

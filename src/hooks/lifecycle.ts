@@ -8,7 +8,7 @@ import type { CompactionTrigger } from "../core/supervisor/interceptor.ts";
 import { envelope } from "../core/tree/envelope.ts";
 import { deliver } from "../core/tree/mail.ts";
 import type { RunEnding } from "../core/tree/runs.ts";
-import { hostOf } from "./place.ts";
+import { hostOf } from "./location.ts";
 import { gathered, type HookRunner, type Invocation, transcriptPathOf } from "./runner.ts";
 import { claudeTypeName } from "./tool-uses.ts";
 import { writeTranscript } from "./transcript.ts";

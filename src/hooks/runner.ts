@@ -9,7 +9,7 @@ import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
 import type { Services } from "../core/supervisor/services.ts";
 import { execute, unanswered } from "./execute.ts";
-import { pathAsSeen } from "./place.ts";
+import { pathAsSeen } from "./location.ts";
 import { claudeTypeName, type ToolUse } from "./tool-uses.ts";
 import { nameOf, type Verdict, verdictOf } from "./verdict.ts";
 

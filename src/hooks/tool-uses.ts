@@ -10,10 +10,9 @@ import { expandHome } from "../config/lookup.ts";
 import type { Output, ToolContext } from "../core/calls/tool.ts";
 import { directoryAsSeen, inOwnFiles } from "../permissions/paths.ts";
 import { type FilePatch, parsePatch } from "../tools/patch/parse.ts";
-import { pathAsSeen } from "./place.ts";
+import { pathAsSeen } from "./location.ts";
 
 type Fields = Record<string, unknown>;
-type Place = Pick<ToolContext, "scope" | "env">;
 
 /** A call, or one thing that it does, as a hook is shown it. */
 export interface ToolUse {
@@ -25,13 +24,13 @@ export interface ToolUse {
   isWhole: boolean;
 }
 
-const CLAUDE_TYPES: Record<string, string> = { general: "general-purpose", explore: "Explore", plan: "Plan" };
+const CLAUDE_TYPES = new Map(Object.entries({ general: "general-purpose", explore: "Explore", plan: "Plan" }));
 
 export function claudeTypeName(type: string): string {
-  return Object.hasOwn(CLAUDE_TYPES, type) ? (CLAUDE_TYPES[type] ?? type) : type;
+  return CLAUDE_TYPES.get(type) ?? type;
 }
 
-export function usesOf(call: Call, hook: Hook, { scope, env }: Place): ToolUse[] {
+export function usesOf(call: Call, hook: Hook, { scope, env }: Pick<ToolContext, "scope" | "env">): ToolUse[] {
   const { dialect } = hook;
   const input = isRecord(call.input) ? call.input : {};
   const absolute = (path: string, folder = "") =>

@@ -9,7 +9,7 @@ export const SEARCH_SCHEMA = `
 const BATCH_ENTRIES = 200;
 
 /** A word index of all transcripts. It trails them, so that no step pays for it. */
-export class Search extends Table<Entry & { id: number }> {
+export class SearchIndex extends Table<Entry & { id: number }> {
   constructor(sql: Sql) {
     super(sql, { name: "entries", json: ["body"] });
   }
@@ -42,4 +42,4 @@ export class Search extends Table<Entry & { id: number }> {
   }
 }
 
-export const searchIndexIn = featureTable((sql) => new Search(sql));
+export const searchIndexIn = featureTable((sql) => new SearchIndex(sql));

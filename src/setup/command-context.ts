@@ -22,7 +22,7 @@ import { locate } from "../tools/paths.ts";
 
 export const COMMAND_NEEDS = ["environments", "workspaces", "host"] as const;
 type CommandContext = Context<User, (typeof COMMAND_NEEDS)[number]>;
-type Place = Pick<PermissionContext, "scope" | "env">;
+type ScopeAndEnv = Pick<PermissionContext, "scope" | "env">;
 type Reader = PermissionContext & { signal: AbortSignal; hooks: Hook[] };
 
 /** Who will read the prompt: an agent or else a new root, and the types that the user and the command name for it. */
@@ -48,7 +48,7 @@ export async function renderPieces(
   const temp = await realpath(await mkdtemp(join(tmpdir(), "coppice-command-")));
   try {
     const reader = {
-      ...(agent ? placeOfAgent(context, agent) : placeOfNewRoot(lookup, temp, profile.sandbox)),
+      ...(agent ? scopeOfAgent(context, agent) : scopeOfNewRoot(lookup, temp, profile.sandbox)),
       authority: authorityOf(profile),
       hooks: [...(profile.hooks?.ofSettings ?? []), ...(profile.hooks?.ofTypes ?? [])],
       host: context.host,
@@ -74,18 +74,18 @@ function profileFor({ agent, types }: Recipient, { read }: CommandContext, looku
   return types.reduce((inherited, type) => profileOf(type, inherited), own);
 }
 
-function placeOfAgent({ workspaces, environments }: CommandContext, agent: Agent): Place {
+function scopeOfAgent({ workspaces, environments }: CommandContext, agent: Agent): ScopeAndEnv {
   return {
     scope: workspaces.scopeOf(agent),
     env: workspaces.envOf(agent, environments.programEnvOf(agent.rootId)),
   };
 }
 
-function placeOfNewRoot(lookup: ConfigLookup, temp: string, sandbox: boolean): Place {
+function scopeOfNewRoot(lookup: ConfigLookup, temp: string, sandbox: boolean): ScopeAndEnv {
   const { folder: directory, home } = lookup;
   const root = projectOf(directory);
-  const place = { directory, root, checkout: root, isolated: false, isRoot: true, relatives: () => [] };
-  return { scope: { ...place, temp, home, sandbox }, env: programEnv(lookup) };
+  const folders = { directory, root, checkout: root, isolated: false, isRoot: true, relatives: () => [] };
+  return { scope: { ...folders, temp, home, sandbox }, env: programEnv(lookup) };
 }
 
 /** Hooks run only for an agent's own calls, so what one of them would see is left to the agent. */

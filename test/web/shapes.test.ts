@@ -38,12 +38,12 @@ test("the timeline shortens a night in which nothing ran", () => {
     50_001_000,
   );
 
-  const { lookupOf, timeAt, pauses } = scaleOf(spans);
+  const { percentAt, timeAt, pauses } = scaleOf(spans);
 
   expect(spans.map(({ from, to }) => to - from)).toEqual([400, 600, 1000]);
   expect(pauses).toEqual([{ from: 1000, to: 50_000_000 }]);
-  expect([0, 1000, 50_000_000, 50_001_000].map((at) => Math.round(lookupOf(at)))).toEqual([0, 48, 52, 100]);
-  expect(timeAt(lookupOf(400))).toBeCloseTo(400);
+  expect([0, 1000, 50_000_000, 50_001_000].map((at) => Math.round(percentAt(at)))).toEqual([0, 48, 52, 100]);
+  expect(timeAt(percentAt(400))).toBeCloseTo(400);
 });
 
 test("the timeline ends every bar where the daemon was last known to run", () => {

@@ -21,7 +21,7 @@ const codexTurn = z.object({ thread_id: z.string().min(1), turn_id: z.string().m
 export class GuestCaller implements McpCaller {
   private readonly conversations = new Map<string, Conversation>();
   /** Stands in for the conversation and the turn where the client names neither. */
-  private readonly sitting = crypto.randomUUID();
+  private readonly fallbackId = crypto.randomUUID();
 
   constructor(
     private readonly calls: Calls,
@@ -41,8 +41,8 @@ export class GuestCaller implements McpCaller {
   }
 
   async call({ name, arguments: input = {} }: CallToolRequestParams, request: McpRequest): Promise<ToolAnswer> {
-    const { id, turn = this.sitting, isLasting = false } = this.identify(request);
-    const conversation = this.conversations.getOrInsertComputed(id ?? this.sitting, (key) => {
+    const { id, turn = this.fallbackId, isLasting = false } = this.identify(request);
+    const conversation = this.conversations.getOrInsertComputed(id ?? this.fallbackId, (key) => {
       const { title, name: program = "MCP client" } = this.server().getClientVersion() ?? {};
       const client = oneLine(title ?? program, 60) || "MCP client";
       return new Conversation(this.calls, this.server(), { conversation: key, client, isLasting });

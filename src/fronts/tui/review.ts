@@ -4,12 +4,12 @@ import { oneLine } from "../../base/text.ts";
 import type { AgentView, AnswerOf } from "../../client/api.ts";
 import {
   describeCount,
+  describeLocation,
   describeNothing,
   filesOf,
   mergeShown,
   messageOfComments,
   noticesOf,
-  placeOf,
   type Review,
   sendReview,
 } from "../view/changes.ts";
@@ -52,16 +52,17 @@ function changesIn(file: FilePatch): PatchLine[][] {
 async function comment(app: App, agent: AgentView, files: FilePatch[], inView?: FilePatch): Promise<void> {
   const choices = files.flatMap((file) =>
     [[], ...changesIn(file)].map((lines) => ({
-      label: placeOf({ path: file.path, lines }),
+      label: describeLocation({ path: file.path, lines }),
       detail: lines[0] ? oneLine((lines.find(({ kind }) => kind === "added") ?? lines[0]).text) : "the whole file",
       value: { path: file.path, lines },
     })),
   );
   const initial = choices.find(({ value }) => value.path === inView?.path)?.value;
-  const place = await choose(app, { title: "Comment on what?", choices, initial, searchable: true });
-  const text = place && (await askLine(app, { title: `Comment to ${nameOf(agent)}`, text: placeOf(place) }));
-  if (!place || !text) return;
-  await sendReview(app.calls, app.find(agent.id) ?? agent, { text: messageOfComments([{ ...place, text }]) });
+  const location = await choose(app, { title: "Comment on what?", choices, initial, searchable: true });
+  const text =
+    location && (await askLine(app, { title: `Comment to ${nameOf(agent)}`, text: describeLocation(location) }));
+  if (!location || !text) return;
+  await sendReview(app.calls, app.find(agent.id) ?? agent, { text: messageOfComments([{ ...location, text }]) });
   app.say(`Sent your comment to ${nameOf(agent)}.`, "good");
 }
 

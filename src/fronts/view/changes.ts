@@ -81,7 +81,7 @@ export interface Comment {
   text: string;
 }
 
-export function placeOf({ path, lines }: Omit<Comment, "text">): string {
+export function describeLocation({ path, lines }: Omit<Comment, "text">): string {
   const present = lines.flatMap(({ after }) => after ?? []);
   const numbers = present.length > 0 ? present : lines.flatMap(({ before }) => before ?? []);
   const name = oneLine(path, 4096);
@@ -95,7 +95,9 @@ export function messageOfComments(comments: Comment[]): string {
   const signs = { added: "+", removed: "-", kept: " ", note: "" };
   const quote = ({ kind, text }: PatchLine) => `> ${signs[kind]}${text.slice(0, QUOTED_CHARS_MAX).toWellFormed()}`;
   const parts = comments.map((comment) =>
-    [`${placeOf(comment)}:`, ...comment.lines.slice(0, QUOTED_LINES_MAX).map(quote), comment.text.trim()].join("\n"),
+    [`${describeLocation(comment)}:`, ...comment.lines.slice(0, QUOTED_LINES_MAX).map(quote), comment.text.trim()].join(
+      "\n",
+    ),
   );
   const opening = `I have ${plural(comments.length, "comment")} on your changes. Lines after ">" are quoted from the diff.`;
   return [opening, ...parts].join("\n\n");

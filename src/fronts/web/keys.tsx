@@ -2,7 +2,7 @@
 import { Fragment } from "preact";
 import { useRef } from "preact/hooks";
 import { Icon } from "./icons.tsx";
-import { focusView } from "./place.ts";
+import { focusView } from "./scroll-and-focus.ts";
 
 const KEYS = [
   ["j k", "Next and previous in the list"],

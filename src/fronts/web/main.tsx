@@ -2,8 +2,8 @@ import { render } from "preact";
 import { App } from "./app.tsx";
 import { ClickGuard } from "./guard.ts";
 import { listenForKeys } from "./keys.tsx";
-import { keepFocus, keepScrolling } from "./place.ts";
 import { listenForLinks } from "./route.ts";
+import { keepFocus, keepScrolling } from "./scroll-and-focus.ts";
 
 listenForLinks();
 listenForKeys();

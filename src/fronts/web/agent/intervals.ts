@@ -40,10 +40,10 @@ export function intervalsOf(events: Events, now: number): StateInterval[] {
 }
 
 interface Scale {
-  /** From 0 to 100. */
-  lookupOf(at: number): number;
-  /** The time at a place. */
-  timeAt(place: number): number;
+  /** How far along the chart a time lies, from 0 to 100. */
+  percentAt(at: number): number;
+  /** The reverse. */
+  timeAt(percent: number): number;
   /** The pauses that were shortened. */
   pauses: { from: number; to: number }[];
 }
@@ -77,8 +77,8 @@ export function scaleOf(intervals: StateInterval[]): Scale {
   }
   const inverse = points.map(([at, along]): [number, number] => [along, at]);
   return {
-    lookupOf: (at) => (interpolate(points, at) / (length || 1)) * 100,
-    timeAt: (place) => interpolate(inverse, (place / 100) * length),
+    percentAt: (at) => (interpolate(points, at) / (length || 1)) * 100,
+    timeAt: (percent) => interpolate(inverse, (percent / 100) * length),
     pauses,
   };
 }

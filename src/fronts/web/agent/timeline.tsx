@@ -25,13 +25,13 @@ const clockTime = (at: number) => new Date(at).toLocaleTimeString([], { hourCycl
 
 function Chart({ events, lanes, now }: { events: AnswerOf<"timeline">; lanes: TreeRow<AgentView>[]; now: number }) {
   const intervals = intervalsOf(events, now);
-  const { lookupOf, timeAt, pauses } = scaleOf(intervals);
+  const { percentAt, timeAt, pauses } = scaleOf(intervals);
   const byId = new Map(
     lanes.map(({ agent }, index) => [agent.id, { y: (index + 1.5) * LANE_PX, name: nameOf(agent) }]),
   );
   const across = ({ from, to }: { from: number; to: number }) => ({
-    x: `${lookupOf(from)}%`,
-    width: `${Math.max(0.3, lookupOf(to) - lookupOf(from))}%`,
+    x: `${percentAt(from)}%`,
+    width: `${Math.max(0.3, percentAt(to) - percentAt(from))}%`,
   });
   return (
     <svg class="chart" height={(lanes.length + 1) * LANE_PX} role="img" aria-label="Who ran when">
@@ -40,11 +40,11 @@ function Chart({ events, lanes, now }: { events: AnswerOf<"timeline">; lanes: Tr
           <title>Nothing ran for {formatDuration(pause.to - pause.from)}</title>
         </rect>
       ))}
-      {TICKS.map((place) => (
-        <g key={place} class={`tick at-${place}`}>
-          <line x1={`${place}%`} x2={`${place}%`} y1={LANE_PX} y2="100%" />
-          <text x={`${place}%`} y={LANE_PX - 10}>
-            {clockTime(timeAt(place))}
+      {TICKS.map((percent) => (
+        <g key={percent} class={`tick at-${percent}`}>
+          <line x1={`${percent}%`} x2={`${percent}%`} y1={LANE_PX} y2="100%" />
+          <text x={`${percent}%`} y={LANE_PX - 10}>
+            {clockTime(timeAt(percent))}
           </text>
         </g>
       ))}
@@ -68,7 +68,7 @@ function Chart({ events, lanes, now }: { events: AnswerOf<"timeline">; lanes: Tr
         if (body.type !== "mail" || !to) return null;
         const from = byId.get(body.from ?? "");
         if (!from && body.kind !== "user") return null;
-        const x = `${lookupOf(at)}%`;
+        const x = `${percentAt(at)}%`;
         return (
           <g key={`mail ${index}`} class={`mail is-${body.kind}`}>
             <title>{`${clockTime(at)}: ${from ? `${body.kind} from ${from.name}` : "you wrote"} to ${to.name}`}</title>

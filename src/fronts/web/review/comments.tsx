@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { FilePatch, PatchLine } from "../../../base/patch.ts";
 import { plural, printable } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
-import { type Comment, messageOfComments, placeOf, sendReview } from "../../view/changes.ts";
+import { type Comment, describeLocation, messageOfComments, sendReview } from "../../view/changes.ts";
 import { calls } from "../calls.ts";
 import { Icon } from "../icons.tsx";
 import { sendOnce, useStored } from "../stored.ts";
@@ -26,7 +26,7 @@ function Box(props: { comment: Comment; takesFocus(): boolean; onChange(text: st
       <textarea
         ref={box}
         rows={2}
-        aria-label={`Your comment on ${placeOf(comment)}`}
+        aria-label={`Your comment on ${describeLocation(comment)}`}
         placeholder="What should change?"
         value={comment.text}
         onInput={(event) => onChange(event.currentTarget.value)}
@@ -74,7 +74,7 @@ export function useComments(agent: AgentView, files: FilePatch[]) {
     .filter((entry) => !hasPlace(entry))
     .map(([key, comment]) => (
       <div key={key} class="card displaced">
-        <p class="hint">{placeOf(comment)}, which is not in this diff now</p>
+        <p class="hint">{describeLocation(comment)}, which is not in this diff now</p>
         {comment.lines[0] && <code>{printable(comment.lines[0].text)}</code>}
         {draw(key)}
       </div>

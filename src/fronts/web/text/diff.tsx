@@ -2,7 +2,7 @@ import { type ComponentChildren, Fragment } from "preact";
 import { memo } from "preact/compat";
 import { type FilePatch, type FileSummary, type PatchLine, parsePatch } from "../../../base/patch.ts";
 import { printable } from "../../../base/text.ts";
-import { labelsOf, placeOf } from "../../view/changes.ts";
+import { describeLocation, labelsOf } from "../../view/changes.ts";
 import { Fold, useShowMore } from "../parts.tsx";
 import { Code } from "./code.tsx";
 
@@ -28,7 +28,7 @@ function Line({ path, line, commenting }: { path: string; line: PatchLine; comme
       {commenting && kind !== "note" && (
         <button
           type="button"
-          aria-label={`Comment on ${placeOf({ path, lines: [line] })}`}
+          aria-label={`Comment on ${describeLocation({ path, lines: [line] })}`}
           onClick={() => commenting.begin(path, line)}
         />
       )}
