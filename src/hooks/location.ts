@@ -1,5 +1,4 @@
 // Where a hook runs, and under which names it finds the agent's files there.
-
 import { isInside, twinOf } from "../base/files.ts";
 import { type Hook, type HookEvent, isOnTool } from "../base/hook.ts";
 import type { Host } from "../host/host.ts";

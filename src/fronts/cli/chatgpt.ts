@@ -1,7 +1,7 @@
 import type { Calls } from "../../client/api.ts";
 import { followSignIn } from "./browser.ts";
 import { usageError } from "./command.ts";
-import { confirm, hasTerminal } from "./input.ts";
+import { askYesNo, hasTerminal } from "./input.ts";
 import { note, print } from "./output.ts";
 
 const NOTICE = `Agents will use your ChatGPT plan's limits, also in the background and after you close the terminal.
@@ -11,7 +11,7 @@ You can see and limit that at https://chatgpt.com/settings/usage. The tokens sta
 export async function signInToChatgpt(calls: Calls, { yes, newAccount }: { yes?: boolean; newAccount?: boolean }) {
   note(NOTICE);
   if (!yes && !hasTerminal()) throw usageError("To agree to that without a terminal, add --yes.");
-  if (!yes && !(await confirm("Continue with ChatGPT?"))) return 1;
+  if (!yes && !(await askYesNo("Continue with ChatGPT?"))) return 1;
   await followSignIn(calls.stream("chatgptLogin", { newAccount }));
   print("Signed in. `coppice models chatgpt` lists the models.");
   return 0;

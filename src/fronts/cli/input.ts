@@ -73,7 +73,7 @@ export async function askLine(
 }
 
 /** Asks for a yes or a no. An empty line gives `byDefault`, and the end of input is a no. */
-export async function confirm(question: string, { byDefault = false } = {}): Promise<boolean> {
+export async function askYesNo(question: string, { byDefault = false } = {}): Promise<boolean> {
   const typed = (await askLine(`${question} ${byDefault ? "[Y/n]" : "[y/N]"} `))?.trim();
   return typed === "" ? byDefault : /^y(es)?$/i.test(typed ?? "");
 }

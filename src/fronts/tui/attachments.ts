@@ -1,5 +1,4 @@
 // Images that are pasted or dropped into the editor. Each is read at once, and stands in the text as a label.
-
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { getNativeClipboard } from "@earendil-works/pi-tui";

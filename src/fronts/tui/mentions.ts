@@ -1,5 +1,4 @@
 // `@file` in a message: completing the name, and attaching it if it is an image.
-
 import { resolve } from "node:path";
 import { type AutocompleteItem, fuzzyFilter } from "@earendil-works/pi-tui";
 import type { Env } from "../../base/env.ts";

@@ -1,5 +1,4 @@
 // The commands that show figures, or take a conversation out of the UI.
-
 import { writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { getNativeClipboard } from "@earendil-works/pi-tui";

@@ -94,11 +94,10 @@ export function describeLocation({ path, lines }: Omit<Comment, "text">): string
 export function messageOfComments(comments: Comment[]): string {
   const signs = { added: "+", removed: "-", kept: " ", note: "" };
   const quote = ({ kind, text }: PatchLine) => `> ${signs[kind]}${text.slice(0, QUOTED_CHARS_MAX).toWellFormed()}`;
-  const parts = comments.map((comment) =>
-    [`${describeLocation(comment)}:`, ...comment.lines.slice(0, QUOTED_LINES_MAX).map(quote), comment.text.trim()].join(
-      "\n",
-    ),
-  );
+  const parts = comments.map((comment) => {
+    const quoted = comment.lines.slice(0, QUOTED_LINES_MAX).map(quote);
+    return [`${describeLocation(comment)}:`, ...quoted, comment.text.trim()].join("\n");
+  });
   const opening = `I have ${plural(comments.length, "comment")} on your changes. Lines after ">" are quoted from the diff.`;
   return [opening, ...parts].join("\n\n");
 }

@@ -1,5 +1,4 @@
 // Completion scripts, made from the commands' own declarations.
-
 import { EFFORTS } from "../../../base/message.ts";
 import { shellQuoted as quote } from "../../../base/text.ts";
 import { type Command, command, type Option, usageError } from "../command.ts";

@@ -1,7 +1,7 @@
 import { printable } from "../../../base/text.ts";
 import { describeOpened, describePlan, inputOf } from "../../view/pull-request.ts";
 import { command, json, usageError } from "../command.ts";
-import { confirm, hasTerminal } from "../input.ts";
+import { askYesNo, hasTerminal } from "../input.ts";
 import { note, report } from "../output.ts";
 
 export const pr = command({
@@ -31,7 +31,7 @@ export const pr = command({
     if (!options.yes) {
       if (!hasTerminal())
         throw usageError("There is no terminal to ask at, so nothing was done. Add --yes to go ahead.");
-      if (!(await confirm("Push and open it?"))) return 1;
+      if (!(await askYesNo("Push and open it?"))) return 1;
     }
     const opened = await client.call("openPullRequest", inputOf(plan));
     note(printable(describeOpened(opened)));

@@ -4,7 +4,7 @@ import type { AnswerOf, Calls } from "../../../client/api.ts";
 import { followSignIn } from "../browser.ts";
 import { signInToChatgpt, signOutOfChatgpt } from "../chatgpt.ts";
 import { command, json, usageError } from "../command.ts";
-import { askLine, confirm, hasTerminal, readPiped } from "../input.ts";
+import { askLine, askYesNo, hasTerminal, readPiped } from "../input.ts";
 import { indent, note, paintFor, print, report, STDOUT, table } from "../output.ts";
 
 export const models = command({
@@ -120,7 +120,7 @@ export const trust = command({
     if (wants.length === 0) return void print("This project's settings ask for nothing that needs trust.");
     print(`The settings of ${printable(project)}:\n${indent(printable(wants.join("\n")))}`);
     if (trusted) return void print("They are trusted already.");
-    if (!options.yes && hasTerminal() && !(await confirm("Trust them?"))) return 1;
+    if (!options.yes && hasTerminal() && !(await askYesNo("Trust them?"))) return 1;
     await client.call("trust", { hash });
     print("Trusted.");
   },

@@ -10,7 +10,7 @@ import { foldName, oneLine, printable } from "../../../base/text.ts";
 import { badSettings, encodingProblem, writePrivately } from "../../../config/files.ts";
 import { MASK } from "../../../config/mask.ts";
 import { usageError } from "../command.ts";
-import { confirm, hasTerminal } from "../input.ts";
+import { askYesNo, hasTerminal } from "../input.ts";
 import { paintFor, print, STDOUT } from "../output.ts";
 import { PROGRAMS, type SettingsFile } from "./programs.ts";
 
@@ -42,7 +42,7 @@ export async function setUp(given: string, { remove = false, yes, dryRun }: Opti
   const ours = files.map(({ add, blank }) => add(blank)).join("");
   print(changes.map((change) => describe(change, ours)).join("\n\n"));
   if (dryRun) return 0;
-  if (!yes && hasTerminal() && !(await confirm("\nMake this change?", { byDefault: true }))) {
+  if (!yes && hasTerminal() && !(await askYesNo("\nMake this change?", { byDefault: true }))) {
     print("Nothing was changed.");
     return 1;
   }

@@ -1,5 +1,4 @@
 // Makes the git of a sandboxed command work, or fail whole, and leaves the repository fit for the user's own.
-
 import { chmodSync, copyFileSync, existsSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, relative } from "node:path";
 import { isInside } from "../../../base/files.ts";

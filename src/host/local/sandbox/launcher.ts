@@ -1,6 +1,5 @@
 // A shell that stays in a Linux sandbox and runs one command after another, since making a sandbox costs several times
 // what a short command does. It has only the rights of its commands, so one that tampers with it gains nothing.
-
 import { closeSync } from "node:fs";
 import { hasCode } from "../../../base/refusal.ts";
 import { shellQuoted } from "../../../base/text.ts";
