@@ -1,13 +1,12 @@
 // Images that are pasted or dropped into the editor. Each is read at once, and stands in the text as a label.
+
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { getNativeClipboard } from "@earendil-works/pi-tui";
-import type { Env } from "../../base/env.ts";
 import { fitImage, readImage } from "../../base/image.ts";
 import type { Image } from "../../base/message.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { printable } from "../../base/text.ts";
-import { expandHome } from "../../config/lookup.ts";
+import { resolveTyped } from "./paths.ts";
 
 const PASTED_PATHS_CHARS_MAX = 20_000;
 const IMAGE_NAME = /\.(png|jpe?g|gif|webp)$/i;
@@ -24,7 +23,7 @@ export function imagePathsIn(pasted: string, folder: string): string[] {
   if (pasted.length > PASTED_PATHS_CHARS_MAX) return [];
   const pathOf = (name: string) => {
     const url = name.startsWith("file:///") && !/%(?![\da-f]{2})|%2f/i.test(name) && URL.parse(name);
-    return url ? Bun.fileURLToPath(url) : resolve(folder, expandHome(name, process.env as Env));
+    return url ? Bun.fileURLToPath(url) : resolveTyped(folder, name);
   };
   const readings = [pasted.trim().split(/[\r\n]+/), pasted.match(WORD)?.map(unquoted) ?? []];
   const areImages = (paths: string[]) => paths.every((path) => IMAGE_NAME.test(path) && existsSync(path));

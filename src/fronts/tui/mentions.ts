@@ -1,12 +1,11 @@
 // `@file` in a message: completing the name, and attaching it if it is an image.
-import { resolve } from "node:path";
+
 import { type AutocompleteItem, fuzzyFilter } from "@earendil-works/pi-tui";
-import type { Env } from "../../base/env.ts";
 import { readImage } from "../../base/image.ts";
 import type { Image } from "../../base/message.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { printable } from "../../base/text.ts";
-import { expandHome } from "../../config/lookup.ts";
+import { resolveTyped } from "./paths.ts";
 
 const MENTION = /(?<=^|[\s(])@(?:"([^"\n]+)"|(\S+))/g;
 const SUGGESTIONS_MAX = 50;
@@ -20,7 +19,7 @@ export async function imagesIn(text: string, folders: string[]): Promise<Image[]
   );
   const images: Image[] = [];
   for (const name of names) {
-    const paths = folders.map((folder) => resolve(folder, expandHome(name, process.env as Env)));
+    const paths = folders.map((folder) => resolveTyped(folder, name));
     const image = await firstImage(paths);
     if (image) images.push(image);
   }

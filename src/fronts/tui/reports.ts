@@ -1,13 +1,11 @@
 // The commands that show figures, or take a conversation out of the UI.
+
 import { writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
 import { getNativeClipboard } from "@earendil-works/pi-tui";
-import type { Env } from "../../base/env.ts";
 import { formatDuration, formatTokens, formatUsage, formatUsd } from "../../base/format.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine, plural, printable } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
-import { expandHome } from "../../config/lookup.ts";
 import { treeRows } from "../view/agents.ts";
 import { exportAgents, toMarkdown } from "../view/export.ts";
 import { elapsedMs, nameOf } from "../view/labels.ts";
@@ -15,6 +13,7 @@ import type { App } from "./app.ts";
 import { dotted, hang, spread, wrap } from "./draw/lines.ts";
 import { bold, cyan, dim, green, red } from "./draw/style.ts";
 import { Pager } from "./panels/pager.ts";
+import { resolveTyped } from "./paths.ts";
 
 const TABLE_COLUMNS_MAX = 100;
 const BAR_COLUMNS_MAX = 60;
@@ -114,8 +113,8 @@ export async function copyText(app: App, text: string): Promise<void> {
 
 export async function exportTree(app: App, root: AgentView, name: string): Promise<void> {
   const stamp = new Date().toISOString().slice(0, 19).replace(/\D/g, "");
-  const given = expandHome(name.replace(/^(["'])(.*)\1$/, "$2"), process.env as Env);
-  const path = resolve(app.launch.folder, given || `coppice-${root.id}-${stamp}.md`);
+  const given = name.replace(/^(["'])(.*)\1$/, "$2");
+  const path = resolveTyped(app.launch.folder, given || `coppice-${root.id}-${stamp}.md`);
   const agents = await exportAgents(app.calls, root.id);
   const text = /\.json$/i.test(path) ? `${JSON.stringify(agents, null, 2)}\n` : toMarkdown(agents);
   await writeFile(path, text, { flag: "wx", mode: 0o600 }).catch((error) => {
