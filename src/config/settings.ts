@@ -207,6 +207,7 @@ function masked([section = "", , key = "", part]: string[], value: unknown): unk
     case "sandbox":
     case "childHost":
     case "api":
+    case "silenceSeconds":
     case "models":
     case "type":
     case "cwd":

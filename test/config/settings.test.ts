@@ -111,6 +111,7 @@ test("an explanation gives each source and no secret", () => {
     [USER]: {
       providers: {
         p: { apiKey: "secret", headers: { A: "secret" }, baseUrl: "http://u:secret@127.0.0.1/v1?k=secret" },
+        slow: { silenceSeconds: 900 },
       },
       mcpServers: { s: { command: "srv", args: ["secret"], env: { T: "secret" } } },
     },
@@ -121,6 +122,7 @@ test("an explanation gives each source and no secret", () => {
   expect(JSON.stringify(rows)).not.toContain("secret");
   expect(rows).toContainEqual({ key: "limits.depth", value: 1, source: at(PROJECT) });
   expect(rows).toContainEqual({ key: "sandbox", value: true, source: "default" });
+  expect(rows).toContainEqual({ key: "providers.slow.silenceSeconds", value: 900, source: at(USER) });
   expect(rows).toContainEqual({ key: "logins.q", value: "***", source: at("data/auth.json") });
 });
 
