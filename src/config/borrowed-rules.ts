@@ -7,7 +7,7 @@ import { isOfProject, loadClaudeSettings } from "./claude-settings.ts";
 import { codexRuleFiles, codexRules } from "./codex-rules.ts";
 import { cachedByStat, readText } from "./files.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
-import { type ConfigLookup, OPENCODE_FILES, openCodeFilesIn, projectFolders, userOpenCodeFiles } from "./lookup.ts";
+import { type ConfigLookup, OPENCODE_FILES, openCodeSettingsFiles, projectOf } from "./lookup.ts";
 import { blanket, expandRules, firmDenies, fromOpenCodeName, NAMED_TOOLS, parseRules, RULE_TOOLS } from "./rules.ts";
 
 interface Borrowed {
@@ -35,8 +35,7 @@ export const BORROWED_SETTINGS = [
 
 export function borrowRules(lookup: ConfigLookup): Borrowed[] {
   const { env } = lookup;
-  const folders = projectFolders(lookup);
-  const project = folders.at(-1) ?? lookup.folder;
+  const project = projectOf(lookup.folder);
   const borrow = (source: string, { problem }: { problem?: string }, { rules, problems }: Parsed) =>
     split(source, expandRules(rules, env), problem ? [problem, ...problems] : problems);
   const ofClaude = loadClaudeSettings(lookup).map((file) => {
@@ -44,7 +43,7 @@ export function borrowRules(lookup: ConfigLookup): Borrowed[] {
     const slash = isOfProject(file) ? relative(project, dirname(dirname(file.source))) : dirname(file.source);
     return borrow(file.source, file, fromClaude(file.fields, slash, project));
   });
-  const ofOpenCode = [...userOpenCodeFiles(env), ...folders.flatMap(openCodeFilesIn)].flatMap((source) => {
+  const ofOpenCode = openCodeSettingsFiles(lookup).flatMap((source) => {
     const file = loadJson(source);
     return file ? borrow(source, file, fromOpenCode(file.fields)) : [];
   });

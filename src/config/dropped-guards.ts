@@ -4,14 +4,7 @@ import { basename, join } from "node:path";
 import { loadClaudeSettings } from "./claude-settings.ts";
 import { findFiles, loadText } from "./files.ts";
 import { type Fields, isFields, loadJson } from "./json.ts";
-import {
-  type ConfigLookup,
-  codexSettingsFiles,
-  openCodeFilesIn,
-  projectFolders,
-  userOpenCodeFiles,
-  userPaths,
-} from "./lookup.ts";
+import { type ConfigLookup, codexSettingsFiles, openCodeSettingsFiles, projectFolders, userPaths } from "./lookup.ts";
 import type { PromptFile } from "./prompt-file.ts";
 import { type SetupItem, unused } from "./setup-item.ts";
 import { loadToml } from "./toml.ts";
@@ -43,13 +36,11 @@ const CODEX: Guard[] = [
 const HEADER_KEYS = { hooks: "hooks", disallowedtools: "disallowed-tools" };
 
 export function droppedGuards(lookup: ConfigLookup): SetupItem[] {
-  const { env } = lookup;
-  const folders = projectFolders(lookup);
   const codex = codexSettingsFiles(lookup);
   return [
     ...loadClaudeSettings(lookup).flatMap(({ source, fields }) => keysIn(source, fields, CLAUDE)),
     ...[...codex.user, ...codex.project].flatMap((source) => keysIn(source, loadToml(source)?.fields ?? {}, CODEX)),
-    ...[...userOpenCodeFiles(env), ...folders.flatMap(openCodeFilesIn)].flatMap(agentRulesIn),
+    ...openCodeSettingsFiles(lookup).flatMap(agentRulesIn),
     ...guardingPlugins(lookup),
   ];
 }

@@ -62,6 +62,11 @@ export function openCodeFilesIn(folder: string): string[] {
   return [folder, join(folder, ".opencode")].flatMap((holder) => OPENCODE_FILES.map((name) => join(holder, name)));
 }
 
+/** The user's, then the project's. */
+export function openCodeSettingsFiles(lookup: ConfigLookup): string[] {
+  return [...userOpenCodeFiles(lookup.env), ...projectFolders(lookup).flatMap(openCodeFilesIn)];
+}
+
 /** The project's are in the order from its top down. In the home folder, the project's file is the user's own. */
 export function codexSettingsFiles(lookup: ConfigLookup): { user: string[]; project: string[] } {
   const user = userPaths(lookup.env, "codex", "config.toml");

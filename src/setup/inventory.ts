@@ -12,7 +12,7 @@ import { listHooks } from "../config/hook-list.ts";
 import { Instructions } from "../config/instructions.ts";
 import { loadJson } from "../config/json.ts";
 import { type Layer, projectLayer, userLayer } from "../config/layers.ts";
-import { type ConfigLookup, openCodeFilesIn, projectFolders, projectOf, userOpenCodeFiles } from "../config/lookup.ts";
+import { type ConfigLookup, openCodeSettingsFiles, projectOf } from "../config/lookup.ts";
 import { maskUrl } from "../config/mask.ts";
 import { resolveServer, serverFileOf } from "../config/mcp-servers.ts";
 import { loadPlugins, type Plugin, pluginsFolder } from "../config/plugins.ts";
@@ -137,8 +137,7 @@ function plugins(lookup: ConfigLookup): SetupItem[] {
 }
 
 function openCodePlugins(lookup: ConfigLookup): { name: string; source: string }[] {
-  const folders = projectFolders(lookup);
-  const listed = [...userOpenCodeFiles(lookup.env), ...folders.flatMap(openCodeFilesIn)].flatMap((source) => {
+  const listed = openCodeSettingsFiles(lookup).flatMap((source) => {
     const { plugin, plugins } = loadJson(source)?.fields ?? {};
     // An entry may be a pair of a name and options, which may hold keys.
     const names = [plugin, plugins]

@@ -1,3 +1,4 @@
+import { shellQuoted } from "../../base/text.ts";
 import { decoded } from "./coerce.ts";
 
 const SHELL = /^(\/(usr\/)?bin\/)?(ba)?sh$/;
@@ -58,5 +59,5 @@ function inFolder(folder: string, command: string): string {
 }
 
 function quoted(word: string): string {
-  return /^[\w./:@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w./:@%+,-]+$/.test(word) ? word : shellQuoted(word);
 }

@@ -12,13 +12,13 @@ const PAGE_ENTRIES = 200;
 const LINKED_OFFSET_PX = 64;
 
 /** A row, and how far below the top of the scroller it begins. */
-export interface Place {
+export interface ScrollAnchor {
   key: string;
   seq: number;
   offset: number;
 }
 
-export function placeIn(scroller: HTMLElement): Place | undefined {
+export function anchorIn(scroller: HTMLElement): ScrollAnchor | undefined {
   const { top } = scroller.getBoundingClientRect();
   const rows = [...scroller.querySelectorAll<HTMLElement>("[data-key]")];
   const first = rows.find((row) => row.getBoundingClientRect().bottom > top);
@@ -31,7 +31,7 @@ export function placeIn(scroller: HTMLElement): Place | undefined {
   );
 }
 
-export function scrollToPlace(scroller: HTMLElement, { key, offset }: Place): void {
+export function scrollToAnchor(scroller: HTMLElement, { key, offset }: ScrollAnchor): void {
   const row = scroller.querySelector(`[data-key="${key}"]`);
   if (row) scroller.scrollTop += row.getBoundingClientRect().top - scroller.getBoundingClientRect().top - offset;
 }
@@ -61,7 +61,7 @@ export function useFollowing() {
     };
     element.onscroll = () => {
       look();
-      writeStored(inVisit("place"), following.current ? undefined : placeIn(element));
+      writeStored(inVisit("anchor"), following.current ? undefined : anchorIn(element));
     };
     // What the reader unfolds must stay where it is.
     element.onclick = ({ target }) => {
@@ -78,11 +78,11 @@ export function useFollowing() {
   return { scroller, following, isAway };
 }
 
-/** A range of entries, and the place to scroll to. Without `toSeq` it grows with the transcript. */
+/** A range of entries, and the anchor to scroll to. Without `toSeq` it grows with the transcript. */
 interface Range {
   fromSeq: number;
   toSeq?: number;
-  place?: Place;
+  anchor?: ScrollAnchor;
 }
 
 /** It opens where the reader left it in this visit, else at the entry `seq`, else at its end. */
@@ -98,12 +98,12 @@ export function useScrolling(transcript: LiveTranscript, seq?: number) {
   const hasLater = (rows.at(-1)?.seq ?? 0) > toSeq;
   const linkedSeq = seq !== undefined && seq >= 1 && seq <= lastSeq ? seq : undefined;
   useLayoutEffect(() => {
-    if (!chosen?.place || !scroller.current) return;
+    if (!chosen?.anchor || !scroller.current) return;
     following.current = false;
-    scrollToPlace(scroller.current, chosen.place);
+    scrollToAnchor(scroller.current, chosen.anchor);
   }, [chosen]);
 
-  /** Without a place, it goes to the entry `atSeq`. */
+  /** Without an anchor, it goes to the entry `atSeq`. */
   const open = (range: Range, atSeq: number) =>
     run(async () => {
       while (transcript.hasEarlier && (transcript.rows[0]?.seq ?? Infinity) > range.fromSeq)
@@ -112,7 +112,7 @@ export function useScrolling(transcript: LiveTranscript, seq?: number) {
       choose({
         fromSeq: Math.min(range.fromSeq, row?.seq ?? Infinity),
         toSeq: (range.toSeq ?? 0) >= transcript.lastSeq ? undefined : range.toSeq,
-        place: range.place ?? (row && { key: row.key, seq: row.seq, offset: LINKED_OFFSET_PX }),
+        anchor: range.anchor ?? (row && { key: row.key, seq: row.seq, offset: LINKED_OFFSET_PX }),
       });
     });
   const showEnd = () => {
@@ -122,11 +122,11 @@ export function useScrolling(transcript: LiveTranscript, seq?: number) {
   };
   useLayoutEffect(() => {
     if (lastSeq === 0) return;
-    const place = readStored<Place>(inVisit("place"));
-    const atSeq = place?.seq ?? linkedSeq;
-    if (atSeq) open({ fromSeq: atSeq - FIRST_ROWS, toSeq: atSeq + PAGE_ENTRIES, place }, atSeq);
+    const anchor = readStored<ScrollAnchor>(inVisit("anchor"));
+    const atSeq = anchor?.seq ?? linkedSeq;
+    if (atSeq) open({ fromSeq: atSeq - FIRST_ROWS, toSeq: atSeq + PAGE_ENTRIES, anchor }, atSeq);
     else showEnd();
-  }, [inVisit("place"), lastSeq === 0]);
+  }, [inVisit("anchor"), lastSeq === 0]);
 
   return {
     scroller,

@@ -8,7 +8,7 @@ import type { Entry, Task } from "../../../watch/conversation.ts";
 import { type Branch, badgeOfRow, countsOf, totalOf } from "../../view/opencode.ts";
 import type { RowBody } from "../../view/transcript.ts";
 import { DelegationCard, RowView } from "../agent/rows.tsx";
-import { type Place, placeIn, scrollToPlace, useFollowing } from "../agent/scrolling.ts";
+import { anchorIn, type ScrollAnchor, scrollToAnchor, useFollowing } from "../agent/scrolling.ts";
 import { Awaited, Notice } from "../parts.tsx";
 import { openCodePath } from "../route.ts";
 import { inVisit, readStored } from "../stored.ts";
@@ -106,15 +106,15 @@ export function Transcript({ watched, branch, messages }: { watched: Watched; br
   const { scroller, following, isAway } = useFollowing();
   const [isPending, run] = useAction();
   /** Where the reader is to be once the next rows are drawn: at first, where this visit left them. */
-  const wanted = useRef(readStored<Place>(inVisit("place")));
+  const wanted = useRef(readStored<ScrollAnchor>(inVisit("anchor")));
   useLayoutEffect(() => {
     if (!held || !wanted.current || !scroller.current) return;
     following.current = false;
-    scrollToPlace(scroller.current, wanted.current);
+    scrollToAnchor(scroller.current, wanted.current);
     wanted.current = undefined;
   }, [held?.messages[0]?.id]);
   const showEarlier = () => {
-    wanted.current = scroller.current ? placeIn(scroller.current) : undefined;
+    wanted.current = scroller.current ? anchorIn(scroller.current) : undefined;
     run(messages.loadEarlier);
   };
   const showEnd = () => scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
