@@ -7,8 +7,8 @@ import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { describeSkipped, sourceOf } from "./files.ts";
 import { renamesIn } from "./patches.ts";
-import { named } from "./rules.ts";
-import { git } from "./snapshots/git.ts";
+import { firstOf, named } from "./rules.ts";
+import { committedIds } from "./snapshots/git.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
 import { type Change, pathsOf } from "./snapshots/versions.ts";
 import { findSuspectChanges } from "./suspect-changes.ts";
@@ -36,11 +36,10 @@ export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: 
 /** The changed files, with a renamed one under its new path only, and a sentence that gives the old. */
 export async function nameChanges({ storage }: WorkspaceDeps, changes: Change[]) {
   const renamed = await renamesIn(storage.snapshots, changes);
-  const pairs = [...renamed].slice(0, RENAMES_NAMED_MAX).map(([from, to]) => `${quote(from)} to ${quote(to)}`);
-  const more = renamed.size > pairs.length ? ` and ${renamed.size - pairs.length} more` : "";
+  const pairs = [...renamed].map(([from, to]) => `${quote(from)} to ${quote(to)}`);
   return {
     files: pathsOf(changes).filter((path) => !renamed.has(path)),
-    renames: pairs.length > 0 ? [`It renamed ${pairs.join(", ")}${more}.`] : [],
+    renames: pairs.length > 0 ? [`It renamed ${firstOf(pairs, RENAMES_NAMED_MAX)}.`] : [],
   };
 }
 
@@ -85,9 +84,7 @@ async function droppedBy(deps: WorkspaceDeps, owner: Agent, changes: Change[]): 
   const existing = changes.filter(({ before }) => before).slice(0, PATHS_ASKED_MAX);
   if (existing.length === 0 || !record?.head || !gitDir) return [];
   const repository = { gitDir, env: deps.environments.programEnvOf(owner.rootId) };
-  const query = ["--literal-pathspecs", "ls-tree", "-z", record.head, "--", ...pathsOf(existing)];
-  const lines = (await git(repository, query, { answers: [128] })).matchAll(/ (\w+)\t([^\0]+)\0/g);
-  const committed = new Map([...lines].map(([, id, path]) => [path, id]));
+  const committed = await committedIds(repository, record.head, pathsOf(existing));
   const isDropped = ({ path, before, after }: Change) => committed.get(path) === after?.id && before?.id !== after?.id;
   return pathsOf(existing.filter(isDropped));
 }

@@ -1,7 +1,7 @@
 // Trees follow a project that was moved. Nothing may be written into a project, so it is known by marks of its own.
 import { closeSync, openSync, readSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { entryAt, ifReachable, isInside, textAt, twinOf } from "../base/files.ts";
+import { entryAt, ifReachable, isInside, twinOf } from "../base/files.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
 import type { Workspace } from "../core/store/workspace.ts";
@@ -12,7 +12,7 @@ import { keyOf } from "./copies/frozen.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { isWorktree } from "./files.ts";
 import { userFilesOf } from "./rules.ts";
-import { writeWhole } from "./snapshots/disk.ts";
+import { readStored, writeWhole } from "./snapshots/disk.ts";
 import { undoIntervalsIn } from "./tables.ts";
 
 const LOG_LINE_BYTES_MAX = 1024;
@@ -63,8 +63,7 @@ function fileOf({ home }: WorkspaceDeps, mark: string): string {
 }
 
 function placeOf(deps: WorkspaceDeps, mark: string): string | undefined {
-  const text = textAt(fileOf(deps, mark));
-  return text ? JSON.parse(text) : undefined;
+  return readStored(fileOf(deps, mark));
 }
 
 /** Each step can be taken again, and the project is noted at its new place last. */

@@ -57,9 +57,7 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
   } else if (purpose.kind === "handBack") {
     askToResolve(tx, tx.agents.get(purpose.agentId), purpose);
   } else {
-    const highest = undoIntervalsIn(tx)
-      .in(pending.top)
-      .reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
+    const highest = lastUndoneIn(undoIntervalsIn(tx).in(pending.top));
     for (const id of purpose.intervalIds)
       undoIntervalsIn(tx).update(id, { undone: purpose.kind === "undo" ? highest + 1 : null });
     const what = purpose.kind === "undo" ? "undid the changes of a turn" : "put back the changes that they had undone";
@@ -142,15 +140,25 @@ export function baseSharedWith(agent: Agent, base: string, merged: Agent): strin
 /** The intervals of the turn that undo or redo would take next, in the order in which to take them. */
 export function nextTurn(intervals: UndoInterval[], direction: "undo" | "redo"): UndoInterval[] {
   if (direction === "redo") {
-    const highest = intervals.reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
+    const highest = lastUndoneIn(intervals);
     return intervals.filter(({ undone }) => undone === highest);
   }
   const done = intervals.filter(({ undone }) => undone === null).reverse();
   return done.filter(({ rootId, turn }) => rootId === done[0]?.rootId && turn === done[0].turn);
 }
 
+/** The `undone` of those that were undone last, or zero. */
+function lastUndoneIn(intervals: UndoInterval[]): number {
+  return intervals.reduce((most, { undone }) => Math.max(most, undone ?? 0), 0);
+}
+
 /** File names for a message. They are an agent's words, so they are quoted. */
 export function named(paths: string[], shownMax = FILES_NAMED_MAX): string {
-  const more = paths.length > shownMax ? ` and ${paths.length - shownMax} more` : "";
-  return paths.slice(0, shownMax).map(quote).join(", ") + more;
+  return firstOf(paths, shownMax, quote);
+}
+
+/** For instance `a, b and 3 more`. */
+export function firstOf<Item>(items: Item[], shownMax: number, show: (item: Item) => string = String): string {
+  const more = items.length > shownMax ? ` and ${items.length - shownMax} more` : "";
+  return items.slice(0, shownMax).map(show).join(", ") + more;
 }

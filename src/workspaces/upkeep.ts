@@ -1,12 +1,11 @@
 // What is done for the storage as a whole, outside any agent's life. All but `followMove` loads its code on first use.
 import { join } from "node:path";
-import { textAt } from "../base/files.ts";
 import { hasCode } from "../base/refusal.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { ownerOf } from "./files.ts";
 import { followMove, noteProject } from "./moves.ts";
 import { userFilesOf } from "./rules.ts";
-import { writeWhole } from "./snapshots/disk.ts";
+import { readStored, writeWhole } from "./snapshots/disk.ts";
 import { save } from "./worktrees.ts";
 
 declare module "../core/operations/operation.ts" {
@@ -120,8 +119,7 @@ export class Upkeep {
   }
 
   private schedule(): Schedule | undefined {
-    const text = textAt(this.scheduleFile);
-    return text ? JSON.parse(text) : undefined;
+    return readStored(this.scheduleFile);
   }
 
   private plan(schedule: Schedule): void {

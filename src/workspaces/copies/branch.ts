@@ -5,7 +5,16 @@ import { entryAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { renamesIn } from "../patches.ts";
 import { withinAny } from "../snapshots/disk.ts";
-import { fields, git, headOf, joinFields, type Repository } from "../snapshots/git.ts";
+import {
+  committedIds,
+  fields,
+  git,
+  gitPathOf,
+  headOf,
+  joinFields,
+  type Repository,
+  resolveRevision,
+} from "../snapshots/git.ts";
 import { applyChanges } from "../snapshots/merge.ts";
 import { readFiles } from "../snapshots/read.ts";
 import { type Change, difference, pathsOf, sideOf } from "../snapshots/versions.ts";
@@ -67,7 +76,7 @@ async function committedBetween(own: Repository, start: string | undefined, head
 export async function previewBranch(storage: Storage, users: Repository, request: BranchRequest): Promise<Branched> {
   const { head, strayCommitted } = await prepare(users, request);
   using scratch = storage.scratch();
-  const own = (await git(users, ["rev-parse", "--path-format=absolute", "--git-path", "objects"])).trim();
+  const own = await gitPathOf(users, "objects");
   const apart = { ...users, variables: { ...users.variables, GIT_OBJECT_DIRECTORY: scratch.path } };
   const repository = borrowing(apart, own, ...(request.gitDir ? [join(request.gitDir, "objects")] : []));
   return { ...(await treeOf(storage, repository, { ...request, head })), strayCommitted };
@@ -83,8 +92,7 @@ export async function makeBranch(storage: Storage, users: Repository, request: B
   const branched = { ...rest, strayCommitted };
   if (shown !== undefined && shown !== branched.contentId)
     throw new Refusal("work_changed", "The work has changed since you saw it, so no branch was made. Look again.");
-  const treeAt = async (commit: string) =>
-    (await git(repository, ["rev-parse", "--quiet", "--verify", `${commit}^{tree}`], { answers: [1] })).trim();
+  const treeAt = (commit: string) => resolveRevision(repository, `${commit}^{tree}`);
   const existing = await treeAt(ref);
   // With other commits, it is not what was shown, whatever its files.
   if (existing === tree && (await isAtMostOneCommitOn(repository, ref, head))) return branched;
@@ -139,20 +147,15 @@ async function treeOf(storage: Storage, users: Repository, work: BranchWork & { 
     tree,
     contentId: `${tree}-${head ?? "first"}`,
     files: paths.filter((path) => !renamed.has(path)),
-    withUncommitted: head === start ? !isOwnWork : await beganUncommitted(run, start, changes),
+    withUncommitted: head === start ? !isOwnWork : await beganUncommitted(users, start, changes),
     inSubmodules: pathsOf(work.changes).filter(isInSubmodule),
   };
 }
 
 /** Whether a changed file was not as it is in the commit `start` when the work began. */
-async function beganUncommitted(
-  run: (args: string[]) => Promise<string>,
-  start: string | undefined,
-  changes: Change[],
-) {
-  const listing = start ? await run(["ls-tree", "-r", "-z", start]) : "";
-  const committed = new Map([...listing.matchAll(/ (\w+)\t([^\0]+)\0/g)].map(([, id, path]) => [path, id]));
-  return changes.some(({ path, before }) => committed.get(path) !== before?.id);
+async function beganUncommitted(users: Repository, start: string | undefined, changes: Change[]): Promise<boolean> {
+  const committed = start ? await committedIds(users, start) : undefined;
+  return changes.some(({ path, before }) => committed?.get(path) !== before?.id);
 }
 
 /** A commit names its Git LFS files, and does not hold them. */

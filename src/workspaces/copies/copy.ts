@@ -23,7 +23,7 @@ export const COPIED_BYTES_MAX = 4 * 2 ** 30;
 /** A larger file is copied off the main thread. */
 const INLINE_BYTES_MAX = 2 ** 20;
 
-const NANOSECONDS = 1_000_000_000n;
+export const NANOSECONDS_PER_SECOND = 1_000_000_000n;
 /** AT_SYMLINK_NOFOLLOW. */
 const NO_FOLLOW = process.platform === "darwin" ? 0x20 : 0x100;
 
@@ -110,7 +110,7 @@ export async function copyOne(source: string, target: string, listed: { mode: nu
 export function copyTimes(source: string, target: string): void {
   const nanoseconds = ifReachable(() => lstatSync(source, { bigint: true }))?.mtimeNs;
   if (nanoseconds === undefined || nanoseconds < 0n) return;
-  const time = [nanoseconds / NANOSECONDS, nanoseconds % NANOSECONDS];
+  const time = [nanoseconds / NANOSECONDS_PER_SECOND, nanoseconds % NANOSECONDS_PER_SECOND];
   // The path is absolute, so the folder that it would begin at is not looked at.
   const status = libc().utimensat(0, Buffer.from(`${target}\0`), new BigInt64Array([...time, ...time]), NO_FOLLOW);
   if (status !== 0) throw new Error(`Cannot set the times of ${target}`);

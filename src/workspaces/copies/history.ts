@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { entryAt, targetAt, textAt } from "../../base/files.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { namesIn, takingTurns, writeWhole } from "../snapshots/disk.ts";
-import { git, type Repository } from "../snapshots/git.ts";
+import { git, gitPathOf, type Repository } from "../snapshots/git.ts";
 import { type Entry, entryOf, isUnchanged } from "../snapshots/listing.ts";
 import { Queues } from "../snapshots/queue.ts";
 import { copyOne } from "./copy.ts";
@@ -105,6 +105,6 @@ export async function keepObjects(repository: Repository, tips: string[]): Promi
   const query = ["rev-list", "--objects", "--missing=allow-promisor", ...tips, "--not", "--all"];
   const input = await git(repository, query);
   if (!input) return;
-  const packs = await git(repository, ["rev-parse", "--path-format=absolute", "--git-path", "objects/pack"]);
-  await git(repository, ["pack-objects", "--quiet", `${packs.trim()}/pack`], { input });
+  const packs = await gitPathOf(repository, "objects/pack");
+  await git(repository, ["pack-objects", "--quiet", `${packs}/pack`], { input });
 }

@@ -1,7 +1,6 @@
 // What is known of a worktree. Writing it is the step that makes a change to the worktree count.
 import { join } from "node:path";
-import { textAt } from "../../base/files.ts";
-import { writeWhole } from "../snapshots/disk.ts";
+import { readStored, writeWhole } from "../snapshots/disk.ts";
 import type { Skip } from "../snapshots/listing.ts";
 
 export interface WorktreeRecord {
@@ -42,8 +41,7 @@ export interface WorktreeRecord {
 }
 
 export function readRecord(folder: string): WorktreeRecord | undefined {
-  const text = textAt(join(folder, "record.json"));
-  return text ? JSON.parse(text) : undefined;
+  return readStored(join(folder, "record.json"));
 }
 
 export function writeRecord(folder: string, record: WorktreeRecord): void {

@@ -1,5 +1,5 @@
 // The branches, tags and stashes of the user's repository, so that undo can put back those that a command deleted.
-import { git, type Repository } from "../snapshots/git.ts";
+import { git, type Repository, resolveRevision } from "../snapshots/git.ts";
 import { borrowing, keepObjects } from "./history.ts";
 
 const STASH = "refs/stash";
@@ -45,7 +45,7 @@ function refsMissingFrom(others: Ref[], refs: Ref[]): Ref[] {
 async function prunedTipsOf(repository: Repository, moved: Ref[]): Promise<Ref[]> {
   const pruned: Ref[] = [];
   for (const { name, id } of moved) {
-    const found = await git(repository, ["rev-parse", "--quiet", "--verify", `${id}^{object}`], { answers: [1, 128] });
+    const found = await resolveRevision(repository, `${id}^{object}`);
     if (!found) pruned.push({ name: `${name}-${id.slice(0, 7)}`, id });
   }
   return pruned;

@@ -1,15 +1,16 @@
 // uv builds a local package again when the change time of its manifest or the birth time of its `src` is not as it
 // noted at the install. No copy can keep those times, and a build needs the network. So the note is given the copy's.
+
 import { chmodSync, lstatSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isInside, textAt } from "../../base/files.ts";
 import { below } from "../snapshots/disk.ts";
 import { byName, type Entry, isLink } from "../snapshots/listing.ts";
+import { NANOSECONDS_PER_SECOND } from "./copy.ts";
 
 const NOTE = "uv_cache.json";
 const MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg"];
-const NANOSECONDS = 1_000_000_000n;
 
 /** `listing` is of the copy at `to`, whose installed packages name it as `seenAt`. A note that was stale stays so. */
 export function restampUvPackages(listing: Entry, from: string, to: string, seenAt: string): void {
@@ -42,7 +43,8 @@ function foldersWithNote(folder: Entry, path = ""): string[] {
 
 /** The parts of a note that stand for these entries of `folder`, as uv writes them. */
 function stampsOf(folder: string, watched: Entry[]): string[] {
-  const time = (at: bigint) => `{"secs_since_epoch":${at / NANOSECONDS},"nanos_since_epoch":${at % NANOSECONDS}}`;
+  const time = (at: bigint) =>
+    `{"secs_since_epoch":${at / NANOSECONDS_PER_SECOND},"nanos_since_epoch":${at % NANOSECONDS_PER_SECOND}}`;
   const stats = watched.flatMap(
     ({ name }) => lstatSync(join(folder, name), { bigint: true, throwIfNoEntry: false }) ?? [],
   );

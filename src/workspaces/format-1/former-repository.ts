@@ -115,12 +115,8 @@ export class FormerRepository implements Disposable {
     for (const name of namesIn(worktrees))
       if (ids.includes(name) || (!isShared && !isAgents(name))) remove(join(worktrees, name));
     for (const name of namesIn(join(gitDir, "worktrees"))) {
-      if (
-        name.startsWith("coppice-") &&
-        isOurs(name.slice("coppice-".length)) &&
-        !entryAt(join(worktrees, name.slice("coppice-".length)))
-      )
-        remove(join(gitDir, "worktrees", name));
+      const [, id] = /^coppice-(.+)$/.exec(name) ?? [];
+      if (id && isOurs(id) && !entryAt(join(worktrees, id))) remove(join(gitDir, "worktrees", name));
     }
     for (const name of namesIn(join(gitDir, "coppice"))) if (isOurs(name)) remove(join(gitDir, "coppice", name));
     await this.deleteRefs(

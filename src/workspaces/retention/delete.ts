@@ -7,7 +7,7 @@ import { label } from "../../core/tree/envelope.ts";
 import type { Worktree } from "../copies/worktree.ts";
 import { isWorktree, oneMergeAtATime } from "../files.ts";
 import type { WorkspaceManager } from "../manager.ts";
-import { named, userFilesOf } from "../rules.ts";
+import { firstOf, named, userFilesOf } from "../rules.ts";
 import { free, save } from "../worktrees.ts";
 
 const AGENTS_NAMED_MAX = 10;
@@ -67,8 +67,7 @@ async function requireSaved({ deps }: WorkspaceManager, owner: Agent): Promise<v
 function requireMerged(agents: Agent[]): void {
   const unmerged = agents.filter(({ workspace }) => workspace.unmerged > 0);
   if (unmerged.length === 0) return;
-  const more = unmerged.length > AGENTS_NAMED_MAX ? ` and ${unmerged.length - AGENTS_NAMED_MAX} more` : "";
-  const whose = unmerged.slice(0, AGENTS_NAMED_MAX).map(label).join(", ") + more;
+  const whose = firstOf(unmerged, AGENTS_NAMED_MAX, label);
   const advice = "Take it with `coppice merge AGENT`, or delete with --force to lose it.";
   throw new Refusal("unmerged_work", `Nothing was deleted: the work of ${whose} is not merged. ${advice}`);
 }

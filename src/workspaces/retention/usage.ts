@@ -10,13 +10,12 @@ import { namesIn } from "../snapshots/disk.ts";
 import { DAY_MS, RETENTION } from "./expire.ts";
 
 export async function describeDisk({ home, storage }: WorkspaceDeps): Promise<string> {
+  const present = storage.list().filter(({ isPresent }) => isPresent);
   const parts = {
     "the store": namesIn(home).filter((name) => name.startsWith("coppice.db")),
     snapshots: ["snapshots"],
     // `copies/history` is hard links to what the user's repositories hold anyway.
-    [plural(storage.list().filter(({ isPresent }) => isPresent).length, "worktree")]: [
-      ...["worktrees", "copies/own", "copies/frozen"],
-    ],
+    [plural(present.length, "worktree")]: ["worktrees", "copies/own", "copies/frozen"],
   };
   const sizes = await Promise.all(Object.values(parts).map((names) => bytesOf(names.map((name) => join(home, name)))));
   const shares = Object.keys(parts).map((part, index) => `${formatBytes(sizes[index] ?? 0)} for ${part}`);

@@ -9,16 +9,16 @@ const VENV_PARTS = ["pyvenv.cfg", "bin", "lib", "lib64", "include", "share", "et
 
 /** A folder that looks like one is a cache only if git ignores it too. `names` are those in it; `beside`, next to it. */
 export function looksLikeCache(name: string, names: string[], beside: string[]): boolean {
-  return USUAL_NAME.test(name) || names.includes("CACHEDIR.TAG") || isVenvPart(name, () => beside);
+  return USUAL_NAME.test(name) || names.some(isCacheTag) || isVenvPart(name, () => beside);
 }
 
 /** Whether it counts as ignored even in a project that forgot to say so. What git tracks in it still is not. */
 export function declaresItself({ name, children }: Entry, parent: Entry): boolean {
   if (name === "__pycache__" || (name === "node_modules" && parent.name === "")) return true;
-  return isVenvPart(name, () => namesOf(parent)) || (children?.some(isCacheTag) ?? false);
+  return isVenvPart(name, () => namesOf(parent)) || (children?.some((child) => isCacheTag(child.name)) ?? false);
 }
 
-function isCacheTag({ name }: Entry): boolean {
+export function isCacheTag(name: string): boolean {
   return name === "CACHEDIR.TAG";
 }
 

@@ -1,7 +1,7 @@
 // Small things that snapshots and copies both need of the file system.
 import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ifReachable } from "../../base/files.ts";
+import { ifReachable, textAt } from "../../base/files.ts";
 
 const STEPS_PER_TURN = 100;
 /** What a write leaves beside its file when it is killed. */
@@ -13,6 +13,12 @@ export function writeWhole(path: string, data: string | Uint8Array): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   writeFileSync(draft, data);
   renameSync(draft, path);
+}
+
+/** What `writeWhole` was given as JSON. Undefined if there is no such file. */
+export function readStored<Value>(path: string): Value | undefined {
+  const text = textAt(path);
+  return text ? JSON.parse(text) : undefined;
 }
 
 /** Empty if there is no such folder. */

@@ -75,9 +75,25 @@ export function joinFields(paths: string[]): string {
   return paths.map((path) => `${path}\0`).join("");
 }
 
-/** The commit that is checked out. Undefined if there is none yet, or git cannot read the repository. */
-export async function headOf(repository: Repository): Promise<string | undefined> {
-  return (
-    (await git(repository, ["rev-parse", "--quiet", "--verify", "HEAD"], { answers: [1, 128] })).trim() || undefined
-  );
+/** The id of the object that `revision` names. Undefined if there is none, or git cannot read the repository. */
+export async function resolveRevision(repository: Repository, revision: string): Promise<string | undefined> {
+  const id = await git(repository, ["rev-parse", "--quiet", "--verify", revision], { answers: [1, 128] });
+  return id.trim() || undefined;
+}
+
+/** The commit that is checked out, if there is one yet. */
+export function headOf(repository: Repository): Promise<string | undefined> {
+  return resolveRevision(repository, "HEAD");
+}
+
+/** Where the repository keeps `name`, such as `objects`. */
+export async function gitPathOf(repository: Repository, name: string): Promise<string> {
+  return (await git(repository, ["rev-parse", "--path-format=absolute", "--git-path", name])).trim();
+}
+
+/** The id of each file in `commit`, by path: of all, or of those at `paths`. Empty if the commit cannot be read. */
+export async function committedIds(repository: Repository, commit: string, paths: string[] = []) {
+  const query = ["--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", ...paths];
+  const lines = (await git(repository, query, { answers: [128] })).matchAll(/ (\w+)\t([^\0]+)\0/g);
+  return new Map(lines.map(([, id, path]) => [path, id]));
 }

@@ -1,7 +1,7 @@
 // Lists a folder. It reads no file, follows no symlink and knows nothing of git's rules.
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { entryAt, ifReachable } from "../../base/files.ts";
-import { looksLikeCache } from "./caches.ts";
+import { isCacheTag, looksLikeCache } from "./caches.ts";
 import { below, DRAFT, namesIn, takingTurns } from "./disk.ts";
 import { byName, type Entry, entryOf, isUnchanged, type Skip } from "./listing.ts";
 import type { UnchangedFolders } from "./unchanged.ts";
@@ -82,7 +82,7 @@ class Scan {
     const children: Entry[] = [];
     let [size, count] = [0, 0];
     const isInside = isInSkipped || skipped !== undefined;
-    for await (const some of this.childrenOf(place, skipped && !deep ? names.filter(isTag) : names, isInside)) {
+    for await (const some of this.childrenOf(place, skipped && !deep ? names.filter(isCacheTag) : names, isInside)) {
       for (const child of some) {
         children.push(child);
         size += child.skipped ? 0 : child.size;
@@ -141,10 +141,6 @@ class Scan {
 }
 
 const NOTHING = { mode: 0, size: 0, mtimeMs: 0, ctimeMs: 0, ino: 0 };
-
-function isTag(name: string): boolean {
-  return name === "CACHEDIR.TAG";
-}
 
 function fileOf(name: string, stat: Stats, before: Entry | undefined): Entry {
   if (before && isUnchanged(before, stat)) return before;

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import type { Env } from "../../base/env.ts";
-import { entryAt, textAt } from "../../base/files.ts";
+import { entryAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { withinAny, writeWhole } from "./disk.ts";
+import { readStored, withinAny, writeWhole } from "./disk.ts";
 import type { Repository } from "./git.ts";
 import { isIgnoredAlike, listIgnored } from "./ignored.ts";
 import { type Entry, find, type Skip } from "./listing.ts";
@@ -87,10 +87,10 @@ export class WorkingTree {
   }
 
   private known(): Known {
-    const { memory } = this.options;
-    const stored = this.state || !memory ? undefined : textAt(memory);
-    this.state ??= stored ? JSON.parse(stored) : { listing: this.options.overlay?.lower(), kept: [], confirmed: [] };
-    return this.state as Known;
+    const { memory, overlay } = this.options;
+    if (memory) this.state ??= readStored<Known>(memory);
+    this.state ??= { listing: overlay?.lower(), kept: [], confirmed: [] };
+    return this.state;
   }
 
   private async take(purpose: Purpose): Promise<Scanned> {
