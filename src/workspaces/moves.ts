@@ -20,7 +20,7 @@ const LOG_LINE_BYTES_MAX = 1024;
 /** Records where a project is. With `keepsEarlier`, only if it is not known yet, since it may be there after a move. */
 export function noteProject(deps: WorkspaceDeps, top: string, { keepsEarlier = false } = {}): void {
   for (const mark of marksOf(top)) {
-    const noted = placeOf(deps, mark);
+    const noted = notedTopOf(deps, mark);
     if (noted === undefined || (noted !== top && !keepsEarlier)) writeWhole(fileOf(deps, mark), JSON.stringify(top));
   }
 }
@@ -28,8 +28,8 @@ export function noteProject(deps: WorkspaceDeps, top: string, { keepsEarlier = f
 /** If `folder` lies in a project that is known from another place, and is no longer there, its trees come here. */
 export async function followMove(deps: WorkspaceDeps, folder: string): Promise<void> {
   for (let top = folder; top !== dirname(top); top = dirname(top)) {
-    const mark = marksOf(top).find((each) => placeOf(deps, each));
-    const from = mark && placeOf(deps, mark);
+    const mark = marksOf(top).find((each) => notedTopOf(deps, each));
+    const from = mark && notedTopOf(deps, mark);
     if (mark && from && from !== top && !marksOf(from).includes(mark)) await move(deps, from, top);
   }
 }
@@ -62,7 +62,7 @@ function fileOf({ home }: WorkspaceDeps, mark: string): string {
   return join(home, "copies/projects", keyOf(mark));
 }
 
-function placeOf(deps: WorkspaceDeps, mark: string): string | undefined {
+function notedTopOf(deps: WorkspaceDeps, mark: string): string | undefined {
   return readStored(fileOf(deps, mark));
 }
 

@@ -11,7 +11,7 @@ import { endServices } from "../core/tree/services.ts";
 import { isBusy } from "../core/tree/states.ts";
 import { sidesOf } from "./snapshots/markers.ts";
 import { pathsOf } from "./snapshots/versions.ts";
-import type { PendingWrite, Purpose, Resolving, UndoInterval } from "./tables.ts";
+import type { PendingWrite, Resolving, UndoInterval, WritePurpose } from "./tables.ts";
 import { undoIntervalsIn } from "./tables.ts";
 
 const FILES_NAMED_MAX = 50;
@@ -67,7 +67,7 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
 }
 
 /** A merge belongs to the open interval of its turn. With none, it is an interval by itself. */
-function makeUndoable(tx: Tx, pending: PendingWrite, { taken, files, byUser }: Purpose & { kind: "merge" }): void {
+function makeUndoable(tx: Tx, pending: PendingWrite, { taken, files, byUser }: WritePurpose & { kind: "merge" }): void {
   const { rootId, top, ours: before, result: after } = pending;
   const turn = byUser ? tx.now() : tx.trees.get(rootId).spokenAt;
   const own = claimFiles(tx, { rootId, turn, top }, files);

@@ -5,7 +5,7 @@ import type { HandedBack } from "../core/store/workspace.ts";
 import type { Ref } from "./copies/refs.ts";
 
 /** A merge moved a child's base. */
-export interface Taken {
+export interface BaseMove {
   agentId: string;
   from: string;
   to: string;
@@ -27,7 +27,7 @@ export interface UndoInterval {
   excluded: string[];
   /** The branches, tags and stashes that it deleted. While it lasts, all that there were. */
   refs: Ref[];
-  taken: Taken[];
+  taken: BaseMove[];
   /** Null unless it is undone. The highest was undone last. */
   undone: number | null;
 }
@@ -40,11 +40,11 @@ export interface Resolving extends Omit<HandedBack, "attempt"> {
 }
 
 /** Why files are being written, and so what to record once they are. */
-export type Purpose =
+export type WritePurpose =
   | {
       kind: "merge";
       merged: { agentId: string; marked?: string[] }[];
-      taken: Taken[];
+      taken: BaseMove[];
       files: string[];
       byUser: boolean;
     }
@@ -59,7 +59,7 @@ export interface PendingWrite {
   /** Snapshots of the files concerned, before and after. */
   ours: string;
   result: string;
-  purpose: Purpose;
+  purpose: WritePurpose;
 }
 
 export const WORKSPACES_SCHEMA = `

@@ -3,7 +3,7 @@
 import type { Database } from "bun:sqlite";
 import { type Sql, Table } from "../../core/store/table.ts";
 import { featureTable } from "../../core/store/tables.ts";
-import { type Taken, WORKSPACES_SCHEMA } from "../tables.ts";
+import { type BaseMove, WORKSPACES_SCHEMA } from "../tables.ts";
 
 /** Snapshots are commits of the user's repository. */
 export type Former =
@@ -17,7 +17,7 @@ export type Former =
       before: string;
       after: string | null;
       huge: string[];
-      taken: Taken[];
+      taken: BaseMove[];
       undone: number | null;
     }
   | { kind: "write"; id: string; rootId: string; top: string; ours: string; result: string; purpose: FormerPurpose }
@@ -25,7 +25,7 @@ export type Former =
   | { kind: "leftovers"; ids: string[] };
 
 export type FormerPurpose =
-  | { kind: "merge"; taken: Taken; byUser: boolean }
+  | { kind: "merge"; taken: BaseMove; byUser: boolean }
   | { kind: "handBack"; agentId: string; base: string; conflicts: string[]; byUser: boolean }
   | { kind: "undo" | "redo"; spanIds: number[]; files: string[] };
 

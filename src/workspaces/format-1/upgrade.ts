@@ -14,7 +14,7 @@ import { requireFilterSecrets, userFolder } from "../files.ts";
 import { mountPointFor } from "../placement.ts";
 import { pathsOf, sideOf } from "../snapshots/versions.ts";
 import { WorkingTree } from "../snapshots/working-tree.ts";
-import { type PendingWrite, type Purpose, pendingWritesIn, type Taken, undoIntervalsIn } from "../tables.ts";
+import { type BaseMove, type PendingWrite, pendingWritesIn, undoIntervalsIn, type WritePurpose } from "../tables.ts";
 import { FORMER_WORKTREES, FormerRepository } from "./former-repository.ts";
 import { type Former, type FormerPurpose, format1RowsIn } from "./rows.ts";
 
@@ -163,7 +163,7 @@ class Conversion {
   private async intervalOf({ kind: _, id, huge, before, after, taken, ...row }: Former & { kind: "interval" }) {
     const start = await this.former.convert(before);
     const pair = after ? { before: start, after: await this.former.convert(after) } : await this.untilNow(row, start);
-    const converted: Taken[] = [];
+    const converted: BaseMove[] = [];
     for (const each of taken) converted.push(await this.takenOf(each));
     return { ...row, ...pair, id: id + INTERVAL_ID_SHIFT, excluded: huge, taken: converted };
   }
@@ -177,7 +177,7 @@ class Conversion {
     return { before: sideId("before"), after: sideId("after") };
   }
 
-  private async takenOf({ agentId, from, to }: Taken): Promise<Taken> {
+  private async takenOf({ agentId, from, to }: BaseMove): Promise<BaseMove> {
     return { agentId, from: await this.former.convert(from), to: await this.former.convert(to) };
   }
 
@@ -187,7 +187,7 @@ class Conversion {
     return { ...row, top: this.moved(row.top), ours, result, purpose: await this.purposeOf(row.purpose, files) };
   }
 
-  private async purposeOf(purpose: FormerPurpose, files: string[]): Promise<Purpose> {
+  private async purposeOf(purpose: FormerPurpose, files: string[]): Promise<WritePurpose> {
     if (purpose.kind === "merge") {
       const merged = [{ agentId: purpose.taken.agentId }];
       return { ...purpose, files, merged, taken: [await this.takenOf(purpose.taken)] };

@@ -9,7 +9,7 @@ import type { PathNames } from "./names.ts";
 import { ForwardedPorts } from "./ports.ts";
 import type { CallOptions, Session } from "./session.ts";
 
-export interface Place {
+export interface OpenMirror {
   session: Session;
   names: PathNames;
   caller: RemoteCaller;
@@ -25,9 +25,9 @@ export async function runThere(
   request: CommandRequest,
   signal: AbortSignal,
   { onOutput, watcher, onQueued }: Observers,
-  place: Place,
+  opened: OpenMirror,
 ): Promise<CommandResult> {
-  const { session, names, caller } = place;
+  const { session, names, caller } = opened;
   const { sandbox: policy, input, logPath } = request;
   const { isSandbox } = session.line.connection;
   using ports = watcher && new ForwardedPorts(session.line.channels, watcher);
@@ -50,7 +50,7 @@ export async function runThere(
     directory: names.there(request.directory),
     temp: names.there(request.temp),
     logPath: logPath && names.there(logPath),
-    env: variablesFor(request.env, place),
+    env: variablesFor(request.env, opened),
     home: "",
     sandbox: policy && !isSandbox ? policyThere(policy, names, caller) : undefined,
     wantsOutput: onOutput !== undefined,
@@ -62,7 +62,7 @@ export async function runThere(
 }
 
 /** Those that the host's settings name, and those that Coppice has added, as it does for a hook. */
-function variablesFor(env: Env, { names, caller }: Place): Env {
+function variablesFor(env: Env, { names, caller }: OpenMirror): Env {
   const { secrets } = caller.mirror().site;
   const isSent = ([name, value]: [string, string]) => secrets.includes(name) || caller.env[name] !== value;
   const entries = Object.entries(env).filter(isSent);

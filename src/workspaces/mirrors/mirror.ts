@@ -93,7 +93,7 @@ export class Mirror {
     const session = await link.queues.run("attach", () =>
       Session.attach(line, worktree, watched, chosen, env(), signal),
     );
-    if (!session.place.isSetUp && worktree.record?.isSetUp) worktree.update({ isSetUp: undefined });
+    if (!session.attached.isSetUp && worktree.record?.isSetUp) worktree.update({ isSetUp: undefined });
     return session;
   }
 }

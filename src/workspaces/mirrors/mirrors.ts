@@ -47,7 +47,7 @@ export class Mirrors {
     const caller = this.callerOf(agent, context);
     const setUpIfNew = async (session: Session, signal: AbortSignal) => {
       const { setup } = caller.mirror().site;
-      const owner = !session.place.isSetUp && setup && ownerOf(deps, caller.root);
+      const owner = !session.attached.isSetUp && setup && ownerOf(deps, caller.root);
       if (!owner) return;
       await setUp(deps, owner, setup, { ...context, signal, host: new RemoteHost(deps.host, caller) });
       await session.markSetUp(signal);

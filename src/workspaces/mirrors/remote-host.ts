@@ -5,7 +5,7 @@ import type { CommandRequest, SandboxStatus, ServiceWatcher } from "../../host/c
 import type * as files from "../../host/files.ts";
 import { againIfHostLost, type Host } from "../../host/host.ts";
 import type { RemoteCaller } from "./caller.ts";
-import { type Place, runThere } from "./commands.ts";
+import { type OpenMirror, runThere } from "./commands.ts";
 import { PathNames } from "./names.ts";
 import { resolveThere } from "./resolve.ts";
 import type { Session } from "./session.ts";
@@ -34,19 +34,19 @@ export class RemoteHost implements Host {
 
   async sandboxStatus(): Promise<SandboxStatus> {
     const { caller } = this;
-    const { line, place } = caller.lastSession() ?? (await this.ready());
+    const { line, attached } = caller.lastSession() ?? (await this.ready());
     const { isSandbox, hasNetwork } = line.connection;
-    if (!isSandbox) return { ...place.sandbox, canMount: false };
+    if (!isSandbox) return { ...attached.sandbox, canMount: false };
     const available = caller.isBoundByMachine();
     return { available, advice: "The machine is the sandbox.", replacesTmp: false, canMount: false, hasNetwork };
   }
 
   async resolvePaths(request: files.ResolveRequest): Promise<files.ResolvedPaths> {
-    return this.reading(this.caller.signal, async (place) => {
+    return this.reading(this.caller.signal, async (opened) => {
       const here = await this.local.resolvePaths(request);
-      const paths = await resolveThere(request, here.paths, place);
+      const paths = await resolveThere(request, here.paths, opened);
       for (const [at, { real }] of paths.entries()) this.judged.set(request.paths[at] as string, real);
-      return { ...here, paths, secrets: [...here.secrets, ...place.session.place.secrets.map(place.names.here)] };
+      return { ...here, paths, secrets: [...here.secrets, ...opened.session.attached.secrets.map(opened.names.here)] };
     });
   }
 
@@ -88,7 +88,7 @@ export class RemoteHost implements Host {
     watcher?: ServiceWatcher,
     onQueued?: (isQueued: boolean) => void,
   ) {
-    return this.using(signal, (place) => runThere(request, signal, { onOutput, watcher, onQueued }, place)).catch(
+    return this.using(signal, (opened) => runThere(request, signal, { onOutput, watcher, onQueued }, opened)).catch(
       (error) => (signal.aborted ? { exitCode: null, timedOut: false, output: "" } : Promise.reject(error)),
     );
   }
@@ -107,17 +107,17 @@ export class RemoteHost implements Host {
     return [there, { signal, real: real && names.there(real) }] as const;
   }
 
-  private namesIn({ place }: Session): PathNames {
+  private namesIn({ attached }: Session): PathNames {
     const { root, temp, env } = this.caller;
-    return new PathNames({ root, temp, userHome: userHome(env) }, place);
+    return new PathNames({ root, temp, userHome: userHome(env) }, attached);
   }
 
   /** For what changes nothing, and so can be tried again on a new connection. */
-  private reading<Value>(signal: AbortSignal, read: (place: Place) => Promise<Value>): Promise<Value> {
+  private reading<Value>(signal: AbortSignal, read: (opened: OpenMirror) => Promise<Value>): Promise<Value> {
     return againIfHostLost(() => this.using(signal, read));
   }
 
-  private async using<Value>(signal: AbortSignal, use: (place: Place) => Promise<Value>): Promise<Value> {
+  private async using<Value>(signal: AbortSignal, use: (opened: OpenMirror) => Promise<Value>): Promise<Value> {
     const { caller } = this;
     const mirror = caller.mirror();
     mirror.calls++;

@@ -37,7 +37,7 @@ export class Session {
 
   private constructor(
     readonly line: Line,
-    readonly place: answers.Attached,
+    readonly attached: answers.Attached,
     readonly files: WatchedFiles,
     private readonly mirror: string,
     private readonly channel: Channel,
@@ -77,9 +77,9 @@ export class Session {
     }
     await sendSnapshot(channel, snapshots, snapshot, { trees: offer.snapshots, head });
     await channel.send({ kind: "checkout", snapshot: snapshot.id } satisfies Checkout);
-    const place = unlessRefused(answers.checked(answers.attached, (await channel.receive()).message));
+    const attached = unlessRefused(answers.checked(answers.attached, (await channel.receive()).message));
     unfinished.move();
-    return new Session(line, place, files, worktree.id, channel, new Replica(files, channel, rules));
+    return new Session(line, attached, files, worktree.id, channel, new Replica(files, channel, rules));
   }
 
   get isOpen(): boolean {
@@ -92,7 +92,7 @@ export class Session {
 
   async markSetUp(signal: AbortSignal): Promise<void> {
     await this.call("markSetUp", {}, { signal });
-    this.place.isSetUp = true;
+    this.attached.isSetUp = true;
   }
 
   /** A call whose end nothing waits for. */

@@ -11,7 +11,7 @@ import {
   planOf,
   readOurs,
 } from "../snapshots/merge.ts";
-import type { Read } from "../snapshots/read.ts";
+import type { FilesRead } from "../snapshots/read.ts";
 import { type Change, difference, type Files } from "../snapshots/versions.ts";
 import type { WorkingTree } from "../snapshots/working-tree.ts";
 import type { Candidate } from "./merge-candidates.ts";
@@ -36,7 +36,7 @@ export interface Sequence {
 export class QueuePlanner {
   constructor(
     private readonly into: Destination,
-    private readonly ours: Read,
+    private readonly ours: FilesRead,
   ) {}
 
   static async open(into: WorkingTree, candidates: Candidate[]): Promise<QueuePlanner> {

@@ -11,7 +11,7 @@ import { baseSharedWith } from "../rules.ts";
 import type { Applied, MergePlan } from "../snapshots/merge.ts";
 import { type Change, pathsOf } from "../snapshots/versions.ts";
 import type { WorkingTree } from "../snapshots/working-tree.ts";
-import type { Taken } from "../tables.ts";
+import type { BaseMove } from "../tables.ts";
 import { handBackInOrder, type MergeContext } from "./hand-back.ts";
 import { type Candidate, readCandidate, requireShown } from "./merge-candidates.ts";
 import { checkersOf, leaveOutBreakers } from "./merge-check.ts";
@@ -27,11 +27,11 @@ export interface Queue {
   onConflict?: "abort" | "handBack" | "markers";
   /** By child, the id of the work that a person was shown. */
   shown: Map<string, string>;
-  /** The changes that a person has allowed, by `keyOf`. */
+  /** The changes that a person has allowed, by `approvalKeyOf`. */
   allowed: Set<string>;
 }
 
-export function keyOf({ path, after }: Change): string {
+export function approvalKeyOf({ path, after }: Change): string {
   return `${path} ${after?.id}`;
 }
 
@@ -108,7 +108,7 @@ async function admit({ context, children, shown, dryRun }: Queue, into: WorkingT
 async function needsAuthorizing({ context: { caller }, allowed }: Queue, into: WorkingTree, plan: MergePlan) {
   if (caller.kind !== "agent" || plan.changes.length === 0) return false;
   const { action } = await judge(editsOf(into.top, plan), caller.call);
-  return action === "deny" || (action === "ask" && !plan.changes.every((change) => allowed.has(keyOf(change))));
+  return action === "deny" || (action === "ask" && !plan.changes.every((change) => allowed.has(approvalKeyOf(change))));
 }
 
 /** All steps are one stored write, so a crash leaves either none of them begun or all to be finished. */
@@ -132,7 +132,7 @@ async function land(context: MergeContext, into: WorkingTree, steps: Step[], pla
 }
 
 /** The bases that move: those of the merged children, and of siblings that share unmerged work with one. */
-function takenBy(read: Tables, steps: Step[]): Taken[] {
+function takenBy(read: Tables, steps: Step[]): BaseMove[] {
   const merged = new Map(steps.map(({ candidate }) => [candidate.child.id, candidate]));
   const parents = new Set(steps.flatMap(({ candidate }) => candidate.child.parentId ?? []));
   const siblings = [...parents]

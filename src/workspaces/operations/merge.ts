@@ -13,7 +13,7 @@ import { freeIfDone, readWork, withFiles } from "../worktrees.ts";
 import { branch } from "./branch.ts";
 import { type MergeContext, TO_MERGE } from "./hand-back.ts";
 import { requireShown } from "./merge-candidates.ts";
-import { editsOf, keyOf, type Queue, runQueue } from "./merge-queue.ts";
+import { approvalKeyOf, editsOf, type Queue, runQueue } from "./merge-queue.ts";
 import { answer, type Merged, together } from "./merged.ts";
 
 const TARGETS_MAX = 1000;
@@ -106,7 +106,7 @@ async function mergeInto(queue: Queue): Promise<Merged[]> {
       if (Array.isArray(tried)) return tried;
       // A person may take long to answer, so other merges go on meanwhile, and this one is planned again.
       await askFor(context, top, tried);
-      for (const change of tried.changes) allowed.add(keyOf(change));
+      for (const change of tried.changes) allowed.add(approvalKeyOf(change));
     }
   } finally {
     await Promise.all(children.map(({ id }) => freeIfDone(deps, id)));

@@ -37,7 +37,7 @@ export const path = operation({
 });
 
 /** How to start a program with an agent's view of its files. */
-export interface ShellPlace {
+export interface ShellLaunch {
   id: string;
   /** Where to start it. */
   directory: string;
@@ -56,7 +56,7 @@ export const shell = stream({
   input,
   needs: ["workspaceManager"],
   acts: true,
-  async *stream({ read, caller, signal, workspaceManager }, { target }): AsyncGenerator<ShellPlace, void> {
+  async *stream({ read, caller, signal, workspaceManager }, { target }): AsyncGenerator<ShellLaunch, void> {
     const { deps } = workspaceManager;
     const agent = resolveAddress(read, caller, target);
     const owner = ownerOf(deps, agent.workspace.root);
@@ -82,7 +82,7 @@ async function hold(deps: WorkspaceDeps, owner: Agent): Promise<AsyncDisposable>
 }
 
 /** A mounted copy's venvs, links and caches name the project's path, so it is mounted there. Nothing is confined. */
-function viewOf({ workspace: { directory, root, mountedAt } }: Agent): Omit<ShellPlace, "id" | "env"> {
+function viewOf({ workspace: { directory, root, mountedAt } }: Agent): Omit<ShellLaunch, "id" | "env"> {
   if (!mountedAt) return { directory, launcher: launcherFor(directory), seenAs: directory };
   const seenAs = twinOf(directory, root, mountedAt);
   return {

@@ -66,10 +66,10 @@ async function revert(
 }
 
 function requireRest(deps: WorkspaceDeps, top: string): void {
-  const user = activeAgentIn(deps, top);
-  if (!user) return;
-  const advice = `Wait for it, or \`coppice stop ${user.id}\`.`;
-  throw new Refusal("agent_busy", `${label(user)} is at work in these files. ${advice}`);
+  const active = activeAgentIn(deps, top);
+  if (!active) return;
+  const advice = `Wait for it, or \`coppice stop ${active.id}\`.`;
+  throw new Refusal("agent_busy", `${label(active)} is at work in these files. ${advice}`);
 }
 
 /** What a tree, and those that it was forked from, did to the user's files and is not undone. Latest first. */

@@ -5,7 +5,7 @@ import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
 import { foldersAbove } from "./disk.ts";
 import { fields, git } from "./git.ts";
 import { GIT_LABEL, type Labels, labelMarkers } from "./markers.ts";
-import { type Read, readFiles } from "./read.ts";
+import { type FilesRead, readFiles } from "./read.ts";
 import { type Change, difference, type Files, gitModeOf, isSameVersion, pathsOf, sideOf } from "./versions.ts";
 import type { WorkingTree } from "./working-tree.ts";
 import { writeChanges } from "./write.ts";
@@ -112,12 +112,12 @@ export function planOf({ snapshots }: Destination, ours: Files, result: Files) {
   return { ours: sideId("before"), result: sideId("after"), changes };
 }
 
-export function obstaclesIn({ skipped, aliases }: Read): string[] {
+export function obstaclesIn({ skipped, aliases }: FilesRead): string[] {
   return [...skipped.map(([path]) => path), ...aliases];
 }
 
 /** Only a file that has gone from the destination calls for a look at all the others: it may have been renamed. */
-export async function readOurs(into: WorkingTree, works: Incoming[]): Promise<Read> {
+export async function readOurs(into: WorkingTree, works: Incoming[]): Promise<FilesRead> {
   const { snapshots, top } = into;
   const paths = new Set(works.flatMap(({ changes }) => pathsOf(changes)));
   const ours = await readFiles(snapshots, top, paths);

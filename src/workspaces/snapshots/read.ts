@@ -10,7 +10,7 @@ import { SAVED_MAX } from "./scan.ts";
 import type { Snapshots } from "./snapshots.ts";
 import { type Files, versionOf } from "./versions.ts";
 
-export interface Read {
+export interface FilesRead {
   /** The store has their contents. */
   files: Files;
   /** Each file as it was just before it was read. */
@@ -22,8 +22,8 @@ export interface Read {
 }
 
 /** Saves what is at `paths` or in their way: a file where a folder above one should be, or the files below one. */
-export async function readFiles(snapshots: Snapshots, top: string, paths: Iterable<string>): Promise<Read> {
-  const read: Read = { files: new Map(), stats: new Map(), skipped: [], aliases: [] };
+export async function readFiles(snapshots: Snapshots, top: string, paths: Iterable<string>): Promise<FilesRead> {
+  const read: FilesRead = { files: new Map(), stats: new Map(), skipped: [], aliases: [] };
   const listed = new Map<string, Set<string>>();
   const namesAt = (folder: string) => listed.getOrInsertComputed(folder, () => new Set(namesIn(join(top, folder))));
   const isSpelledSo = (path: string) => namesAt(dirname(path)).has(basename(path));

@@ -24,7 +24,7 @@ export interface ScanOptions {
   unchanged?: UnchangedFolders;
 }
 
-interface Place {
+interface FoundFolder {
   path: string;
   name: string;
   stat: Stats;
@@ -49,10 +49,10 @@ class Scan {
 
   constructor(private readonly options: ScanOptions) {}
 
-  async folder(place: Place): Promise<Entry> {
+  async folder(found: FoundFolder): Promise<Entry> {
     const { unchanged, kept, deep } = this.options;
-    if (!unchanged) return this.read(place);
-    const { path, name, stat, previous, beside, isInSkipped } = place;
+    if (!unchanged) return this.read(found);
+    const { path, name, stat, previous, beside, isInSkipped } = found;
     const context = `${kept.size} ${isInSkipped} ${looksLikeCache(name, [], beside)}`;
     const known = unchanged.at(path);
     const isSame = known && known.entry === previous && known.ino === stat.ino && known.context === context;
@@ -62,7 +62,7 @@ class Scan {
     }
     const { unwatched, passedOver } = this;
     if (!unchanged.watch(path, stat)) this.unwatched++;
-    const entry = await this.read(place);
+    const entry = await this.read(found);
     unchanged.count(entry.children?.length ?? 0);
     if (entry.skipped && (!deep || (entry.count ?? 0) > COPIED_ENTRIES_MAX)) this.passedOver++;
     const isDeep = this.passedOver === passedOver;
@@ -70,19 +70,19 @@ class Scan {
     return entry;
   }
 
-  private async read(place: Place): Promise<Entry> {
-    const { path, name, stat, previous, isInSkipped } = place;
+  private async read(found: FoundFolder): Promise<Entry> {
+    const { path, name, stat, previous, isInSkipped } = found;
     const { top, kept, deep } = this.options;
     const names = ifReachable(() => readdirSync(`${top}/${path}/.`))?.sort();
     if (!names) return { ...entryOf(name, stat), skipped: "unreadable" };
     const maySkip = !isInSkipped && !kept.has(path);
-    let skipped = maySkip ? this.skipOf(place, names) : undefined;
+    let skipped = maySkip ? this.skipOf(found, names) : undefined;
     if (skipped && (!deep || !path) && previous?.skipped === skipped) return previous;
 
     const children: Entry[] = [];
     let [size, count] = [0, 0];
     const isInside = isInSkipped || skipped !== undefined;
-    for await (const some of this.childrenOf(place, skipped && !deep ? names.filter(isCacheTag) : names, isInside)) {
+    for await (const some of this.childrenOf(found, skipped && !deep ? names.filter(isCacheTag) : names, isInside)) {
       for (const child of some) {
         children.push(child);
         size += child.skipped ? 0 : child.size;
@@ -101,13 +101,13 @@ class Scan {
   }
 
   /** A folder stays too large, without another count, while nothing is added to or taken from its top. */
-  private skipOf({ name, stat, previous, beside }: Place, names: string[]): Skip | undefined {
+  private skipOf({ name, stat, previous, beside }: FoundFolder, names: string[]): Skip | undefined {
     if (name && looksLikeCache(name, names, beside)) return "cache";
     return previous?.skipped === "too large" && previous.ctimeMs === stat.ctimeMs ? "too large" : undefined;
   }
 
   /** In order, and in batches that each end with a folder or with the last name. */
-  private async *childrenOf({ path, previous }: Place, names: string[], isInSkipped: boolean) {
+  private async *childrenOf({ path, previous }: FoundFolder, names: string[], isInSkipped: boolean) {
     const { top, upper, except } = this.options;
     const known = byName(previous);
     const touched = upper === undefined ? undefined : new Set(namesIn(`${upper}/${path}`));

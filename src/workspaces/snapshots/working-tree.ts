@@ -41,7 +41,7 @@ export interface WorkingTreeOptions {
 }
 
 /** For undo, a snapshot need not know what is ignored. For a copy, the listing must reach into caches too. */
-type Purpose = "undo" | "work" | "copy";
+type SnapshotPurpose = "undo" | "work" | "copy";
 
 export interface Scanned extends Snapshot {
   listing: Entry;
@@ -64,7 +64,7 @@ export class WorkingTree {
   }
 
   /** Saves the files as they are at some moment after this call. Calls made together share the work. */
-  snapshot(purpose: Purpose = "work"): Promise<Scanned> {
+  snapshot(purpose: SnapshotPurpose = "work"): Promise<Scanned> {
     return this.coalesced(purpose, () => this.take(purpose));
   }
 
@@ -93,7 +93,7 @@ export class WorkingTree {
     return this.state;
   }
 
-  private async take(purpose: Purpose): Promise<Scanned> {
+  private async take(purpose: SnapshotPurpose): Promise<Scanned> {
     const before = this.known();
     // If this fails, the listing may name objects that were never stored.
     this.state = undefined;
@@ -117,7 +117,7 @@ export class WorkingTree {
   }
 
   /** Scans, and scans again for as long as git says that something skipped is the project's. */
-  private async list(before: Known, purpose: Purpose) {
+  private async list(before: Known, purpose: SnapshotPurpose) {
     const { top, home, overlay, unchanged } = this.options;
     const kept = new Set(before.kept);
     if (this.repository) kept.add("");
