@@ -49,6 +49,14 @@ function peer(program, args, env = {}) {
 
 const CODEX_AGENTS = "multi_agent_v1";
 
+/** With the tests' smaller window, OpenCode 2 compacts in the longest race, and the script writes no summary. */
+const OPENCODE_ENV = {
+  OPENCODE_CONFIG_CONTENT: JSON.stringify({
+    snapshot: false,
+    provider: { scripted: { models: { model: { limit: { context: 2_000_000, output: 8000 } } } } },
+  }),
+};
+
 const PEERS = {
   claude: {
     delegate: (prompt) => call("Agent", { description: "A worker", prompt }),
@@ -82,12 +90,12 @@ const PEERS = {
   opencode1: {
     delegate: (prompt) => call("task", { description: "A worker", prompt, subagent_type: "general" }),
     shell: (command) => call("bash", { command }),
-    open: peer("opencode1", ["run", "--auto"], { OPENCODE_CONFIG_CONTENT: '{"snapshot":false}' }),
+    open: peer("opencode1", ["run", "--auto"], OPENCODE_ENV),
   },
   opencode2: {
     delegate: (prompt) => call("subagent", { description: "A worker", prompt, agent: "general" }),
     shell: (command) => call("shell", { command }),
-    open: peer("opencode2", ["run", "--standalone", "--auto"], { OPENCODE_CONFIG_CONTENT: '{"snapshot":false}' }),
+    open: peer("opencode2", ["run", "--standalone", "--auto"], OPENCODE_ENV),
   },
 };
 

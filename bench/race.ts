@@ -8,6 +8,8 @@ import { measure } from "./processes.ts";
 const RACES = [
   { race: "start", workers: 0, steps: 0, tries: 5 },
   { race: "32 workers, 10 steps", workers: 32, steps: 10, tries: 3 },
+  // OpenCode 2 keeps the output of only its last 25 commands, so with 32 workers it loses some before it has read them.
+  { race: "16 workers, 10 steps", workers: 16, steps: 10, tries: 3, only: /coppice|opencode2/ },
   { race: "1 worker, 300 steps", workers: 1, steps: 300, tries: 1 },
   { race: "256 workers, 5 steps", workers: 256, steps: 5, tries: 1, only: /coppice|claude/ },
   { race: "100 workers, 3 steps", workers: 100, steps: 3, tries: 1, only: /^coppice$/ },
