@@ -1,14 +1,17 @@
 // What Coppice brings to a host, as two archives: Bun, which is large and seldom changes, and the host program.
 
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync, readFileSync } from "node:fs";
+import { createReadStream, existsSync, readFileSync, utimesSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { entryAt } from "../../../base/files.ts";
 import { Refusal } from "../../../base/refusal.ts";
 import { packageRoot } from "../../../base/root.ts";
 import { findRipgrep } from "../../local/files/ripgrep.ts";
 import { hostsFolder, type LocalSide, runProgram, shortDigest } from "./local-side.ts";
 import { type PinnedPackage, PLATFORMS, type Platform } from "./platforms.ts";
+
+const UNUSED_MS_MAX = 30 * 24 * 60 * 60_000;
 
 export const HOST_PROGRAM = "src/host-program/main.ts";
 /** All that the host program reaches by `packageRoot`. Each is bundled, or copied, to the path that it has here. */
@@ -96,6 +99,7 @@ function kept(local: LocalSide, name: string, make: (scratch: string) => Promise
     name,
     async archive() {
       if (!existsSync(path)) await shared(path, makeOnce).finally(() => underWay.delete(path));
+      utimesSync(path, new Date(), new Date());
       return path;
     },
   };
@@ -114,8 +118,18 @@ function shared<Value>(key: string, work: () => Promise<Value>): Promise<Value> 
 }
 
 async function inScratch<Value>(local: LocalSide, work: (scratch: string) => Promise<Value>): Promise<Value> {
+  await removeUnused(hostsFolder(local));
   const scratch = await mkdtemp(join(hostsFolder(local), "scratch-"));
   return work(scratch).finally(() => rm(scratch, { recursive: true, force: true }));
+}
+
+/** The archives of earlier versions, and what a crash has left half made. */
+async function removeUnused(folder: string): Promise<void> {
+  for (const name of await readdir(folder)) {
+    const usedAt = entryAt(join(folder, name))?.mtimeMs ?? Date.now();
+    const isUnused = /^scratch-|\.tgz$/.test(name) && Date.now() - usedAt > UNUSED_MS_MAX;
+    if (isUnused) await rm(join(folder, name), { recursive: true, force: true });
+  }
 }
 
 async function run(local: LocalSide, argv: string[]): Promise<void> {

@@ -22,8 +22,8 @@ import { SharedWork } from "./shared-work.ts";
 const SET_UP = `runtime=${VOLUME_PATH}/runtime folder=${VOLUME_PATH}/work; echo $$ >${VOLUME_PATH}/pid`;
 const VERDICT_KEPT_MS = 3_600_000;
 
-/** By name, the pods that this process has asked for and not given back, each with the way to its cluster. */
-const held = new Map<string, Kubectl>();
+/** By address, the pods that this process has asked for and not given back, each with the context that it is in. */
+const held = new Map<string, string>();
 const enforcement = new SharedWork<boolean>(VERDICT_KEPT_MS);
 
 /** A pod for each worktree. All that must outlast the daemon is in the pods' names, labels and annotations. */
@@ -50,7 +50,7 @@ export class KubernetesConnector implements Connector {
     if (needsVerdict && found) await deletePods(kubectl, [name]);
     const network = needsVerdict && (await this.isEnforced(kubectl, waiter)) ? "blocked" : "open";
 
-    held.set(name, kubectl);
+    held.set(this.addressOf(name), kubectl.context);
     try {
       const wanted = manifestOf(this.settings, identity, { [ANNOTATIONS.network]: network });
       const pod = await runningPod(kubectl, wanted, waiter, needsVerdict ? undefined : found);
@@ -67,7 +67,7 @@ export class KubernetesConnector implements Connector {
 
   async release(key: string): Promise<void> {
     const name = podName(this.identityOf(key));
-    await deletePods(await this.kubectlFor(name), [name]).finally(() => held.delete(name));
+    await deletePods(await this.kubectlFor(name), [name]).finally(() => held.delete(this.addressOf(name)));
   }
 
   async sweep(isInUse: (key: string) => boolean): Promise<void> {
@@ -75,7 +75,7 @@ export class KubernetesConnector implements Connector {
     const ours = `--selector=${LABELS.owner}=${ownerId(this.local)},${LABELS.host}=${this.host}`;
     const pods = (await kubectl.get<{ items: Pod[] }>(["pods", ours]))?.items ?? [];
     const left = pods.filter(
-      ({ metadata }) => !held.has(metadata.name) && !isInUse(metadata.labels?.[LABELS.key] ?? ""),
+      ({ metadata }) => !held.has(this.addressOf(metadata.name)) && !isInUse(metadata.labels?.[LABELS.key] ?? ""),
     );
     await deletePods(
       kubectl,
@@ -96,7 +96,7 @@ export class KubernetesConnector implements Connector {
   private async reaches(kubectl: Kubectl, role: PodIdentity["role"], waiter: Waiter): Promise<boolean> {
     const key = `probe-${crypto.randomUUID().slice(0, 8)}`;
     const manifest = manifestOf(this.settings, { ...this.identityOf(key), role });
-    held.set(manifest.metadata.name, kubectl);
+    held.set(this.addressOf(manifest.metadata.name), kubectl.context);
     try {
       await runningPod(kubectl, manifest, waiter);
       waiter.onWaiting("Finding out whether the cluster enforces its NetworkPolicy.");
@@ -107,8 +107,13 @@ export class KubernetesConnector implements Connector {
     }
   }
 
-  private async kubectlFor(pod: string): Promise<Kubectl> {
-    return held.get(pod) ?? Kubectl.open(this.local, this.settings);
+  private kubectlFor(pod: string): Promise<Kubectl> {
+    const { context = held.get(this.addressOf(pod)), namespace } = this.settings;
+    return Kubectl.open(this.local, { context, namespace });
+  }
+
+  private addressOf(pod: string): string {
+    return JSON.stringify([this.local.env.KUBECONFIG, this.settings.context, this.settings.namespace, pod]);
   }
 
   private identityOf(key: string): PodIdentity {

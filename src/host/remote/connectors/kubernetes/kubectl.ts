@@ -25,7 +25,8 @@ export class Kubectl {
 
   private constructor(
     private readonly local: LocalSide,
-    context: string | undefined,
+    /** Empty if there is none. */
+    readonly context: string,
     namespace: string | undefined,
   ) {
     this.argv = [
