@@ -16,6 +16,7 @@ test("with no files, the defaults hold", () => {
     rules: [],
     bounds: [],
     sandbox: true,
+    hosts: {},
     mcpServers: {},
     logins: {},
     hooks: { ofSettings: [], notices: [] },
