@@ -21,6 +21,7 @@ import { workspaceFactsOf } from "./facts.ts";
 import { activeAgentIn, isWorktree, markReleased, oneMergeAtATime, ownerOf, requireFolder } from "./files.ts";
 import { format1RowsIn } from "./format-1/rows.ts";
 import { lastCommandsOf } from "./last-commands.ts";
+import { HeldMachines } from "./mirrors/held.ts";
 import { finish } from "./pending-writes.ts";
 import { accessesToFolders, accessTo, isSelfContained, placeChild, placeRoot } from "./placement.ts";
 import { renewScratchRoot } from "./renew.ts";
@@ -50,14 +51,18 @@ export class WorkspaceManager implements WorkspaceProvider {
   private readonly envs = new Map<string, { given: Env; moved: Env }>();
   /** By agent, the owners of the other worktrees that it has looked into. */
   private readonly opened = new Map<string, Set<string>>();
+  private readonly held: HeldMachines;
   /** Loaded by the first agent that works on another host. */
-  private readonly mirrors = lazy(() => new (mirrorsModule().Mirrors)(this.deps, (agent) => this.scopeOf(agent)));
+  private readonly mirrors = lazy(
+    () => new (mirrorsModule().Mirrors)(this.deps, this.held, (agent) => this.scopeOf(agent)),
+  );
   private hasRecovered = false;
 
   constructor(services: CoreServices) {
     this.deps = { ...services, storage: new Storage(services.home), queues: new Queues(), releases: new Map() };
     this.undoPoints = new UndoPoints(this.deps);
     this.unclaimed = new UnclaimedCopies(this.deps);
+    this.held = new HeldMachines(services.home);
     this.temps = new TempFolders(this.deps);
   }
 
@@ -69,6 +74,7 @@ export class WorkspaceManager implements WorkspaceProvider {
         storage.recover((id) => store.read.agents.find(id) !== undefined);
         await this.finishCutOff(pendingWritesIn(store.read).unfinished());
         await this.undoPoints.recover();
+        if (this.held.list().length > 0) this.mirrors().recover();
       }
       if (format1RowsIn(store.read).checkouts().length === 0) return;
       const { upgrade } = await import("./format-1/upgrade.ts");

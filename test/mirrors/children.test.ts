@@ -244,3 +244,14 @@ test.if(has("sandbox"))(
     for (const result of reads) expect(result).toMatch(/^Not allowed.*secrets/s);
   },
 );
+
+test.if(has("sandbox"))("a link to this machine's settings is turned off, and they stay as they are", async () => {
+  await using team = new BoxTeam();
+  const settings = join(team.top, "elsewhere/settings.json");
+  team.write(settings, "{}");
+
+  await team.lead([remote("kid", [bash(`ln -s ${team.top}/elsewhere .claude`), bash("ls -d .claude*")]), WAIT]);
+
+  expect(team.read(settings)).toBe("{}");
+  expect((await team.results("kid")).at(-1)).toStartWith(".claude.blocked-");
+});

@@ -1,10 +1,11 @@
 // Keeps a sandboxed command from leaving a program behind for git or another agent's tool to run outside the sandbox.
 // What exists is mounted read-only. What does not cannot be, so it is looked for when the command has ended.
 import { dirname, relative, resolve } from "node:path";
-import { isInside, twinOf } from "../../base/files.ts";
+import { entryAt, isInside, twinOf } from "../../base/files.ts";
 import { oneLine } from "../../base/text.ts";
 import { loadJson } from "../../config/json.ts";
 import type { CommandRequest, SandboxPolicy } from "../../host/commands.ts";
+import { resolveLinks } from "../../host/local/links.ts";
 import type { PermissionContext } from "../../permissions/access.ts";
 import { namedFiles } from "../../permissions/named-files.ts";
 import { guardedFilesIn, nestedRepositoriesIn } from "../../permissions/sensitive-files.ts";
@@ -57,8 +58,10 @@ export class Guard {
     for (const path of guardedFilesIn(scope, env)) {
       const isOutOfReach = !isInside(path, scope.root) || isInside(path, `${scope.root}/.git`);
       if (isOutOfReach || this.existing.includes(path) || this.isApproved(path)) continue;
-      if (holdsOnlyAnswers(path) || (await this.wasCheckedOut(path, request))) continue;
-      disarmed.push(`${relative(scope.root, path)} (now ${relative(scope.root, setAside(path))})`);
+      // It may have gone with a link that was set aside.
+      if (!entryAt(path) || holdsOnlyAnswers(path) || (await this.wasCheckedOut(path, request))) continue;
+      const planted = lastInside(path, scope.root);
+      disarmed.push(`${relative(scope.root, planted)} (now ${relative(scope.root, setAside(planted))})`);
     }
     if (disarmed.length === 0) return undefined;
     const advice = "If the task needs one, use the write tool or `unsandboxed: true`, which ask the user.";
@@ -77,6 +80,12 @@ export class Guard {
     const { output } = await this.context.host.run(query, AbortSignal.timeout(QUERY_MS_MAX));
     return /^\d+\n$/.test(output) && Number(output) < Math.floor(this.startedAt / 1000);
   }
+}
+
+/** `path`, or the link by which it leaves the workspace. What lies behind that is somebody else's file. */
+function lastInside(path: string, root: string): string {
+  const folder = dirname(path);
+  return folder === root || isInside(resolveLinks(folder), root) ? path : lastInside(folder, root);
 }
 
 function holdsOnlyAnswers(path: string): boolean {

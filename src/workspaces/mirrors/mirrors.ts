@@ -20,6 +20,7 @@ import type { WorkspaceDeps } from "../deps.ts";
 import { ownerOf } from "../files.ts";
 import { setUp } from "../worktrees.ts";
 import type { RemoteCaller } from "./caller.ts";
+import type { HeldMachines } from "./held.ts";
 import { type Line, Link } from "./links.ts";
 import { Mirror } from "./mirror.ts";
 import { RemoteHost } from "./remote-host.ts";
@@ -28,16 +29,20 @@ import { withholding } from "./withheld.ts";
 
 /** An agent that only waits keeps its machine this long, so that it cannot hold a place that its children need. */
 const WAITING_MS_MAX = 60_000;
+/** The pauses between tries to give back a machine that is out of reach. After the last, the next daemon tries. */
+const RETRY_MS = { first: 2000, last: 512_000 };
 
 export class Mirrors {
   /** By the worktree's top. */
   private readonly mirrors = new Map<string, Mirror>();
-  private readonly cancelRelease = new Map<string, () => void>();
+  /** By the same, what cancels a release that is due. */
+  private readonly timers = new Map<string, () => void>();
   /** By the host's settings, then by the machine's key. */
   private readonly links = new Map<string, Map<string, Link>>();
 
   constructor(
     private readonly deps: WorkspaceDeps,
+    private readonly held: HeldMachines,
     private readonly scopeOf: (agent: Agent) => Scope,
   ) {}
 
@@ -55,21 +60,45 @@ export class Mirrors {
     return new RemoteHost(deps.host, caller, setUpIfNew);
   }
 
-  /** Gives back the machine of the files at `top`, unless they are in use. It may be one that an earlier daemon got. */
-  async release(agent: Agent, top: string): Promise<void> {
-    const { store, logFault } = this.deps;
-    const isInUse = (mirror: Mirror) =>
-      mirror.calls > 0 || store.read.agents.unfinishedIn(top).some(({ state }) => isActive(state));
-    try {
-      const mirror = this.mirrorAt(top, agent);
-      if (isInUse(mirror)) return;
-      this.cancelRelease.get(top)?.();
-      this.cancelRelease.delete(top);
-      await mirror.close().finally(() => this.forget(top, mirror));
-    } catch (error) {
-      // A pod that cannot be deleted now ends itself.
-      if (!isOutOfReach(error)) logFault(`giving back the host of ${agent.id}`, error);
+  /** At boot, for the machines that the last daemon could not give back. Nothing need wait for them. */
+  recover(): void {
+    for (const { top, agentId } of this.held.list()) {
+      const agent = this.deps.store.read.agents.find(agentId);
+      if (agent) void this.release(agent, top);
+      else this.held.remove(top);
     }
+  }
+
+  /** Gives back the machine of the files at `top`, unless they are in use. It never rejects. */
+  async release(agent: Agent, top: string, retryMs = RETRY_MS.first): Promise<void> {
+    const { read } = this.deps.store;
+    try {
+      const isWorking = read.agents.unfinishedIn(top).some(({ state }) => isActive(state));
+      if (isWorking || !this.held.has(top) || !read.agents.find(agent.id)) return;
+      const mirror = this.mirrorAt(top, agent);
+      if (mirror.calls > 0) return;
+      this.cancelRelease(top);
+      await mirror.close().finally(() => this.forget(top, mirror));
+      if (!this.mirrors.has(top)) this.held.remove(top);
+    } catch (error) {
+      if (hasCode(error, "host_unreachable")) {
+        if (retryMs <= RETRY_MS.last) this.releaseAfter(retryMs, top, () => this.release(agent, top, 2 * retryMs));
+        return;
+      }
+      // Its pod ends by itself.
+      this.held.remove(top);
+      if (!isOutOfReach(error)) this.deps.logFault(`giving back the host of ${agent.id}`, error);
+    }
+  }
+
+  private releaseAfter(delayMs: number, top: string, release: () => Promise<void>): void {
+    this.cancelRelease(top);
+    if (this.held.has(top)) this.timers.set(top, this.deps.clock.after(delayMs, release));
+  }
+
+  private cancelRelease(top: string): void {
+    this.timers.get(top)?.();
+    this.timers.delete(top);
   }
 
   /** Unless a call has come meanwhile. The next mirror then has the settings as they are by then. */
@@ -94,6 +123,7 @@ export class Mirrors {
       const link = links.getOrInsertComputed(key, () => new Link(connector, key, clock));
       const rules = async ({ connection }: Line) =>
         withholding(worktree, settings, connection.isSandbox ? await this.hiddenFrom(agent, top) : []);
+      this.held.add({ top, agentId: agent.id });
       return new Mirror({ name: settings.name, secrets: settings.secrets ?? [], setup, link, worktree, env, rules });
     });
   }
@@ -136,17 +166,8 @@ export class Mirrors {
       isBoundByMachine: () => !deniesAll(context.authority, "edit") && pathsBindingCommands(scope) === undefined,
       isLocal: (path) => !isOwn(path) && localFolders().some((folder) => isInside(path, folder)),
       onWaiting: (reason) => show(reason && `waiting for ${agent.workspace.host}: ${oneLine(reason, 500)}`),
-      onCallEnded: () => this.releaseLater(agent, root),
+      onCallEnded: () => this.releaseAfter(WAITING_MS_MAX, root, () => this.release(agent, root)),
     };
-  }
-
-  private releaseLater(agent: Agent, top: string): void {
-    this.cancelRelease.get(top)?.();
-    if (!this.mirrors.has(top)) return;
-    this.cancelRelease.set(
-      top,
-      this.deps.clock.after(WAITING_MS_MAX, () => void this.release(agent, top)),
-    );
   }
 }
 

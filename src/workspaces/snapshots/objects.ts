@@ -1,7 +1,8 @@
 // Coppice's own store of file contents: a bare git repository that no project knows of. Objects are written here in
 // git's format, so that no filter or line-ending rule comes between a file and its snapshot.
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { entryAt, ifReachable } from "../../base/files.ts";
 import { writeWhole } from "./disk.ts";
 import { gitEnded, type Repository, startGit } from "./git.ts";
 
@@ -41,7 +42,7 @@ export class ObjectStore {
 
   write(type: "blob" | "tree" | "commit", body: Uint8Array): string {
     const id = idOf(type, body);
-    const path = join(this.repository.gitDir, "objects", id.slice(0, 2), id.slice(2));
+    const path = this.loosePathOf(id);
     // Loaded on first use, since importing it would slow every start of the daemon.
     const { deflateSync } = process.getBuiltinModule("node:zlib");
     if (!existsSync(path)) writeWhole(path, deflateSync(Buffer.concat([headerOf(type, body), body]), { level: 1 }));
@@ -60,7 +61,29 @@ export class ObjectStore {
 
   /** The contents of each object in turn. Only one is held in memory at a time. */
   async *read(ids: string[]): AsyncGenerator<Buffer> {
-    if (ids.length === 0) return;
+    let count = 0;
+    for (const id of ids.length <= LOOSE_MAX.objects ? ids : []) {
+      const content = this.readLoose(id);
+      if (!content) break;
+      count++;
+      yield content;
+    }
+    if (count < ids.length) yield* this.readWithGit(ids.slice(count));
+  }
+
+  private loosePathOf(id: string): string {
+    return join(this.repository.gitDir, "objects", id.slice(0, 2), id.slice(2));
+  }
+
+  /** What was just written is not worth a process. Undefined if it is large, or in a pack. */
+  private readLoose(id: string): Buffer | undefined {
+    const path = this.loosePathOf(id);
+    const stored = (entryAt(path)?.size ?? Infinity) <= LOOSE_MAX.bytes && ifReachable(() => readFileSync(path));
+    const whole = stored && process.getBuiltinModule("node:zlib").inflateSync(stored);
+    return whole ? whole.subarray(whole.indexOf(0) + 1) : undefined;
+  }
+
+  private async *readWithGit(ids: string[]): AsyncGenerator<Buffer> {
     const child = startGit(this.repository, ["cat-file", "--batch"], Buffer.from(`${ids.join("\n")}\n`));
     let chunks: Buffer[] = [];
     let [held, needed] = [0, 1];

@@ -1,0 +1,40 @@
+// A note on disk for each worktree that may have a machine, so that one which a daemon could not give back is not forgotten.
+import { rmSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { entryAt, textAt } from "../../base/files.ts";
+import { namesIn, writeWhole } from "../snapshots/disk.ts";
+
+interface Held {
+  top: string;
+  /** An agent that works there, whose tree has the host's settings. */
+  agentId: string;
+}
+
+export class HeldMachines {
+  private readonly folder: string;
+
+  constructor(home: string) {
+    this.folder = join(home, "hosts/held");
+  }
+
+  add(held: Held): void {
+    writeWhole(this.pathOf(held.top), JSON.stringify(held));
+  }
+
+  has(top: string): boolean {
+    return entryAt(this.pathOf(top)) !== undefined;
+  }
+
+  remove(top: string): void {
+    rmSync(this.pathOf(top), { force: true });
+  }
+
+  list(): Held[] {
+    const names = namesIn(this.folder).filter((name) => name.endsWith(".json"));
+    return names.flatMap((name) => JSON.parse(textAt(join(this.folder, name)) ?? "[]"));
+  }
+
+  private pathOf(top: string): string {
+    return join(this.folder, `${basename(dirname(top))}.json`);
+  }
+}
