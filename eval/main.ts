@@ -1,7 +1,7 @@
 // Gives a model the tasks, one at a time, and prints how it did. See docs/eval.md.
-import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
+import { mkdirSync, mkdtempSync, realpathSync, renameSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { z } from "zod";
 import { messageOf } from "../src/base/refusal.ts";
@@ -53,7 +53,9 @@ function parseOptions(): Options {
 }
 
 async function runTask(task: Task, harness: Harness, folder: string, options: Options, interrupt: AbortSignal) {
-  const [project, home] = [join(folder, "project"), join(folder, "home")];
+  // Every task runs at one path, which a prompt may hold, so that a local server keeps that prefix in its cache.
+  const project = join(dirname(folder), "project");
+  const home = join(folder, "home");
   const inherited = Object.entries(process.env).filter(([name]) => !OF_THE_USER.test(name));
   const env = { ...Object.fromEntries(inherited), HOME: home };
   mkdirSync(folder, { mode: 0o700 });
@@ -74,7 +76,9 @@ async function runTask(task: Task, harness: Harness, folder: string, options: Op
     if (!(await passesTest(task, project, folder))) return "fail";
     return tally.children < (task.children ?? 0) ? "alone" : "pass";
   };
-  return { ...tally, task: task.name, result: await judge(), seconds };
+  const result = await judge();
+  renameSync(project, join(folder, "project"));
+  return { ...tally, task: task.name, result, seconds };
 }
 
 async function main(): Promise<number> {
