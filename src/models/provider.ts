@@ -81,7 +81,7 @@ function gatewayOf(id: string, env: Env): string | undefined {
   return id === "google" ? url?.replace(/(\/v1beta)?\/*$/, "/v1beta") : url;
 }
 
-export function assertUsable({ id, key, keyProblem }: Provider): void {
+export function requireUsable({ id, key, keyProblem }: Provider): void {
   if (keyProblem) throw new Refusal("no_credential", keyProblem);
   if (key?.includes("sk-ant-oat")) {
     throw new Refusal(

@@ -6,7 +6,7 @@ import { catalogueOf, DEFAULT_IDS } from "./catalogue.ts";
 import { CHATGPT } from "./chatgpt/session.ts";
 import { inCatalogue, KEY_VARIABLES } from "./keys.ts";
 import { type Model, modelIdsOf, modelOf } from "./model.ts";
-import { assertUsable, providerIds, providerOf } from "./provider.ts";
+import { providerIds, providerOf, requireUsable } from "./provider.ts";
 import type { ModelSource, Provider } from "./provider-types.ts";
 
 export type { Model } from "./model.ts";
@@ -121,7 +121,7 @@ async function lookUp(name: string, source: ModelSource): Promise<Model | undefi
   const model =
     (await modelOf(provider, id)) ??
     (await modelOf(provider, (await modelIdsOf(provider)).find((known) => foldName(known) === foldName(id)) ?? ""));
-  if (model) assertUsable(provider);
+  if (model) requireUsable(provider);
   return model;
 }
 

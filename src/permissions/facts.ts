@@ -7,7 +7,7 @@ import { expandHome } from "../config/lookup.ts";
 import { userSkillFolders } from "../config/skills.ts";
 import type { ResolvedPath, ResolvedPaths } from "../host/files.ts";
 import type { PermissionContext, Scope } from "./access.ts";
-import { namedPlaces, PathRules } from "./path-rules.ts";
+import { PathRules, patternStarts } from "./path-rules.ts";
 import { credentialPaths, privateFiles, toolchainCache } from "./paths.ts";
 import { Rules } from "./rules.ts";
 
@@ -45,10 +45,10 @@ export async function gatherFacts(
 ): Promise<Facts> {
   const { host, authority, scope, env } = context;
   const rules = new Rules(authority);
-  const places = namedPlaces(rules, context);
+  const starts = patternStarts(rules, context);
   const skillFolders = userSkillFolders(scope.home, env);
   const skills = paths.flatMap((path) => skillAround(resolve(path), skillFolders) ?? []);
-  const asked = [...new Set([...paths, ...places, ...skills])];
+  const asked = [...new Set([...paths, ...starts, ...skills])];
   const credentials = credentialPaths(env);
   const request = { paths: asked, landmarks: [toolchainCache(env), ...privateFiles(scope)], secrets: credentials };
   // Many commands name no file, and need no word with the host.
@@ -61,7 +61,7 @@ export async function gatherFacts(
     return known;
   };
   const [cache = toolchainCache(env), ...realPrivateFiles] = answer.landmarks;
-  const links = places.map((path) => ({ path, real: resolved(path).real })).filter(({ path, real }) => path !== real);
+  const links = starts.map((path) => ({ path, real: resolved(path).real })).filter(({ path, real }) => path !== real);
   const homeLinks = links.filter(({ path }) => path === expandHome("~", env));
   return {
     scope,

@@ -7,7 +7,7 @@ import type { Scope } from "./access.ts";
 import type { Facts, Target } from "./facts.ts";
 import { guardOf } from "./guards.ts";
 import type { FileTool } from "./path-rules.ts";
-import { isInWorkspace, worktreeOf } from "./paths.ts";
+import { isInWorkspace, worktreeAround } from "./paths.ts";
 import { isBlanket, type Objection, type Wording } from "./rules.ts";
 import { isEnvFile } from "./sensitive-files.ts";
 
@@ -99,15 +99,15 @@ function byEditablePaths({ tool, target: { real }, wording }: FileUse, { scope }
 
 /** Relatives' workspaces, downloaded dependencies, and what the project lends to a worktree. */
 function isOpenForReading({ real }: Target, { scope, toolchainCache }: Facts): boolean {
-  const worktree = worktreeOf(real, scope);
+  const worktree = worktreeAround(real, scope);
   if (scope.lent?.some((path) => isInside(real, path))) return true;
   if (isInside(real, toolchainCache)) return true;
-  return scope.relatives().some((top) => isInside(real, top) && worktreeOf(top, scope) === worktree);
+  return scope.relatives().some((top) => isInside(real, top) && worktreeAround(top, scope) === worktree);
 }
 
 /** A skill's instructions point to the files beside them. In the user's own folders, a skill may be a link. */
 function isOfSkill({ real, skill }: Target, scope: Scope): boolean {
-  const isInCheckout = isInside(real, scope.checkout) && !worktreeOf(real, scope);
+  const isInCheckout = isInside(real, scope.checkout) && !worktreeAround(real, scope);
   if (isInCheckout && isInSkillFolder(real.slice(scope.checkout.length))) return true;
   return skill !== undefined && isInside(real, skill);
 }

@@ -5,7 +5,7 @@ import { holdsBorrowedRules } from "../config/borrowed-rules.ts";
 import type { Scope } from "./access.ts";
 import type { Facts, Target } from "./facts.ts";
 import type { FileTool } from "./path-rules.ts";
-import { isInWorkspace, worktreeOf } from "./paths.ts";
+import { isInWorkspace, worktreeAround } from "./paths.ts";
 import { isGitHook } from "./sensitive-files.ts";
 
 /** A default that blanket rules leave standing. Only a rule whose pattern contains `name` lifts it. */
@@ -37,7 +37,7 @@ function guardAt(tool: FileTool, path: string, scope: Scope): Guard | undefined 
   if (isInside(path, scope.temp)) return undefined;
   const isOwn = isInWorkspace(path, scope);
   const worksInHome = isOwn && scope.root !== scope.home && isInside(scope.root, scope.home);
-  if (isInside(path, scope.home) && !worksInHome && !worktreeOf(path, scope)) {
+  if (isInside(path, scope.home) && !worksInHome && !worktreeAround(path, scope)) {
     return { action: "deny", why: "that is Coppice's own folder, with its keys and database", name: scope.home };
   }
   if (/^\/proc\/.*\/(environ|mem)$/.test(path)) {
@@ -46,10 +46,10 @@ function guardAt(tool: FileTool, path: string, scope: Scope): Guard | undefined 
   if (tool === "read") return undefined;
   if (!isOwn && isOfAnotherAgent(path, scope)) {
     const why =
-      scope.isolated && !worktreeOf(path, scope) && isInside(path, scope.checkout)
+      scope.isolated && !worktreeAround(path, scope) && isInside(path, scope.checkout)
         ? `that is the user's own folder. You work in a copy, ${scope.root}, and your changes reach it by a merge`
         : `that is another agent's workspace. Yours is ${scope.root}, and changes cross by agent_merge`;
-    return { action: "deny", why, name: worktreeOf(path, scope) ? `${scope.home}/worktrees` : scope.checkout };
+    return { action: "deny", why, name: worktreeAround(path, scope) ? `${scope.home}/worktrees` : scope.checkout };
   }
   const segments = (isOwn ? path.slice(scope.root.length) : path).toLowerCase().split("/");
   if (segments.includes(".git")) {
@@ -61,6 +61,6 @@ function guardAt(tool: FileTool, path: string, scope: Scope): Guard | undefined 
 }
 
 function isOfAnotherAgent(path: string, scope: Scope): boolean {
-  if (worktreeOf(path, scope) || (scope.isolated && isInside(path, scope.checkout))) return true;
+  if (worktreeAround(path, scope) || (scope.isolated && isInside(path, scope.checkout))) return true;
   return !scope.isRoot && scope.relatives().some((top) => isInside(path, top));
 }

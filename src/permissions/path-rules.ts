@@ -3,7 +3,7 @@ import { isInside } from "../base/files.ts";
 import type { Action, Rule } from "../base/profile.ts";
 import { expandHome } from "../config/lookup.ts";
 import type { PermissionContext, Scope } from "./access.ts";
-import { isInWorkspace, worktreeOf } from "./paths.ts";
+import { isInWorkspace, worktreeAround } from "./paths.ts";
 import { matches, type Rules } from "./rules.ts";
 
 export type FileTool = "read" | "edit";
@@ -17,16 +17,16 @@ export interface Link {
 }
 
 /** Where absolute patterns begin: the user's home, and what a deny or an ask names before its first wildcard. */
-export function namedPlaces(rules: Rules, { env }: PermissionContext): string[] {
-  const places = new Set<string>();
+export function patternStarts(rules: Rules, { env }: PermissionContext): string[] {
+  const starts = new Set<string>();
   for (const rule of PATH_TOOLS.flatMap((tool) => rules.listsFor(tool).flat())) {
     const pattern = expandHome(rule.pattern, env);
     if (!pattern.startsWith("/")) continue;
-    if (rule.action !== "allow") places.add(pattern.replace(/\/[^/]*[*?].*$/s, ""));
-    places.add(expandHome("~", env));
+    if (rule.action !== "allow") starts.add(pattern.replace(/\/[^/]*[*?].*$/s, ""));
+    starts.add(expandHome("~", env));
   }
-  places.delete("");
-  return [...places];
+  starts.delete("");
+  return [...starts];
 }
 
 /** The rules, read as also speaking about where `links` lead. */
@@ -65,7 +65,7 @@ export class PathRules {
 
 /** A rule about a project's file holds for its copy in every worktree, so a file goes by several names. */
 function namesOf(path: string, scope: Scope): string[] {
-  const worktree = worktreeOf(path, scope);
+  const worktree = worktreeAround(path, scope);
   const inCheckout = worktree ? scope.checkout + path.slice(worktree.length) : path;
   const below = (name: string, top: string) => (isInside(name, top) ? [name.slice(top.length + 1)] : []);
   const { root, directory, rulesFrom = directory } = scope;

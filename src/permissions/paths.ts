@@ -35,7 +35,7 @@ export function toolchainCache(env: Env): string {
 }
 
 /** The top of the worktree of Coppice's that holds `path`: `COPPICE_HOME/worktrees/ID/NAME`. */
-export function worktreeOf(path: string, { home }: Pick<Scope, "home">): string | undefined {
+export function worktreeAround(path: string, { home }: Pick<Scope, "home">): string | undefined {
   const folder = `${home}/worktrees/`;
   const rest = path.startsWith(folder) && /^[^/]+\/[^/]+/.exec(path.slice(folder.length))?.[0];
   return rest ? folder + rest : undefined;
@@ -60,5 +60,5 @@ export function inOwnFiles(path: string, scope: Scope): string {
 }
 
 export function isInWorkspace(path: string, scope: Scope): boolean {
-  return isInside(path, scope.root) && worktreeOf(path, scope) === worktreeOf(scope.root, scope);
+  return isInside(path, scope.root) && worktreeAround(path, scope) === worktreeAround(scope.root, scope);
 }

@@ -6,7 +6,7 @@ import type { Host } from "../host/host.ts";
 import type { PermissionContext, Scope } from "./access.ts";
 import { deniedPaths } from "./denied-paths.ts";
 import { editingAction, gatherFacts } from "./facts.ts";
-import { credentialPaths, privateFiles, toolchainCache, userCache, worktreeOf } from "./paths.ts";
+import { credentialPaths, privateFiles, toolchainCache, userCache, worktreeAround } from "./paths.ts";
 import { gitUseOf } from "./read-only.ts";
 
 /** Whether the settings ask for a sandbox and the host has one. */
@@ -25,7 +25,7 @@ export async function sandboxPolicy(
   const mayEdit = editingAction(facts) !== "deny";
   const editable = pathsBindingCommands(scope)?.filter((path) => isInside(path, root)) ?? [root];
   // Each costs a mount, and an agent may have hundreds of children.
-  const isWanted = (top: string) => (worktreeOf(top, scope) ? command.includes(top) : !scope.isolated);
+  const isWanted = (top: string) => (worktreeAround(top, scope) ? command.includes(top) : !scope.isolated);
   const mayNameOthers = !scope.isolated || command.includes(`${home}/worktrees/`);
   const others = mayNameOthers ? scope.relatives().filter(isWanted) : [];
   const folders = scope.folders?.map(({ path }) => path) ?? [];

@@ -5,7 +5,7 @@ import { isInside } from "../base/files.ts";
 import { expandHome } from "../config/lookup.ts";
 import { type FileRequest, shownPath } from "../host/files.ts";
 import type { PermissionContext } from "../permissions/access.ts";
-import { directoryAsSeen, inOwnFiles, isInOriginal, worktreeOf } from "../permissions/paths.ts";
+import { directoryAsSeen, inOwnFiles, isInOriginal, worktreeAround } from "../permissions/paths.ts";
 
 export const UNREADABLE_NOTE = "[Some files or folders could not be opened.]";
 
@@ -16,7 +16,7 @@ export const argument = z.string().refine((text) => !text.includes("\0"), "must 
 export async function locate(path: string, context: PermissionContext): Promise<FileRequest> {
   const { scope, env } = context;
   const meant = inOwnFiles(resolve(directoryAsSeen(scope), expandHome(path, env)), scope);
-  const worktree = worktreeOf(meant, scope);
+  const worktree = worktreeAround(meant, scope);
   if (worktree && worktree !== scope.root && scope.relatives().includes(worktree)) await scope.openRelative?.(worktree);
   return { path: await asCommandsSee(await followingLinks(meant, context), context), directory: scope.directory };
 }

@@ -45,7 +45,8 @@ export function sandboxHint(command: string, result: CommandResult, network: boo
   if (result.exitCode === 0) return undefined;
   const output = result.output.slice(-SEARCH_CHARS);
   const cause = (network ? undefined : networkCause(command, { ...result, output })) ?? filesCause(output);
-  return cause && HINTS[cause === "offline" && NEEDS_LOGIN.test(`${command}\n${output}`) ? "publish" : cause];
+  if (cause === "offline" && NEEDS_LOGIN.test(`${command}\n${output}`)) return HINTS.publish;
+  return cause && HINTS[cause];
 }
 
 function networkCause(command: string, { output, exitCode, timedOut }: CommandResult) {

@@ -11,7 +11,7 @@ import type { Source } from "../core/store/workspace.ts";
 import { label } from "../core/tree/envelope.ts";
 import { isDueForCleanup } from "../core/tree/runs.ts";
 import { resolveLinks } from "../host/local/links.ts";
-import { worktreeOf } from "../permissions/paths.ts";
+import { worktreeAround } from "../permissions/paths.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { named } from "./rules.ts";
 import { git, type Repository } from "./snapshots/git.ts";
@@ -69,7 +69,7 @@ function folderGone(folder: string): Refusal {
 }
 
 export function isWorktree(deps: WorkspaceDeps, top: string): boolean {
-  return worktreeOf(top, deps) === top;
+  return worktreeAround(top, deps) === top;
 }
 
 /** The agent for which the worktree at `top` was made. */

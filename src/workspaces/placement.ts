@@ -15,7 +15,7 @@ import { checkGit } from "../host/local/git/version.ts";
 import { resolveLinks } from "../host/local/links.ts";
 import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
-import { worktreeOf } from "../permissions/paths.ts";
+import { worktreeAround } from "../permissions/paths.ts";
 import { hasSandbox } from "../permissions/sandbox.ts";
 import { buildOn, canStartFrom } from "./built-on.ts";
 import type { WorkspaceDeps } from "./deps.ts";
@@ -96,7 +96,7 @@ async function placeFiles(deps: WorkspaceDeps, parent: Agent, placement: Placeme
   const { profile, isolation, directory, from, host } = placement;
   const above = parent.workspace;
   const writes = canWrite(parent, profile);
-  const other = directory && ownerOf(deps, worktreeOf(locate(parent, directory), deps) ?? "");
+  const other = directory && ownerOf(deps, worktreeAround(locate(parent, directory), deps) ?? "");
   // Another agent's worktree may have been freed, or not be mounted.
   const shared = other
     ? await withFiles(deps, other.rootId, other.workspace.root, async () => share(deps, parent, placement, writes))
@@ -196,11 +196,11 @@ function share(deps: WorkspaceDeps, parent: Agent, placement: Placement, writes:
   }
   const rulesFrom = above.rulesFrom ?? (directory === above.directory ? undefined : above.directory);
   const shared = { kind: "shared", directory, checkout: above.checkout, rulesFrom, unmerged: 0 } as const;
-  if (isInside(directory, above.root) && worktreeOf(directory, deps) === worktreeOf(above.root, deps)) {
+  if (isInside(directory, above.root) && worktreeAround(directory, deps) === worktreeAround(above.root, deps)) {
     const paths = narrow(parent, placement.paths, above.root, above.paths);
     return { ...shared, root: above.root, mountedAt: above.mountedAt, host: above.host, paths };
   }
-  const root = worktreeOf(directory, deps) ?? directory;
+  const root = worktreeAround(directory, deps) ?? directory;
   const { checkout = above.checkout, mountedAt } = ownerOf(deps, root)?.workspace ?? {};
   // It has been judged only for reading there, and may yet start a writer or leave plan mode.
   if (!writes) return { ...shared, root, checkout, mountedAt, paths: [] };

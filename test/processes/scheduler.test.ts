@@ -10,12 +10,12 @@ import { has } from "../support/needs.ts";
 const STEP_MS = 50;
 
 /** A machine whose cores are shared evenly between the commands that want them and `others` that are not ours. */
-function machine({ cores = 2, places = 2 * cores, others = 0 } = {}) {
+function machine({ cores = 2, slots = 2 * cores, others = 0 } = {}) {
   const clock = new ScriptedClock(0);
   const started = [];
   const readUsage = async () =>
     new Map(started.map(({ cpuMs, needsMs }, pid) => [pid, { cpuMs, isRunnable: needsMs > 0, pids: [pid] }]));
-  const scheduler = new Scheduler({ clock, places, readUsage, giveWay: () => undefined });
+  const scheduler = new Scheduler({ clock, slots, readUsage, giveWay: () => undefined });
   const settle = () => new Promise(setImmediate);
 
   /** A command that needs so much of a core. With none, it waits until it is ended. */
@@ -69,15 +69,15 @@ test("a command that waits times out on time, and one that spins when it has had
   expect([waits.exit, waits.endedAt, spins.exit, spins.endedAt]).toEqual([TIMED_OUT, 1200, TIMED_OUT, 4800]);
 });
 
-test("a command that turns out to wait gives up its place, and a light one needs none", async () => {
-  const { run, pass } = machine({ places: 1 });
+test("a command that turns out to wait gives up its slot, and a light one needs none", async () => {
+  const { run, pass } = machine({ slots: 1 });
   const commands = [run(0), run(Infinity), run(0, { takesTurns: false }), run(100)];
   await pass(11_000);
   expect(commands.map(({ startedAt }) => startedAt)).toEqual([0, 100, 0, 10_100]);
 });
 
 test("the wait for a turn is shown, and a stop ends it", async () => {
-  const { run, pass } = machine({ places: 1 });
+  const { run, pass } = machine({ slots: 1 });
   const [feed, stop] = [new Feed(), new AbortController()];
   feed.show("a", "bash npm test");
   run(Infinity);

@@ -136,10 +136,6 @@ export class Agents extends CachedTable<Agent> {
     return this.all("INDEXED BY agentsNamed WHERE rootId = ? AND name IS NOT NULL ORDER BY rowid", rootId);
   }
 
-  countChildren(parentId: string): number {
-    return this.count("WHERE parentId = ?", parentId);
-  }
-
   /** The agent and all below it, each parent before its children. */
   subtree(id: string): Agent[] {
     const below = "SELECT ? UNION ALL SELECT agents.id FROM agents JOIN below ON agents.parentId = below.id";

@@ -21,7 +21,7 @@ export class LocalHost implements Host {
   private readonly shell = new Shell(this.sandbox);
   private readonly scheduler = new Scheduler({
     clock: systemClock,
-    places: 2 * navigator.hardwareConcurrency,
+    slots: 2 * navigator.hardwareConcurrency,
     readUsage,
     giveWay,
   });

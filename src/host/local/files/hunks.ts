@@ -20,7 +20,7 @@ export function applyHunks(original: string, hunks: Hunk[], name: string): strin
   let content = bom;
   let at = 0;
   for (const hunk of hunks) {
-    const start = placeOf(hunk, lines, at, name);
+    const start = startOf(hunk, lines, at, name);
     content += raw.slice(at, start).join("");
     at = start;
     for (const { mark, text } of hunk.lines) {
@@ -33,7 +33,7 @@ export function applyHunks(original: string, hunks: Hunk[], name: string): strin
   return isUnended ? content.replace(/\r?\n$/, "") : content;
 }
 
-function placeOf({ anchors, lines: marked, atEnd }: Hunk, lines: string[], cursor: number, name: string): number {
+function startOf({ anchors, lines: marked, atEnd }: Hunk, lines: string[], cursor: number, name: string): number {
   let from = cursor;
   for (const anchor of anchors) {
     const exact = find([anchor], lines, from);

@@ -11,7 +11,7 @@ const LINES_NAMED_MAX = 10;
 /** Makes each replacement in what the last one left. */
 export function substituteEach(original: string, replacements: Replacement[]): { content: string; where: string } {
   let content = original;
-  const places = replacements.map((replacement, index) => {
+  const descriptions = replacements.map((replacement, index) => {
     try {
       const made = substitute(content, replacement);
       if (made.content.length - original.length > LOADED_MB_MAX * 1e6) throw tooMuchGrowth();
@@ -23,7 +23,7 @@ export function substituteEach(original: string, replacements: Replacement[]): {
       throw new Refusal(error.code, `${which} ${error.message}`);
     }
   });
-  return { content, where: places.join("; ") };
+  return { content, where: descriptions.join("; ") };
 }
 
 function tooMuchGrowth(): Refusal {

@@ -39,7 +39,7 @@ export class Loopback {
   private readonly services = new Set<Service>();
   private inside: PrivateLoopback | undefined;
   private readonly openInside = lazy(async () => {
-    this.inside = await PrivateLoopback.open(this.place);
+    this.inside = await PrivateLoopback.open(this.firstRequest);
     return this.inside;
   });
   private turn: Promise<unknown> = Promise.resolve();
@@ -47,7 +47,7 @@ export class Loopback {
   private routed = "[]";
 
   constructor(
-    private readonly place: Pick<CommandRequest, "home" | "directory">,
+    private readonly firstRequest: Pick<CommandRequest, "home" | "directory">,
     private readonly forwarder: Forwarder,
   ) {}
 

@@ -4,10 +4,10 @@ import type { CommandRequest, Exit } from "../../commands.ts";
 import type { Usage } from "./usage.ts";
 
 const SAMPLE_MS = 500;
-/** While commands are queued, so that one that turns out to wait soon gives up its place. */
+/** While commands are queued, so that one that turns out to wait soon gives up its slot. */
 const QUEUED_SAMPLE_MS = 100;
-/** A command keeps its place only this long, so that a long build holds up nobody. */
-const PLACE_MS_MAX = 10_000;
+/** A command keeps its slot only this long, so that a long build holds up nobody. */
+const SLOT_MS_MAX = 10_000;
 const QUEUED_MS_MAX = 60_000;
 /** However little of a processor a command gets, this share of the time counts, so that every timeout comes. */
 const COUNTED_SHARE_MIN = 1 / 50;
@@ -15,7 +15,7 @@ const COUNTED_SHARE_MIN = 1 / 50;
 export interface Machine {
   clock: Clock;
   /** How many commands may use the processors before the next one waits. */
-  places: number;
+  slots: number;
   readUsage(leaders: number[]): Promise<Map<number, Usage>>;
   /** Called when a command starts, with only its leader, and again with each reading. */
   giveWay(leader: number, pids: number[]): void;
@@ -31,7 +31,7 @@ interface Running {
   cpuMs: number;
   /** What is left of its timeout, as of `sampledAt`. */
   leftMs: number;
-  holdsPlace: boolean;
+  holdsSlot: boolean;
   cut: AbortController;
 }
 
@@ -50,7 +50,7 @@ export class Scheduler {
     start: Start<Result>,
     onQueued?: (isQueued: boolean) => void,
   ): Promise<Result> {
-    const mustWait = takesTurns && !signal.aborted && !this.hasPlace();
+    const mustWait = takesTurns && !signal.aborted && !this.hasSlot();
     const enter = () => this.enter(timeoutMs, takesTurns);
     const command = mustWait ? await this.waitForTurn(enter, signal, onQueued) : enter();
     try {
@@ -65,9 +65,9 @@ export class Scheduler {
     }
   }
 
-  private enter(leftMs: number, holdsPlace: boolean): Running {
+  private enter(leftMs: number, holdsSlot: boolean): Running {
     const at = this.machine.clock.awake();
-    const command = { startedAt: at, sampledAt: at, cpuMs: 0, leftMs, holdsPlace, cut: new AbortController() };
+    const command = { startedAt: at, sampledAt: at, cpuMs: 0, leftMs, holdsSlot, cut: new AbortController() };
     this.running.add(command);
     this.plan();
     return command;
@@ -91,12 +91,12 @@ export class Scheduler {
     });
   }
 
-  private hasPlace(): boolean {
-    return [...this.running].filter(({ holdsPlace }) => holdsPlace).length < this.machine.places;
+  private hasSlot(): boolean {
+    return [...this.running].filter(({ holdsSlot }) => holdsSlot).length < this.machine.slots;
   }
 
   private advance(): void {
-    for (const admit of this.queue) if (this.hasPlace()) admit();
+    for (const admit of this.queue) if (this.hasSlot()) admit();
     this.plan();
   }
 
@@ -117,7 +117,7 @@ export class Scheduler {
 
   /** A service has no timeout, and is left alone once it has started up. */
   private isWatched({ leftMs, sampledAt, startedAt, cut }: Running): boolean {
-    return !cut.signal.aborted && (leftMs < Infinity || sampledAt - startedAt < PLACE_MS_MAX);
+    return !cut.signal.aborted && (leftMs < Infinity || sampledAt - startedAt < SLOT_MS_MAX);
   }
 
   private async sample(): Promise<void> {
@@ -145,9 +145,9 @@ function charge(command: Running, usage: Usage | undefined, at: number): void {
   command.leftMs -= Math.min(passedMs, Math.max(ranMs, passedMs * COUNTED_SHARE_MIN));
   command.sampledAt = at;
   command.cpuMs = usage?.cpuMs ?? command.cpuMs;
-  command.holdsPlace &&= (usage?.isRunnable ?? true) && at - command.startedAt < PLACE_MS_MAX;
+  command.holdsSlot &&= (usage?.isRunnable ?? true) && at - command.startedAt < SLOT_MS_MAX;
   if (command.leftMs <= 0) {
-    command.holdsPlace = false;
+    command.holdsSlot = false;
     command.cut.abort();
   }
 }
