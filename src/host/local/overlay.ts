@@ -70,13 +70,12 @@ export function launcherFor(folder: string): string[] {
   const top = tops.find((path) => entryAt(path)?.isSymbolicLink());
   const holder = top && /^\/proc\/(\d+)\/cwd$/.exec(readlinkSync(top))?.[1];
   if (!holder) return [];
-  const program = Bun.which("nsenter", { PATH: SYSTEM_PATH }) ?? "nsenter";
-  return [program, "--target", holder, "--user", "--mount", "--preserve-credentials", "--wd=."];
+  return [systemProgram("nsenter"), "--target", holder, "--user", "--mount", "--preserve-credentials", "--wd=."];
 }
 
 /** What to put before a program to show it the folder `root` at the path `at` too. Nothing is confined. */
 export function mountingAt(root: string, at: string): string[] {
-  return [Bun.which("bwrap", { PATH: SYSTEM_PATH }) ?? "bwrap", "--dev-bind", "/", "/", "--bind", root, at];
+  return [systemProgram("bwrap"), "--dev-bind", "/", "/", "--bind", root, at];
 }
 
 /**
@@ -87,4 +86,9 @@ export function preludeFor(command: string, folder: string): string {
   if (!/\bgit\s+mv\b/.test(command) || launcherFor(folder).length === 0) return "";
   const lift = `[ -d "$f" ] && f=\${f%/} && mv -- "$f" "$f.lifting$$" && mv -- "$f.lifting$$" "$f"`;
   return `git() { if [ "$1" = mv ]; then local f; for f in "\${@:2:$#-2}"; do ${lift}; done; fi; command git "$@"; }; `;
+}
+
+/** Where the system has the program. If it has none, starting the bare name says so. */
+export function systemProgram(name: string): string {
+  return Bun.which(name, { PATH: SYSTEM_PATH }) ?? name;
 }

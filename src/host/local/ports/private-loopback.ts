@@ -7,7 +7,7 @@ import { Refusal } from "../../../base/refusal.ts";
 import { packageRoot } from "../../../base/root.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { CommandRequest } from "../../commands.ts";
-import { SYSTEM_PATH } from "../overlay.ts";
+import { SYSTEM_PATH, systemProgram } from "../overlay.ts";
 import { socketsFolder } from "../processes/leftovers.ts";
 import { type Owned, spawnOwned } from "../processes/owned.ts";
 import type { Route } from "./bridge.ts";
@@ -70,8 +70,4 @@ export class PrivateLoopback {
     await this.bridge.end();
     await rm(this.folder, { recursive: true, force: true });
   }
-}
-
-function systemProgram(name: string): string {
-  return Bun.which(name, { PATH: SYSTEM_PATH }) ?? name;
 }

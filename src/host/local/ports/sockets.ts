@@ -1,7 +1,7 @@
 // Which TCP sockets there are, and whose.
-import { readdir, readFile, readlink } from "node:fs/promises";
-import { hasCode } from "../../../base/refusal.ts";
+
 import type { Processes } from "../processes/owned.ts";
+import { openFilesOf, readProc } from "../processes/proc.ts";
 
 export interface Listener {
   /** The loopback address at which it answers. */
@@ -21,18 +21,10 @@ interface TcpSocket extends Listener {
 const LISTENING = "0A";
 const IPV6_LOOPBACK = "00000000000000000000000001000000";
 
-/** For what is read from /proc: the process has ended or is another user's, or the kernel has no IPv6. */
-function orElse<Value>(value: Value): (error: unknown) => Value {
-  return (error) => {
-    if (hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM", "EINVAL")) return value;
-    throw error;
-  };
-}
-
 /** Those of the network that the process is in, IPv4 first. Linux only. */
 export async function tcpSockets(pid: number): Promise<TcpSocket[]> {
-  const read = (table: string) => readFile(`/proc/${pid}/net/${table}`, "latin1").catch(orElse(""));
-  const tables = await Promise.all(["tcp", "tcp6"].map(read));
+  // A kernel without IPv6 has no second table.
+  const tables = await Promise.all(["net/tcp", "net/tcp6"].map((table) => readProc(pid, table)));
   const rows = tables.join("\n").matchAll(/^ *\d+: (\w+):(\w+) \w+:(\w+) (\w+)(?: +\S+){3} +(\d+) +\S+ +(\d+)/gm);
   return Array.from(rows, ([, address = "", port = "", remotePort = "", state, uid, inode = ""]) => ({
     host: hostOf(address),
@@ -65,11 +57,7 @@ function hostOf(address: string): string {
 
 /** The inodes of the sockets that the processes have open. Linux only. */
 export async function socketsOf(processes: Processes): Promise<Set<string>> {
-  const targetsOf = async (pid: number) => {
-    const fds = await readdir(`/proc/${pid}/fd`).catch(orElse([]));
-    return Promise.all(fds.map((fd) => readlink(`/proc/${pid}/fd/${fd}`).catch(orElse(""))));
-  };
-  const targets = await Promise.all((await processes.pids()).map(targetsOf));
+  const targets = await Promise.all((await processes.pids()).map(openFilesOf));
   return new Set(targets.flat().flatMap((target) => /^socket:\[(\d+)\]$/.exec(target)?.[1] ?? []));
 }
 

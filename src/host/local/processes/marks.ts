@@ -1,8 +1,8 @@
 // Every owned process carries a mark in its environment and passes it on to its descendants. A mark finds those that
 // left their process group or outlived their daemon, where a remembered pid might by now be somebody else's.
-import { readdir, readFile } from "node:fs/promises";
+
 import { resolve } from "node:path";
-import { hasCode } from "../../../base/refusal.ts";
+import { numbersInProc, readProc, statFieldsOf } from "./proc.ts";
 
 export const MARK_VARIABLE = "COPPICE_OWNER";
 const MARK = new RegExp(`(?:^|[\\0 ])${MARK_VARIABLE}=([\\w.]+)`);
@@ -42,35 +42,16 @@ export function liveProcesses(): Promise<LiveProcess[]> {
 }
 
 async function listFromProc(): Promise<LiveProcess[]> {
-  const pids = await pidsInProc();
+  const pids = await numbersInProc();
   const found = await Promise.all(
     pids.map(async (pid) => {
       const [stat, environ] = await Promise.all([readProc(pid, "stat"), readProc(pid, "environ")]);
-      const [state, , group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+      const [state, , group] = statFieldsOf(stat);
       if (!state || state === "Z") return [];
       return [{ pid: Number(pid), group: Number(group), mark: MARK.exec(environ)?.[1] ?? "" }];
     }),
   );
   return found.flat();
-}
-
-/** The ids of all processes, or those in a folder of one, such as `PID/task`. */
-export async function pidsInProc(folder = ""): Promise<string[]> {
-  return (await unlessGone(readdir(`/proc/${folder}`), [])).filter((name) => /^\d+$/.test(name));
-}
-
-export function readProc(pid: string, file: string): Promise<string> {
-  return unlessGone(readFile(`/proc/${pid}/${file}`, "latin1"), "");
-}
-
-/** Gives `empty` when the process has ended or is another user's. */
-async function unlessGone<Value>(reading: Promise<Value>, empty: Value): Promise<Value> {
-  try {
-    return await reading;
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) return empty;
-    throw error;
-  }
 }
 
 async function listFromPs(): Promise<LiveProcess[]> {

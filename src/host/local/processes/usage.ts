@@ -1,5 +1,5 @@
 // How much of the processors each command has had, and whether it wants more.
-import { pidsInProc, readProc } from "./marks.ts";
+import { numbersInProc, readProc, statFieldsOf } from "./proc.ts";
 
 /** Linux reports times in hundredths of a second, whatever its own tick. */
 const TICK_MS = 10;
@@ -38,15 +38,14 @@ export async function readUsage(leaders: number[]): Promise<Map<number, Usage>> 
 }
 
 async function sampleProc(): Promise<Sample[]> {
-  const samples = await Promise.all((await pidsInProc()).map((pid) => sampleOf(pid, "stat")));
+  const samples = await Promise.all((await numbersInProc()).map((pid) => sampleOf(pid, "stat")));
   return samples.filter((sample) => sample !== undefined);
 }
 
-/** The fields are those of proc_pid_stat(5), counted from the state, since the name before it may hold anything. */
 async function sampleOf(pid: string, file: string): Promise<Sample | undefined> {
   const stat = await readProc(pid, file);
   if (!stat) return undefined;
-  const [state, parent, group, ...rest] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const [state, parent, group, ...rest] = statFieldsOf(stat);
   const ticks = rest.slice(8, 12).reduce((sum, field) => sum + Number(field), 0);
   const ids = { pid: Number(pid), parent: Number(parent), group: Number(group) };
   return { ...ids, cpuMs: ticks * TICK_MS, isRunnable: state === "R", threads: Number(rest[14]) };
@@ -55,7 +54,7 @@ async function sampleOf(pid: string, file: string): Promise<Sample | undefined> 
 /** On Linux a process's state is that of its first thread, which in Go or Java mostly waits. */
 async function hasRunnableThread({ pid, threads }: Sample): Promise<boolean> {
   if (threads <= 1) return false;
-  const ids = await pidsInProc(`${pid}/task`);
+  const ids = await numbersInProc(`${pid}/task`);
   const samples = await Promise.all(ids.map((id) => sampleOf(String(pid), `task/${id}/stat`)));
   return samples.some((sample) => sample?.isRunnable);
 }

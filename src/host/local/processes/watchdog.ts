@@ -1,7 +1,9 @@
 // One shell that is told which process groups are alive. Its input closes when this process dies, however it dies,
 // and it then ends those groups. It has a session of its own, so a signal to our group does not take it too.
+
 import { closeSync, writeSync } from "node:fs";
 import { hasCode } from "../../../base/refusal.ts";
+import { SYSTEM_PATH } from "../overlay.ts";
 import { openPipe } from "./pipe.ts";
 
 const SCRIPT = `
@@ -31,7 +33,7 @@ function start(): void {
   try {
     Bun.spawn(["bash", "--norc", "-c", SCRIPT, "coppice-watchdog"], {
       cwd: "/",
-      env: { PATH: "/usr/bin:/bin:/usr/local/bin:/run/current-system/sw/bin" },
+      env: { PATH: SYSTEM_PATH },
       stdio: [readFd, "ignore", "ignore"],
       detached: true,
       onExit() {
