@@ -108,7 +108,7 @@ function hostsSchema() {
   });
 }
 
-function settingsSchema() {
+function commonSchema() {
   const action = z.enum(ACTIONS);
   const rules = z.union([
     action,
@@ -138,6 +138,12 @@ function settingsSchema() {
     permissions: key(rules, "The same as `permission`, and read after it."),
     sandbox: key(z.boolean(), "Whether commands run in a sandbox. By default, true."),
     setup: key(text(), "A command to run in each new worktree."),
+  });
+}
+
+/** Few files have the settings that this adds, and building their schemas would delay every start. */
+function settingsSchema() {
+  return z.extend(commonSettings(), {
     hosts: key(hostsSchema(), "Other machines on which agents may work, by name."),
     childHost: key(
       text(),
@@ -154,6 +160,7 @@ export type SettingsFields = z.infer<ReturnType<typeof settingsSchema>>;
 export type ServerEntry = NonNullable<SettingsFields["mcpServers"]>[string];
 export type Checked<T> = { value: T; problem?: undefined } | { value?: undefined; problem: string };
 
+const commonSettings = lazy(commonSchema);
 const wholeSchema = lazy(settingsSchema);
 const serverSchema = lazy(() => z.object(serverShape()));
 
@@ -162,7 +169,8 @@ export function settingsJsonSchema(): Fields {
 }
 
 export function checkSettings(fields: Fields): Checked<SettingsFields> {
-  return check(wholeSchema(), fields);
+  const isCommon = Object.keys(fields).every((name) => Object.hasOwn(commonSettings().shape, name));
+  return check<SettingsFields>(isCommon ? commonSettings() : wholeSchema(), fields);
 }
 
 /** For `.mcp.json`, in which other tools keep keys of their own. */

@@ -1,6 +1,5 @@
 // The texts by which a secret is known when a program prints it.
 import { dirname, join } from "node:path";
-import { parseEnv } from "node:util";
 import type { Env } from "../base/env.ts";
 import { cachedByStat, loadText, readText } from "./files.ts";
 import { isSecret } from "./secrets.ts";
@@ -33,6 +32,8 @@ export function secretValuesIn(envFile: string): SecretValue[] {
 }
 
 const loadEnvFile = cachedByStat((path, stats) => {
+  // Loading it takes a millisecond, which the daemon's start need not wait for.
+  const { parseEnv }: typeof import("node:util") = require("node:util");
   const samples = TEMPLATES.map((name) => loadText(join(dirname(path), name))?.text ?? "");
   const values = secretValuesOf(parseEnv(readText(path, stats).text) as Env);
   return values.filter(({ text }) => !samples.some((sample) => sample.includes(text)));

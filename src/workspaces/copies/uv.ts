@@ -3,7 +3,6 @@
 
 import { chmodSync, lstatSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { fileURLToPath } from "node:url";
 import { isInside, textAt } from "../../base/files.ts";
 import { below } from "../snapshots/disk.ts";
 import { byName, type Entry, isLink } from "../snapshots/listing.ts";
@@ -16,8 +15,8 @@ const MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg"];
 export function restampUvPackages(listing: Entry, from: string, to: string, seenAt: string): void {
   for (const info of foldersWithNote(listing)) {
     const url = /"url":"(file:\/\/\/[^"]*)"/.exec(textAt(join(to, info, "direct_url.json")) ?? "")?.[1];
-    if (!url || !isInside(fileURLToPath(url), seenAt)) continue;
-    const folder = relative(seenAt, fileURLToPath(url));
+    if (!url || !isInside(Bun.fileURLToPath(url), seenAt)) continue;
+    const folder = relative(seenAt, Bun.fileURLToPath(url));
     const names = folder.split("/").filter(Boolean);
     const children = byName(names.reduce<Entry | undefined>((entry, name) => byName(entry).get(name), listing));
     const watched = [...MANIFESTS, "src"].flatMap((name) => children.get(name) ?? []).filter((one) => !isLink(one));

@@ -1,6 +1,5 @@
 // Sandboxed commands cannot write the user's own caches, which unsandboxed programs trust, so they get Coppice's.
 import { existsSync, mkdirSync } from "node:fs";
-import { pathToFileURL } from "node:url";
 import type { Env } from "../../../base/env.ts";
 import { entryAt } from "../../../base/files.ts";
 import { hasCode } from "../../../base/refusal.ts";
@@ -63,7 +62,7 @@ export function cacheVariables(cache: string, env: Env, { caches, network, userH
   }
   if (!network) {
     const modules = env.GOMODCACHE || `${env.GOPATH?.split(":")[0] || `${userHome}/go`}/pkg/mod`;
-    variables.GOPROXY = pathToFileURL(`${modules}/cache/download`).href;
+    variables.GOPROXY = Bun.pathToFileURL(`${modules}/cache/download`).href;
   }
   return variables;
 }
