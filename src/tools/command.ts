@@ -4,7 +4,7 @@ import type { CommandRequest, CommandResult, Exit, ServiceWatcher } from "../hos
 import type { Scope } from "../permissions/access.ts";
 import { isPlainlyReadOnly, mayBeHeavy } from "../permissions/read-only.ts";
 import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
-import { hideSecrets } from "../permissions/secret-values.ts";
+import { hideSecrets, refusePlaceholders } from "../permissions/secret-values.ts";
 import { namesItsOwnPath } from "../permissions/sensitive-files.ts";
 import { Guard } from "./guard/guard.ts";
 import { sandboxHint } from "./sandbox-hints.ts";
@@ -49,6 +49,7 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   const { host, scope, env, signal } = context;
   const problem = commandProblem(command);
   if (problem) throw new Refusal("bad_command", problem);
+  refusePlaceholders(command, context);
 
   const isConfined = !unsandboxed && (await hasSandbox(host, scope));
   const policy = isConfined ? await sandboxPolicy(command, network, context) : undefined;

@@ -44,11 +44,13 @@ test("after a crash a tree waits for its secret, says which, and goes on with th
   expect(await scene.json("secrets")).toEqual({ root: scene.root, missing: ["DATABASE_URL"] });
   expect(scene.model.requests).toHaveLength(1);
 
-  expect((await from(scene, { DATABASE_URL }, "wait")).stdout).toContain(`[${DATABASE_URL}]`);
+  expect((await from(scene, { DATABASE_URL }, "wait")).stdout).toContain(
+    "[postgres://me:[secret DATABASE_URL]@db/app]",
+  );
 });
 
 test.each([
-  ["rotated", { DATABASE_URL: "postgres://me:new@db/app" }, "[postgres://me:new@db/app]"],
+  ["rotated", { DATABASE_URL: "postgres://new:cod7@db/app" }, "[postgres://new:[secret DATABASE_URL]@db/app]"],
   ["gone for good", {}, "[]"],
 ])("a tree goes on when the user says that its secret is %s", async (_, env, printed) => {
   await using scene = await crashed({ DATABASE_URL });

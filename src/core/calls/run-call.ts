@@ -141,11 +141,11 @@ async function judgeAndPerform(
   const call = { ...parsed.call, input };
   // A spawn may be judged as an edit of the child's folder, and edits nothing itself.
   const edits = tool.writes(input) ? editsAmong(accesses, context) : [];
-  try {
-    return { call, edits, output: await performCall({ tool, input, accesses }, context, ledger) };
-  } catch (error) {
-    return { call, edits, output: errorOutput(error), thrown: { error } };
-  }
+  const { output, thrown } = await performCall({ tool, input, accesses }, context, ledger).then(
+    (given): Pick<Performed, "output" | "thrown"> => ({ output: given }),
+    (error) => ({ output: errorOutput(error), thrown: { error } }),
+  );
+  return { call, edits, thrown, output: await withoutSecrets(output, accesses, context) };
 }
 
 async function performCall(
@@ -156,9 +156,12 @@ async function performCall(
   await using _ = !tool.repeatable && tool.writes(input) ? await context.watchWrites(accesses) : undefined;
   if (!tool.repeatable || tool.idempotent) await context.transact((tx) => ledger.markStarted?.(tx));
   context.signal.throwIfAborted();
-  const output = await tool.run(input, context);
+  return await tool.run(input, context);
+}
+
+/** A command's output is dealt with where it is run, since a job's and a check's do not come this way. */
+async function withoutSecrets(output: Returned<Answered>, accesses: Access[], context: CallContext) {
   if (isCommit(output) || accesses.some(({ kind }) => kind === "command")) return output;
-  // A command's output is dealt with where it is run, since a job's and a check's do not come this way.
   return { ...output, text: await hideSecrets(output.text, accesses, context) };
 }
 

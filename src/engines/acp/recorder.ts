@@ -5,6 +5,7 @@ import type { OpenCall } from "../../core/store/calls.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { finishCall, recordReply } from "../../core/tree/calls.ts";
+import { hideSecrets } from "../../permissions/secret-values.ts";
 import type { WorkerCall } from "./calls.ts";
 
 const REPLY_CHARS_MAX = 8_000_000;
@@ -93,7 +94,8 @@ export class Recorder {
     else this.start(call);
     this.enqueue(async () => {
       const told = await call.toResult();
-      const result = refusal ? { ...told, text: refusal, isError: true, exitCode: undefined } : told;
+      const text = refusal ?? (await hideSecrets(told.text, [], this.run.callContext(call.id)));
+      const result = { ...told, text, ...(refusal && { isError: true, exitCode: undefined }) };
       // ACP does not tie a call to its MCP request, so a result is matched to an agent by the id in it.
       const agentId = call.ourTool && result.text.match(/\w+/g)?.find((word) => this.subjects.has(word));
       await this.run.transact((tx, agent) =>
