@@ -61,7 +61,9 @@ export function referencePages(): Record<string, string> {
     `## ${heading}`,
     ...section.flatMap((command) => [
       `### ${code(synopsisOf(command))}`,
-      [`${command.summary}.`, command.details].filter(Boolean).join(" "),
+      `${command.summary}.`,
+      // Indented lines are a list that is laid out in columns.
+      command.details?.replace(/^(?: {2}.*\n)+/gm, "```text\n$&```\n"),
       table(
         ["Option", "Meaning"],
         optionRows(command).map(([option, help]) => [code(option), help]),

@@ -71,6 +71,7 @@ export type RefusalCode =
   | "path_moved"
   | "work_changed"
   | "no_changes"
+  | "no_clipboard"
   | "no_credential"
   | "no_folder"
   | "no_hello"

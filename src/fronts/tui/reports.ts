@@ -103,7 +103,12 @@ export function lastReply(app: App): string | undefined {
 export async function putInClipboard(app: App, text: string): Promise<void> {
   const safe = printable(text);
   app.tui.terminal.write(`\x1b]52;c;${Buffer.from(safe).toBase64()}\x07`);
-  await getNativeClipboard()?.setText?.(safe);
+  await getNativeClipboard()
+    ?.setText?.(safe)
+    .catch((error) => {
+      const advice = "It was copied even so if your terminal supports OSC 52.";
+      throw new Refusal("no_clipboard", `Cannot write to the system's clipboard: ${messageOf(error)}. ${advice}`);
+    });
 }
 
 export async function copyText(app: App, text: string): Promise<void> {
