@@ -94,7 +94,9 @@ export function activityOf({ activity, workspace, state, paused }: AgentView): s
 
 /** For a list: where it works, unless that is here, and then its activity. */
 export function detailOf(agent: AgentView): string {
-  return [agent.host && `on ${agent.host}`, activityOf(agent)].filter(Boolean).join(" · ");
+  const activity = activityOf(agent);
+  if (!agent.host || activity.startsWith(`waiting for ${agent.host}:`)) return activity;
+  return activity ? `on ${agent.host} · ${activity}` : `on ${agent.host}`;
 }
 
 export type AgentAction =
