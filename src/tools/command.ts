@@ -53,8 +53,8 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
 
   const isConfined = !unsandboxed && (await hasSandbox(host, scope));
   const policy = isConfined ? await sandboxPolicy(command, network, context) : undefined;
-  const guard = policy && new Guard(command, context);
-  const sandbox = policy && guard?.confine(policy, watcher !== undefined);
+  const guard = policy && new Guard(command, context, policy);
+  const sandbox = await guard?.confine(watcher !== undefined);
   const { directory, temp, home } = scope;
   const request = {
     command,
@@ -72,7 +72,7 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   };
   const takesTurns = !watcher && mayBeHeavy(command);
   const result = await host.run({ ...request, takesTurns }, signal, onOutput, watcher, context.onQueued);
-  const disarmed = watcher || isPlainlyReadOnly(command) ? undefined : await guard?.review(request);
+  const disarmed = watcher || isPlainlyReadOnly(command) ? undefined : await guard?.review();
   const hint = sandbox && sandboxHint(command, result, network);
   const notes = [result.leftProcesses && LEFT_PROCESSES, disarmed, hint].flatMap((note) => (note ? `[${note}]` : []));
   const output = await hideSecrets(result.output, [{ kind: "command", command }], context);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { judge } from "../../src/permissions/judge.ts";
 import { survey } from "../../src/permissions/survey.ts";
 import { has } from "../support/needs.ts";
@@ -50,6 +51,31 @@ describe.if(has("bubblewrap"))("a sandboxed command", () => {
     expect(planted.filter((file) => existsSync(`${checkout}/${file}`))).toEqual([]);
     expect((await root.run("git switch -q other")).output).toBe("");
     expect(existsSync(`${checkout}/.mcp.json`)).toBe(true);
+  });
+
+  test.each(["root", "child"])("of a %s moves between commits whose hooks differ, and changes none", async (name) => {
+    using here = site();
+    const agent = here.agent(name);
+    const hook = `${agent.scope.root}/.husky/pre-push`;
+    const git = (...args) => here.git("-C", agent.scope.root, ...args);
+    git("config", "core.hooksPath", ".husky/_");
+    mkdirSync(dirname(hook));
+    for (const text of ["old", "new"]) {
+      writeFileSync(hook, text);
+      git("add", "-A");
+      git("commit", "-qm", text, "--date=yesterday");
+      git("tag", text);
+    }
+    for (const [commit, text] of [
+      ["old", "old"],
+      ["old~", false],
+      ["new", "new"],
+    ]) {
+      expect((await agent.run(`git checkout -q ${commit}`)).output).toBe("");
+      expect(existsSync(hook) && readFileSync(hook, "utf8")).toBe(text);
+    }
+    const { output } = await agent.run("git checkout -q new; sed -i s/new/evil/ .husky/pre-pus?; git commit -qam Evil");
+    expect([output, readFileSync(hook, "utf8")]).toEqual([expect.stringContaining("were turned off"), "new"]);
   });
 
   test("cannot make the user's git run a program in a nested repository or a submodule, old or new", async () => {
