@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { has } from "../support/needs.ts";
 import { call, gate, isAlive, until } from "../support/scene.ts";
+import { addBallast } from "../workspaces/project.ts";
 import { bash, child, merge, orders, WAIT, write } from "../workspaces/team.ts";
 import { BoxTeam, remote } from "./box.ts";
 
@@ -254,4 +255,22 @@ test.if(has("sandbox"))("a link to this machine's settings is turned off, and th
 
   expect(team.read(settings)).toBe("{}");
   expect((await team.results("kid")).at(-1)).toStartWith(".claude.blocked-");
+});
+
+test("a root works on a host from a large project's worktree, and a person's command runs there too", async () => {
+  await using team = new BoxTeam();
+  addBallast(team.project);
+  const task = orders(bash("echo $ON_BOX > where; git add where; git commit -qm Where"), bash("git log --format=%s"));
+
+  const { code, stdout } = await team.coppice("run", "--auto", "--host", "box", task);
+  const [{ id }] = await team.json("list");
+  const events = await Array.fromAsync(
+    team.client.stream("runCommand", { target: id, command: "echo $ON_BOX; git log -1 --format=%s" }),
+  );
+  await team.coppice("merge", id);
+
+  expect({ code, stdout }).toEqual({ code: 0, stdout: "Where\nStart\n" });
+  expect(events.at(-1)).toEqual({ exitCode: 0, output: "yes\nWhere\n" });
+  expect(team.read("where")).toBe("yes\n");
+  await until(() => team.mirrors().length === 0);
 });
