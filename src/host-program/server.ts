@@ -1,12 +1,12 @@
 // Answers the daemon's channels with this machine's own `LocalHost`.
 import { connect } from "node:net";
 import type { Env } from "../base/env.ts";
+import { Queues } from "../base/queues.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { LocalHost } from "../host/local/host.ts";
 import { type Channel, ChannelClosed } from "../host/remote/channels.ts";
 import type { Attach, Call, Opening } from "../host/remote/requests.ts";
 import { tunnel } from "../host/remote/tunnel.ts";
-import { Queues } from "../workspaces/snapshots/queue.ts";
 import { perform } from "./calls.ts";
 import { HostedMirror } from "./hosted-mirror.ts";
 

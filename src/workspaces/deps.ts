@@ -1,6 +1,6 @@
+import type { Queues } from "../base/queues.ts";
 import type { CoreServices } from "../core/supervisor/core-services.ts";
 import type { Storage } from "./copies/storage.ts";
-import type { Queues } from "./snapshots/queue.ts";
 
 /** What the parts of the workspaces share. */
 export interface WorkspaceDeps extends CoreServices {

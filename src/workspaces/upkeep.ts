@@ -1,5 +1,7 @@
 // What is done for the storage as a whole, outside any agent's life. All but `followMove` loads its code on first use.
+
 import { join } from "node:path";
+import { Queue } from "../base/queues.ts";
 import { hasCode } from "../base/refusal.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { ownerOf } from "./files.ts";
@@ -29,8 +31,7 @@ interface Schedule {
 export class Upkeep {
   /** The tops of the worktrees that are due to be counted again. */
   private readonly watched = new Set<string>();
-  /** Resolves when the latest `tidy` has ended, however. */
-  tidying: Promise<unknown> = Promise.resolve();
+  private readonly tidies = new Queue();
 
   constructor(private readonly deps: WorkspaceDeps) {}
 
@@ -58,7 +59,7 @@ export class Upkeep {
 
   /** Expires what is due and gives its room back. Resolves with false if work under way has put off the second part. */
   tidy(): Promise<boolean> {
-    const tidied = this.tidying.then(async () => {
+    return this.tidies.run(async () => {
       const { clock, store } = this.deps;
       const [{ expire }, { reclaim }] = await Promise.all([
         import("./retention/expire.ts"),
@@ -72,8 +73,11 @@ export class Upkeep {
       if (request === this.schedule()?.thoroughRequest) this.plan({ tidiedAt: clock.now() });
       return true;
     });
-    this.tidying = Promise.allSettled([tidied]);
-    return tidied;
+  }
+
+  /** Resolves when the latest `tidy` has ended, however. */
+  get tidying(): Promise<void> {
+    return this.tidies.drained();
   }
 
   /** Keeps the count of a worktree's unmerged files true while a person edits them. */

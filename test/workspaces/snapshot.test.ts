@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { existsSync, truncateSync } from "node:fs";
 import { join } from "node:path";
+import { coalescing } from "../../src/base/queues.ts";
 import { projectAround } from "../../src/workspaces/files.ts";
 import { patchOf } from "../../src/workspaces/patches.ts";
-import { coalescing } from "../../src/workspaces/snapshots/queue.ts";
 import { SAVED_MAX } from "../../src/workspaces/snapshots/scan.ts";
 import { kindOf } from "../../src/workspaces/snapshots/versions.ts";
 import { attempt, filesOf, fingerprint, read, scratchProjects, sh, snap, spawn, travel, write } from "./project.ts";

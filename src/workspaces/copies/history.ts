@@ -3,11 +3,11 @@
 import { linkSync, mkdirSync, renameSync, type Stats } from "node:fs";
 import { join, resolve } from "node:path";
 import { entryAt, targetAt, textAt } from "../../base/files.ts";
+import { Queues } from "../../base/queues.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { namesIn, takingTurns, writeWhole } from "../snapshots/disk.ts";
 import { git, gitPathOf, type Repository } from "../snapshots/git.ts";
 import { type Entry, entryOf, isUnchanged } from "../snapshots/listing.ts";
-import { Queues } from "../snapshots/queue.ts";
 import { copyOne } from "./copy.ts";
 import { keyOf } from "./frozen.ts";
 

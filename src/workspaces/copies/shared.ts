@@ -1,10 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { lazy } from "../../base/lazy.ts";
+import { Queues } from "../../base/queues.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { mountOverlay } from "../../host/local/overlay.ts";
 import { namesIn } from "../snapshots/disk.ts";
-import { Queues } from "../snapshots/queue.ts";
 import { Snapshots } from "../snapshots/snapshots.ts";
 import { FrozenCopies } from "./frozen.ts";
 import { Histories } from "./history.ts";

@@ -3,13 +3,13 @@ import { mkdirSync, readlinkSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { entryAt } from "../../base/files.ts";
+import { Queue } from "../../base/queues.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { launcherFor, mountOverlay, type Overlay, SYSTEM_PATH } from "../../host/local/overlay.ts";
 import { withinAny } from "../snapshots/disk.ts";
 import { headOf } from "../snapshots/git.ts";
 import { type Entry, find } from "../snapshots/listing.ts";
 import { applyChanges } from "../snapshots/merge.ts";
-import { Queues } from "../snapshots/queue.ts";
 import { isOfGit } from "../snapshots/snapshots.ts";
 import { WorkingTree } from "../snapshots/working-tree.ts";
 import { type Blueprint, build } from "./build.ts";
@@ -22,7 +22,7 @@ export type Removal = { removed: true } | { removed: false; reason: string; file
 export class Worktree {
   readonly id: string;
   record: WorktreeRecord | undefined;
-  private readonly queue = new Queues();
+  private readonly queue = new Queue();
   private readonly users = new Set<unknown>();
   private files: WorkingTree | undefined;
   private overlay: Overlay | undefined;
@@ -65,7 +65,7 @@ export class Worktree {
    * it was saved, and keeps of the copy only dependencies, caches and ignored files that it never had.
    */
   make(original: WorkingTree, blueprint: Blueprint): Promise<void> {
-    return this.inTurn(async () => {
+    return this.queue.run(async () => {
       if (this.isPresent) return;
       await this.clear();
       const { listing } = await original.snapshot("copy");
@@ -81,23 +81,23 @@ export class Worktree {
   /** Lends its files to `user`, until `release`. Undefined if it has none. */
   open(user: unknown, env: Env): Promise<WorkingTree | undefined> {
     this.users.add(user);
-    return this.inTurn(async () => (this.isPresent ? this.openNow(env) : undefined));
+    return this.queue.run(async () => (this.isPresent ? this.openNow(env) : undefined));
   }
 
   /** With no user left it holds no process and no memory. */
   release(user: unknown): Promise<void> {
     this.users.delete(user);
-    return this.inTurn(() => this.rest());
+    return this.queue.run(() => this.rest());
   }
 
   /** Resolves with a snapshot of its files as they are now, or as they were when it was freed. */
   save(env: Env): Promise<string> {
-    return this.inTurn(() => this.saveNow(env).finally(() => this.rest()));
+    return this.queue.run(() => this.saveNow(env).finally(() => this.rest()));
   }
 
   /** Saves its files and deletes them, unless they are in use or hold something that no snapshot can. */
   free(env: Env, { dryRun = false } = {}): Promise<Removal> {
-    return this.inTurn(async (): Promise<Removal> => {
+    return this.queue.run(async (): Promise<Removal> => {
       if (this.users.size > 0) return { removed: false, reason: "it is in use", files: [] };
       const files = this.isPresent ? await this.unsaved(env) : [];
       await this.rest();
@@ -111,7 +111,7 @@ export class Worktree {
 
   /** Gives up the repository and the work of one that is freed, if that is still `wanted`. `saved` stands in for them. */
   makeVoid(saved: string, wanted = () => true): Promise<boolean> {
-    return this.inTurn(async () => {
+    return this.queue.run(async () => {
       if (this.isPresent || this.isInUse || !wanted()) return false;
       this.storage.trash.add(join(this.own, "repository"));
       this.update({ isVoid: true, saved, head: undefined });
@@ -121,7 +121,7 @@ export class Worktree {
 
   /** For `Storage.delete`. */
   delete(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.queue.run(async () => {
       await this.unmount();
       this.record = undefined;
       this.storage.trash.add(this.own, dirname(this.top));
@@ -176,10 +176,6 @@ export class Worktree {
   write(record: WorktreeRecord): void {
     writeRecord(this.own, record);
     this.record = record;
-  }
-
-  private inTurn<T>(job: () => Promise<T>): Promise<T> {
-    return this.queue.run("", job);
   }
 
   private async openNow(env: Env): Promise<WorkingTree> {

@@ -1,10 +1,10 @@
 // The connections to hosts: one for each machine, made when it is first needed and again after it is lost.
 import { unlessAborted } from "../../base/abort.ts";
 import { type Clock, sleep } from "../../base/clock.ts";
+import { Queues } from "../../base/queues.ts";
 import { hasCode, messageOf } from "../../base/refusal.ts";
 import { Multiplexer } from "../../host/remote/channels.ts";
 import type { Connection, Connector } from "../../host/remote/connector.ts";
-import { Queues } from "../snapshots/queue.ts";
 
 /** How long a machine that cannot be reached is tried again, before the calls that wait for it fail. */
 export const RETRY_MINUTES = 10;

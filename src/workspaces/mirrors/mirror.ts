@@ -1,11 +1,11 @@
 // One worktree's copy on a host. The worktree here stays the record, so a mirror that is lost is simply made again.
 import { unlessAborted } from "../../base/abort.ts";
 import type { Env } from "../../base/env.ts";
+import { Queue } from "../../base/queues.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { ProtocolError } from "../../host/remote/answers.ts";
 import { ChannelClosed } from "../../host/remote/channels.ts";
 import type { Worktree } from "../copies/worktree.ts";
-import { Queues } from "../snapshots/queue.ts";
 import { WatchedFiles } from "./files.ts";
 import type { Line, Link } from "./links.ts";
 import type { ReplicaRules } from "./replica.ts";
@@ -32,7 +32,7 @@ export class Mirror {
   /** How many calls are under way or waiting, background commands included. */
   calls = 0;
   private session: Session | undefined;
-  private readonly queue = new Queues();
+  private readonly queue = new Queue();
 
   constructor(readonly site: MirrorSite) {}
 
@@ -45,7 +45,7 @@ export class Mirror {
   open(onWaiting: (reason: string) => void, signal: AbortSignal): Promise<Session> {
     if (this.session?.isOpen) return Promise.resolve(this.session);
     onWaiting(this.session ? "connecting again" : "connecting");
-    const opened = this.queue.run("", async () => {
+    const opened = this.queue.run(async () => {
       for (let attempt = 1; !this.session?.isOpen; attempt++) {
         try {
           this.session = await this.attach(onWaiting, signal);
@@ -62,7 +62,7 @@ export class Mirror {
   /** Deletes the files on the host, and gives the machine back unless other mirrors are on it. */
   close(): Promise<void> {
     const { link, worktree } = this.site;
-    return this.queue.run("", async () => {
+    return this.queue.run(async () => {
       const { session } = this;
       this.session = undefined;
       // A pod's files go with it, and what cannot be deleted now is swept by the host program later.

@@ -2,10 +2,11 @@
 //
 // Batches are counted, and a call or its result names the count that must be written before it. So changes travel
 // together with the call, at no round trip of their own, and a host can write nothing here unless a result is awaited.
+
+import { coalescing, Queues } from "../../base/queues.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Channel } from "../../host/remote/channels.ts";
-import { coalescing, Queues } from "../snapshots/queue.ts";
 import { isSameVersion, type Version } from "../snapshots/versions.ts";
 import { type Batch, CHANGES_MAX, receiveBatch, sendBatch } from "./batches.ts";
 import type { WatchedFiles } from "./files.ts";

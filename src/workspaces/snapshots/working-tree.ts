@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { entryAt } from "../../base/files.ts";
+import { coalescing } from "../../base/queues.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { readStored, withinAny, writeWhole } from "./disk.ts";
 import type { Repository } from "./git.ts";
 import { isIgnoredAlike, listIgnored } from "./ignored.ts";
 import { type Entry, find, type Skip } from "./listing.ts";
-import { coalescing } from "./queue.ts";
 import { saveListing } from "./save.ts";
 import { scan } from "./scan.ts";
 import type { Details, Snapshot, Snapshots } from "./snapshots.ts";

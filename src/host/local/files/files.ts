@@ -1,14 +1,16 @@
+import { Queues } from "../../../base/queues.ts";
 import type { ChangeRequest, ListRequest, ReadRequest, SearchRequest } from "../../files.ts";
+import { resolveLinks } from "../links.ts";
 import { changeFile } from "./change.ts";
 import { explainingErrors } from "./errors.ts";
 import { Planner } from "./planner.ts";
 import { readPage } from "./read.ts";
-import { FileTurns } from "./replace-file.ts";
 import { Ripgrep } from "./ripgrep.ts";
 
 /** The work of the file tools on this machine. */
 export class LocalFiles {
-  private readonly turns = new FileTurns();
+  /** By real path, so that changes to one file take turns under any name. */
+  private readonly changes = new Queues();
   private readonly planner = new Planner();
   private readonly ripgrep = new Ripgrep();
 
@@ -17,9 +19,10 @@ export class LocalFiles {
   }
 
   change(request: ChangeRequest, signal: AbortSignal) {
-    return explainingErrors(request, () =>
-      this.turns.take(request.path, (target) => changeFile(target, request, this.planner, signal)),
-    );
+    return explainingErrors(request, () => {
+      const target = resolveLinks(request.path);
+      return this.changes.run(target, () => changeFile(target, request, this.planner, signal));
+    });
   }
 
   listFiles(request: ListRequest, signal: AbortSignal) {

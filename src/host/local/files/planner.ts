@@ -1,3 +1,4 @@
+import { Queue } from "../../../base/queues.ts";
 import { Refusal } from "../../../base/refusal.ts";
 import { packageRoot } from "../../../base/root.ts";
 import type { WireError } from "../../../base/wire.ts";
@@ -10,16 +11,13 @@ export type ThreadAnswer = { plan: Plan } | { refusal: WireError } | { fault: { 
 
 /** Plans large changes in a thread, one at a time, since each takes many times its file's size in memory. */
 export class Planner {
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly large = new Queue();
 
   plan(request: PlanRequest, signal: AbortSignal): Promise<Plan> {
     const { change } = request.request;
     const bytes = (request.sourceBytes ?? 0) + (change.kind === "write" ? change.content.length : 0);
     if (bytes <= SMALL_BYTES_MAX) return planChange(request);
-    const start = () => planInThread(request, signal);
-    const turn = this.last.then(start, start);
-    this.last = Promise.allSettled([turn]).then(() => undefined);
-    return turn;
+    return this.large.run(() => planInThread(request, signal));
   }
 }
 

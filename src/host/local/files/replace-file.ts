@@ -4,24 +4,6 @@ import { access, mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { statIfAny } from "../../../base/files.ts";
 import { hasCode, Refusal } from "../../../base/refusal.ts";
-import { resolveLinks } from "../links.ts";
-
-export class FileTurns {
-  private readonly lastTurns = new Map<string, Promise<unknown>>();
-
-  /** Runs `work` on the file that `path` leads to, after all earlier work on that file under any name. */
-  async take<T>(path: string, work: (target: string) => Promise<T>): Promise<T> {
-    const target = resolveLinks(path);
-    const start = () => work(target);
-    const turn = (this.lastTurns.get(target) ?? Promise.resolve()).then(start, start);
-    this.lastTurns.set(target, turn);
-    try {
-      return await turn;
-    } finally {
-      if (this.lastTurns.get(target) === turn) this.lastTurns.delete(target);
-    }
-  }
-}
 
 /**
  * `seen` is the file as it was when `content` was derived from it; if a program has changed it since, that change wins.

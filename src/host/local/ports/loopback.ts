@@ -2,8 +2,10 @@
 //
 // Its offline sandboxed commands run inside a private network. The others, which have `network` or no sandbox, run
 // outside, in the machine's. A service's ports are relayed from its side to the other, under the same numbers.
+
 import { sleep, systemClock } from "../../../base/clock.ts";
 import { lazy } from "../../../base/lazy.ts";
+import { Queue } from "../../../base/queues.ts";
 import type { CommandRequest, ServicePort, ServiceWatcher } from "../../commands.ts";
 import type { Processes } from "../processes/owned.ts";
 import type { Route } from "./bridge.ts";
@@ -42,7 +44,7 @@ export class Loopback {
     this.inside = await PrivateLoopback.open(this.firstRequest);
     return this.inside;
   });
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly updates = new Queue();
   private sockets = 0;
   private routed = "[]";
 
@@ -72,7 +74,7 @@ export class Loopback {
       }
     } finally {
       this.services.delete(service);
-      await this.turn;
+      await this.updates.drained();
       for (const port of service.ports.values()) port.close?.();
       await this.update([]);
     }
@@ -84,7 +86,7 @@ export class Loopback {
 
   /** Looks at these services again, and makes the relays match. Updates take turns. */
   private update(services: Service[]): Promise<void> {
-    const done = this.turn.then(async () => {
+    return this.updates.run(async () => {
       const changed: Service[] = [];
       for (const service of services)
         if (this.services.has(service) && (await this.look(service))) changed.push(service);
@@ -93,8 +95,6 @@ export class Loopback {
         watcher.onPorts([...ports.values()].map(({ port, url, isShadowed }) => ({ port, url, isShadowed })));
       }
     });
-    this.turn = Promise.allSettled([done]);
-    return done;
   }
 
   /** Whether its ports have changed. */

@@ -17,16 +17,34 @@ export class Queues {
   }
 }
 
+/** `Queues` with one key. */
+export class Queue {
+  private readonly queues = new Queues();
+
+  get isEmpty(): boolean {
+    return this.queues.isEmpty;
+  }
+
+  run<T>(job: () => Promise<T>): Promise<T> {
+    return this.queues.run("", job);
+  }
+
+  /** Resolves once the jobs that it has now have ended, however. */
+  drained(): Promise<void> {
+    return this.run(() => Promise.resolve());
+  }
+}
+
 /**
  * Runs all jobs one at a time, and lets callers with one key share a job that has not begun yet. None gets the result
  * of a job older than its call.
  */
 export function coalescing<T>(): (key: string, job: () => Promise<T>) => Promise<T> {
-  const queues = new Queues();
+  const queue = new Queue();
   const waiting = new Map<string, Promise<T>>();
   return (key, job) =>
     waiting.getOrInsertComputed(key, () =>
-      queues.run("", async () => {
+      queue.run(async () => {
         // Lets the other calls of the same step arrive.
         await new Promise(setImmediate);
         waiting.delete(key);
