@@ -1,6 +1,7 @@
 // The one way in which a tool is run, whichever engine asks: find, parse, judge, perform, store.
 
 import { relative } from "node:path";
+import { isInside } from "../../base/files.ts";
 import { parseInput } from "../../base/input.ts";
 import type { Call, Result } from "../../base/message.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
@@ -165,8 +166,10 @@ async function withoutSecrets(output: Returned<Answered>, accesses: Access[], co
   return { ...output, text: await hideSecrets(output.text, accesses, context) };
 }
 
+/** What an agent writes in its temporary folder is not its work. */
 function editsAmong(accesses: Access[], { scope }: CallContext): string[] {
-  return accesses.flatMap((access) => (access.kind === "edit" ? relative(scope.root, access.path) : []));
+  const paths = accesses.flatMap((access) => (access.kind === "edit" ? access.path : []));
+  return paths.filter((path) => !isInside(path, scope.temp)).map((path) => relative(scope.root, path));
 }
 
 export function errorOutput(error: unknown): Output {
