@@ -1,6 +1,5 @@
 // Looking at the file system, where finding nothing is an answer and not an error.
-import { lstatSync, readFileSync, type Stats, statSync } from "node:fs";
-import { stat } from "node:fs/promises";
+import { promises as fs, lstatSync, readFileSync, type Stats, statSync } from "node:fs";
 import { isAbsolute, join, relative } from "node:path";
 import { hasCode } from "./refusal.ts";
 
@@ -39,7 +38,7 @@ export function targetAt(path: string): Stats | undefined {
 /** Like `targetAt`, for a caller that must tell a missing file from one that is out of reach: only the first is no error. */
 export async function statIfAny(path: string): Promise<Stats | undefined> {
   try {
-    return await stat(path);
+    return await fs.stat(path);
   } catch (error) {
     if (hasCode(error, "ENOENT")) return undefined;
     throw error;

@@ -1,4 +1,4 @@
-import { stat } from "node:fs/promises";
+import { promises as fs } from "node:fs";
 import type { Image } from "./message.ts";
 import { messageOf, Refusal } from "./refusal.ts";
 
@@ -17,7 +17,7 @@ export function isImage(bytes: Uint8Array): boolean {
 
 /** The image at `path`, fit for a model, or undefined if the file is something else. Content decides, not the name. */
 export async function readImage(path: string): Promise<Image | undefined> {
-  const stats = await stat(path);
+  const stats = await fs.stat(path);
   const file = Bun.file(path);
   if (!stats.isFile() || !isImage(await file.slice(0, SIGNATURE_BYTES).bytes())) return undefined;
   if (stats.size > SOURCE_MB_MAX * 1e6) {

@@ -1,7 +1,6 @@
 // Each agent's temporary folder.
 
-import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
-import { readdir, rm } from "node:fs/promises";
+import { promises as fs, mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { entryAt } from "../base/files.ts";
@@ -39,12 +38,12 @@ export class TempFolders {
 
   /** A quiet agent's files stay for a day, since it may be woken. */
   async release({ id, state }: Agent): Promise<void> {
-    if (state === "closed") await rm(this.of(id), { recursive: true, force: true });
+    if (state === "closed") await fs.rm(this.of(id), { recursive: true, force: true });
     const now = this.deps.clock.now();
     if (now - this.sweptAt < SWEEP_EVERY_MS) return;
     this.sweptAt = now;
     const top = this.of("");
-    for (const name of await readdir(top)) {
+    for (const name of await fs.readdir(top)) {
       const changedAt = entryAt(join(top, name))?.mtimeMs ?? now;
       if (now - changedAt <= UNUSED_MS_MAX) continue;
       const agent = this.deps.store.read.agents.find(name);
@@ -52,7 +51,7 @@ export class TempFolders {
       // A folder that no agent here owns may be another home's, whose work could last for days.
       const unusedMsMax = agent ? UNUSED_MS_MAX : 7 * UNUSED_MS_MAX;
       const isInUse = agent?.needsCleanup || this.deps.store.read.jobs.of(name).length > 0;
-      if (!isInUse && now - usedAt > unusedMsMax) await rm(this.of(name), { recursive: true, force: true });
+      if (!isInUse && now - usedAt > unusedMsMax) await fs.rm(this.of(name), { recursive: true, force: true });
     }
   }
 }

@@ -3,6 +3,7 @@ import {
   chmodSync,
   constants,
   copyFileSync,
+  promises as fs,
   linkSync,
   lstatSync,
   mkdirSync,
@@ -10,7 +11,6 @@ import {
   rmSync,
   symlinkSync,
 } from "node:fs";
-import { copyFile } from "node:fs/promises";
 import { entryAt, ifReachable } from "../../base/files.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { libc } from "../../host/local/libc.ts";
@@ -97,7 +97,7 @@ export function copyFiles(wanted: Entry, route: Route): Promise<Entry> {
 export async function copyOne(source: string, target: string, listed: { mode: number; size: number }) {
   try {
     if (isLink(listed)) symlinkSync(readlinkSync(source, "buffer"), target);
-    else if (listed.size > INLINE_BYTES_MAX) await copyFile(source, target, constants.COPYFILE_FICLONE);
+    else if (listed.size > INLINE_BYTES_MAX) await fs.copyFile(source, target, constants.COPYFILE_FICLONE);
     else copyFileSync(source, target, constants.COPYFILE_FICLONE);
     return true;
   } catch (error) {

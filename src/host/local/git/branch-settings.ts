@@ -1,6 +1,6 @@
 // Carries what git set about branches in the sandbox's copy of the config over to the real one.
 
-import { readFile } from "node:fs/promises";
+import { promises as fs } from "node:fs";
 import type { Env } from "../../../base/env.ts";
 import { entryAt } from "../../../base/files.ts";
 import { oneLine } from "../../../base/text.ts";
@@ -22,7 +22,7 @@ export async function keepBranchSettings(configs: Configs, env: Env): Promise<st
   if (!sizes.every((entry) => entry?.isFile() && entry.size <= CONFIG_BYTES_MAX)) return undefined;
   if ((await Bun.file(configs.before).text()) === (await Bun.file(configs.after).text())) return undefined;
 
-  const read = async (path: string) => settingsOf(await readFile(path), env);
+  const read = async (path: string) => settingsOf(await fs.readFile(path), env);
   const [before, after, real] = await Promise.all([read(configs.before), read(configs.after), read(configs.real)]);
   const keys = new Set([...before.keys(), ...after.keys()]);
   const lost: string[] = [];
