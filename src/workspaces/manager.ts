@@ -8,7 +8,7 @@ import type { Agent } from "../core/store/agents.ts";
 import type { CoreServices } from "../core/supervisor/core-services.ts";
 import type { Run } from "../core/supervisor/engine.ts";
 import { showsQueued } from "../core/supervisor/queued.ts";
-import type { Placed, Placement, Unplaced, WorkspaceProvider } from "../core/supervisor/workspace-provider.ts";
+import type { HostlessContext, Placed, Placement, WorkspaceProvider } from "../core/supervisor/workspace-provider.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import { authorityOf } from "../core/tree/profiles.ts";
 import type { RunEnding } from "../core/tree/runs.ts";
@@ -215,7 +215,7 @@ export class WorkspaceManager implements WorkspaceProvider {
     };
   }
 
-  hostOf(agent: Agent, context: Unplaced): Host {
+  hostOf(agent: Agent, context: HostlessContext): Host {
     return agent.workspace.host ? this.mirrors().hostFor(agent, context) : this.deps.host;
   }
 

@@ -147,8 +147,8 @@ export function free(deps: WorkspaceDeps, owner: Agent, options?: { dryRun?: boo
   const worktree = worktreeOf(deps, owner);
   return oneMergeAtATime(deps, worktree.top, async () => {
     // An agent that wakes after this look queues behind the removal, and brings the worktree back.
-    const user = activeAgentIn(deps, worktree.top);
-    if (user) return { removed: false, reason: `${user.id} is working in it`, files: [] };
+    const active = activeAgentIn(deps, worktree.top);
+    if (active) return { removed: false, reason: `${active.id} is working in it`, files: [] };
     const saved = worktree.record?.saved;
     const removal = await worktree.free(deps.environments.programEnvOf(owner.rootId), options);
     // Something has written to it since it was last counted.

@@ -35,7 +35,7 @@ export interface Placed {
 }
 
 /** What an agent's calls are made with, but for their host. */
-export type Unplaced = Omit<ToolContext, "host" | "background">;
+export type HostlessContext = Omit<ToolContext, "host" | "background">;
 
 export interface WorkspaceProvider {
   /** At boot, before any run, and again whenever a secret that it lacked may have come. */
@@ -60,7 +60,7 @@ export interface WorkspaceProvider {
   release(agent: Agent): Promise<void>;
   scopeOf(agent: Agent): Scope;
   /** Where the agent's calls in the files at `context.scope.root` are carried out. */
-  hostOf(agent: Agent, context: Unplaced): Host;
+  hostOf(agent: Agent, context: HostlessContext): Host;
   /** The environment of the agent's commands. */
   envOf(agent: Agent, env: Env): Env;
 }

@@ -88,7 +88,8 @@ export class Http {
       return served;
     });
     clock.after(LINK_MS, this.hold());
-    const path = server ? `opencode/${encodeURIComponent(server.url)}` : agent ? `agents/${agent.id}` : "";
+    const agentPath = agent ? `agents/${agent.id}` : "";
+    const path = server ? `opencode/${encodeURIComponent(server.url)}` : agentPath;
     return { url: `http://127.0.0.1:${address.port}/${path}#token=${address.token}` };
   }
 

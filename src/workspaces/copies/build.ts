@@ -10,7 +10,7 @@ import { copyRepository, historiesBorrowed, strayPointers } from "./repository.t
 import type { SharedStorage } from "./shared.ts";
 import { restampUvPackages } from "./uv.ts";
 
-export interface Blueprint {
+export interface CopyOptions {
   /** The top of the user's folder that it is a copy of. */
   project: string;
   /** Its commands will see it at that path. One that is not is always an ordinary folder. */
@@ -22,48 +22,54 @@ export interface Blueprint {
 }
 
 /** The worktree that is being built. It has no files yet, but may have a repository set aside. */
-interface Site {
+interface Destination {
   top: string;
   own: string;
   mount(frozen: string): Promise<void>;
 }
 
 /** `original` is a deep listing of the files at `from`. The caller has the project's turn at freezing. */
-export async function build(storage: SharedStorage, site: Site, from: string, original: Entry, blueprint: Blueprint) {
-  const { top, own } = site;
+export async function build(
+  storage: SharedStorage,
+  destination: Destination,
+  from: string,
+  original: Entry,
+  options: CopyOptions,
+) {
+  const { top, own } = destination;
   for (const folder of [dirname(top), own]) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const isSmall = isLight(weigh(original));
   const clones = !isSmall && canClone(from, original, join(own, "draft"));
   const { wanted, omitted } = copyable(original, clones ? Infinity : COPIED_BYTES_MAX);
-  const overlays = !isSmall && !clones && blueprint.isMounted && (await storage.canOverlay());
-  const frozen = overlays ? await storage.frozen.near(blueprint.project, from, wanted) : undefined;
+  const overlays = !isSmall && !clones && options.isMounted && (await storage.canOverlay());
+  const frozen = overlays ? await storage.frozen.near(options.project, from, wanted) : undefined;
   const present = frozen === undefined ? undefined : storage.frozen.listingOf(frozen);
 
-  const lender = { histories: storage.histories, isPrivate: isInside(from, join(storage.home, "worktrees")) };
+  const sharing = { histories: storage.histories, isPrivate: isInside(from, join(storage.home, "worktrees")) };
   const [repository, draft] = [join(own, "repository"), join(own, "draft")];
-  if (!entryAt(repository) && (await copyRepository(from, draft, lender))) renameSync(draft, repository);
+  if (!entryAt(repository) && (await copyRepository(from, draft, sharing))) renameSync(draft, repository);
   const writable = frozen ? join(own, "upper") : top;
   mkdirSync(writable, { mode: wanted.mode & 0o777 });
   if (entryAt(repository)) renameSync(repository, join(writable, ".git"));
-  if (frozen) await site.mount(frozen);
+  if (frozen) await destination.mount(frozen);
 
   const listing = await copyFiles(wanted, { from, to: top, present });
   const strays = strayPointers(from, wanted);
   for (const folder of strays) {
     rmSync(join(top, folder, ".git"), { force: true });
-    await copyRepository(join(from, folder), join(top, folder, ".git"), lender);
+    await copyRepository(join(from, folder), join(top, folder, ".git"), sharing);
   }
-  if (blueprint.isMounted) leavePlaceholders(top, omitted);
+  if (options.isMounted) leavePlaceholders(top, omitted);
   else relocateFiles(listing, from, top);
-  restampUvPackages(listing, from, top, blueprint.isMounted ? blueprint.project : top);
+  restampUvPackages(listing, from, top, options.isMounted ? options.project : top);
   const reasons = omitted.map(([path, { skipped }]): [string, Skip] => [path, skipped as Skip]);
   const gitDirs = ["", ...strays].map((folder) => join(top, folder, ".git"));
   const borrowed = gitDirs.flatMap((gitDir) => historiesBorrowed(gitDir, storage.histories));
   return {
     listing,
-    borrowed: [...new Set([...(blueprint.borrowed ?? []), ...borrowed])],
+    borrowed: [...new Set([...(options.borrowed ?? []), ...borrowed])],
     frozen,
-    omitted: [...(blueprint.lacking ?? []), ...reasons],
+    omitted: [...(options.lacking ?? []), ...reasons],
     filesCopied: weigh(wanted, present).entries,
   };
 }

@@ -16,26 +16,26 @@ const SHARED = /^(objects|refs|packed-refs|reftable|config|hooks|info|logs|shall
 /** A copy has new inodes and change times. Git would read every file again to find that nothing differs. */
 const SETTINGS = "\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n";
 
-export interface Lender {
+export interface ObjectSharing {
   histories: Histories;
   /** The repository is a private one itself, so its objects are few and may be written to. They are copied. */
   isPrivate: boolean;
 }
 
 /** Makes `to` a `.git` like that of the working files at `top`. False if they have none. */
-export async function copyRepository(top: string, to: string, lender: Lender): Promise<boolean> {
+export async function copyRepository(top: string, to: string, sharing: ObjectSharing): Promise<boolean> {
   const folders = gitFoldersOf(top);
   if (!folders) return false;
   const { own, common } = folders;
-  await copyFolder(common, to, lender, (name) => own === common || SHARED.test(name));
-  if (own !== common) await copyFolder(own, to, { ...lender, isPrivate: true }, (name) => name !== "reftable");
+  await copyFolder(common, to, sharing, (name) => own === common || SHARED.test(name));
+  if (own !== common) await copyFolder(own, to, { ...sharing, isPrivate: true }, (name) => name !== "reftable");
   for (const gitDir of withSubmodules(to)) {
     // Git finds the working files without these. `git submodule update` would write the first again, and may not.
     for (const name of ["config", "config.worktree"]) {
       const settings = textAt(join(gitDir, name));
       if (settings) writeWhole(join(gitDir, name), `${settings.replace(/^\s*(worktree|bare)\s*=.*\n?/gim, "")}\n`);
     }
-    if (!lender.isPrivate) appendFileSync(join(gitDir, "config"), SETTINGS);
+    if (!sharing.isPrivate) appendFileSync(join(gitDir, "config"), SETTINGS);
   }
   return true;
 }
@@ -52,10 +52,10 @@ export function historiesBorrowed(gitDir: string, histories: Histories): string[
     .filter((folder) => dirname(folder) === histories.folder);
 }
 
-async function copyFolder(from: string, to: string, lender: Lender, isWanted = (_name: string) => true) {
+async function copyFolder(from: string, to: string, sharing: ObjectSharing, isWanted = (_name: string) => true) {
   const names = namesIn(from);
   const isGitFolder = names.includes("HEAD") && (names.includes("objects") || names.includes("commondir"));
-  const isLent = isGitFolder && !lender.isPrivate;
+  const isLent = isGitFolder && !sharing.isPrivate;
   const turn = takingTurns();
   mkdirSync(to, { recursive: true });
   for (const name of names.filter(isWanted)) {
@@ -64,13 +64,13 @@ async function copyFolder(from: string, to: string, lender: Lender, isWanted = (
     const [source, target] = [join(from, name), join(to, name)];
     const stat = entryAt(source);
     await turn();
-    if (stat?.isDirectory()) await copyFolder(source, target, lender);
+    if (stat?.isDirectory()) await copyFolder(source, target, sharing);
     // Git trusts what the index says of a file only if the index is the newer, so it must keep its time.
     else if ((stat?.isFile() || stat?.isSymbolicLink()) && (await copyOne(source, target, stat)))
       copyTimes(source, target);
   }
   // After the refs, so that all which they name is held.
-  if (isLent) writeAlternates(join(to, "objects"), [await lender.histories.hold(from)]);
+  if (isLent) writeAlternates(join(to, "objects"), [await sharing.histories.hold(from)]);
 }
 
 /**

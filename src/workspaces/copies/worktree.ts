@@ -12,7 +12,7 @@ import { type Entry, find } from "../snapshots/listing.ts";
 import { applyChanges } from "../snapshots/merge.ts";
 import { isOfGit } from "../snapshots/snapshots.ts";
 import { WorkingTree } from "../snapshots/working-tree.ts";
-import { type Blueprint, build } from "./build.ts";
+import { build, type CopyOptions } from "./build.ts";
 import { readRecord, type WorktreeRecord, writeRecord } from "./record.ts";
 import type { SharedStorage } from "./shared.ts";
 
@@ -64,13 +64,13 @@ export class Worktree {
    * Gives it its files, unless it has them: a copy of `original` as that is now. One that was freed is then put back as
    * it was saved, and keeps of the copy only dependencies, caches and ignored files that it never had.
    */
-  make(original: WorkingTree, blueprint: Blueprint): Promise<void> {
+  make(original: WorkingTree, options: CopyOptions): Promise<void> {
     return this.queue.run(async () => {
       if (this.isPresent) return;
       await this.clear();
       const { listing } = await original.snapshot("copy");
       try {
-        await this.storage.freezing.run(blueprint.project, () => this.fill(original, listing, blueprint));
+        await this.storage.freezing.run(options.project, () => this.fill(original, listing, options));
       } catch (error) {
         await this.clear();
         throw error;
@@ -247,18 +247,18 @@ export class Worktree {
     this.storage.trash.add(dirname(this.top), ...leftovers);
   }
 
-  private async fill(original: WorkingTree, listing: Entry, blueprint: Blueprint): Promise<void> {
+  private async fill(original: WorkingTree, listing: Entry, options: CopyOptions): Promise<void> {
     const { storage, top, own, record } = this;
     const earlier = record?.isVoid ? undefined : record;
-    const site = { top, own, mount: (frozen: string) => this.mount(frozen) };
-    const { frozen, omitted, borrowed, ...built } = await build(storage, site, original.top, listing, blueprint);
+    const destination = { top, own, mount: (frozen: string) => this.mount(frozen) };
+    const { frozen, omitted, borrowed, ...built } = await build(storage, destination, original.top, listing, options);
     const files = this.workingTree(original.env, frozen);
     files.inherit(original, built.listing, built.filesCopied);
     const copied = (await files.snapshot()).id;
     const saved = earlier ? await restore(files, copied, earlier.saved) : copied;
     const head = earlier ? earlier.head : files.repository && (await headOf(files.repository));
     const { name, wasUsed, isVoid, turn, fromHost } = record ?? {};
-    const lasting = { project: blueprint.project, name, wasUsed, isVoid, turn, fromHost, saved, head };
+    const lasting = { project: options.project, name, wasUsed, isVoid, turn, fromHost, saved, head };
     const given = find(built.listing, isUnsaved).map(([path, entry]) => describeUnsaved(path, entry));
     this.files = files;
     this.write({

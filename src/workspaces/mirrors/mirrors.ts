@@ -8,7 +8,7 @@ import { loadSettings } from "../../config/settings.ts";
 import { userSkillFolders } from "../../config/skills.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import { showsHeld } from "../../core/supervisor/queued.ts";
-import type { Unplaced } from "../../core/supervisor/workspace-provider.ts";
+import type { HostlessContext } from "../../core/supervisor/workspace-provider.ts";
 import { authorityOf } from "../../core/tree/profiles.ts";
 import { isActive } from "../../core/tree/states.ts";
 import type { Connector } from "../../host/remote/connector.ts";
@@ -47,7 +47,7 @@ export class Mirrors {
   ) {}
 
   /** For the files at `context.scope.root`. Nothing is connected until it is used. */
-  hostFor(agent: Agent, context: Unplaced): RemoteHost {
+  hostFor(agent: Agent, context: HostlessContext): RemoteHost {
     const { deps } = this;
     const caller = this.callerOf(agent, context);
     const setUpIfNew = async (session: Session, signal: AbortSignal) => {
@@ -153,7 +153,7 @@ export class Mirrors {
     return hidden.filter((path) => isInside(path, top)).map((path) => relative(top, path));
   }
 
-  private callerOf(agent: Agent, context: Unplaced): RemoteCaller {
+  private callerOf(agent: Agent, context: HostlessContext): RemoteCaller {
     const { scope, env, signal } = context;
     const { root, temp, checkout, home } = scope;
     const show = showsHeld(this.deps.feed, agent.id);
