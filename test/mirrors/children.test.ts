@@ -187,7 +187,10 @@ test("a service's port is forwarded, and its agent's commands reach it there", a
   await using team = new BoxTeam({ files: { "server.js": server } });
   const ask = `bun -e 'console.log(await (await fetch("http://127.0.0.1:" + (process.env.PORT ?? 4567))).text())'`;
   await team.lead([
-    remote("kid", [call("bash", { command: "bun server.js", background: "service" }), bash(ask)]),
+    remote("kid", [
+      call("bash", { command: "bun server.js", background: "service" }),
+      bash(`until ${ask} 2>/dev/null; do sleep 0.1; done`),
+    ]),
     WAIT,
   ]);
 

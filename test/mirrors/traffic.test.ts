@@ -107,3 +107,30 @@ test("a daemon that is killed takes its remote commands with it, and the next on
   expect(cutOff).toStartWith("Coppice restarted during this call");
   expect(listed).toBe("README.md\nkept");
 });
+
+test.each([
+  ["with no commit", "rm -rf .git && git init -q", "0"],
+  [
+    "that is shallow",
+    "mv .git ../full && git clone -q --no-checkout --depth=1 file://$PWD/../full c && mv c/.git .",
+    "1",
+  ],
+  [
+    "that is a linked worktree",
+    "mv .git ../main && git -C ../main worktree add -q --no-checkout ../linked && mv ../linked/.git . && git worktree repair",
+    "2",
+  ],
+])("git works there in a repository %s", async (_, reshape, commits) => {
+  await using team = new BoxTeam();
+  team.git("commit", "-qm", "Second", "--allow-empty");
+  expect(Bun.spawnSync(["bash", "-c", reshape], { cwd: team.project, env: team.env }).exitCode).toBe(0);
+  const work =
+    "git log --oneline 2>/dev/null | wc -l; touch new; git add -A; git commit -qm New; git fsck --no-dangling";
+
+  await team.lead([remote("kid", [bash(work)]), WAIT]);
+
+  expect(await team.results("kid")).toEqual([commits]);
+  const path = (await team.coppice("path", "kid")).stdout.trim();
+  expect(team.git("-C", path, "ls-tree", "--name-only", "HEAD")).toBe("README.md\nnew");
+  expect(team.git("-C", path, "fsck", "--no-dangling")).toBe("");
+});

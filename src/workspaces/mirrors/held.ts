@@ -1,4 +1,4 @@
-// A note on disk for each worktree that may have a machine, so that one which a daemon could not give back is not forgotten.
+// A note on disk for each worktree that may have a machine, so that the next daemon gives back what this one could not.
 import { rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { entryAt, textAt } from "../../base/files.ts";

@@ -11,13 +11,13 @@ import { resolveThere } from "./resolve.ts";
 import type { Session } from "./session.ts";
 
 const OUTCOME_UNKNOWN =
-  "This call may have run, in part or whole, and its changes to the workspace may be lost. Those of earlier calls are " +
-  "kept. The next call connects again.";
+  "This call may have run, in part or whole, and its changes to the workspace may be lost. " +
+  "Those of earlier calls are kept. The next call connects again.";
 
 export class RemoteHost implements Host {
   /** Where each path was said to lead when it was judged. */
   private readonly judged = new Map<string, string>();
-  /** A search is of the files that were just listed. A host chooses their names, so those must not choose the machine. */
+  /** A search goes where its files were listed. A host chooses their names, so those must not choose the machine. */
   private hasListedHere = false;
 
   constructor(

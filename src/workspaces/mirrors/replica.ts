@@ -1,4 +1,4 @@
-// Keeps a worktree and its mirror alike. Each side runs one of these, and they pass batches of changes over one channel.
+// Keeps a worktree and its mirror alike. Each side runs one of these, and they pass changes over one channel.
 //
 // Batches are counted, and a call or its result names the count that must be written before it. So changes travel
 // together with the call, at no round trip of their own, and a host can write nothing here unless a result is awaited.

@@ -9,7 +9,7 @@ import type { Session } from "./session.ts";
 
 const REMEMBERED_MAX = 1000;
 
-/** `local` is what this machine says of each path. An answer may be stale, so the host checks it when a file is used. */
+/** `local` is what this machine says of each path. An answer may be stale, so the host checks it on use. */
 export async function resolveThere(
   { paths, isForCommand }: ResolveRequest,
   local: ResolvedPath[],

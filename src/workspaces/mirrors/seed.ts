@@ -2,6 +2,7 @@
 import { basename, dirname, join, relative } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { textAt } from "../../base/files.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { TIPS_MAX } from "../../host/remote/answers.ts";
 import type { Channel } from "../../host/remote/channels.ts";
 import type { Pack } from "../../host/remote/requests.ts";
@@ -59,6 +60,8 @@ async function settingsOf(repository: Repository): Promise<string> {
   const lines = fields(await git(repository, ["config", "--list", "-z"])).flatMap((entry) => {
     const [key = "", value = "true"] = entry.split("\n");
     const [, section, name, variable] = /^([^.]+)(?:\.(.+))?\.([^.]+)$/.exec(key) ?? [];
+    if (key === "extensions.objectformat" && value !== "sha1")
+      throw new Refusal("host_unusable", `A host cannot hold a ${value} repository. Work on it on this machine.`);
     if (!SETTINGS_SENT.some((pattern) => pattern.test(key))) return [];
     const withoutLogin = value.replace(/^(https?:\/\/)[^/]*@/i, "$1");
     return `[${section}${name ? ` ${quoted(name)}` : ""}]\n\t${variable} = ${quoted(withoutLogin)}\n`;

@@ -103,7 +103,7 @@ export class Session {
 
   /**
    * One round trip. The host has the worktree's changes before it acts, and the worktree has the host's before this
-   * ends. After a `ChannelClosed` or a `ProtocolError`, the call may or may not have been made, and the session is over.
+   * ends. After a `ChannelClosed` or a `ProtocolError`, the call may have been made, and the session is over.
    */
   async call<Method extends keyof Methods>(method: Method, request: Methods[Method], options: CallOptions) {
     const { signal, real } = options;
