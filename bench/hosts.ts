@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { wiredTeam } from "../test/hosts/wire.ts";
 import { call, gate } from "../test/support/scene.ts";
 import { bash, child, orders, WAIT } from "../test/workspaces/team.ts";
-import { medianMs, rounded } from "./figures.ts";
+import { median, medianMs, rounded } from "./figures.ts";
 import { cpuSeconds, megabytes, processesOf, total } from "./processes.ts";
 
 const DELAY_MS = 50;
@@ -30,14 +30,14 @@ async function latency(kind, host) {
   const { team, wire, machine } = rig;
   await team.start(orders(worker("kid", 200, host), WAIT));
   let reply = await asked.promise;
-  const stepMs = (calls) =>
+  const stepMs = (calls, tries = TRIES) =>
     medianMs(
       async () => {
         asked = Promise.withResolvers();
         reply(calls);
         reply = await asked.promise;
       },
-      { tries: TRIES },
+      { tries },
     );
   const commandMs = async (command) => (await stepMs(Array(COMMANDS).fill(command))) / COMMANDS;
   await commandMs(WRITING);
@@ -53,7 +53,11 @@ async function latency(kind, host) {
   row["kubectl exec or ssh, ms"] = await medianMs(() => Bun.spawn(argv, { env: team.env }).exited, { tries: TRIES });
   wire.delayMs = DELAY_MS;
   row["round trips of a command"] = rounded(((await commandMs(WRITING)) - near.writing) / DELAY_MS);
-  row["delayed step, ms"] = await stepMs([...reads, WRITING]);
+  const delayed = [];
+  for (let count = 0; count < 5 * TRIES; count++) delayed.push(await stepMs([...reads, WRITING], 1));
+  row["delayed step, ms"] = median(delayed);
+  // On a busy machine, this is nearer to what the network costs.
+  row["its fastest, ms"] = Math.min(...delayed);
   wire.delayMs = 0;
   await team.client.call("close", { target: "kid" });
   return row;

@@ -125,6 +125,7 @@ export class Multiplexer {
   private reason: string | undefined;
   private readonly channels = new Map<number, Channel>();
   private lastId = 0;
+  private readonly outbox: Buffer[] = [];
   private chunks: Buffer[] = [];
   private heldBytes = 0;
   private neededBytes = HEADER_BYTES;
@@ -174,8 +175,14 @@ export class Multiplexer {
     frame.writeUInt32BE(id, 1);
     frame.writeUInt32BE(text.length, 5);
     frame.writeUInt32BE(bytes.length, 9);
-    if (this.isOpen) this.output.write(frame);
+    if (this.outbox.push(frame) === 1) setImmediate(() => this.sendOutbox());
     return frame.length;
+  }
+
+  /** The frames of one turn go in one write, and so in few packets, none of which waits for another's receipt. */
+  private sendOutbox(): void {
+    const frames = this.outbox.splice(0);
+    if (this.isOpen) this.output.write(Buffer.concat(frames));
   }
 
   private beat(): void {
