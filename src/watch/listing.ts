@@ -1,13 +1,13 @@
 // Learns which conversations a server has and which are busy, within fixed limits, and says where one cut it short.
 import { plural } from "../base/text.ts";
 import type { Session } from "./evidence.ts";
+import { chooseFolders, type Folders } from "./folders.ts";
 import { CHILDREN_MAX, Id, ignoreBadAnswer, type Server } from "./server.ts";
 
 const SESSIONS_MAX = 200;
 const LOOKUPS_MAX = 50;
 const BUSY_MAX = 2000;
-const FOLDERS_MAX = 8;
-/** How far back the last used folders are looked for. */
+/** How far back folders are looked for. */
 const FOLDER_SEARCH_MAX = 5000;
 
 export interface Scope {
@@ -24,8 +24,8 @@ export class Listing {
   /** The conversations that may have children which are not listed. */
   readonly incomplete = new Set<string>();
   readonly notices = new Set<string>();
-  /** Those whose status is asked for, where the server gives it by folder. */
-  private folders: string[] = [];
+  /** Set where the server gives status by folder. */
+  folders: Folders | undefined;
   /** Every conversation that changed after this is listed. */
   private cutAt = -Infinity;
 
@@ -50,7 +50,7 @@ export class Listing {
     // What an earlier listing knew of older conversations holds only if no change since can have passed unseen.
     const [newestBefore] = earlier?.sessions.values() ?? [];
     const unbroken = newestBefore && newestBefore.updatedAt > this.cutAt ? earlier : undefined;
-    if (this.server.isBusyByFolder) await this.chooseFolders(earlier, unbroken !== undefined);
+    if (this.server.isBusyByFolder) this.folders = await this.findFolders(earlier, unbroken !== undefined);
     const busy = await this.askBusy();
     const { size } = this.sessions;
     await this.lookUp(busy, BUSY_MAX, directory);
@@ -60,7 +60,7 @@ export class Listing {
 
   /** Returns the busy ids, listed or not. What was once seen busy stays so for the rest of this refresh. */
   async askBusy(): Promise<string[]> {
-    const answers = (this.server.isBusyByFolder ? this.folders : [undefined]).map(async (folder) => {
+    const answers = [...(this.folders?.asked ?? [undefined])].map(async (folder) => {
       const answer = await this.server.busy(folder).catch(ignoreBadAnswer);
       if (!answer) return [];
       const ids = new Set(answer);
@@ -76,21 +76,21 @@ export class Listing {
     return [...this.sessions.values()].filter(({ id }) => this.busy.get(id));
   }
 
-  /** Asking about a folder makes the server load it, so only the last used are chosen, and those known to matter. */
-  private async chooseFolders(earlier: Listing | undefined, isUnbroken: boolean): Promise<void> {
-    const foldersOf = (sessions: (Session | null | undefined)[]) => sessions.flatMap((each) => each?.directory ?? []);
-    const used = new Set(foldersOf([...this.sessions.values()]));
-    if (this.cutAt > -Infinity && !isUnbroken && used.size < FOLDERS_MAX) {
-      const older = await this.server.list(FOLDER_SEARCH_MAX, this.scope.directory).catch(ignoreBadAnswer);
-      for (const folder of foldersOf(older ?? [])) used.add(folder);
-    }
-    if (used.size > FOLDERS_MAX) {
-      this.notices.add(
-        `OpenCode 1 gives status folder by folder. Only the ${FOLDERS_MAX} last used, and those seen busy, were checked.`,
-      );
-    }
+  private async findFolders(earlier: Listing | undefined, isUnbroken: boolean): Promise<Folders> {
+    const mayMissFolders = this.cutAt > -Infinity && !isUnbroken;
+    const older = mayMissFolders
+      ? await this.server.list(FOLDER_SEARCH_MAX, this.scope.directory).catch(ignoreBadAnswer)
+      : [];
+    const seen = [...this.sessions.values(), ...(older ?? []).filter((each) => each !== null)];
     const mattering = [...(earlier?.busySessions() ?? []), ...this.scope.pinned.map((id) => this.sessions.get(id))];
-    this.folders = [...new Set([...[...used].slice(0, FOLDERS_MAX), ...foldersOf(mattering)])];
+    const needed = mattering.flatMap((each) => each?.directory ?? []);
+    const folders = chooseFolders(seen, needed, earlier?.folders);
+    const left = folders.uses.filter(({ directory }) => !folders.asked.has(directory)).length;
+    if (left > 0) {
+      const which = folders.postponed > 0 ? "not asked yet" : "not asked, having been out of use longest";
+      this.notices.add(`OpenCode 1 gives status folder by folder. Folders ${which}: ${left}.`);
+    }
+    return folders;
   }
 
   private add(found: Session[]): void {

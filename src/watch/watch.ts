@@ -68,10 +68,11 @@ export class Watcher {
     return this.reading;
   }
 
-  /** For one who looks only once: refreshes for as long as that leaves fewer rows unchecked. */
+  /** For one who looks only once: refreshes for as long as folders are left, or that leaves fewer rows unchecked. */
   async settle(): Promise<Watch> {
     for (let before = Infinity; ; ) {
       const watch = await this.refresh();
+      if (this.last?.evidence.folders?.postponed) continue;
       const left = this.last ? this.last.evidence.unchecked + this.last.evidence.incomplete.size : 0;
       if (left === 0 || left >= before) return watch;
       before = left;

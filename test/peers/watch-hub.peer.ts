@@ -181,6 +181,33 @@ describe.each(["opencode1", "opencode2"] as const)("the hub on %s", (program) =>
   );
 
   test(
+    "does not stop a child whose row has moved under the pointer",
+    async () => {
+      await using openCode = await stage(program);
+      await openCode.delegate("older", "meant hang foreground");
+      await openCode.hanging(1);
+      const hub = await openCode.open();
+      const { page } = hub;
+      const stop = (title) => hub.row(title).getByRole("button", { name: "Stop" });
+      await stop("meant").click({ trial: true });
+      await stop("meant").hover();
+
+      // A new tree of the same shape goes on top, which puts its child's button exactly there.
+      await openCode.delegate("newer", "other hang foreground");
+      await hub.row("other").getByRole("button", { name: "Send to background" }).waitFor();
+      await until(() => stop("other").isEnabled());
+      await page.mouse.down();
+      await page.mouse.up();
+      await page.getByText("Nothing was done").waitFor();
+
+      await hub.stop("meant");
+      await hub.reads("meant", "cancelled");
+      expect(await openCode.list()).toMatch(/other.* ses_\w+ +running/);
+    },
+    TIMEOUT_MS,
+  );
+
+  test(
     "settles every child, though more are interrupted than one refresh can probe",
     async () => {
       await using openCode = await stage(program);

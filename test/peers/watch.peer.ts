@@ -1,4 +1,6 @@
 import { describe, expect, test } from "bun:test";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { serveScripted } from "../../src/scripted/server.ts";
 import { Http } from "../../src/watch/http.ts";
 import { openCode1 } from "../../src/watch/opencode1.ts";
@@ -21,7 +23,7 @@ async function start(program, peer, env) {
   const { url, call } = await serveOpenCode(peer, env);
   const watcher = watchOpenCode({ url, password: PASSWORD });
 
-  const { delegate } = sessionsOf(program, peer, call);
+  const { create, delegate } = sessionsOf(program, peer, call);
 
   /** Refreshes until the rows, by the first word of their titles, match. */
   function until(expected) {
@@ -42,7 +44,7 @@ async function start(program, peer, env) {
     const nameOf = (id) => Object.keys(rows).find((name) => rows[name].id === id);
     return Object.fromEntries(mentions.map(({ child, source, state }) => [nameOf(child), `${source} ${state}`]));
   }
-  return { url, watcher, delegate, until, heardBy };
+  return { url, watcher, create, delegate, until, heardBy };
 }
 
 describe.each([
@@ -132,6 +134,23 @@ describe.each([
     await until({ root: { state: "idle" }, slow: { state: "running", canBackground: false } });
     await expect(watcher.background(slow.id)).rejects.toMatchObject({ code: "opencode_not_blocking" });
   }, 120_000);
+
+  test("a first look finds a child that was busy before ten other folders were used", async () => {
+    using model = serveScripted(script);
+    await using peer = new Peer(program, model.url);
+    const { url, create, delegate, until } = await start(program, peer, BACKGROUND);
+    await delegate("root", "slow hang foreground");
+    await until({ slow: { state: "running" } });
+    for (let index = 0; index < 10; index++) {
+      const folder = join(peer.home, `folder${index}`);
+      mkdirSync(folder);
+      await create(`chat ${index}`, folder);
+    }
+
+    const { rows } = await watchOpenCode({ url, password: PASSWORD }).settle();
+
+    expect(rows.map(({ state }) => state)).toEqual([...Array(10).fill("idle"), "running", "running"]);
+  }, 180_000);
 });
 
 test("OpenCode 1 without its background flag offers only Stop", async () => {

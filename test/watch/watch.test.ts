@@ -170,12 +170,37 @@ test("a conversation's id cannot name another path", async () => {
   expect(server.requests).not.toContain("GET /config");
 });
 
-test("status is asked folder by folder, and a folder that was not asked is unknown", async () => {
-  const sessions = Array.from({ length: 9 }, (_, n) => session(`s${n}`, undefined, 100 - n, `/s${n}`));
-  using server = serveOpenCode1(sessions, { busy: (directory) => [directory.slice(1)] });
-  const watch = await server.refresh();
-  expect(Object.values(statesOf(watch))).toEqual([...Array(8).fill("running"), "unknown"]);
-  expect(watch.notices).toEqual([expect.stringContaining("8 last used")]);
+const inFolders = (count, stepMs) =>
+  Array.from({ length: count }, (_, n) => session(`s${n}`, undefined, 1e12 - n * stepMs, `/s${n}`));
+const busyInEach = { busy: (directory) => [directory.slice(1)] };
+
+test("status is asked of 8 new folders in a refresh, and one that was not asked yet is unknown", async () => {
+  using server = serveOpenCode1(inFolders(9, 1), busyInEach);
+  const first = await server.refresh();
+  expect(Object.values(statesOf(first))).toEqual([...Array(8).fill("running"), "unknown"]);
+  expect(first.notices).toEqual([expect.stringContaining("not asked yet: 1")]);
+
+  const second = await server.refresh();
+  expect(Object.values(statesOf(second))).toEqual(Array(9).fill("running"));
+  expect(second.notices).toEqual([]);
+});
+
+test("one look finds a busy child behind 300 newer conversations in 30 folders", async () => {
+  const newer = Array.from({ length: 300 }, (_, n) => session(`s${n}`, undefined, 5000 - n, `/s${n % 30}`));
+  using server = serveOpenCode1([...newer, ...family(1)], { busy: (directory) => (directory === "/p" ? ["c0"] : []) });
+  const states = statesOf(await server.settle());
+  expect(states).toMatchObject({ c0: "running", root: "idle" });
+  expect(Object.values(states)).not.toContain("unknown");
+});
+
+test("a folder that is long out of use is not loaded until its conversation is opened", async () => {
+  using server = serveOpenCode1(inFolders(9, 30 * 24 * 3600_000), busyInEach);
+  const watch = await server.settle();
+  expect(statesOf(watch)).toMatchObject({ s7: "running", s8: "unknown" });
+  expect(watch.notices).toEqual([expect.stringContaining("out of use longest: 1")]);
+
+  await server.conversation("s8");
+  expect(statesOf(await server.refresh()).s8).toBe("running");
 });
 
 test("a repeated, malformed or path-like entry spoils nothing else", async () => {
