@@ -33,8 +33,9 @@ test.each(GENERATIONS)(
     expect(turns[2].results[1]).toContain("No agent here has the id or name");
     for (const { tools } of turns)
       expect(tools.filter((name) => /^(task|subagent|agent)$/.test(name))).toEqual(["agent"]);
-    const { parameters } = turns[0].body.tools.find((tool) => tool.function.name === "agent").function;
+    const { parameters, description } = turns[0].body.tools.find((tool) => tool.function.name === "agent").function;
     expect(parameters.required).toEqual(["task"]);
+    expect(description).toContain("told to use the Task or subagent tool, use this one");
     expect((await guest.agents())[1].workspace).toMatchObject({ kind: "worktree", unmerged: 0 });
     expect(scene.read(join(peer.project, "made.txt"))).toBe("by a worker\n");
     expect(peer.blocked).toEqual([]);
@@ -60,6 +61,24 @@ test.each(GENERATIONS)(
   },
   120_000,
 );
+
+test("opencode1's own sub-agent, started by a command, hands back only once its worker has ended", async () => {
+  const held = gate();
+  const script = ({ prompts, replies, results }) => {
+    if (!prompts[0].includes("REVIEW")) return { text: `Was told: ${results[0]}` };
+    if (replies === 0) return { calls: [call("agent", { task: "WORK" })] };
+    held.open();
+    return { text: `Have ${outcomesIn(prompts)}.` };
+  };
+  await using guest = await stage("opencode1", script, heldWorker(held));
+  const { call: ask } = await serveOpenCode(guest.peer);
+  const { id } = await ask("POST", "/session", {});
+
+  const subtask = { type: "subtask", agent: "build", description: "Review", prompt: "REVIEW" };
+  const { parts } = await ask("POST", `/session/${id}/message`, { parts: [subtask] });
+
+  expect(parts.find(({ type }) => type === "text").text).toContain("Have 1.");
+}, 120_000);
 
 /** The same few requests, in each generation's words. */
 const API = {

@@ -11,6 +11,12 @@ import { type Prompter, relayRequests } from "./relay.ts";
 const RETRY_MS = 1000;
 const RETRY_MS_MAX = 60_000;
 
+const HOST_ADVICE = [
+  "To wait for mail, end your turn: it wakes you. Never poll or sleep.",
+  // OpenCode's system prompts and its other tools go on recommending the tool that ours replaces.
+  "Wherever you are told to use the Task or subagent tool, use this one.",
+];
+
 /** Begins the id of every message that Coppice puts into a conversation. */
 export const MESSAGE_PREFIX = "msg_0coppice";
 
@@ -65,7 +71,7 @@ export class Bridge {
     try {
       const { tools, instructions } = await retryOnDaemonLoss(() => this.client.call("guestTools", {}));
       void this.listen();
-      const guide = `${instructions}\nTo wait for mail, end your turn: it wakes you. Never poll or sleep.`;
+      const guide = [instructions, ...HOST_ADVICE].join("\n");
       return tools.map((tool) =>
         tool.name === "agent" ? { ...tool, description: `${tool.description}\n\n${guide}` } : tool,
       );

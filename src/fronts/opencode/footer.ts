@@ -31,8 +31,9 @@ export function footer(ui: Ui, columns: () => number): object {
   return element(
     "box",
     { flexDirection: "row", flexShrink: 0, visible: () => rest() !== "", onMouseUp: () => openList(ui) },
-    text(screen, "busy", spinner, ONE_LINE),
-    text(screen, "attention", urgent, ONE_LINE),
+    // An empty text would still take a column.
+    text(screen, "busy", spinner, { ...ONE_LINE, visible: isWorking }),
+    text(screen, "attention", urgent, { ...ONE_LINE, visible: () => urgent() !== "" }),
     text(screen, "muted", rest, ONE_LINE),
   );
 }

@@ -24,6 +24,7 @@ type UserMessage = Choices & { id: string };
 
 interface Session {
   title: string;
+  parentID?: string;
   agent?: string;
   model?: { providerID: string; id: string; variant?: string };
   permission?: unknown[];
@@ -106,6 +107,11 @@ class OpenCode1 implements OpenCode {
       if (Date.now() > deadline) throw new Error("OpenCode took the message and did not store it.");
     }
     return true;
+  }
+
+  /** One of OpenCode's own, which a command such as `/review` starts. */
+  async isSubagent(id: string): Promise<boolean> {
+    return (await this.session(id))?.parentID !== undefined;
   }
 
   warn(message: string): void {
@@ -195,9 +201,9 @@ export async function serveOpenCode1({ client, directory }: { client: Sdk; direc
       await bridge.beginStep(sessionID);
     },
     "tool.execute.before": async ({ sessionID }: { sessionID: string }) => bridge.release(sessionID),
-    /** The last hook that a run waits for. */
+    /** The last hook before a run exits or a sub-agent hands back, after which no one would see an outcome. */
     async "experimental.text.complete"({ sessionID }: { sessionID: string }) {
-      if (IS_RUN) await bridge.hold(sessionID);
+      if (IS_RUN || (await opencode.isSubagent(sessionID))) await bridge.hold(sessionID);
     },
     dispose: async () => bridge.close(),
   };
