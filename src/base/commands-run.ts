@@ -35,3 +35,9 @@ export function describeCallCounts(counts: { calls: number; commands: number; fa
   const failed = counts.failedCommands > 0 ? ` (${counts.failedCommands} failed)` : "";
   return [plural(counts.calls, "tool call"), plural(counts.commands, "command") + failed];
 }
+
+/** A run that is cut short may end without a look at its workspace, and then only its edits are known. */
+export function describeNoFiles({ status, facts }: { status: string; facts: { calls: number } }): string {
+  const isCertain = status === "completed" || facts.calls === 0;
+  return isCertain ? "no file changed" : "no edit seen, but a command may have changed files";
+}

@@ -52,6 +52,16 @@ test("a pass that rests on no work is shown with the real counts", async () => {
   expect((await world.next("root")).news).toContain("0 tool calls; 0 commands; no file changed");
 });
 
+test("a child that is stopped after a call is not said to have changed nothing", async () => {
+  await using world = await World.withChild();
+  (await world.next("kid")).use(call("agent_list", {}));
+  await world.next("kid");
+
+  await world.do("stop", { target: "kid" });
+
+  expect((await world.next("root")).news).toContain("no edit seen, but a command may have changed files");
+});
+
 test("a report is held back until the agent has read its own child's outcome", async () => {
   await using world = await World.withChild();
   (await world.next("kid")).use(spawn("grandkid"), report("All is well."));

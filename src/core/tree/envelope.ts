@@ -1,10 +1,10 @@
 // How mail reads to a model. Everything but the user's own words comes inside a <coppice:…> element, and no name or
 // body can open or close one, so an agent cannot pass for another, for Coppice or for the user.
-import { describeCallCounts, describeCommandsRun } from "../../base/commands-run.ts";
+import { describeCallCounts, describeCommandsRun, describeNoFiles } from "../../base/commands-run.ts";
 import { describeCost } from "../../base/format.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { Mail, Sender } from "../store/mail.ts";
-import type { Facts, Outcome, Report } from "../store/outcome.ts";
+import type { Outcome, Report } from "../store/outcome.ts";
 
 const FILES_NAMED_MAX = 20;
 const DENIALS_NAMED_MAX = 5;
@@ -41,13 +41,13 @@ export function renderMail(mail: Mail, fit: (body: string) => string = (body) =>
     case "message":
       return envelope("message", { ...attributesOf(mail.from), relation: mail.relation }, fit(mail.text));
     case "outcome": {
-      const { status, verdict, facts } = mail.outcome;
+      const { status, verdict } = mail.outcome;
       const claim = envelope(
         "outcome",
         { ...attributesOf(mail.from), status, verdict },
         fit(describeOutcome(mail.outcome)),
       );
-      return `${claim}\n${envelope("facts", {}, describeFacts(facts))}`;
+      return `${claim}\n${envelope("facts", {}, describeFacts(mail.outcome))}`;
     }
     case "command": {
       const ending = mail.exitCode === null ? "It was ended early" : `It exited with code ${mail.exitCode}`;
@@ -77,13 +77,13 @@ export function describeOutcome({ cause, text, report, facts }: Outcome): string
   return [cause, said, report && describeReport(report), check].filter(Boolean).join("\n\n") || "(It said nothing.)";
 }
 
-export function describeFacts(facts: Facts): string {
+function describeFacts({ status, facts }: Outcome): string {
   const { lastCommands = [], files, usage, pricedUsd, check, denied = [], services = [], notes = [] } = facts;
   const named = files.slice(0, FILES_NAMED_MAX).map(quote).join(", ");
   const more = files.length > FILES_NAMED_MAX ? ", …" : "";
   const counts = [
     ...describeCallCounts(facts),
-    files.length ? `changed ${plural(files.length, "file")}: ${named}${more}` : "no file changed",
+    files.length ? `changed ${plural(files.length, "file")}: ${named}${more}` : describeNoFiles({ status, facts }),
     describeCost(usage.usd, pricedUsd),
   ];
   const checked = check ? [`The check ${quote(check.command)} ${check.passed ? "passed" : "FAILED"}.`] : [];

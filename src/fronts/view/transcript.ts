@@ -1,6 +1,6 @@
 // A transcript as rows for a person. Text in a row is raw: each front makes it safe for its own medium.
 import { agentStartedBy, summarizeCall } from "../../base/calls.ts";
-import { describeCallCounts, describeCommandsRun } from "../../base/commands-run.ts";
+import { describeCallCounts, describeCommandsRun, describeNoFiles } from "../../base/commands-run.ts";
 import { formatDuration, formatUsage } from "../../base/format.ts";
 import type { Call, Image, Result } from "../../base/message.ts";
 import { oneLine, plural } from "../../base/text.ts";
@@ -207,15 +207,16 @@ function statusOfOutcome(prefix: string, { status, verdict, report, cause, text,
     text: [text, report?.summary, report?.evidence && `Evidence: ${report.evidence}`, result]
       .filter(Boolean)
       .join("\n\n"),
-    facts: linesOfFacts(facts),
+    facts: linesOfFacts(status, facts),
   };
 }
 
-function linesOfFacts(facts: Facts): string[] {
+function linesOfFacts(status: Outcome["status"], facts: Facts): string[] {
   const { lastCommands = [], files, usage, pricedUsd, busyMs, check, denied = [], notes = [] } = facts;
+  const noFiles = describeNoFiles({ status, facts }).replace("no", "No");
   return [
     [...describeCallCounts(facts), formatDuration(busyMs), formatUsage(usage, pricedUsd)].join(" · "),
-    files.length > 0 ? `Changed ${plural(files.length, "file")}: ${oneLine(files.join(", "), 400)}` : "No file changed",
+    files.length > 0 ? `Changed ${plural(files.length, "file")}: ${oneLine(files.join(", "), 400)}` : noFiles,
     ...describeCommandsRun(lastCommands, (command) => `"${command}"`),
     ...(check ? [`Check ${check.passed ? "passed" : "failed"}: ${oneLine(check.command, 200)}`] : []),
     ...denied.map(({ call }) => `Denied: ${call}`),
