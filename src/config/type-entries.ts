@@ -17,11 +17,20 @@ export function adjustsAnotherAgent(name: string, { system, prompt, description 
   return OPENCODE_AGENTS.includes(name) || !(textOf(system ?? prompt) || description);
 }
 
+function entriesOf(settings: Fields = {}): [string, Fields][] {
+  const entries = [settings.agents, settings.agent].filter(isFields).flatMap(Object.entries);
+  return entries.map(([name, entry]) => [name, isFields(entry) ? foldKeys(entry) : {}]);
+}
+
+/** The model that the file gives to the agent of that name, whether it defines that agent or only adjusts it. */
+export function modelInSettings(source: string, name: string): string | undefined {
+  const [, fields] = entriesOf(loadJson(source)?.fields).find(([each]) => each === name) ?? [];
+  return fields && typeFrom(source, fields, "").load().model;
+}
+
 export function typesInSettings(source: string, top: string, env: Env): FoundType[] {
   const file = loadJson(source);
-  const entries = [file?.fields.agents, file?.fields.agent].filter(isFields).flatMap(Object.entries);
-  return entries.flatMap(([name, entry]) => {
-    const fields = isFields(entry) ? foldKeys(entry) : {};
+  return entriesOf(file?.fields).flatMap(([name, fields]) => {
     const template = textOf(fields.system ?? fields.prompt);
     if (adjustsAnotherAgent(name, fields)) return [];
     const { text: prompt, problem = file?.problem } = includeFiles(template, source, top, env);

@@ -11,7 +11,7 @@ import {
 import { filesIn, fillVariables, type NamedFile, pluginFiles, pluginVariables } from "./plugin-parts.ts";
 import { loadPlugins } from "./plugins.ts";
 import { noAccess } from "./type-access.ts";
-import { typesInSettings } from "./type-entries.ts";
+import { modelInSettings, typesInSettings } from "./type-entries.ts";
 import { type AgentType, changed, type FoundType, loadTypeFile, renamed } from "./type-file.ts";
 
 const TYPE_FILE = /(?<!\/readme)\.(md|toml)$/i;
@@ -43,6 +43,12 @@ export function userTypes({ home, env }: ConfigLookup): FoundType[] {
   ];
   const inSettings = userOpenCodeFiles(env).flatMap((path) => typesInSettings(path, "/", env));
   return [...typesIn(join(home, "agents")), ...[...foreign.flatMap(typesIn), ...inSettings].map(withoutProgram)];
+}
+
+/** The model that OpenCode's settings pin for its agent of that name, such as a cheaper one for `explore`. */
+export function modelPinnedInOpenCode(lookup: ConfigLookup, name: string): string | undefined {
+  const strongestFirst = [...projectFolders(lookup).flatMap(openCodeFilesIn), ...userOpenCodeFiles(lookup.env)];
+  return strongestFirst.map((path) => modelInSettings(path, name)).find(Boolean);
 }
 
 /** Named `plugin:name`. As in Claude Code, a plugin's servers and hooks count only in its own settings, not in an agent file. */

@@ -140,6 +140,22 @@ describe.each(["opencode1", "opencode2"] as const)("%s", (program) => {
     expect(["PINNED", "LACKING"].map((word) => turnsOf(guest, word)[0].model)).toEqual(["other", "model"]);
   }, 240_000);
 
+  test("a worker has the model that OpenCode's settings give to one of its own agents", async () => {
+    await using guest = await withoutModel(program, {
+      LOOK: [{ text: "Looked." }],
+      Delegate: delegating({ task: "LOOK", type: "explore" }),
+    });
+    const { scene, peer } = guest;
+    scene.write(
+      join(peer.project, "opencode.json"),
+      JSON.stringify({ agent: { explore: { model: "scripted/other" } } }),
+    );
+
+    await peer.run([...run, "Delegate it."], settings({ provider: { scripted: { models: { other: {} } } } }));
+
+    expect(["Delegate", "LOOK"].map((word) => turnsOf(guest, word)[0].model)).toEqual(["model", "other"]);
+  }, 180_000);
+
   test("the conversation's rules decide on a directory, and its own prompt asks once", async () => {
     const inputs = [];
     const script = ({ replies }) =>

@@ -1,4 +1,5 @@
 import { BUILT_IN, GENERAL } from "../../config/built-in-types.ts";
+import { modelPinnedInOpenCode } from "../../config/type-sources.ts";
 import type { EngineDefinition, EngineRequest } from "../../core/agents/engines.ts";
 
 /** The program that the root lends to its children, if this one is to run on it. */
@@ -25,11 +26,12 @@ export const ACP: EngineDefinition = {
       above: [parent],
       type,
       model,
+      lookup,
     } = request;
     const asked = model === "inherit" ? undefined : model;
     const lent = lentProgram(request);
     if (lent) {
-      const pinned = asked || type.model === "inherit" ? undefined : type.model;
+      const pinned = asked ? undefined : (type.model ?? modelPinnedInOpenCode(lookup, type.name));
       // The conversation's own agent stands in for a type, where none was chosen.
       const system = type.name === GENERAL.name ? lent.program.system : undefined;
       const fallbackModel = pinned && lent.model;
