@@ -17,9 +17,10 @@ export function mayPassNames(script: Script): boolean {
   return script.isOpaque || script.parts.some(takesComputedNames);
 }
 
-export function mentionsIn({ argv: [name, ...args] }: Part, passesNames: boolean): Set<Argument> {
+export function mentionsIn({ argv: [name, ...args], isCaptured }: Part, passesNames: boolean): Set<Argument> {
   const program = basename(name?.value ?? "");
-  if (!passesNames && onlyLists(program, args)) return new Set(args);
+  const isListingUsed = passesNames && isCaptured;
+  if (!isListingUsed && onlyLists(program, args)) return new Set(args);
   const verb = program === "git" ? gitArguments(args) : [];
   const isText = ({ value }: Argument, index: number) => {
     const previous = args[index - 1]?.value ?? "";

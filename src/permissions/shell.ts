@@ -21,6 +21,8 @@ export interface Part {
   argv: Argument[];
   /** Where it may run. There are several, since a `cd` can fail or be local to a subshell. */
   routes: Route[];
+  /** The rest of the command may get what it prints, through a pipe, a substitution, a file or a function. */
+  isCaptured: boolean;
 }
 
 export interface Script {
@@ -42,6 +44,10 @@ const SIMPLE_NODES = new Set<SyntaxNode["type"]>([
   ...(["Redirect", "FileDescriptor", "Negation", "CommandExpansion"] as const),
 ]);
 
+const CAPTURING_NODES = new Set<SyntaxNode["type"]>([
+  ...(["CommandExpansion", "ArithmeticCommandExpansion", "ProcessSubstitution", "Function", "Coproc"] as const),
+]);
+
 const PLAIN = { isMalformed: false, isTooDeep: false, isOpaque: false, isSimple: true };
 
 /** By `require`, because callers are synchronous. */
@@ -61,6 +67,7 @@ function takeApart(command: string): Script {
   let routes: Route[] = [[]];
   let nesting = 0;
   let moves = 0;
+  let isCaptured = false;
 
   function addSource(source: string): void {
     if (source.includes("(") && opensTooMany(source)) script.isTooDeep = script.isMalformed = true;
@@ -79,10 +86,13 @@ function takeApart(command: string): Script {
     if (node.type === "CommandExpansion" && !node.script) script.isMalformed = true;
     if (node.type === "Redirect") addRedirection(node);
     const before = routes;
+    const wasCaptured = isCaptured;
+    isCaptured ||= capturesOutput(node);
     if (node.type === "Script") nesting++;
     forEachChild(node, visit);
     if (node.type === "Script") nesting--;
     if (node.type === "Command") addCommand(node);
+    isCaptured = wasCaptured;
     // Only along a chain of `&&` is a `cd` sure to have happened.
     const isSure = node.type === "Command" || (node.type === "Pipeline" && node.commands.length === 1);
     if (!isSure) routes = eitherOf(before, routes, script);
@@ -101,7 +111,7 @@ function takeApart(command: string): Script {
   }
 
   function addPart(argv: Argument[], assignments: string[] = []): void {
-    script.parts.push({ assignments, argv, routes });
+    script.parts.push({ assignments, argv, routes, isCaptured });
     if (argv[0]?.kind !== "literal") script.isOpaque = true;
     if (++nesting > NESTING_MAX) script.isMalformed = true;
     for (const wrapped of nesting > NESTING_MAX ? [] : unwrap(argv)) {
@@ -124,6 +134,12 @@ function takeApart(command: string): Script {
 
   addSource(command);
   return script;
+}
+
+function capturesOutput(node: SyntaxNode): boolean {
+  if (node.type === "Pipeline") return node.commands.length > 1;
+  if (node.type !== "Command" && node.type !== "Redirected") return CAPTURING_NODES.has(node.type);
+  return node.redirects.some((to) => to.type === "Redirect" && !/^(\/dev\/null|[12])$/.test(to.target?.value ?? ""));
 }
 
 const PIECES = /\\.|'[^'\n]*'|(?<=[\s(=])"[^"$\n]*"|(?<=[\s(])#.*|[$<>]?\(|\)/g;
