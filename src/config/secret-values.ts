@@ -2,7 +2,7 @@
 import { dirname, join } from "node:path";
 import type { Env } from "../base/env.ts";
 import { cachedByStat, loadText, readText } from "./files.ts";
-import { isSecret } from "./secrets.ts";
+import { isSecret, isSecretName, isSecretValue } from "./secrets.ts";
 
 const TEMPLATES = [".env.example", ".env.sample", ".env.template"];
 const CHARS_MIN = 4;
@@ -13,6 +13,15 @@ const STOCK =
 const DISTINCTIVE = /^(?=.*\d)(?=.*\D).{8}|^(?=.*[a-z])(?=.*[A-Z]).{12}|^.{20}/;
 const URL_PASSWORD = /:\/\/[^/\s:@]*:([^\s@]+)@/;
 const PEM_FRAME = /^-----.*-----$/;
+/** Names with a secret's word that say how it is used: JWT_ALGORITHM, CACHE_KEY_PREFIX. */
+const OF_A_SETTING =
+  /_(ALG|ALGORITHMS?|PREFIX|SUFFIX|ISSUER|AUDIENCE|PROVIDERS?|BACKEND|DRIVER|STRATEGY|HEADER|SAME_?SITE|SCOPES?|REALM|REGION|EXPIRES(_IN)?|EXPIRY|LIFETIME|ROUNDS)$/i;
+const ADDRESS = /^(\w+:\/\/|\.{0,2}\/|~\/)[\w.:/@-]*$/;
+/** The part of an address that opens it to whoever knows it, as a webhook's does. */
+const GENERATED_PART = /(?=[a-z]*\d)[a-z\d]{8}|[a-z]{20}/i;
+/** As in `postgres://app:${DB_PASSWORD}@db`. The variable that it names is hidden by itself. */
+const REFERENCE = /^\$(\{[^}]+\}|[A-Z_]+)$/;
+const COMMIT = /^[\da-f]{40}$/;
 
 export interface SecretValue {
   /** Of its variable. */
@@ -23,7 +32,17 @@ export interface SecretValue {
 }
 
 export function secretValuesOf(variables: Env): SecretValue[] {
-  return Object.entries(variables).flatMap(([name, value]) => (isSecret(name, value) ? valuesOf(name, value) : []));
+  return Object.entries(variables)
+    .filter(([name, value]) => isSecret(name, value) && !isOrdinary(name, value))
+    .flatMap(([name, value]) => valuesOf(name, value));
+}
+
+/** Keeping a variable off the disk by mistake costs little, but hiding its value garbles all the text that has it. */
+function isOrdinary(name: string, value: string): boolean {
+  if (isSecretValue(value)) return false;
+  if (COMMIT.test(value)) return !isSecretName(name);
+  if (ADDRESS.test(value)) return !GENERATED_PART.test(value) && !/WEBHOOK|(PASS\w*|SECRET)$/i.test(name);
+  return OF_A_SETTING.test(name) && !GENERATED_PART.test(value);
 }
 
 /** Without the values that a template beside the file has too. */
@@ -46,7 +65,7 @@ function valuesOf(name: string, value: string): SecretValue[] {
   const texts = password ? [password] : lines.filter((line) => !PEM_FRAME.test(line));
   const [before, after] = password ? [":", "@"] : [`${RegExp.escape(name)}["']?\\s*[=:]\\s*["']?`, "\\W|$"];
   return texts
-    .filter((text) => text.length >= CHARS_MIN && !STOCK.test(text))
+    .filter((text) => text.length >= CHARS_MIN && !STOCK.test(text) && !REFERENCE.test(text))
     .map((text) => {
       const escaped = RegExp.escape(text);
       const source = DISTINCTIVE.test(text) ? `()${escaped}` : `(${before})${escaped}(?=${after})`;

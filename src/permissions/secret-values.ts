@@ -4,10 +4,11 @@ import type { Env } from "../base/env.ts";
 import { isInside, twinOf } from "../base/files.ts";
 import { Refusal } from "../base/refusal.ts";
 import { type SecretValue, secretValuesIn, secretValuesOf } from "../config/secret-values.ts";
+import { committedLinesWith } from "../host/local/git/committed.ts";
 import type { Access, PermissionContext } from "./access.ts";
 import { judge } from "./judge.ts";
 import { namedFiles } from "./named-files.ts";
-import { envFilesIn } from "./sensitive-files.ts";
+import { envFilesIn, isEnvFile } from "./sensitive-files.ts";
 import { parseShell } from "./shell.ts";
 
 const NOTE =
@@ -19,7 +20,7 @@ const ofEnvironments = new WeakMap<Env, SecretValue[]>();
 
 /** For the output of a call that was allowed these accesses. A .env file that it may read is no secret from it. */
 export async function hideSecrets(output: string, accesses: Access[], context: Context): Promise<string> {
-  const isPrinted = ({ text }: SecretValue) => output.includes(text);
+  const isPrinted = ({ text, pattern }: SecretValue) => output.includes(text) && output.search(pattern) >= 0;
   const printed = variablesOf(context).filter(isPrinted);
   const allowed = new Set<string>();
   for (const file of envFilesOf(context)) {
@@ -27,8 +28,9 @@ export async function hideSecrets(output: string, accesses: Access[], context: C
     printed.push(...values);
     if (values.length > 0 && (await mayRead(file, accesses, context))) for (const { text } of values) allowed.add(text);
   }
+  const forbidden = printed.filter(({ text }) => !allowed.has(text));
   // One secret may be part of another.
-  const hidden = printed.filter(({ text }) => !allowed.has(text)).sort((a, b) => b.text.length - a.text.length);
+  const hidden = (await uncommitted(forbidden, context)).sort((a, b) => b.text.length - a.text.length);
   const shown = hidden.reduce(
     (rest, { name, pattern }) => rest.replace(pattern, (_, before) => before + placeholderOf(name)),
     output,
@@ -44,6 +46,14 @@ export function refusePlaceholders(text: string, context: Context): void {
   if (!used) return;
   const advice = "Edit around it, or have the program read that variable.";
   throw new Refusal("bad_input", `${placeholderOf(used.name)} stands for a secret, and is in no file. ${advice}`);
+}
+
+/** A value that the project's source or fixtures have too is a default or a sample, and hiding it would garble them. */
+async function uncommitted(values: SecretValue[], { scope, env }: Context): Promise<SecretValue[]> {
+  if (values.length === 0) return [];
+  const texts = values.map(({ text }) => text);
+  const source = (await committedLinesWith(texts, scope.checkout, env)).filter(({ path }) => !isEnvFile(path));
+  return values.filter(({ pattern }) => !source.some(({ line }) => line.search(pattern) >= 0));
 }
 
 function placeholderOf(name: string): string {

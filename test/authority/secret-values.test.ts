@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
+import { secretValuesOf } from "../../src/config/secret-values.ts";
 import { has } from "../support/needs.ts";
 import { call, parts, Scene } from "../support/scene.ts";
 import { bash, doing, resultsOf } from "./support.ts";
@@ -74,4 +75,42 @@ test("sample values and plain words stay legible, and a placeholder is never wri
     expect.stringContaining("stands for a secret"),
   ]);
   expect(scene.read("notes")).toBe(text);
+});
+
+test("a value that the project's own source has is shown and can be edited, unlike one of a committed .env", async () => {
+  const source = 'const secret = env.JWT_SECRET ?? "dev-secret-123"; // swordfish';
+  const edit = call("edit", { path: "app.js", old: '"dev-secret-123"', new: "missing()" });
+  const byWord = { ROOT: doing([call("read", { path: "app.js" }), call("read", { path: "out.log" })], edit) };
+  await using scene = sceneWith(byWord, {
+    "app.js": source,
+    ".env.production": "JWT_SECRET=dev-secret-123\nAPI_KEY=prod8c7d6e5f",
+  });
+  scene.write("out.log", "prod8c7d6e5f DB_PASSWORD=swordfish");
+  await scene.coppice("run", "ROOT");
+  expect(resultsOf(scene, "ROOT").slice(0, 2)).toEqual([
+    expect.stringContaining(source),
+    expect.stringContaining("[secret API_KEY] DB_PASSWORD=[secret DB_PASSWORD]"),
+  ]);
+  expect(scene.read("app.js")).toContain("?? missing()");
+});
+
+const COMMIT = "541b6f9aeada9fc30de9c5a7e086dbfc1c6fcdc7";
+
+test.each([
+  ["NEXTAUTH_URL", "http://localhost:3000", false],
+  ["AUTH_CALLBACK_URL", "/api/auth/callback/github", false],
+  ["OAUTH_TOKEN_URL", "https://login.example.com/oauth2/v2.0/token", false],
+  ["TLS_KEY", "./certs/localhost-key.pem", false],
+  ["JWT_ALGORITHM", "HS256", false],
+  ["CACHE_KEY_PREFIX", "shop-v2", false],
+  ["DATABASE_URL", "postgres://app:$DB_PASSWORD@localhost:5432/app", false],
+  ["SENTRY_RELEASE", COMMIT, false],
+  ["GITHUB_TOKEN", COMMIT, true],
+  ["SLACK_WEBHOOK", "https://hooks.example.com/services/abc", true],
+  ["AUTH_URL", "https://example.com/hook/9f8e7d6c5b4a", true],
+  ["AUTH_HEADER", "Basic dXNlcjpwYXNz9", true],
+  ["AWS_SECRET_ACCESS_KEY", "/JalrXUtnFEMI/K7MDENG/bPxRfiCY3kQ9zLm2Rt", true],
+  ["DB_PASSWORD", "/open/sesame", true],
+])("%s=%s is hidden: %p", (name, value, isHidden) => {
+  expect(secretValuesOf({ [name]: value }).length > 0).toBe(isHidden);
 });
