@@ -1,6 +1,7 @@
 // Work outside the event loop: files, git and a script's thread. It is all real, but it is done one piece at a time,
 // in a fixed order and only when the simulation says so. How long a piece takes then decides nothing.
 import { spyOn } from "bun:test";
+import { promises } from "node:fs";
 import * as files from "node:fs/promises";
 import { join } from "node:path";
 import { Refusal } from "../../src/base/refusal.ts";
@@ -27,7 +28,10 @@ export class Outside {
 
   /** Takes over the work that is done in the folder `top`. */
   constructor(private top) {
-    for (const name of FILE_CALLS.split(" ")) this.patch(files, name, this.fileCall);
+    // The source reaches these calls both ways, and a patch of one way is not seen from the other.
+    for (const owner of [files, promises]) {
+      for (const name of FILE_CALLS.split(" ")) this.patch(owner, name, this.fileCall);
+    }
     this.patch(Bun, "spawn", this.spawn);
     globalThis.Worker = threadOf(this);
     this.patches.defer(() => (globalThis.Worker = Thread));
