@@ -18,7 +18,9 @@ const [QUIET, WRITING] = [bash("test -d src && : > /dev/null; umask 022"), bash(
 
 /** A team whose children's every step is chosen by `next`, given the name in their orders. */
 async function teamOn(kind, next) {
-  return wiredTeam(kind, { files, hold: async (name) => ({ calls: await next(name) }) });
+  // A compaction would take the orders away.
+  const model = { context: 10_000_000 };
+  return wiredTeam(kind, { files, model, hold: async (name) => ({ calls: await next(name) }) });
 }
 
 const worker = (name, steps, host) => child(name, Array(steps).fill({ hold: name }), { host });
