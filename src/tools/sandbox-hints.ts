@@ -1,5 +1,6 @@
 // When the sandbox is the likely cause of a failure, what the model may do about it.
 import type { CommandResult } from "../host/commands.ts";
+import { isPlainlyReadOnly } from "../permissions/read-only.ts";
 
 const SEARCH_CHARS = 8000;
 
@@ -25,6 +26,8 @@ const SILENT_FAILURES = [
 /** For these the network alone would not be enough. */
 const NEEDS_LOGIN = /\bgit +push\b|\bgh +[a-z]|\b(npm|cargo) +publish\b|^ssh: /m;
 const LOOPBACK = /\blocalhost\b|\b127\.0\.0\.1\b|\b0\.0\.0\.0\b|::1\b/;
+/** As in `npm install 2>&1 | tail`, whose exit code is that of `tail`. */
+const HIDES_FAILURE = /\|\s*(tail|head|tee|grep)\b|\|\|\s*(true|echo)\b|;\s*echo\b/;
 
 const HINTS = {
   offline: "The sandbox has no network. If the command needs it, repeat it with `network: true`, which asks the user.",
@@ -42,11 +45,20 @@ const HINTS = {
 };
 
 export function sandboxHint(command: string, result: CommandResult, network: boolean): string | undefined {
-  if (result.exitCode === 0) return undefined;
   const output = result.output.slice(-SEARCH_CHARS);
-  const cause = (network ? undefined : networkCause(command, { ...result, output })) ?? filesCause(output);
+  const cause =
+    result.exitCode === 0
+      ? hiddenCause(command, output, network)
+      : ((network ? undefined : networkCause(command, { ...result, output })) ?? filesCause(output));
   if (cause === "offline" && NEEDS_LOGIN.test(`${command}\n${output}`)) return HINTS.publish;
   return cause && HINTS[cause];
+}
+
+/** A command that seems to have succeeded gets a hint only for the surest signs. */
+function hiddenCause(command: string, output: string, network: boolean) {
+  if (!HIDES_FAILURE.test(command) || isPlainlyReadOnly(command)) return undefined;
+  if (!network && DOWNLOADS.test(command) && NO_ROUTE.test(output)) return "offline";
+  return /read-only file system/i.test(output) ? "blocked" : undefined;
 }
 
 function networkCause(command: string, { output, exitCode, timedOut }: CommandResult) {
