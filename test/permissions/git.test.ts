@@ -53,6 +53,24 @@ describe.if(has("sandbox"))("a root's git", () => {
     expect(readFileSync(`${place.checkout}/.git/config`, "utf8")).not.toMatch(/fsmonitor|remote = /);
   });
 
+  test("lets Husky install after a checkout that sets an upstream", async () => {
+    using place = cloned();
+    place.write("project/.husky/_/h", "");
+    place.write("project/prepare", "git config core.hooksPath .husky/_ || exit 0; echo new > .husky/_/h");
+    place.git("config", "core.hooksPath", ".husky/_");
+    expect((await place.root.run("git checkout -q feature && sh prepare")).exitCode).toBe(0);
+  });
+
+  test("updates submodules that are current, and says how to update others", async () => {
+    using place = cloned();
+    const { git, root, checkout } = place;
+    const update = "git submodule update --init --recursive";
+    git("-c", "protocol.file.allow=always", "submodule", "add", "-b", "main", `${checkout}/remote.git`, "module");
+    expect(await root.run(update)).toMatchObject({ exitCode: 0, output: "" });
+    git("-C", "module", "commit", "-qm", "Ahead", "--allow-empty");
+    expect(await root.run(update)).toMatchObject({ exitCode: 1, output: expect.stringContaining("was not run") });
+  });
+
   test("runs hooks, which can use other repositories", async () => {
     using place = cloned();
     place.hook("pre-push", "cd $TMPDIR && git init -q other && cd other && git rev-parse --git-common-dir; exit 1");

@@ -104,10 +104,21 @@ if [[ ${#protected[@]} != 0 ]]; then
   fi
 fi
 
+# Whether `submodule update` has nothing to do. Git would rewrite each submodule's settings even then, and fail.
+submodules_are_current() {
+  local arg status
+  for arg in "${args[@]:1}"; do [[ $arg =~ ^(--init|--recursive|--checkout|--quiet|-q|--depth=.*)$ ]] || return; done
+  status=$(query submodule status --recursive) && ! grep -q '^[^ ]' <<<"$status"
+}
+
 view=$here/common
 case "$verb ${args[0]}" in
   'remote rename' | 'remote remove' | 'remote rm' | 'lfs install' | 'sparse-checkout '[sadir]*) refuse "it changes git's settings" ;;
   'worktree '[amr]*) refuse "it changes the repository's worktrees" ;;
+  'submodule add' | 'submodule deinit') refuse "it changes git's settings" ;;
+  'submodule update') submodules_are_current && exit || refuse "it changes the submodules' repositories" ;;
+  # Husky sets this at each install. Told that it had, it would go on to rewrite its protected hooks, and fail the install.
+  'config core.hooksPath') exec git "${options[@]}" config "$@" ;;
   'gc '* | 'repack '*) [[ -w $common/objects/pack ]] || refuse "it rewrites the packs that hold the history" ;;
 esac
 case $verb in
