@@ -80,6 +80,16 @@ test("ignored and large files, submodules and nested repositories come back, and
   expect([statSync(join(team.project, ".env")).mode & 0o777, team.has("node_modules")]).toEqual([0o600, false]);
 });
 
+test("a submodule that the turn checked out is left empty, and not deleted", async () => {
+  await using team = new Team({ files, settings: { sandbox: false, permission: { bash: "allow" } } });
+  team.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", team.project, "vendor/lib");
+  team.git("commit", "-qm", "Add a submodule");
+  team.git("submodule", "-q", "deinit", "vendor/lib");
+  await team.lead([bash("git -c protocol.file.allow=always submodule update --init")]);
+  expect((await team.json("undo")).files).toContain("vendor/lib/.git");
+  expect(team.git("status", "--porcelain")).toBe("");
+});
+
 test("a turn that changed only an ignored file is the one that is undone", async () => {
   await using team = new Team({ files: { ".gitignore": "*.local\n" } });
   await team.lead([write("first.txt", "x")]);

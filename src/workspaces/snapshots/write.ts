@@ -32,11 +32,15 @@ export async function writeChanges(
     const [then, now] = [seen.get(path), entryAt(join(top, path))];
     return then && now ? hasSameStamp(then, now) : !then && (!now || now.isDirectory());
   };
-  for (const { path } of changes.filter(({ after }) => !after)) {
+  const deleted = changes.filter(({ after }) => !after).map(({ path }) => path);
+  for (const path of deleted) {
     await turn();
     if (isAsSeen(path)) deleteFile(top, path);
     else disturbed.push(path);
   }
+  // Git takes a submodule for deleted unless its folder is there, though empty.
+  for (const path of deleted.filter((it) => it.endsWith("/.git") && !disturbed.includes(it)))
+    mkdirSync(dirname(join(top, path)), { recursive: true });
   const wanted = sideOf(changes, "after");
   const remaining = wanted.entries();
   for await (const content of snapshots.objects.read([...wanted.values()].map(({ id }) => id))) {
