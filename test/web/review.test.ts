@@ -38,6 +38,18 @@ test("every file has a row that says what became of it", async () => {
   expect(await hub.overflows()).toBe(false);
 });
 
+test("a root's last turn is undone and put back from its changes", async () => {
+  await using team = new Team();
+  await team.lead([write("a.txt", "made\n")]);
+  await using hub = await openAt(team, team.root, "Changes");
+  await hub.press("Undo");
+  await shows(hub, "No turn has changed your files.");
+  expect(team.has("a.txt")).toBe(false);
+  await hub.press("Redo");
+  await shows(hub, "by the last turn");
+  expect(team.read("a.txt")).toBe("made\n");
+});
+
 test("the page follows the worktree, and a merge of what it has not shown is refused", async () => {
   await using team = new Team();
   await team.lead([child("w", [write("a.txt", "seen\n")]), WAIT]);

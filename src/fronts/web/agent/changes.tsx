@@ -3,6 +3,7 @@ import { plural } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { describeCount, describeNothing } from "../../view/changes.ts";
 import { isBusy } from "../../view/labels.ts";
+import { calls } from "../calls.ts";
 import { Icon } from "../icons.tsx";
 import { Awaited, Empty, Notice } from "../parts.tsx";
 import { useComments } from "../review/comments.tsx";
@@ -10,7 +11,7 @@ import { Notices, useChanges, useMerge } from "../review/merging.tsx";
 import { agentPath } from "../route.ts";
 import { useStored } from "../stored.ts";
 import { Files } from "../text/diff.tsx";
-import { useAction } from "../toasts.tsx";
+import { toast, useAction } from "../toasts.tsx";
 
 function Scope({ showsAll, onChange }: { showsAll: boolean; onChange(showsAll: boolean): void }) {
   return (
@@ -22,6 +23,20 @@ function Scope({ showsAll, onChange }: { showsAll: boolean; onChange(showsAll: b
         All changes
       </button>
     </div>
+  );
+}
+
+function Undo({ agent }: { agent: AgentView }) {
+  const [isPending, run] = useAction();
+  const redo = async () => toast((await calls.call("redo", { target: agent.id })).message);
+  const undo = async () => {
+    const { message } = await calls.call("undo", { target: agent.id });
+    toast(message, "attention", { label: "Redo", run: redo });
+  };
+  return (
+    <button type="button" title="Take these changes out of your files" aria-busy={isPending} onClick={() => run(undo)}>
+      Undo
+    </button>
   );
 }
 
@@ -67,6 +82,7 @@ export function Changes({ agent }: { agent: AgentView }) {
               Send {plural(comments.count, "comment")}
             </button>
           )}
+          {changes.kind === "turn" && isReady && !since && <Undo key={changes.workId} agent={agent} />}
           {changes.kind !== "scratch" && isReady && (
             <a class="button" href={agentPath(agent.id, "pr")}>
               Pull request
