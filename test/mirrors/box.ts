@@ -7,22 +7,27 @@ import { child, Team } from "../workspaces/team.ts";
 
 export const remote = (name, steps, input) => child(name, steps, { host: "box", ...input });
 
+/** Puts that `ssh` on the scene's `PATH`. */
+export function addBox(scene, farHome) {
+  const path = `${farHome}/bin:${dirname(process.execPath)}:${process.env.PATH}`;
+  const script = `#!/usr/bin/env bash
+    [ -e "${scene.top}/down" ] && echo "connect to host box: Network is unreachable" >&2 && exit 255
+    echo $$ >> "${scene.top}/logins"
+    exec env -i HOME="${farHome}" PATH="${path}" ON_BOX=yes bash < <(exec tee -a "${scene.top}/sent" 2>/dev/null)`;
+  // With the same Bun there, none has to be sent.
+  mkdirSync(join(farHome, "bin"), { recursive: true });
+  symlinkSync(process.execPath, join(farHome, "bin/bun"));
+  scene.write(join(scene.top, "bin/ssh"), script);
+  chmodSync(join(scene.top, "bin/ssh"), 0o755);
+  scene.env.PATH = `${scene.top}/bin:${scene.env.PATH}`;
+}
+
 export class BoxTeam extends Team {
   farHome = join(this.top, "far");
 
   constructor({ host, settings, ...options } = {}) {
     super({ ...options, settings: { hosts: { box: { ssh: "me@box", ...host } }, ...settings } });
-    const path = `${this.farHome}/bin:${dirname(process.execPath)}:${process.env.PATH}`;
-    const script = `#!/usr/bin/env bash
-      [ -e "${this.top}/down" ] && echo "connect to host box: Network is unreachable" >&2 && exit 255
-      echo $$ >> "${this.top}/logins"
-      exec env -i HOME="${this.farHome}" PATH="${path}" ON_BOX=yes bash < <(exec tee -a "${this.top}/sent" 2>/dev/null)`;
-    // With the same Bun there, none has to be sent.
-    mkdirSync(join(this.farHome, "bin"), { recursive: true });
-    symlinkSync(process.execPath, join(this.farHome, "bin/bun"));
-    this.write(join(this.top, "bin/ssh"), script);
-    chmodSync(join(this.top, "bin/ssh"), 0o755);
-    this.env.PATH = `${this.top}/bin:${this.env.PATH}`;
+    addBox(this, this.farHome);
   }
 
   /** The process of each login so far. It has become the host program. */

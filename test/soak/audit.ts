@@ -2,13 +2,42 @@
 
 import { Database } from "bun:sqlite";
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { callsOf } from "../../src/base/message.ts";
 import { Storage } from "../../src/workspaces/copies/storage.ts";
-import { answerTo, CUT_OFF, childrenOf, fileOf, logOf, NAMES, ROOT_NAME } from "./team.ts";
+import { noteOn, REFUSAL } from "./hooks.ts";
+import {
+  answerTo,
+  CUT_OFF,
+  childrenOf,
+  DEPENDENCY,
+  DRAFT,
+  FORBIDDEN,
+  fileOf,
+  LOOK,
+  logOf,
+  markIn,
+  NAMES,
+  ROOT_NAME,
+  SHARED_LOG,
+  SPOILER,
+} from "./team.ts";
 
 const count = (items, matches) => items.filter(matches).length;
 const textAt = (scene, path) => (existsSync(join(scene.project, path)) ? scene.read(path) : "");
+const namesIn = (folder) => (existsSync(folder) ? readdirSync(folder) : []);
+const isMerged = (name) => name !== SPOILER;
+
+/** The user's refs and index. */
+export const gitStateOf = (scene) => scene.git("show-ref", "--head") + scene.git("ls-files", "--stage");
+
+/** The error that the script itself asks for, if any. */
+function expectedError({ name, input }) {
+  if (input.command?.includes(FORBIDDEN)) return REFUSAL;
+  return name === "agent_merge" && input.target.includes(SPOILER)
+    ? `fails once \\w+ "${SPOILER}" is merged`
+    : undefined;
+}
 
 /** Read with plain SQL, so that no rule is checked by the code that implements it. */
 function agentsIn(db) {
@@ -21,20 +50,22 @@ function agentsIn(db) {
       const calls = bodies.flatMap((body) => (body.kind === "reply" ? callsOf(body) : []));
       const tries = calls.map((call) => ({ ...call, results: bodies.filter(({ callId }) => callId === call.id) }));
       const ends = bodies.flatMap((body) => (body.kind === "end" ? body.outcome : []));
-      return { name: name ?? ROOT_NAME, state, tries, ends, mail: bodies.flatMap((body) => body.mail ?? []) };
+      return { id, name: name ?? ROOT_NAME, state, tries, ends, mail: bodies.flatMap((body) => body.mail ?? []) };
     });
 }
 
 const OF_AGENTS = {
-  *"it ends idle, and fails only by being killed three times in a row"({ state, ends }) {
-    if (state !== "idle") yield `is ${state}`;
+  *"it ends idle, and fails only by being killed three times in a row"({ name, state, ends }) {
+    if (state !== (isMerged(name) ? "idle" : "closed")) yield `is ${state}`;
     for (const { status, cause } of ends) if (status === "failed" && !/3 times/.test(cause)) yield cause;
   },
 
   *"each call has one result, which is no error but for a crash"({ tries }) {
-    for (const { name, results } of tries) {
+    for (const { name, input, results } of tries) {
+      const expected = expectedError({ name, input });
       if (results.length !== 1) yield `${name} has ${results.length}`;
-      else if (results[0].isError && !CUT_OFF.test(results[0].text)) yield `${name}: ${results[0].text}`;
+      else if (CUT_OFF.test(results[0].text)) continue;
+      else if (expected ? !results[0].text.match(expected) : results[0].isError) yield `${name}: ${results[0].text}`;
     }
   },
 
@@ -67,32 +98,67 @@ const OF_AGENTS = {
   },
 
   *"an effect happens at most once, and surely if the model is told so"({ name, tries, mail, ends }, { scene }) {
-    const lines = textAt(scene, logOf(name)).split("\n");
+    const lines = [logOf(name), SHARED_LOG].flatMap((path) => textAt(scene, path).split("\n"));
     const wasHalted = ends.some(({ status }) => status !== "completed");
     for (const { input, results } of tries) {
-      const mark = /\w+-\d+/.exec(input.command ?? "")?.[0];
+      const mark = markIn(input.command);
       if (!mark) continue;
-      const isJob = input.background && !results[0]?.isError;
+      const isJob = input.background === "job" && !results[0]?.isError;
       const told = isJob
         ? mail.filter(({ kind, jobId }) => kind === "job" && results[0].text.includes(jobId))
         : results;
       if (told.length > 1 || (told.length === 0 && !wasHalted)) yield `${mark} has ${told.length} results`;
       const text = told[0]?.text ?? "unknown";
-      const allowed = /did not run/.test(text) ? [0] : /unknown/.test(text) ? [0, 1] : [1];
+      const isRefused = input.command.includes(FORBIDDEN) || /did not run/.test(text);
+      // A service's call may return before its first line has run.
+      const isUnsure = /unknown|may have run/.test(text) || input.background === "service";
+      const allowed = isRefused ? [0] : isUnsure ? [0, 1] : [1];
       const times = count(lines, (line) => line === mark);
       if (!allowed.includes(times)) yield `${mark} happened ${times} times: ${text}`;
     }
   },
 
-  *"its file reaches the checkout"({ name }, { scene }) {
-    if (textAt(scene, fileOf(name).path) !== fileOf(name).content) yield "is missing or changed";
+  *"the loss of a service is told at most once"({ tries, mail }) {
+    for (const { results } of tries.filter(({ input }) => input.background === "service")) {
+      const times = count(mail, ({ jobId }) => jobId && results[0]?.text.includes(jobId));
+      if (times > 1) yield `${results[0].text} was told ${times} times`;
+    }
+  },
+
+  *"hooks see each command before and after, and are heard once"({ tries, mail }, { hooks }) {
+    for (const { input, results } of tries.filter((call) => markIn(call.input.command))) {
+      const mark = markIn(input.command);
+      const hasRun = !results[0]?.isError;
+      const notes = count(mail, ({ text }) => text?.endsWith(noteOn(mark)));
+      if (hasRun && !hooks.saw("PreToolUse", mark)) yield `${mark} ran unseen`;
+      if (notes !== Number(hasRun)) yield `the note on ${mark} arrived ${notes} times`;
+    }
+  },
+
+  *"a child's stop hook runs before its outcome"({ id, name }, { hooks }) {
+    if (name !== ROOT_NAME && !hooks.saw("SubagentStop", id)) yield "was never seen";
+  },
+
+  *"a child works where it was sent, in a true copy"({ name, tries }, { remote }) {
+    const isRemote = remote !== undefined && name.startsWith(remote);
+    const expected = isRemote ? [DRAFT.content, "box=yes\n"] : [`${DRAFT.content}${DEPENDENCY.content}box=\n`];
+    for (const { results } of tries.filter(({ input }) => input.command?.startsWith(LOOK))) {
+      const [{ text, isError }] = results;
+      if (!isError && !expected.every((part) => `${text}\n`.includes(part))) yield text;
+    }
+  },
+
+  *"its file reaches the checkout, or stays saved if the queue left it out"({ name }, { scene, leftOut }) {
+    const { path, content } = fileOf(name);
+    if (isMerged(name) && textAt(scene, path) !== content) yield "is missing or changed";
+    if (!isMerged(name) && !leftOut.stdout.includes(path)) yield `is lost: ${leftOut.stderr}`;
   },
 };
 
 const OF_SCENES = {
   *"no agent is lost or doubled"({ agents }) {
     const names = agents.map(({ name }) => name).sort();
-    if (names.join() !== NAMES.join()) yield names.join();
+    if (names.join() !== NAMES.toSorted().join()) yield names.join();
   },
 
   *"the store is whole, and nothing in it is open"({ db }) {
@@ -108,9 +174,30 @@ const OF_SCENES = {
   },
 
   *"the checkout has the user's own changes, the team's files and no other"({ scene }) {
-    const added = NAMES.flatMap((name) => [fileOf(name).path, logOf(name)]).map((path) => `?? ${path}`);
+    const added = NAMES.filter(isMerged)
+      .flatMap((name) => [fileOf(name).path, logOf(name)])
+      .map((path) => `?? ${path}`);
     const status = new Set(scene.git("status", "--porcelain", "--untracked-files=all").split("\n"));
-    yield* status.symmetricDifference(new Set(["M README.md", ...added]));
+    yield* status.symmetricDifference(new Set(["M README.md", ` M ${SHARED_LOG}`, ...added]));
+    const lines = textAt(scene, SHARED_LOG).split("\n");
+    if (new Set(lines).size !== lines.length) yield `${SHARED_LOG} has a line twice: ${lines}`;
+  },
+
+  *"what children do to their repositories and dependencies stays with them"({ scene, gitState }) {
+    if (gitStateOf(scene) !== gitState) yield gitStateOf(scene);
+    yield* namesIn(dirname(join(scene.project, DEPENDENCY.path))).filter((name) => name !== basename(DEPENDENCY.path));
+    for (const { path, content } of [DRAFT, DEPENDENCY]) if (textAt(scene, path) !== content) yield path;
+  },
+
+  *"no service, mount, scratch copy or mirror is left"({ scene }) {
+    const far = join(scene.top, "far/.local/share/coppice-host");
+    const mirrors = namesIn(far).map((name) => join(far, name, "mirrors"));
+    const folders = [join(scene.home, "ports"), join(scene.home, "copies/scratch"), ...mirrors];
+    for (const folder of folders) yield* namesIn(folder).map((name) => join(folder, name));
+    yield* scene
+      .read("/proc/mounts")
+      .split("\n")
+      .filter((line) => line.includes(scene.top));
   },
 
   *"git is whole, with no lock and no worktree left"({ scene }) {
@@ -122,11 +209,14 @@ const OF_SCENES = {
   },
 };
 
-/** `sent` has the user's messages in order, and `asked` each request that was seen, by its id. */
-export function audit(scene, { sent, asked }) {
+/**
+ * `seen` is what the round observed: `sent` has the user's messages in order, `asked` each request by its id, `hooks` what
+ * they were given, `remote` the agent that was sent to the host, `gitState` the start's, and `leftOut` the spoiler's diff.
+ */
+export function audit(scene, seen) {
   using db = new Database(join(scene.home, "coppice.db"), { readonly: true });
   const agents = agentsIn(db);
-  const facts = { scene, db, agents, sent, asked };
+  const facts = { scene, db, agents, ...seen };
   const breaches = [];
   for (const rule in OF_SCENES) for (const how of OF_SCENES[rule](facts)) breaches.push(`${rule}: ${how}`);
   for (const agent of agents) {

@@ -25,10 +25,10 @@ export class Processes {
 
   constructor(private readonly scene) {}
 
-  /** Those with the scene's home in their environment, all below them, and those that once were. */
+  /** Those with the scene's home or its host's in their environment, all below them, and those that once were. */
   list() {
     const all = living();
-    const isOurs = ({ pid, id }) => this.seen.has(id) || read(pid, "environ").includes(`HOME=${this.scene.env.HOME}\0`);
+    const isOurs = ({ pid, id }) => this.seen.has(id) || read(pid, "environ").includes(`HOME=${this.scene.top}/`);
     const ours = new Set(all.filter(isOurs));
     for (const { pid, id } of ours) {
       this.seen.add(id);
@@ -37,12 +37,15 @@ export class Processes {
     return [...ours].map(({ pid }) => ({ pid, command: read(pid, "cmdline").replaceAll("\0", " ") }));
   }
 
-  /** Returns false if there is no daemon to kill. */
-  kill({ everything }) {
+  /** Kills the `daemon`, the `host` with all that runs on it, or `everything`. Returns false if there is none. */
+  kill(victim) {
     const all = this.list();
     const daemons = all.filter(({ command }) => command.includes(" --daemon"));
-    if (daemons.length === 0) return false;
-    for (const { pid } of everything ? new Set([...daemons, ...all]) : daemons) {
+    // A host's own program goes first, or it would report its commands as killed, as a dying machine does not.
+    const onHost = all.filter(({ pid }) => read(pid, "environ").includes("ON_BOX=yes\0"));
+    const first = victim === "host" ? onHost.filter(({ command }) => command.includes("coppice-host")) : daemons;
+    if (first.length === 0) return false;
+    for (const { pid } of new Set([...first, ...{ daemon: [], host: onHost, everything: all }[victim]])) {
       unlessGone(() => process.kill(pid, "SIGKILL"));
     }
     return true;

@@ -1,18 +1,22 @@
 // One tree, from its start to its audit, with a user who answers it and a killer who does not let it be.
 import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { hasCode } from "../../src/base/refusal.ts";
+import { addBox } from "../mirrors/box.ts";
 import { Scene, until } from "../support/scene.ts";
 import { addBallast } from "../workspaces/project.ts";
-import { audit } from "./audit.ts";
+import { audit, gitStateOf } from "./audit.ts";
+import { Hooks } from "./hooks.ts";
 import { Processes } from "./processes.ts";
-import { answerTo, briefOf, ROOT_NAME, SETTINGS, team } from "./team.ts";
+import { answerTo, briefOf, DEPENDENCY, DRAFT, FILES, ROOT_NAME, SETTINGS, SPOILER, team } from "./team.ts";
 
 const POLL_MS = 20;
 const QUIET_MS_MAX = 60_000;
 const STRAY_MS_MAX = 5000;
 
 export class Round {
-  readonly kills = { daemon: 0, everything: 0 };
+  /** The victim of each. */
+  readonly kills = [];
   private readonly sent = [];
   private readonly asked = new Map();
   private readonly replies = { any: 0, merging: 0 };
@@ -21,16 +25,22 @@ export class Round {
   constructor(
     private readonly random,
     private readonly killsMax,
+    private readonly setting,
   ) {}
 
   async play() {
+    const { sandbox, remote } = this.setting;
+    using hooks = new Hooks();
     await using scene = new Scene((request) => this.reply(request), {
-      settings: { ...SETTINGS, sandbox: this.random.chance(0.5) },
+      files: FILES,
+      settings: { ...SETTINGS, sandbox, hooks: hooks.settings, hosts: { box: { ssh: "me@box" } } },
     });
+    addBox(scene, join(scene.top, "far"));
     // Its children then work in overlays, where the machine has them.
-    if (scene.settings.sandbox) addBallast(scene.project);
+    if (sandbox) addBallast(scene.project);
     const processes = new Processes(scene);
-    scene.write("README.md", "Not committed.\n");
+    for (const { path, content } of [DRAFT, DEPENDENCY]) scene.write(path, content);
+    const gitState = gitStateOf(scene);
     const root = (await scene.coppice("run", "--detach", briefOf(ROOT_NAME))).stdout.trim();
 
     const ended = await Promise.allSettled(
@@ -41,8 +51,10 @@ export class Round {
     // A service outlasts the tree's work, and keeps its worktree.
     for (const { services } of await scene.json("list")) for (const { id } of services) await scene.coppice("stop", id);
     await scene.coppice("wait", root);
+    const leftOut = await scene.coppice("diff", SPOILER);
     const strays = await straysOf(processes);
-    const { breaches, cutOff } = audit(scene, { sent: this.sent, asked: this.asked });
+    const { sent, asked } = this;
+    const { breaches, cutOff } = audit(scene, { sent, asked, hooks, remote, gitState, leftOut });
     breaches.push(...strays, ...ended.flatMap(({ reason }) => reason?.message ?? []));
     if (breaches.length > 0 && process.env.SOAK_KEEP) {
       const filter = (path) => !path.endsWith(".sock");
@@ -53,7 +65,7 @@ export class Round {
   }
 
   private reply(request) {
-    const reply = team(request);
+    const reply = team(request, this.setting.remote);
     this.replies.any++;
     if (reply.calls?.[0].name === "agent_merge" || reply.text.endsWith("done.")) this.replies.merging++;
     return reply;
@@ -106,9 +118,8 @@ export class Round {
         await Bun.sleep(2);
       }
       await Bun.sleep(random.next() ** 2 * 400);
-      const everything = random.chance(0.4);
-      if (this.isOver || kills.daemon + kills.everything >= this.killsMax) continue;
-      if (processes.kill({ everything })) kills[everything ? "everything" : "daemon"]++;
+      const victim = random.pick(["daemon", "daemon", "everything", "everything", "host"]);
+      if (!this.isOver && kills.length < this.killsMax && processes.kill(victim)) kills.push(victim);
     }
   }
 }
