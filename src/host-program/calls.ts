@@ -35,8 +35,6 @@ export async function perform(call: Call, calling: Calling): Promise<unknown> {
       return host.release(call.request.temp);
     case "markSetUp":
       return mirror.markSetUp();
-    case "remove":
-      return mirror.remove();
   }
 }
 

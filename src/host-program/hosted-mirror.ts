@@ -1,6 +1,5 @@
 // A mirror, on the machine that holds it.
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Env } from "../base/env.ts";
 import { Refusal } from "../base/refusal.ts";
@@ -69,10 +68,6 @@ export class HostedMirror {
 
   markSetUp(): void {
     writeFileSync(this.layout.setUpMark, "");
-  }
-
-  remove(): Promise<void> {
-    return rm(this.layout.own, { recursive: true, force: true });
   }
 }
 

@@ -8,7 +8,7 @@ import { mkdirSync, realpathSync, utimesSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { entryAt } from "../base/files.ts";
-import type { Attach } from "../host/remote/requests.ts";
+import type { Attach, Remove } from "../host/remote/requests.ts";
 import { namesIn } from "../workspaces/snapshots/disk.ts";
 
 const UNUSED_MS_MAX = 14 * 24 * 60 * 60_000;
@@ -36,6 +36,10 @@ export function markUsed({ own, shared }: Layout): void {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     utimesSync(folder, now, now);
   }
+}
+
+export function removeMirror({ folder, mirror }: Remove): Promise<void> {
+  return rm(join(folder, "mirrors", mirror), { recursive: true, force: true });
 }
 
 /** Deletes what a daemon that never came back has left. */

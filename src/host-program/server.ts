@@ -5,10 +5,11 @@ import { Queues } from "../base/queues.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { LocalHost } from "../host/local/host.ts";
 import { type Channel, ChannelClosed } from "../host/remote/channels.ts";
-import type { Attach, Call, Opening } from "../host/remote/requests.ts";
+import type { Attach, Call, Opening, Remove } from "../host/remote/requests.ts";
 import { tunnel } from "../host/remote/tunnel.ts";
 import { perform } from "./calls.ts";
 import { HostedMirror } from "./hosted-mirror.ts";
+import { removeMirror } from "./layout.ts";
 
 const UNSAVED_NAMED_MAX = 100;
 
@@ -25,6 +26,7 @@ export class Server {
     try {
       const opening = (await channel.receive()).message as Opening;
       if (opening.kind === "attach") await this.attach(opening, channel);
+      else if (opening.kind === "remove") await this.remove(opening, channel);
       else if (opening.kind === "call") await this.call(opening, channel);
       else if (opening.kind === "status") await channel.send({ sandbox: await this.host.sandboxStatus() });
       else {
@@ -51,6 +53,14 @@ export class Server {
         if (this.mirrors.get(request.mirror) === mirror) this.mirrors.delete(request.mirror);
       });
       await channel.send({ ...mirror.describe(), sandbox: await this.host.sandboxStatus() });
+    });
+  }
+
+  private remove(request: Remove, channel: Channel): Promise<void> {
+    return this.queues.run(request.mirror, async () => {
+      await this.ended(request.mirror);
+      await removeMirror(request);
+      await channel.send({ kind: "result", value: null });
     });
   }
 

@@ -277,3 +277,19 @@ test("a root works on a host from a large project's worktree, and a person's com
   expect(team.read("where")).toBe("yes\n");
   await until(() => team.mirrors().length === 0);
 });
+
+test.each(["connection", "daemon"])("a mirror is deleted though its %s was lost after its last call", async (lost) => {
+  const last = gate();
+  await using team = new BoxTeam({ hold: () => last.pass() });
+  const root = await team.start(orders(remote("kid", [write("a.txt", "a"), { hold: "last" }]), WAIT), {
+    unattended: true,
+  });
+  await last.reached;
+  expect(team.mirrors()).toHaveLength(1);
+
+  await (lost === "daemon" ? team.killDaemon() : team.cut());
+  last.open();
+  await team.client.call("wait", { target: root });
+
+  await until(() => team.mirrors().length === 0 && !team.logins().some(isAlive));
+});

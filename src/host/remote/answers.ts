@@ -95,7 +95,6 @@ export const results = {
   }),
   release: nothing,
   markSetUp: nothing,
-  remove: nothing,
 };
 
 export function checked<Value>(schema: z.ZodType<Value>, message: unknown): Value {

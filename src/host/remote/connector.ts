@@ -23,6 +23,8 @@ export type OnWaiting = (reason: string, isStuck?: boolean) => void;
 
 /** One entry of the `hosts` setting. */
 export interface Connector {
+  /** Its machines keep their files when they are given back, so each mirror has to be deleted first. */
+  readonly keepsFiles?: boolean;
   /** Names the machine for a worktree, by its owner's id. Worktrees with the same key share a machine and one connection. */
   keyOf(agentId: string): string;
   /**

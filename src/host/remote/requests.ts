@@ -43,8 +43,6 @@ export interface Methods {
   release: { temp: string };
   /** Notes that `setup` has succeeded in these files. */
   markSetUp: Record<string, never>;
-  /** Deletes the mirror. */
-  remove: Record<string, never>;
 }
 
 /** Any later message on its channel aborts it. */
@@ -72,4 +70,9 @@ export interface Status {
   kind: "status";
 }
 
-export type Opening = Attach | Call | Connect | Status;
+/** Deletes a mirror, which need not be attached: its connection may have been lost. Any answer means that it was tried. */
+export interface Remove extends Pick<Attach, "mirror" | "folder"> {
+  kind: "remove";
+}
+
+export type Opening = Attach | Remove | Call | Connect | Status;

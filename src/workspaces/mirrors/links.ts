@@ -2,13 +2,15 @@
 import { unlessAborted } from "../../base/abort.ts";
 import { type Clock, sleep } from "../../base/clock.ts";
 import { Queues } from "../../base/queues.ts";
-import { hasCode, messageOf } from "../../base/refusal.ts";
-import { Multiplexer } from "../../host/remote/channels.ts";
+import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
+import { ChannelClosed, Multiplexer } from "../../host/remote/channels.ts";
 import type { Connection, Connector } from "../../host/remote/connector.ts";
+import type { Remove } from "../../host/remote/requests.ts";
 
 /** How long a machine that cannot be reached is tried again, before the calls that wait for it fail. */
 export const RETRY_MINUTES = 10;
 const PAUSE_MS = { first: 250, max: 5000 };
+const REMOVAL_MS_MAX = 15_000;
 
 export interface Line {
   connection: Connection;
@@ -40,6 +42,25 @@ export class Link {
       return await unlessAborted(this.attempt.line, signal);
     } finally {
       this.waiting.delete(onWaiting);
+    }
+  }
+
+  /** Deletes a mirror's files. If the connection was lost, it makes one try at another, and keeps none. */
+  async remove(mirror: string): Promise<void> {
+    const connector = this.connector();
+    if (!connector.keepsFiles) return;
+    const signal = AbortSignal.timeout(REMOVAL_MS_MAX);
+    const shared = this.line?.channels.isOpen ? this.line : undefined;
+    let line = shared;
+    try {
+      line ??= lineOver(await connector.connect(this.key, () => undefined, signal));
+      using channel = line.channels.open({ kind: "remove", mirror, folder: line.connection.folder } satisfies Remove);
+      await unlessAborted(channel.receive(), signal);
+    } catch (error) {
+      const wasCut = signal.aborted || error instanceof ChannelClosed;
+      throw wasCut ? new Refusal("host_unreachable", messageOf(error)) : error;
+    } finally {
+      if (!shared) line?.channels.end("its mirror was deleted");
     }
   }
 

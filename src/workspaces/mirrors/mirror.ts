@@ -13,7 +13,6 @@ import { Session } from "./session.ts";
 
 /** A machine that goes again and again while it is being given the files will not keep them. */
 const ATTACHES_MAX = 5;
-const REMOVAL_MS_MAX = 15_000;
 
 export interface MirrorSite {
   /** The host's name in the settings. */
@@ -34,7 +33,11 @@ export class Mirror {
   private session: Session | undefined;
   private readonly queue = new Queue();
 
-  constructor(readonly site: MirrorSite) {}
+  constructor(
+    readonly site: MirrorSite,
+    /** True at first if an earlier daemon, or a removal that failed, may have left its files on the host. */
+    private mayBeOnHost: boolean,
+  ) {}
 
   /** The last that it had, which may be over. */
   get lastSession(): Session | undefined {
@@ -65,13 +68,15 @@ export class Mirror {
     return this.queue.run(async () => {
       const { session } = this;
       this.session = undefined;
-      // A pod's files go with it, and what cannot be deleted now is swept by the host program later.
-      if (session?.isOpen && !session.line.connection.isSandbox)
-        await Promise.allSettled([session.call("remove", {}, { signal: AbortSignal.timeout(REMOVAL_MS_MAX) })]);
       session?.close();
-      link.users.delete(this);
-      await worktree.release(this);
-      await link.release();
+      try {
+        if (this.mayBeOnHost) await link.remove(worktree.id);
+        this.mayBeOnHost = false;
+      } finally {
+        link.users.delete(this);
+        await worktree.release(this);
+        await link.release();
+      }
     });
   }
 
@@ -86,6 +91,7 @@ export class Mirror {
     signal.throwIfAborted();
     link.users.add(this);
     const line = await link.connect(onWaiting, signal);
+    this.mayBeOnHost = true;
     onWaiting("sending its files");
     const files = await worktree.open(this, env());
     if (!files) throw new Error(`${worktree.top} has no files to mirror`);

@@ -123,8 +123,10 @@ export class Mirrors {
       const link = links.getOrInsertComputed(key, () => new Link(connector, key, clock));
       const rules = async ({ connection }: Line) =>
         withholding(worktree, settings, connection.isSandbox ? await this.hiddenFrom(agent, top) : []);
+      const wasHeld = this.held.has(top);
       this.held.add({ top, agentId: agent.id });
-      return new Mirror({ name: settings.name, secrets: settings.secrets ?? [], setup, link, worktree, env, rules });
+      const site = { name: settings.name, secrets: settings.secrets ?? [], setup, link, worktree, env, rules };
+      return new Mirror(site, wasHeld);
     });
   }
 

@@ -24,6 +24,8 @@ const RUNTIME_KEPT_DAYS = 30;
 
 /** One login, which all agents there share. They are kept apart by the sandbox of that machine. */
 export class SshConnector implements Connector {
+  readonly keepsFiles = true;
+
   constructor(
     private readonly destination: string,
     private readonly local: LocalSide,
