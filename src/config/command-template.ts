@@ -6,6 +6,14 @@ import { namesIn, splitWords } from "./frontmatter.ts";
 import { fillVariables } from "./plugin-parts.ts";
 import type { Dialect, PromptFile } from "./prompt-file.ts";
 
+const LIMITS = {
+  "named arguments": 100,
+  placeholders: 1000,
+  "shell commands": 100,
+  "characters in one shell command": 120_000,
+  "characters once its arguments are in": 2_000_000,
+};
+
 /** A stretch of the prompt, or a shell command whose output belongs in its place. */
 export interface Piece {
   kind: "text" | "shell";
@@ -61,6 +69,7 @@ const SYNTAXES: Record<Dialect, (command: PromptFile, all: Value) => Syntax> = {
     };
   },
   codex({ name }, all) {
+    const byKey = new Map(all.words.map((word) => [word.slice(0, word.indexOf("=") + 1), word]));
     return {
       placeholder: /\$(\$|[1-9]|[A-Z][A-Z\d_]*)/g,
       valueOf(match) {
@@ -68,7 +77,7 @@ const SYNTAXES: Record<Dialect, (command: PromptFile, all: Value) => Syntax> = {
         if (key === "$") return match;
         if (key === "ARGUMENTS") return joined(all.words);
         if (Number(key)) return joined(all.words.slice(Number(key) - 1, Number(key)));
-        const given = all.words.findLast((word) => word.startsWith(`${key}=`));
+        const given = byKey.get(`${key}=`);
         if (!given) throw new Refusal("usage", `/${name} needs ${key}. Add ${key}="its value".`);
         return joined([given.slice(key.length + 1)]);
       },
@@ -79,20 +88,32 @@ const SYNTAXES: Record<Dialect, (command: PromptFile, all: Value) => Syntax> = {
 
 /** The body is split before arguments go in, and they go in once, so nothing in them is taken for syntax. */
 export function fillTemplate(command: PromptFile, typed: string, project: string): Piece[] {
+  const limit = (what: keyof typeof LIMITS, count: number) => {
+    if (count <= LIMITS[what]) return;
+    const cause = `/${command.name} has more than ${LIMITS[what].toLocaleString("en-US")} ${what}`;
+    throw new Refusal("bad_input", `${cause}. Shorten ${command.source}, or what you pass to it.`);
+  };
+  limit("named arguments", namesIn(command.fields.arguments).length);
   const syntax = SYNTAXES[command.dialect](command, { text: typed, words: splitWords(typed) });
   const variables = { ...command.variables, CLAUDE_PROJECT_DIR: project };
-  let isPlaced = false;
-  const pieces = splitAtShell(command.body, syntax.shell).map(({ kind, text }): Piece => {
+  const unfilled = splitAtShell(command.body, syntax.shell);
+  limit("shell commands", unfilled.filter(({ kind }) => kind === "shell").length);
+  let placed = 0;
+  let chars = 0;
+  const pieces = unfilled.map(({ kind, text }): Piece => {
     const template = fillVariables(text, variables);
+    if (kind === "shell") limit("characters in one shell command", template.length);
     const filled = template.replace(syntax.placeholder, (match, ...rest) => {
       const value = syntax.valueOf(match);
       if (typeof value === "string") return value;
-      isPlaced = true;
+      chars += value.text.length;
+      limit("placeholders", ++placed);
+      limit("characters once its arguments are in", chars);
       return kind === "shell" ? forShell(value, template.slice(0, rest.at(-2))) : value.text;
     });
     return { kind, text: filled };
   });
-  return isPlaced || !typed ? pieces : [...pieces, { kind: "text", text: `\n\n${syntax.label}${typed}` }];
+  return placed > 0 || !typed ? pieces : [...pieces, { kind: "text", text: `\n\n${syntax.label}${typed}` }];
 }
 
 function splitAtShell(body: string, shell?: RegExp): Piece[] {

@@ -1,11 +1,12 @@
 // Markdown with a YAML header, as people really write it: one file in thirteen is not valid YAML.
 
 import { foldName } from "../base/text.ts";
-import { type Fields, isFields } from "./json.ts";
+import { type Fields, isFields, NESTING_MAX } from "./json.ts";
 import { nearNames } from "./near.ts";
 
 /** Stands for a value that is there but cannot be read. It fits no type, so whoever checks it refuses it. */
 const UNREADABLE = Symbol("unreadable");
+const VALUES_MAX = 100_000;
 
 /** Keys are in the form of `foldKey`. Undefined if there is no header, or it never closes. */
 export function parseFrontmatter(text: string, knownKeys: string[]): { fields: Fields; body: string } | undefined {
@@ -35,10 +36,21 @@ export function foldKeys(fields: Fields): Fields {
 
 function parseYaml(text: string): unknown {
   try {
-    return Bun.YAML.parse(text);
+    const parsed = Bun.YAML.parse(text);
+    // With aliases, a few lines can stand for a cycle or for millions of values.
+    return fitsLimits(parsed, Math.min(VALUES_MAX, 100 * text.length + 1)) ? parsed : UNREADABLE;
   } catch {
     return UNREADABLE;
   }
+}
+
+function fitsLimits(top: unknown, valuesMax: number): boolean {
+  let values = 0;
+  const fits = (value: unknown, depth: number): boolean => {
+    if (++values > valuesMax || depth > NESTING_MAX) return false;
+    return typeof value !== "object" || Object.values(value ?? {}).every((inner) => fits(inner, depth + 1));
+  };
+  return fits(top, 0);
 }
 
 /** Gives each key the lines up to the next, so that one bad value does not take the others with it. */
@@ -85,7 +97,7 @@ export function namesIn(value: unknown): string[] {
 
 /** Splits at spaces outside quotes. An apostrophe inside a word, as in "don't", opens no quote. */
 export function splitWords(line: string): string[] {
-  const quote = /"([^"]*)"|“([^”]*)”|(?<![\p{L}\p{N}])'([^']*)'/gu;
+  const quote = /"([^"]*)"|“([^“”]*)”|(?<![\p{L}\p{N}])'([^']*)'/gu;
   const words = line.match(new RegExp(`(?:${quote.source}|\\S)+`, "gu")) ?? [];
   return words.map((word) => word.replace(quote, "$1$2$3"));
 }

@@ -8,8 +8,10 @@ import { isFields } from "./json.ts";
 import { type Detail, maskArguments, maskShell, maskUrl, quoted } from "./mask.ts";
 
 const TIMEOUT_SECONDS_MAX = 86_400;
+/** In one block, since all the hooks of an event start at once. */
+const HOOKS_MAX = 200;
 /** `Tool` or `Tool(specifier)`. Two rules with a sign between them would match no call. */
-const ONE_RULE = /^\s*([\w*.:-]+\s*(\((?!.*\)\s*[|&,]+\s*[A-Z]\w*\().*\))?\s*)?$/s;
+const ONE_RULE = /^\s*([\w*.:-]+(\s*\((?!.*\)\s*[|&,]+\s*[A-Z]\w*\().*\))?\s*)?$/s;
 
 export const EXPORT_INSTEAD = "Coppice does not set those variables; export them before you start";
 
@@ -75,6 +77,7 @@ export function parseHooks(block: unknown, origin: HookOrigin): ParsedHooks {
       else {
         for (const entry of group.hooks.map(parseEntry)) {
           if (typeof entry === "string") skip(what, entry);
+          else if (parsed.hooks.length === HOOKS_MAX) skip(what, `a file may have ${HOOKS_MAX} hooks`);
           else parsed.hooks.push({ event, matcher, ...entry, ...origin });
         }
         if (group.hooks.some((entry) => isFields(entry) && entry.once))

@@ -21,6 +21,8 @@ import { loadMarkdown } from "./prompt-file.ts";
 import { type SetupItem, unused, used } from "./setup-item.ts";
 
 const CHARS_MAX = 200_000;
+/** Each may be a glob that searches the whole project. */
+const LISTED_MAX = 100;
 
 interface WorkFolders {
   root: string;
@@ -140,7 +142,7 @@ export class Instructions {
       const given = [loadMarkdown(source)?.fields?.paths].flat().map(textOf);
       // A comma separates globs, unless it is inside braces.
       const globs = given
-        .flatMap((line) => line.match(/(?:\{[^}]*\}|[^,])+/g) ?? [])
+        .flatMap((line) => line.match(/(?:\{[^{}]*\}|[^,])+/g) ?? [])
         .map((glob) => glob.trim().replace(/^\.?\//, ""));
       if (globs.length === 0) this.files.add(owner, source, { isRule: true });
       else this.pathRules.push({ owner, source, base, globs: globs.flatMap(withAllBelow) });
@@ -150,7 +152,12 @@ export class Instructions {
   /** OpenCode's `instructions`. A relative entry names files of the project, whoever lists it. */
   private addListed(source: string, lister: Owner, base: string): void {
     const entries = [loadJson(source)?.fields.instructions].flat().map(textOf).filter(Boolean);
-    for (const entry of entries) {
+    if (entries.length > LISTED_MAX) {
+      this.files.leftOut.push(
+        unused({ name: "instructions", source }, `only its first ${LISTED_MAX} entries are read`),
+      );
+    }
+    for (const entry of entries.slice(0, LISTED_MAX)) {
       if (/^https?:\/\//i.test(entry)) {
         this.files.leftOut.push(
           unused({ name: maskUrl(entry), source }, "instructions are never fetched; save them in a file"),

@@ -12,7 +12,8 @@ export interface JsonFile {
   problem?: string;
 }
 
-const NESTING_MAX = 64;
+export const NESTING_MAX = 64;
+export const TOO_DEEP = `it is nested more than ${NESTING_MAX} deep`;
 
 const FIXES: Record<string, string> = {
   CommaExpected: "a comma is missing before this",
@@ -53,7 +54,7 @@ export function parseJson(text: string): JsonFile {
     const value = tree ? build(tree, 0) : {};
     return isFields(value) ? { fields: value, problem } : { fields: {}, problem: problem ?? "put it all inside { }" };
   } catch (error) {
-    if (error instanceof RangeError) return { fields: {}, problem: `it is nested more than ${NESTING_MAX} deep` };
+    if (error instanceof RangeError) return { fields: {}, problem: TOO_DEEP };
     throw error;
   }
 }

@@ -1,9 +1,12 @@
 // The daemon serves clients on different networks, so a request follows its tree's variables, not the daemon's.
 
+import { readBounded } from "../base/bounded.ts";
 import type { Env } from "../base/env.ts";
 import { findFiles, loadText } from "./files.ts";
 
 const VARIABLES = /^((https?|no|all)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
+const SIGN_IN_BYTES_MAX = 1 << 20;
+const SIGN_IN_MS_MAX = 30_000;
 
 export type Fetch = (url: string | URL, init?: BunFetchRequestInit) => Promise<Response>;
 
@@ -23,6 +26,19 @@ export function fetchIn(env: Env): Fetch {
       proxy: proxy ? { url: proxy, respectNoProxy: false } : false,
       ...(ca && { tls: { ca } }),
     });
+  };
+}
+
+/** For the requests of a sign-in, whose answers are small, and which libraries read whole and wait for without end. */
+export function withSignInLimits(fetch: Fetch): Fetch {
+  return async (url, init) => {
+    const signal = AbortSignal.any([AbortSignal.timeout(SIGN_IN_MS_MAX), ...(init?.signal ? [init.signal] : [])]);
+    const response = await fetch(url, { ...init, signal });
+    if (!response.body) return response;
+    const { bytes, cut } = await readBounded(response.body, SIGN_IN_BYTES_MAX);
+    if (cut) throw new Error(`${new URL(url).host} answered with more than ${SIGN_IN_BYTES_MAX >> 20} MiB`);
+    const { status, statusText, headers } = response;
+    return new Response(bytes.length > 0 ? bytes.toString() : null, { status, statusText, headers });
   };
 }
 

@@ -2,16 +2,20 @@
 import { dirname, join } from "node:path";
 import type { Env } from "../base/env.ts";
 import { cachedByStat, loadText, readText } from "./files.ts";
-import { isSecret, isSecretName, isSecretValue } from "./secrets.ts";
+import { isSecret, isSecretName, isSecretValue, URL_PASSWORD } from "./secrets.ts";
 
 const TEMPLATES = [".env.example", ".env.sample", ".env.template"];
 const CHARS_MIN = 4;
+const NAME_CHARS_MAX = 200;
+/** Above that of other files, since the secrets of one that is not read would be shown. */
+const FILE_BYTES_MAX = 16 << 20;
 /** What samples and local databases use. */
 const STOCK =
   /^(postgres|mysql|redis|root|admin|guest|user|pass(word)?|secret|test|dev|example|change_?me|none|null)$/i;
 /** Too unlikely to stand in any text by chance. */
 const DISTINCTIVE = /^(?=.*\d)(?=.*\D).{8}|^(?=.*[a-z])(?=.*[A-Z]).{12}|^.{20}/;
-const URL_PASSWORD = /:\/\/[^/\s:@]*:([^\s@]+)@/;
+/** A pattern cannot be of any length, so a huge value is known by its pieces. The last is never too short to count. */
+const PIECE = /.{1,10000}(.{1,100}$)?/gs;
 const PEM_FRAME = /^-----.*-----$/;
 /** Names with a secret's word that say how it is used: JWT_ALGORITHM, CACHE_KEY_PREFIX. */
 const OF_A_SETTING =
@@ -54,7 +58,7 @@ const loadEnvFile = cachedByStat((path, stats) => {
   // Loading it takes a millisecond, which the daemon's start need not wait for.
   const { parseEnv }: typeof import("node:util") = require("node:util");
   const samples = TEMPLATES.map((name) => loadText(join(dirname(path), name))?.text ?? "");
-  const values = secretValuesOf(parseEnv(readText(path, stats).text) as Env);
+  const values = secretValuesOf(parseEnv(readText(path, stats, FILE_BYTES_MAX).text) as Env);
   return values.filter(({ text }) => !samples.some((sample) => sample.includes(text)));
 });
 
@@ -63,8 +67,11 @@ function valuesOf(name: string, value: string): SecretValue[] {
   // A search prints single lines of a private key.
   const lines = value.split("\n").map((line) => line.trim());
   const texts = password ? [password] : lines.filter((line) => !PEM_FRAME.test(line));
-  const [before, after] = password ? [":", "@"] : [`${RegExp.escape(name)}["']?\\s*[=:]\\s*["']?`, "\\W|$"];
+  const [before, after] = password
+    ? [":", "@"]
+    : [`${RegExp.escape(name.slice(-NAME_CHARS_MAX))}["']?\\s*[=:]\\s*["']?`, "\\W|$"];
   return texts
+    .flatMap((text) => text.match(PIECE) ?? [])
     .filter((text) => text.length >= CHARS_MIN && !STOCK.test(text) && !REFERENCE.test(text))
     .map((text) => {
       const escaped = RegExp.escape(text);

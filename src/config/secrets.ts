@@ -9,9 +9,13 @@ const ABOUT_A_SECRET =
   /_(FILE|PATH|DIR|HOME|SOCK|SOCKET|HOST|PORT|DOMAIN|USER|USERNAME|EMAIL|NAME|TYPE|MODE|METHOD|HELPER|STORE|ENABLED|TTL|TIMEOUT|LENGTH|EXPIRATION|OPTS|COMMAND)$|ASKPASS|BYPASS|PUBLIC_KEY|(^|_)MAX_|^GIT_CONFIG_KEY_\d|^PASSWORD_STORE_|^SSH_AUTH_/;
 const SWITCH = /^(|0|1|true|false|yes|no|on|off)$/i;
 
+/** It starts only at a word that runs up to an `@`, so that a long text is scanned once. */
+export const URL_PASSWORD = /(?<![^\s@])(?=[^\s@]*@)[^\s@]*?:\/\/[^/\s:@]*:([^\s@]+)@/;
+
 const SECRET_VALUES = [
   // A login in a URL. Over SSH, a user's name alone is none.
-  /(?<!ssh):\/\/[^/\s@]+@|:\/\/[^/\s:@]*:[^\s@]+@/,
+  /(?<!ssh):\/\/[^/\s@]+@/,
+  URL_PASSWORD,
   // In a connection string, a query, options or JSON.
   /(password|passwd|;pwd|secret|token|(api|access|account)[_-]?key|[?&](key|sig))["']?\s*[=:]\s*["']?[\w+/%-]/i,
   /authorization\s*[=:]|\bbearer \S|PRIVATE KEY-----/i,

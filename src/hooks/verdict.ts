@@ -2,11 +2,13 @@
 
 import { z } from "zod";
 import type { Hook, HookEvent } from "../base/hook.ts";
+import { isDeeperThan } from "../base/nesting.ts";
 import { oneLine } from "../base/text.ts";
 import { describeHandler, describeTrigger, EXPORT_INSTEAD } from "../config/hook-entries.ts";
 import type { Execution } from "./execute.ts";
 
 const TEXT_CHARS_MAX = 10_000;
+const NESTING_MAX = 100;
 const BLOCKING_EXIT_CODE = 2;
 const TAKE_PLAIN_CONTEXT: HookEvent[] = ["SessionStart", "UserPromptSubmit"];
 const CANNOT_BLOCK: HookEvent[] = ["SessionStart", "SessionEnd", "SubagentStart", "PostCompact", "Notification"];
@@ -89,7 +91,10 @@ export function verdictOf(hook: Hook, execution: Execution): Verdict {
 
 function parseAnswer(stdout: string): { data?: z.infer<typeof answer>; problem?: string } {
   try {
-    const { data, error } = answer.safeParse(JSON.parse(stdout));
+    const given: unknown = JSON.parse(stdout);
+    if (isDeeperThan(NESTING_MAX, given))
+      return { problem: `printed JSON that is nested more than ${NESTING_MAX} deep` };
+    const { data, error } = answer.safeParse(given);
     return { data, problem: error && `gave a value for ${error.issues[0]?.path.join(".")} that is not valid` };
   } catch (error) {
     if (error instanceof SyntaxError) return { problem: "printed JSON that is not valid" };

@@ -4,6 +4,7 @@ import type * as Pi from "@earendil-works/pi-ai";
 import { calculateCost } from "@earendil-works/pi-ai/models";
 import { estimateTextTokens } from "@earendil-works/pi-ai/utils/estimate";
 import { type Call, NO_USAGE, type Part, type Reply, tokensOf, type Usage } from "../base/message.ts";
+import { isDeeperThan } from "../base/nesting.ts";
 import { messageOf } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import { ZERO_USAGE } from "./history.ts";
@@ -81,11 +82,6 @@ export function replyOf(message: Pi.AssistantMessage, sent: string[], model: Mod
 /** Whether the store and every format can hold it as it is. */
 function isPrintableAscii(word: unknown): boolean {
   return typeof word === "string" && /^[ -~]+$/.test(word);
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
 }
 
 function signed(signature: string | undefined): { signature?: string } {

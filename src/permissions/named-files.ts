@@ -97,5 +97,5 @@ function pathsOf({ value, kind }: Argument, routes: Route[], { scope, env }: Per
 function globbed(pattern: string): string {
   // A later `..` climbs out of whatever the glob matched, so there the text as a whole tells more.
   if (/[*?[].*\/\.\.(\/|$)/.test(pattern)) return "/";
-  return pattern.replace(/[^/]*[*?[].*$/s, "") || ".";
+  return pattern.replace(/(?<![^/])[^/]*[*?[].*$/s, "") || ".";
 }

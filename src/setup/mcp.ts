@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
-import { fetchIn } from "../config/network.ts";
+import { fetchIn, withSignInLimits } from "../config/network.ts";
 import { loadSettings } from "../config/settings.ts";
 import { settingsFor } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
@@ -77,10 +77,11 @@ export const mcpLogin = stream({
     const { signal } = context;
     using callback = new Callback(context.clock, signal);
     const flow = new OAuthFlow(context.home, serverUrl, { redirectUrl: `${callback.origin}/callback` }, callback.state);
-    const fetchFn = fetchIn(lookupOf(context).env);
+    const fetch = fetchIn(lookupOf(context).env);
+    const fetchFn = withSignInLimits(fetch);
     try {
       // The refusal of a request without a token says where to sign in, and for which scope.
-      const refused = await fetchFn(serverUrl, { method: kind === "http" ? "POST" : "GET", headers, signal });
+      const refused = await fetch(serverUrl, { method: kind === "http" ? "POST" : "GET", headers, signal });
       await refused.body?.cancel();
       const { resourceMetadataUrl, scope } = sdk.extractWWWAuthenticateParams(refused);
       await sdk.auth(flow, { serverUrl, resourceMetadataUrl, scope, fetchFn });

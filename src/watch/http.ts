@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { readBounded } from "../base/bounded.ts";
+import { isDeeperThan } from "../base/nesting.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 
@@ -13,6 +14,7 @@ export interface Address {
 type Query = Record<string, string | number | undefined>;
 
 const BODY_MB_MAX = 32;
+const NESTING_MAX = 200;
 
 /** The requests of one operation, which share one deadline. */
 export class Http {
@@ -39,7 +41,9 @@ export class Http {
   async exchange<T>(shape: z.ZodType<T>, path: string, query: Query): Promise<{ body: T; headers: Headers }> {
     const { text, headers } = await this.send("GET", path, query);
     try {
-      return { body: shape.parse(JSON.parse(text)), headers };
+      const given: unknown = JSON.parse(text);
+      if (isDeeperThan(NESTING_MAX, given)) throw new RangeError();
+      return { body: shape.parse(given), headers };
     } catch {
       throw this.badAnswer(path, "something that Coppice does not understand");
     }

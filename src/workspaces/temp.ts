@@ -1,6 +1,6 @@
 // Each agent's temporary folder.
 
-import { promises as fs, mkdirSync, mkdtempSync, realpathSync } from "node:fs";
+import { promises as fs, mkdirSync, mkdtempSync, realpathSync, utimesSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { entryAt } from "../base/files.ts";
@@ -17,7 +17,6 @@ function isPrivate(folder: string): boolean {
 
 export class TempFolders {
   private top: string | undefined;
-  private sweptAt = -Infinity;
 
   constructor(private readonly deps: WorkspaceDeps) {}
 
@@ -40,8 +39,7 @@ export class TempFolders {
   async release({ id, state }: Agent): Promise<void> {
     if (state === "closed") await fs.rm(this.of(id), { recursive: true, force: true });
     const now = this.deps.clock.now();
-    if (now - this.sweptAt < SWEEP_EVERY_MS) return;
-    this.sweptAt = now;
+    if (!this.takeTurnToSweep(now)) return;
     const top = this.of("");
     for (const name of await fs.readdir(top)) {
       const changedAt = entryAt(join(top, name))?.mtimeMs ?? now;
@@ -53,5 +51,14 @@ export class TempFolders {
       const isInUse = agent?.needsCleanup || this.deps.store.read.jobs.of(name).length > 0;
       if (!isInUse && now - usedAt > unusedMsMax) await fs.rm(this.of(name), { recursive: true, force: true });
     }
+  }
+
+  /** The last time is kept on disk, since a daemon may live for one run, and a busy day leaves thousands of folders. */
+  private takeTurnToSweep(now: number): boolean {
+    const mark = this.of(".swept");
+    if (Math.abs(now - (entryAt(mark)?.mtimeMs ?? -Infinity)) < SWEEP_EVERY_MS) return false;
+    writeFileSync(mark, "");
+    utimesSync(mark, new Date(now), new Date(now));
+    return true;
   }
 }

@@ -232,9 +232,16 @@ test("temporary folders avoid a name that others can write, and go with a close 
   utimesSync(stale, 0, 0);
   const where = bash("touch $TMPDIR/x && echo $TMPDIR");
   await team.lead([child("w", [where])]);
-  expect(readdirSync(usual)).toEqual([(await team.agent("w")).id]);
+  expect(readdirSync(usual).sort()).toEqual([".swept", (await team.agent("w")).id]);
   await team.coppice("close", "w");
-  expect(readdirSync(usual)).toEqual([]);
+  expect(readdirSync(usual)).toEqual([".swept"]);
+
+  // A new daemon does not look through them all again within the hour.
+  await team.killDaemon("SIGTERM");
+  mkdirSync(stale);
+  utimesSync(stale, 0, 0);
+  await team.tell([]);
+  expect(readdirSync(usual)).toContain("stale");
 
   chmodSync(usual, 0o777);
   await team.tell([where]);

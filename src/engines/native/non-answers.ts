@@ -21,7 +21,7 @@ export const NON_ANSWERS = {
 
 /** A line that begins as a call does in the JSON and XML forms of open models, which a server should have parsed. */
 const CALL_AS_TEXT = /^(?:<tool_call>\s*)?(?:\{\s*"name":\s*"([^"\n]+)",\s*"arguments":|<function=([^>\n]+)>)/gm;
-const CODE_BLOCK = /^ *(`{3,}|~{3,}).*?^ *\1/gms;
+const CODE_BLOCK = /^ *(`{3,}(?!`)|~{3,}(?!~)).*?^ *\1/gms;
 
 /** What a reply says to its reader. Some servers leave a model's reasoning in the text. */
 export function answerOf(reply: Reply): string {

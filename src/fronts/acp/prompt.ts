@@ -6,6 +6,8 @@ import { Refusal } from "../../base/refusal.ts";
 import type { Image } from "../../client/api.ts";
 import { fenced } from "./content.ts";
 
+const BLOCKS_MAX = 1000;
+
 export interface Prompt {
   /** What the user typed, with each mention as its address. It may call a command. */
   text: string;
@@ -15,6 +17,9 @@ export interface Prompt {
 }
 
 export async function promptOf(blocks: ContentBlock[]): Promise<Prompt> {
+  if (blocks.length > BLOCKS_MAX) {
+    throw new Refusal("bad_input", `A prompt may have ${BLOCKS_MAX} parts. Attach fewer files, or name their folder.`);
+  }
   const prompt: Prompt = { text: "", attachments: [], images: [] };
   const addImage = async (base64: string, label: string) =>
     prompt.images.push(await fitImage(Buffer.from(base64, "base64"), label));
@@ -36,11 +41,17 @@ export async function promptOf(blocks: ContentBlock[]): Promise<Prompt> {
 }
 
 function joined(before: string, after: string): string {
-  return /\S$/.test(before) && /^\S/.test(after) ? `${before} ${after}` : before + after;
+  return /\S/.test(before.slice(-1)) && /^\S/.test(after) ? `${before} ${after}` : before + after;
 }
 
 /** A local file's URL becomes the path that the tools take. Editors put a selection's lines in the fragment. */
 function addressOf(uri: string): string {
   const url = URL.parse(uri);
-  return url?.protocol === "file:" && !url.host ? fileURLToPath(url) + url.hash : uri;
+  if (url?.protocol !== "file:" || url.host) return uri;
+  try {
+    return fileURLToPath(url) + url.hash;
+  } catch {
+    // No path has that encoding, as when an editor leaves a % in a name as it is. The model can still read the address.
+    return uri;
+  }
 }

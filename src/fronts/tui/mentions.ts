@@ -15,7 +15,7 @@ const LISTING_KEPT_MS = 5000;
 /** The images that a text mentions, each from the first of `folders` that has it. Other files are the agent's to read. */
 export async function imagesIn(text: string, folders: string[]): Promise<Image[]> {
   const names = new Set(
-    [...text.matchAll(MENTION)].map(([, quoted, bare = ""]) => quoted ?? bare.replace(/[.,;:!?)]+$/, "")),
+    [...text.matchAll(MENTION)].map(([, quoted, bare = ""]) => quoted ?? bare.replace(/(?<![.,;:!?)])[.,;:!?)]+$/, "")),
   );
   const images: Image[] = [];
   for (const name of names) {

@@ -2,12 +2,11 @@
 
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
-import type { Fetch } from "../../config/network.ts";
+import { type Fetch, withSignInLimits } from "../../config/network.ts";
 import { loadSession, type Session, SIGN_IN_STEP, saveSession } from "./session.ts";
 
 export const PLAN_SCOPE = "chatgpt.tokens.use.direct";
 const REFRESH_EARLY_MS = 3 * 60_000;
-const ANSWER_MS_MAX = 30_000;
 
 const endpointsSchema = z.object({
   authorization_endpoint: z.url({ protocol: /^https?$/ }),
@@ -32,7 +31,7 @@ const refreshes = new Map<string, Promise<string>>();
 /** Gets `url`, or posts `form` to it. A 400 or 401 that names its reason is final, and is thrown as a refusal. */
 export async function ask(fetch: Fetch, url: string, form?: Record<string, string>): Promise<Response> {
   const post = form && { method: "POST", body: new URLSearchParams(form) };
-  const response = await fetch(url, { ...post, redirect: "manual", signal: AbortSignal.timeout(ANSWER_MS_MAX) });
+  const response = await withSignInLimits(fetch)(url, { ...post, redirect: "manual" });
   if (response.ok) return response;
   const reason = errorSchema.safeParse(await response.json().catch(() => undefined)).data?.error;
   if (reason && [400, 401].includes(response.status)) {

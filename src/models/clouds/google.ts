@@ -2,7 +2,7 @@ import { type AuthClient, GoogleAuth } from "google-auth-library";
 import type { Env } from "../../base/env.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import { loadJson } from "../../config/json.ts";
-import { fetchIn, proxyFor } from "../../config/network.ts";
+import { fetchIn, proxyFor, withSignInLimits } from "../../config/network.ts";
 import type { Secrets } from "../provider-types.ts";
 
 const SCOPE = "https://www.googleapis.com/auth/cloud-platform";
@@ -24,7 +24,7 @@ export async function googleCredentials(path: string, env: Env): Promise<Secrets
       const auth = new GoogleAuth({ scopes: SCOPE });
       // A service account then signs its own token, and needs no request for it.
       auth.useJWTAccessWithScope = true;
-      const transporterOptions = { fetchImplementation: fetchIn(env) as typeof fetch };
+      const transporterOptions = { fetchImplementation: withSignInLimits(fetchIn(env)) as typeof fetch };
       return auth.fromJSON(fields, { transporterOptions, endpoints: { oauth2TokenUrl } } as object);
     });
     return { headers: (await client.getRequestHeaders()).toJSON() as Record<string, string> };

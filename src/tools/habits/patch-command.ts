@@ -3,7 +3,7 @@ import type { Fields } from "./shapes.ts";
 
 const WORD = String.raw`'[^']*'|"[^"$\\\x60]*"|[\w./~@%+,:=-]+`;
 const COMMAND = new RegExp(String.raw`^(?:cd (${WORD}) *&& *)?(?:\{\n)?apply_?patch\s*(.*?)(?:\n\})?$`, "s");
-const HEREDOC = /^<<-? *(['"]?)(\w+)\1 *\r?\n(.*)\n\s*\2$/s;
+const HEREDOC = /^<<-? *(['"]?)(\w+)\1 *\r?\n(.*)\n[^\S\n]*\2$/s;
 const SINGLE_QUOTED = /^'((?:[^']|'\\'')*)'$/;
 
 /** The input for the tool, if the command does nothing but apply a patch, perhaps in another folder. */

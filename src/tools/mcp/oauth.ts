@@ -6,7 +6,7 @@ import { z } from "zod";
 import { lazy } from "../../base/lazy.ts";
 import { writePrivately } from "../../config/files.ts";
 import { loadJson } from "../../config/json.ts";
-import type { Fetch } from "../../config/network.ts";
+import { type Fetch, withSignInLimits } from "../../config/network.ts";
 import type { Sdk } from "./stdio.ts";
 
 const signInSchema = lazy(() =>
@@ -98,7 +98,8 @@ export class OAuthFlow implements Mcp.OAuthClientProvider {
 }
 
 /** Sends the stored token, and refreshes it when the server refuses it. It never starts a sign-in. */
-export function storedAuth(sdk: Sdk, home: string, url: string, fetchFn: Fetch): Mcp.AuthProvider {
+export function storedAuth(sdk: Sdk, home: string, url: string, fetch: Fetch): Mcp.AuthProvider {
+  const fetchFn = withSignInLimits(fetch);
   let refreshing: Promise<void> | undefined;
   async function refresh(response: Response): Promise<void> {
     const signIn = loadSignIn(home, url);
