@@ -68,10 +68,13 @@ export function agentHooks({
   return ofSettings.length + ofTypes.length + notices.length > 0 ? { ofSettings, ofTypes, notices } : undefined;
 }
 
-/** A list of exact names, or else an unanchored regular expression. Throws if it is neither. */
+/** A list of whole names in any letter case, or else an unanchored regular expression. Throws if it is neither. */
 export function compileMatcher(matcher: string): (name: string) => boolean {
   if (matcher === "" || matcher === "*") return () => true;
-  if (/^[\w ,|-]+$/.test(matcher)) return (name) => matcher.split(/[|,]/).some((each) => each.trim() === name);
+  if (/^[\w ,|-]+$/.test(matcher)) {
+    const names = matcher.split(/[|,]/).map((each) => each.trim().toLowerCase());
+    return (name) => names.includes(name.toLowerCase());
+  }
   const pattern = new RegExp(matcher);
   return (name) => pattern.test(name);
 }

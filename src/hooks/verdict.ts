@@ -66,7 +66,7 @@ export function nameOf(hook: Hook): string {
 export function verdictOf(hook: Hook, execution: Execution): Verdict {
   const stdout = execution.stdout.trim();
   const { exitCode } = execution;
-  const { data, problem } = stdout.startsWith("{") ? parseAnswer(stdout) : { data: undefined, problem: undefined };
+  const { data, problem } = stdout.startsWith("{") ? parseAnswer(stdout) : plainAnswer(hook, stdout);
   const verdict = data ? fromAnswer(data) : { warnings: [] };
   // Claude Code lets only JSON answer a request.
   const exitCanBlock = hook.event !== "PermissionRequest" || hook.dialect === "codex";
@@ -89,7 +89,19 @@ export function verdictOf(hook: Hook, execution: Execution): Verdict {
   return hook.project ? { ...verdict, allows: false } : verdict;
 }
 
-function parseAnswer(stdout: string): { data?: z.infer<typeof answer>; problem?: string } {
+interface Parsed {
+  data?: z.infer<typeof answer>;
+  problem?: string;
+}
+
+/** A line before the JSON, such as a debug message, makes it plain text. A guard must not be lost in silence. */
+function plainAnswer({ event }: Hook, stdout: string): Parsed {
+  const hidesAnswer =
+    !TAKE_PLAIN_CONTEXT.includes(event) && /"(hookSpecificOutput|decision|continue)"\s*:/.test(stdout);
+  return hidesAnswer ? { problem: "printed other text before its JSON, so that was not read" } : {};
+}
+
+function parseAnswer(stdout: string): Parsed {
   try {
     const given: unknown = JSON.parse(stdout);
     if (isDeeperThan(NESTING_MAX, given))

@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { z } from "zod";
+import { compileMatcher } from "../../src/base/hook.ts";
 import { codexRules } from "../../src/config/codex-rules.ts";
 import { parseFrontmatter, splitWords } from "../../src/config/frontmatter.ts";
 import { Instructions } from "../../src/config/instructions.ts";
@@ -11,6 +12,7 @@ import { loadToml } from "../../src/config/toml.ts";
 import { promptOf } from "../../src/fronts/acp/prompt.ts";
 import { patchIn } from "../../src/tools/habits/patch-command.ts";
 import { Http } from "../../src/watch/http.ts";
+import { Scene } from "../support/scene.ts";
 import { fill, hooksOf, patched, scratchHomes, verdictOn } from "./support.ts";
 
 const homeWith = scratchHomes();
@@ -108,6 +110,24 @@ test("a long list of instructions is cut and named", () => {
 
 test("an editor's prompt of too many parts is refused", async () => {
   await expect(promptOf(Array(1001).fill({ type: "text", text: "a" }))).rejects.toThrow("may have 1000 parts");
+});
+
+test.each([
+  ["large", () => `"${long("x", 33 << 20)}"`],
+  ["deep", () => nested(1_000_000)],
+])("`coppice acp` says so when a message is too %s to read", async (_, value) => {
+  await using scene = new Scene(() => ({ text: "Done." }));
+
+  const { code, stderr } = await scene.spawn(["acp"], { stdin: `{"a":${value()}}\n` }).done;
+
+  expect(stderr).toContain("too large or too deeply nested");
+  expect(code).not.toBe(0);
+});
+
+test("a guard is not lost in silence to the case of its matcher, or to a line before its answer", () => {
+  expect(["Bash", "BashOutput"].map(compileMatcher("bash|edit"))).toEqual([true, false]);
+  expect(verdictOn('Checking.\n{"decision": "block"}').warnings).toEqual([expect.stringContaining("before its JSON")]);
+  expect(verdictOn("Checked.").warnings).toEqual([]);
 });
 
 test("an answer to a sign-in is read up to 1 MiB", async () => {

@@ -11,6 +11,7 @@ import {
   type ListSessionsRequest,
   type ListSessionsResponse,
   type McpServer,
+  MessageTooLargeError,
   ndJsonStream,
   PROTOCOL_VERSION,
   RequestError,
@@ -102,6 +103,11 @@ export async function serveAcp(calls: Calls, env: Env): Promise<void> {
     .connect(ndJsonStream(Writable.toWeb(process.stdout), Bun.stdin.stream()));
   await connection.closed;
   for (const session of sessions.values()) session[Symbol.dispose]();
+  const { reason } = connection.signal;
+  if (reason instanceof MessageTooLargeError || reason instanceof RangeError) {
+    const cause = `The editor sent a message that is too large or too deeply nested (${reason.message})`;
+    throw new Refusal("bad_input", `${cause}. Open the conversation again, and attach less.`);
+  }
 }
 
 /** Editors show an error's message, where the library would put only "Internal error". */
