@@ -16,18 +16,21 @@ test.each([{ text: "" }, { reasoning: "Hm." }, { text: "<think>Hm.</think>\n" }]
 
 const WRITE = '{"name": "write", "arguments": {"path": "a.txt", "content": "x"}}';
 
-test.each([`${WRITE}\n\nIt is fixed.`, `<tool_call>${WRITE}</tool_call>`, "Now:\n<function=write>\n</function>"])(
-  "the call in the text %j is not run, is asked for again, and then fails the run",
-  async (text) => {
-    await using scene = new Scene(() => ({ text }));
-    const { outcome } = await scene.run("TASK");
+test.each([
+  `${WRITE}\n\nIt is fixed.`,
+  `<tool_call>${WRITE}</tool_call>`,
+  "Now:\n<function=write>\n</function>",
+  `<!-- ${WRITE} -->`,
+  `<tools>\n{"type": "function", "function": ${WRITE}}`,
+])("the call in the text %j is not run, is asked for again, and then fails the run", async (text) => {
+  await using scene = new Scene(() => ({ text }));
+  const { outcome } = await scene.run("TASK");
 
-    expect(outcome).toMatchObject({ status: "failed", cause: expect.stringContaining("tool calls as text") });
-    expect(scene.model.requests).toHaveLength(3);
-    expect(scene.model.requests[1].prompts.at(-1)).toContain("nothing ran");
-    expect(scene.git("status", "--short")).toBe("");
-  },
-);
+  expect(outcome).toMatchObject({ status: "failed", cause: expect.stringContaining("tool calls as text") });
+  expect(scene.model.requests).toHaveLength(3);
+  expect(scene.model.requests[1].prompts.at(-1)).toContain("nothing ran");
+  expect(scene.git("status", "--short")).toBe("");
+});
 
 test.each([`Like this:\n\`\`\`json\n${WRITE}\n\`\`\``, `It sent ${WRITE}.`, '{"name": "sum", "arguments": [1]}'])(
   "%j is an answer",

@@ -19,8 +19,12 @@ export const NON_ANSWERS = {
   },
 };
 
+const OPENING_TAG = /(?:<[\w:]+>|<!--) */.source;
+const OPENAI_WRAPPER = /\{\s*"type":\s*"function",\s*"function":\s*/.source;
+const JSON_CALL = /\{\s*"name":\s*"([^"\n]+)",\s*"arguments":/.source;
+const XML_CALL = /<function=([^>\n]+)>/.source;
 /** A line that begins as a call does in the JSON and XML forms of open models, which a server should have parsed. */
-const CALL_AS_TEXT = /^(?:<tool_call>\s*)?(?:\{\s*"name":\s*"([^"\n]+)",\s*"arguments":|<function=([^>\n]+)>)/gm;
+const CALL_AS_TEXT = new RegExp(`^(?:${OPENING_TAG})?(?:(?:${OPENAI_WRAPPER})?${JSON_CALL}|${XML_CALL})`, "gm");
 const CODE_BLOCK = /^ *(`{3,}(?!`)|~{3,}(?!~)).*?^ *\1/gms;
 
 /** What a reply says to its reader. Some servers leave a model's reasoning in the text. */
