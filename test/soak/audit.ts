@@ -118,10 +118,12 @@ const OF_AGENTS = {
     }
   },
 
-  *"the loss of a service is told at most once"({ tries, mail }) {
+  *"a service ends early only with its host, and its loss is told at most once"({ tries, mail }) {
     for (const { results } of tries.filter(({ input }) => input.background === "service")) {
-      const times = count(mail, ({ jobId }) => jobId && results[0]?.text.includes(jobId));
-      if (times > 1) yield `${results[0].text} was told ${times} times`;
+      const text = results[0]?.text ?? "";
+      const told = mail.filter(({ jobId }) => jobId && text.includes(jobId)).map((each) => each.text);
+      const isUnexplained = /ended already/.test(text) && !/was lost|Coppice restarted/.test(told.join());
+      if (told.length > 1 || isUnexplained) yield `${text} Then: ${told}`;
     }
   },
 

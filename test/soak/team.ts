@@ -34,7 +34,7 @@ export const LOOK = `cat ${DRAFT.path} ${DEPENDENCY.path}; echo "box=$ON_BOX"`;
 export const FORBIDDEN = "forbidden";
 
 /** The results that a crash may cause. Any other error is a breach. */
-export const CUT_OFF = /what it did is unknown|This call did not run|This call may have run/;
+export const CUT_OFF = /what it did is unknown|This call did not run|This call may have run|it has ended already/;
 export const SETTINGS = { permission: { bash: { "*": "allow", "printf *": "ask" } } };
 
 /** Each takes a mark that is new for every try, so that an effect can be traced to its one call. */
@@ -53,7 +53,7 @@ function choresOf(name, remote) {
     write,
     ...childrenOf(name).map(spawn),
     (mark) => call("bash", { command: `echo ${mark} >> ${log}; ${serve}`, background: "service" }),
-    (mark) => call("bash", { command: `sleep 0.02; echo ${mark} >> ${SHARED_LOG}; sleep 0.02` }),
+    (mark) => call("bash", { command: `sleep 0.02; echo ${mark} >> ${SHARED_LOG}; sleep 0.3` }),
     (mark) => call("bash", { command: `echo ${mark} >> ${log} # ${FORBIDDEN}` }),
     (mark) => call("bash", { command: `sleep 0.1; echo ${mark} >> ${log}`, background: "job" }),
     (mark) => call("question", { question: mark }),

@@ -75,7 +75,7 @@ export class Jobs {
     const { signal } = running.controller;
     const ended = await background
       .run(signal, this.observerOf(running))
-      .catch((error) => ({ text: `It could not be run: ${messageOf(error)}` }));
+      .catch((error) => ({ text: `It did not finish: ${messageOf(error)}` }));
     if (!signal.aborted) await persist(this.services, job.agentId, signal, (tx) => finishJob(tx, job.id, ended));
   }
 

@@ -83,7 +83,8 @@ export class Mirror {
   /** Words a loss of the host for a model or a person. `advice` says what became of the call. */
   explain(error: unknown, advice: string): unknown {
     if (!(error instanceof ChannelClosed || error instanceof ProtocolError)) return error;
-    return new Refusal("host_lost", `The host ${this.site.name} was lost: ${messageOf(error)}. ${advice}`.trimEnd());
+    const cause = messageOf(error).replace(/\.$/, "");
+    return new Refusal("host_lost", `The host ${this.site.name} was lost: ${cause}. ${advice}`.trimEnd());
   }
 
   private async attach(onWaiting: (reason: string) => void, signal: AbortSignal): Promise<Session> {
