@@ -13,7 +13,7 @@ import { survey } from "./survey.ts";
 /** The names in `man githooks`. */
 const GIT_HOOK =
   /^((pre|post)-[a-z-]+|(applypatch|commit|prepare-commit)-msg|update|proc-receive|reference-transaction|push-to-checkout|sendemail-validate)$/;
-const HOOKS_PATH = /^\s*hookspath\s*=\s*"?([^"#;\n]*[^"#;\s])/gim;
+const HOOKS_PATH = /^[ \t]*hookspath\s*=\s*"?([^"#;\n]*[^"#;\s])/gim;
 const WITH_WHOLE_PATHS = /\/(pyvenv\.cfg|CMakeCache\.txt)$/;
 const SETTINGS_BY_FIRST_NAME = Map.groupBy(BORROWED_SETTINGS, (path) => path.split("/")[0]);
 

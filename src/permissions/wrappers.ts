@@ -68,7 +68,7 @@ function shellInput(args: Argument[]): Wrapped[] {
   const dashed = args.map((argument) => ({ ...argument, value: argument.value.replace(/^\+(?=\w+$)/, "-") }));
   const [operand] = afterOptions(dashed, /^(-[a-z]*[oO]|--rcfile|--init-file)$/);
   if (!operand) return ["unseen"];
-  return args.some(({ value }) => /^-[a-zA-Z]*c[a-zA-Z]*$/.test(value)) ? [{ source: operand }] : [];
+  return args.some(({ value }) => /^-[abd-zA-Z]*c[a-zA-Z]*$/.test(value)) ? [{ source: operand }] : [];
 }
 
 function findActions(args: Argument[]): Wrapped[] {

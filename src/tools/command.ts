@@ -12,7 +12,8 @@ import { sandboxHint } from "./sandbox-hints.ts";
 /** Linux takes at most 128 KiB in one argument. */
 const COMMAND_BYTES_MAX = 120_000;
 /** A mount takes a user namespace, in which setuid programs fail and ssh refuses the system's settings. */
-const NEEDS_REAL_USERS = /\b(sudo|doas|su|ssh|scp|rsync|podman|snap|gh|git\b.*\b(push|pull|fetch|clone|submodule))\b/;
+const NEEDS_REAL_USERS =
+  /\b(sudo|doas|su|ssh|scp|rsync|podman|snap|gh|git\b(?:(?!\bgit\b).)*\b(push|pull|fetch|clone|submodule))\b/;
 const LEFT_PROCESSES =
   "The command left processes running, and they were ended. To keep one, run it without `&` and with `background`.";
 

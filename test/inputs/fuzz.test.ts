@@ -18,6 +18,7 @@ import { promptOf } from "../../src/fronts/acp/prompt.ts";
 import { textOfResponse } from "../../src/hooks/tool-uses.ts";
 import { patchIn } from "../../src/tools/habits/patch-command.ts";
 import { parsePatch } from "../../src/tools/patch/parse.ts";
+import * as watched from "../../src/watch/messages1.ts";
 import { fill, patched, scratchHomes, verdictOn } from "./support.ts";
 
 const RUNS = Number(process.env.FUZZ_RUNS ?? 100);
@@ -263,3 +264,33 @@ const block = fc.oneof(
   fc.record({ type: oneOf("resource"), resource: fc.record({ uri, text: word }) }),
 );
 survives("an editor's prompt", [listOf(block)], promptOf);
+
+const said = textOf(
+  '<task id="ses_1" state="completed">',
+  "<task_result>",
+  "</task_result>",
+  "</task>",
+  "Index: a\n",
+  "data:",
+);
+const state = fc.record({
+  status: oneOf("running", "completed", "error"),
+  input: byName(junk),
+  output: said,
+  metadata: fields({ sessionId: oneOf("ses_1"), diff: said }),
+});
+const part = fc.record({
+  type: oneOf("text", "file", "tool", "subtask"),
+  tool: oneOf("task", "bash", "edit"),
+  synthetic: fc.boolean(),
+  text: said,
+  prompt: said,
+  mime: oneOf("image/png"),
+  url: said,
+  state,
+});
+const info = fc.record({ role: oneOf("user", "assistant"), time: fc.record({ created: fc.nat() }) });
+survives("a watched OpenCode's message", [info, listOf(mostly(part))], (info, parts) => {
+  const { data } = watched.Stored.safeParse({ info, parts });
+  return data && [watched.messageOf(data), watched.transcriptOf([data])];
+});

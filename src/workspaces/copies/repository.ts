@@ -33,7 +33,7 @@ export async function copyRepository(top: string, to: string, sharing: ObjectSha
     // Git finds the working files without these. `git submodule update` would write the first again, and may not.
     for (const name of ["config", "config.worktree"]) {
       const settings = textAt(join(gitDir, name));
-      if (settings) writeWhole(join(gitDir, name), `${settings.replace(/^\s*(worktree|bare)\s*=.*\n?/gim, "")}\n`);
+      if (settings) writeWhole(join(gitDir, name), `${settings.replace(/^[ \t]*(worktree|bare)\s*=.*\n?/gim, "")}\n`);
     }
     if (!sharing.isPrivate) appendFileSync(join(gitDir, "config"), SETTINGS);
   }

@@ -23,7 +23,7 @@ export function gitFoldersOf(root: string): GitFolders | undefined {
   const common = dirname(dirname(own));
   const isLinked = basename(dirname(own)) === "worktrees" && resolve(own, textAt(`${own}/gitdir`) ?? "") === dotGit;
   if (isLinked) return existsSync(`${common}/HEAD`) ? { own, common } : undefined;
-  const submodule = /^\s*worktree = (.*)$/m.exec(textAt(`${own}/config`) ?? "")?.[1];
+  const submodule = /^[ \t]*worktree = (.*)$/m.exec(textAt(`${own}/config`) ?? "")?.[1];
   return submodule && resolve(own, submodule) === root ? { own, common: own } : undefined;
 }
 
