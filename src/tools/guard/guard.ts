@@ -74,7 +74,7 @@ export class Guard {
       const isOutOfReach = !isInside(path, scope.root) || isInside(path, `${scope.root}/.git`);
       if (isOutOfReach || this.existing.includes(path) || this.isApproved(path)) continue;
       // It may have gone with a link that was set aside.
-      if (!entryAt(path) || holdsOnlyAnswers(path) || (await this.history.explains([path]))) continue;
+      if (!entryAt(path) || holdsOnlyAnswers(path) || (await this.history.explainsNew(path))) continue;
       disarmed.push(this.setAside(path));
     }
     if (disarmed.length === 0) return undefined;

@@ -30,6 +30,12 @@ export class History {
     return times?.split("\n").every((time) => Number(time) < this.startedAtSeconds) ?? false;
   }
 
+  /** The same for a new file. Git reports no change to one that it cannot see, as behind a link, so it must track it. */
+  async explainsNew(path: string): Promise<boolean> {
+    const tracked = await this.ask(`git ls-files -- "\${paths[@]}"`, [path]);
+    return Boolean(tracked) && this.explains([path]);
+  }
+
   async restore(path: string): Promise<void> {
     await this.ask(`git restore --source=${this.head} --worktree -- "\${paths[@]}"`, [path]);
   }

@@ -7,6 +7,7 @@ import { entryAt, isInside, textAt } from "../../base/files.ts";
 import { randomId } from "../../base/id.ts";
 import { replaceSetting, settingsOf } from "../../host/local/git/config-file.ts";
 import { resolveLinks } from "../../host/local/links.ts";
+import { submodulesOf } from "../../host/local/sandbox/git-zones.ts";
 import { hooksIn } from "../../permissions/sensitive-files.ts";
 
 const FILE_BYTES_MAX = 1 << 20;
@@ -93,7 +94,7 @@ export class NestedRepositories {
     const common = resolveLinks(resolve(own, textAt(`${own}/commondir`) ?? "."));
     if (!this.isWatched(common)) return [`${own}/config.worktree`, `${own}/commondir`];
     // The sandbox itself holds the settings and hooks of the workspace's own repository and submodules.
-    const isFixed = (folder: string) => this.hadOwn && isInside(folder, `${this.root}/.git`);
+    const isFixed = (folder: string) => this.hadOwn && isGitFolderOf(folder, `${this.root}/.git`);
     if (isFixed(own)) return [];
     const hooks = entryAt(`${common}/hooks`)?.isSymbolicLink() ? [`${common}/hooks`] : hooksIn(`${common}/hooks`);
     return [`${own}/config.worktree`, ...(isFixed(common) ? [] : [`${common}/config`, ...hooks])];
@@ -102,6 +103,12 @@ export class NestedRepositories {
   private isWatched(folder: string): boolean {
     return isInside(resolveLinks(folder), this.root);
   }
+}
+
+/** Whether it is `gitDir`, or that of one of its worktrees or submodules. Other folders in there are writable. */
+function isGitFolderOf(folder: string, gitDir: string): boolean {
+  if (folder === gitDir || dirname(folder) === `${gitDir}/worktrees`) return true;
+  return isInside(folder, gitDir) && submodulesOf(gitDir).some((inner) => isGitFolderOf(folder, inner));
 }
 
 /** Gives a file a name that no program looks for, and returns that. */
