@@ -31,6 +31,24 @@ test("in a pod, what the rules hide is absent, and what they protect is put back
   expect(await rig.team.unmerged("kid")).toBe(1);
 });
 
+test("in a pod, a service's change to what the rules protect is put back, whichever call brings it", async () => {
+  const permission = { edit: { "fixed/*": "deny" } };
+  const waiter = "until [ -e go ]; do sleep 0.05; done; for folder in fix*; do echo changed > $folder/a; done";
+  const hold = async () => {
+    const [{ metadata }] = rig.machine.pods();
+    const trigger = "cd /coppice/work/mirrors/*/files/* && touch go; until grep changed fixed/a; do sleep 0.05; done";
+    rig.machine.admin("exec", metadata.name, "--", "bash", "-c", trigger);
+    return { calls: [write("own", "x")] };
+  };
+  await using rig = await wiredTeam("kubernetes", { files: { "fixed/a": "fixed" }, settings: { permission }, hold });
+  const service = call("bash", { command: `${waiter}; sleep 600`, background: "service" });
+  const steps = [service, bash("true"), { hold: "x" }, bash("cat fix*/a")];
+
+  await rig.team.lead([far("kid", steps), WAIT]);
+
+  expect((await rig.team.results("kid")).at(-1)).toBe("fixed");
+});
+
 test("a service keeps its pod and has its port forwarded, until its agent is closed", async () => {
   const files = { "server.js": 'Bun.serve({ port: 3000, fetch: () => new Response("from the pod") })' };
   await using rig = await wiredTeam("kubernetes", { files });

@@ -93,9 +93,12 @@ test("secrets and .env files go only where the host's settings name them", async
   const files = { ".gitignore": ".env*\n.npmrc\n" };
   await using team = new BoxTeam({
     files,
-    host: { secrets: ["NPM_TOKEN", "OPENAI_API_KEY"], envFiles: [".env.test"] },
+    host: { secrets: ["NPM_TOKEN", "OPENAI_API_KEY"], envFiles: [".env.test", ".env.ai"] },
   });
-  Object.assign(team.env, { NPM_TOKEN: "named", GH_TOKEN: "s3cret-variable", OPENAI_API_KEY: "s3cret-provider" });
+  Object.assign(team.env, { NPM_TOKEN: "named", GH_TOKEN: "s3cret-variable", OPENAI_API_KEY: "s3cret-of-a-provider" });
+  team.write(".env.ai", "LLM=s3cret-of-a-provider\n");
+  team.write(".mcp.json", '{ "mcpServers": {}, "headers": { "Authorization": "Bearer s3cret-mcp" } }');
+  team.write("private/notes", "s3cret-denied\n");
   team.write(".env", "s3cret-file\n");
   team.write("app/.env.local", "s3cret-nested\n");
   team.write(".npmrc", "//registry.test/:_authToken=s3cret-npm\n");
@@ -106,7 +109,8 @@ test("secrets and .env files go only where the host's settings name them", async
   team.git("hash-object", "-w", ".env");
   const stores = `${team.farHome}/.local/share/coppice-host/*/projects/*/{snapshots,histories/*}`;
   const objects = `for store in ${stores}; do git --git-dir $store cat-file --batch-all-objects --batch; done`;
-  team.configure({ sandbox: false, permission: { bash: "allow", external_directory: "allow", read: "allow" } });
+  const read = { "*": "allow", "private/*": "deny" };
+  team.configure({ sandbox: false, permission: { bash: "allow", external_directory: "allow", read } });
 
   const search = `{ env; grep -r s3cre[t] ${team.farHome}; ${objects}; } | grep -ac s3cre[t]`;
   await team.lead([

@@ -56,7 +56,7 @@ async function hostileHost(answer) {
   };
   const host = new RemoteHost(new LocalHost(), caller);
   return {
-    ...{ host, root, outside },
+    ...{ host, root, outside, env },
     run: () => host.run({ command: "true", directory: root, temp, env }, signal),
     [Symbol.asyncDispose]: () => mirror.close(),
   };
@@ -149,6 +149,44 @@ test("it cannot tell this machine's git what to run or where to look, nor make a
   expect([...planted, ".git/refs/out"].filter((path) => existsSync(join(evil.root, path)))).toEqual([]);
   for (const path of replaced.slice(0, 2)) expect(readFileSync(join(evil.root, path), "utf8")).not.toBe("owned");
   expect(statSync(join(evil.root, "tool")).mode & 0o7000).toBe(0);
+});
+
+test.each([
+  ["its own folder", "sub/.git"],
+  ["a folder of another name", "store"],
+  ["a cache", "node_modules/store"],
+  ["a folder among the refs", ".git/refs/store"],
+])("a nested repository that is kept in %s cannot make this machine's git run a program", async (_, store) => {
+  const batchesOf = (outside) => [
+    store === "sub/.git" ? [] : [["sub/.git", FILE, `gitdir: ../${store}\n`]],
+    [
+      [`${store}/HEAD`, FILE, "ref: refs/heads/main\n"],
+      [`${store}/objects/keep`, FILE],
+      [`${store}/refs/keep`, FILE],
+      [`${store}/config`, FILE, `[user]\nname = Kept\n[core]\nfsmonitor = touch ${outside}/ran\n`],
+    ],
+  ];
+  await using evil = await hostileHost(sending(batchesOf));
+
+  await evil.run();
+
+  const git = (...args) => Bun.spawnSync(["git", ...args], { cwd: join(evil.root, "sub"), env: evil.env });
+  git("status");
+  expect(readdirSync(evil.outside)).toEqual(["precious"]);
+  expect(String(git("config", "user.name").stdout)).toBe("Kept\n");
+});
+
+test("a file that is moved is never in neither place, so a crash meanwhile loses nothing", async () => {
+  const moved = [
+    ["a.txt", undefined],
+    [`new/${"z".repeat(300)}`, FILE, "a\n"],
+  ];
+  await using evil = await hostileHost(sending(() => [moved]));
+
+  // The new name is too long for the disk, which ends the writing as a crash would.
+  await expect(evil.run()).rejects.toThrow();
+
+  expect(readFileSync(join(evil.root, "a.txt"), "utf8")).toBe("a\n");
 });
 
 const frameOf = (type, channel, textLength) => {

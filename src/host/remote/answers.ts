@@ -107,7 +107,8 @@ export function checked<Value>(schema: z.ZodType<Value>, message: unknown): Valu
 /** One part of a batch of changes. A file's content follows it in pieces, and a file without a mode is deleted. */
 export const batchPart = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("file"), path: relativePath, mode: count.optional() }),
-  z.object({ kind: z.literal("end") }),
+  /** `seen` is how many of the other side's batches had been written when this one was made. */
+  z.object({ kind: z.literal("end"), seen: count.default(0) }),
 ]);
 
 export const piece = z.object({ isLast: z.boolean() });

@@ -23,13 +23,13 @@ export const CHANGES_MAX: Allowance = { files: 200_000, bytes: 2 * 2 ** 30 };
 const PIECE_BYTES = 256 * 1024;
 const LINK_BYTES_MAX = 1023;
 
-export async function sendBatch(channel: Channel, objects: ObjectStore, batch: Batch): Promise<void> {
+export async function sendBatch(channel: Channel, objects: ObjectStore, batch: Batch, seen: number): Promise<void> {
   const contents = objects.read([...batch.values()].flatMap((version) => version?.id ?? []));
   for (const [path, version] of batch) {
     await channel.send({ kind: "file", path, mode: version?.mode });
     if (version) await sendContent(channel, (await contents.next()).value);
   }
-  await channel.send({ kind: "end" });
+  await channel.send({ kind: "end", seen });
   await contents.next();
 }
 
@@ -41,14 +41,17 @@ async function sendContent(channel: Channel, content: Buffer): Promise<void> {
 }
 
 /** Stores the contents under ids that are worked out here, and takes them off `left`. */
-export async function receiveBatch(channel: Channel, objects: ObjectStore, left: Allowance): Promise<Batch> {
+export async function receiveBatch(channel: Channel, objects: ObjectStore, left: Allowance) {
   const batch: Batch = new Map();
   using blobs = new BlobWriter(objects);
   const turn = takingTurns();
   while (true) {
     if (--left.files < 0) throw new ProtocolError(`one call changed more than ${CHANGES_MAX.files} files`);
     const part = checked(batchPart, (await channel.receive()).message);
-    if (part.kind === "end") break;
+    if (part.kind === "end") {
+      await blobs.finish();
+      return { batch, seen: part.seen };
+    }
     await turn();
     if (part.mode === undefined) batch.set(part.path, undefined);
     else {
@@ -58,8 +61,6 @@ export async function receiveBatch(channel: Channel, objects: ObjectStore, left:
       batch.set(part.path, versionOf(await blobs.add(content), { mode }));
     }
   }
-  await blobs.finish();
-  return batch;
 }
 
 function isLinkTarget(content: Buffer): boolean {

@@ -5,7 +5,8 @@ import { entryAt } from "../../base/files.ts";
 import { below, foldersAbove, namesIn } from "../snapshots/disk.ts";
 import { byName, type Entry, type Skip } from "../snapshots/listing.ts";
 import { readFiles } from "../snapshots/read.ts";
-import { type Files, isSameVersion, type Version, versionOf } from "../snapshots/versions.ts";
+import { isOfGit } from "../snapshots/snapshots.ts";
+import { type Change, type Files, isSameVersion, type Version, versionOf } from "../snapshots/versions.ts";
 import { WorkingTree } from "../snapshots/working-tree.ts";
 import { writeChanges } from "../snapshots/write.ts";
 import type { Batch } from "./batches.ts";
@@ -17,6 +18,7 @@ export class WatchedFiles {
   readonly unsaved: [path: string, Skip][] = [];
   private readonly gitFiles: WorkingTree;
   private seen: { work?: Entry; git?: Entry } = {};
+  private readonly names = new WeakMap<Entry, Map<string, Entry>>();
 
   constructor(readonly files: WorkingTree) {
     const { top, snapshots, env } = files;
@@ -50,6 +52,16 @@ export class WatchedFiles {
     return true;
   }
 
+  /** What the last look found at `path`, outside `.git`. The store has its content. */
+  lastSeenAt(path: string): Version | undefined {
+    let entry = this.seen.work;
+    for (const name of path.split("/")) {
+      const folder: Entry | undefined = entry?.skipped ? undefined : entry;
+      entry = folder && this.names.getOrInsertComputed(folder, byName).get(name);
+    }
+    return entry?.skipped ? undefined : versionIn(entry);
+  }
+
   /** The store has their contents. */
   async versionsOf(paths: Iterable<string>): Promise<Files> {
     return (await readFiles(this.files.snapshots, this.top, paths)).files;
@@ -65,7 +77,10 @@ export class WatchedFiles {
     const changes = [...batch]
       .map(([path, after]) => ({ path, before: now.files.get(path), after }))
       .filter(({ before, after }) => !isSameVersion(before, after));
-    const blocked = await writeChanges(this.files, changes, now.stats);
+    const { early, late } = inSafeOrder(changes);
+    const waiting = new Set(await writeChanges(this.files, early, now.stats));
+    const rest = [...late, ...early.filter(({ path }) => waiting.has(path))];
+    const blocked = await writeChanges(this.files, rest, now.stats);
     // A folder goes with its last file, and git knows no repository without these two.
     for (const folder of gitFoldersIn(this.top))
       for (const name of ["objects", "refs"]) mkdirSync(join(this.top, folder, name), { recursive: true });
@@ -93,6 +108,27 @@ export class WatchedFiles {
     for (const name of new Set([...earlier.keys(), ...later.keys()]))
       this.compare(earlier.get(name), later.get(name), below(path, name), batch);
   }
+}
+
+/**
+ * Deletions come last, so that a crash finds a moved file, or an object that git has packed, in at least one place. And
+ * objects come before the index and the refs that name them.
+ */
+function inSafeOrder(changes: Change[]): { early: Change[]; late: Change[] } {
+  const stepsOf = ({ path }: Change) => [...foldersAbove(path), path];
+  const going = changes.filter(({ after }) => !after).flatMap(stepsOf);
+  const spellings = new Map(going.map((step) => [step.toLowerCase(), step]));
+  // On a disk that ignores letter case, the old spelling has to go first.
+  const isRespelled = (step: string) => (spellings.get(step.toLowerCase()) ?? step) !== step;
+  const {
+    objects = [],
+    files = [],
+    late = [],
+  } = Object.groupBy(changes, (change) => {
+    if (!change.after || stepsOf(change).some(isRespelled)) return "late";
+    return isOfGit(change.path) && change.path.includes("/objects/") ? "objects" : "files";
+  });
+  return { early: [...objects, ...files], late };
 }
 
 function versionIn(entry: Entry | undefined): Version | undefined {

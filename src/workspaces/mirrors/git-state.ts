@@ -10,6 +10,7 @@ const STATE = [
   /^(HEAD|[A-Z_]+_HEAD|MERGE_MSG|MERGE_MODE|SQUASH_MSG|AUTO_MERGE|index|sharedindex\.\w+|packed-refs|shallow)$/,
   /^(refs|logs|reftable|rebase-merge|rebase-apply|sequencer)\/.*(?<!\.lock)$/s,
   /^objects\/([0-9a-f]{2}\/[0-9a-f]+|pack\/pack-[0-9a-f]+\.(pack|idx|rev|promisor|mtimes))$/,
+  /^lfs\/objects\/[0-9a-f]{2}\/[0-9a-f]{2}\/[0-9a-f]{64}$/,
 ];
 /** HFS+ passes over these in a name. */
 const UNSEEN = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/gu;

@@ -13,6 +13,7 @@ import { authorityOf } from "../../core/tree/profiles.ts";
 import { isActive } from "../../core/tree/states.ts";
 import type { Connector } from "../../host/remote/connector.ts";
 import { connectorFor } from "../../host/remote/connectors.ts";
+import { providerKeysOf } from "../../models/program-env.ts";
 import type { Scope } from "../../permissions/access.ts";
 import { deniesAll } from "../../permissions/judge.ts";
 import { pathsBindingCommands, sandboxPolicy } from "../../permissions/sandbox.ts";
@@ -21,7 +22,7 @@ import { ownerOf } from "../files.ts";
 import { setUp } from "../worktrees.ts";
 import type { RemoteCaller } from "./caller.ts";
 import type { HeldMachines } from "./held.ts";
-import { type Line, Link } from "./links.ts";
+import { Link } from "./links.ts";
 import { Mirror } from "./mirror.ts";
 import { RemoteHost } from "./remote-host.ts";
 import type { Session } from "./session.ts";
@@ -121,8 +122,10 @@ export class Mirrors {
       const key = connector().keyOf(worktree.id);
       const links = this.links.getOrInsertComputed(JSON.stringify(settings), () => this.sweep(connector()));
       const link = links.getOrInsertComputed(key, () => new Link(connector, key, clock));
-      const rules = async ({ connection }: Line) =>
-        withholding(worktree, settings, connection.isSandbox ? await this.hiddenFrom(agent, top) : []);
+      const rules = async () => {
+        const providerKeys = providerKeysOf(environments.lookupOf(agent.rootId));
+        return withholding(worktree, settings, { hidden: await this.hiddenFrom(agent, top), providerKeys });
+      };
       const wasHeld = this.held.has(top);
       this.held.add({ top, agentId: agent.id });
       const site = { name: settings.name, secrets: settings.secrets ?? [], setup, link, worktree, env, rules };
@@ -144,7 +147,7 @@ export class Mirrors {
     return new Map();
   }
 
-  /** What the rules do not let the worktree's owner read, by paths from the top. A pod has no way to hide a file. */
+  /** What the rules do not let the worktree's owner read, by paths from the top. */
   private async hiddenFrom(user: Agent, top: string): Promise<string[]> {
     const { host, store, environments } = this.deps;
     const agent = ownerOf(this.deps, top) ?? user;

@@ -1,4 +1,5 @@
 // An agent's way to the mirror of its worktree.
+import { relative } from "node:path";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { userHome } from "../../config/lookup.ts";
 import type { CommandRequest, SandboxStatus, ServiceWatcher } from "../../host/commands.ts";
@@ -58,8 +59,12 @@ export class RemoteHost implements Host {
   change(request: files.ChangeRequest, signal: AbortSignal) {
     if (this.caller.isLocal(request.path)) return this.local.change(request, signal);
     return this.using(signal, async ({ session, names }) => {
-      const changed = await session.call("change", ...this.about(changeThere(request, names), names, signal));
-      return { ...changed, summary: names.textHere(changed.summary) };
+      const [there, options] = this.about(changeThere(request, names), names, signal);
+      const changes = relative(this.caller.root, this.judged.get(request.path) ?? request.path);
+      const notes: string[] = [];
+      const onNote = (note: string) => notes.push(`[${note}]`);
+      const changed = await session.call("change", there, { ...options, changes, onNote });
+      return { ...changed, summary: [names.textHere(changed.summary), ...notes].join("\n") };
     });
   }
 

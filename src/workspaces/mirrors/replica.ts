@@ -19,20 +19,38 @@ export interface ReplicaRules {
   onReceived?(batch: Batch): void;
 }
 
+/** Has the last word on what leaves and enters the user's side. */
+export interface ReplicaFilter {
+  outgoing(batch: Batch): Batch;
+  /**
+   * Changes `batch` to what may be saved, and has `write` save it. `contested` are its paths that have changed here too.
+   * Returns what the agent must know of that.
+   */
+  admit(batch: Batch, contested: string[], write: () => Promise<void>): Promise<string[]>;
+}
+
+interface Received {
+  takenBack: string[];
+  notes: string[];
+}
+
 export class Replica {
   private readonly queues = new Queues();
   private readonly coalesced = coalescing<number>();
   /** What has changed here and is not sent yet. */
   private pending: Batch = new Map();
+  /** What was sent and is not known to be written there, each with the count of its batch. */
+  private readonly unseen = new Map<string, number>();
   private sent = 0;
   private received = 0;
   private readonly gitFolders: string[];
 
-  /** Both sides have the files as `files` last saw them. */
+  /** Both sides have the files as `files` last saw them. Only the user's side has an `intake`. */
   constructor(
     private readonly files: WatchedFiles,
     private readonly channel: Channel,
     private readonly rules: ReplicaRules = {},
+    private readonly intake?: ReplicaFilter,
   ) {
     this.gitFolders = gitFoldersIn(files.top);
   }
@@ -41,39 +59,43 @@ export class Replica {
   flush(): Promise<number> {
     return this.coalesced("", () =>
       this.queues.run("disk", async () => {
-        const changes = new Map([...this.pending, ...(await this.files.changes())]);
+        const { channel, files, intake, received } = this;
+        await this.collect();
+        const changes = intake?.outgoing(this.pending) ?? this.pending;
         const batch = new Map([...changes].filter(([path, version]) => this.isSent(path, version)));
         this.pending = new Map();
         if (batch.size === 0) return this.sent;
         this.queues
-          .run("send", () => sendBatch(this.channel, this.files.files.snapshots.objects, batch))
-          .catch((error) => this.channel.close(messageOf(error)));
-        return ++this.sent;
+          .run("send", () => sendBatch(channel, files.files.snapshots.objects, batch, received))
+          .catch((error) => channel.close(messageOf(error)));
+        this.sent++;
+        for (const path of intake ? batch.keys() : []) this.unseen.set(path, this.sent);
+        return this.sent;
       }),
     );
   }
 
   /**
    * Writes the other side's batches up to `count`. Changes to the paths that are `isFixed` are taken back there, and
-   * those paths are returned. If it fails, the sides differ, so the channel is closed.
+   * those paths are returned, with the intake's notes. If it fails, the sides differ, so the channel is closed.
    */
-  catchUp(count: number, isFixed = (_path: string) => false): Promise<string[]> {
+  catchUp(count: number, isFixed = (_path: string) => false): Promise<Received> {
     return this.queues.run("receive", async () => {
       const left = { ...CHANGES_MAX };
-      const refused: string[] = [];
+      const outcome: Received = { takenBack: [], notes: [] };
       try {
-        for (; this.received < count; this.received++) {
-          const all = await receiveBatch(this.channel, this.files.files.snapshots.objects, left);
+        while (this.received < count) {
+          const { batch: all, seen } = await receiveBatch(this.channel, this.files.files.snapshots.objects, left);
           const batch = new Map([...all].filter(([path, version]) => isMirrored(path, version, this.gitFolders)));
           const fixed = [...batch.keys()].filter(isFixed);
-          await this.queues.run("disk", () => this.write(batch, fixed));
-          for (const path of fixed) refused.push(path);
+          outcome.notes.push(...(await this.queues.run("disk", () => this.takeIn(batch, fixed, seen))));
+          for (const path of fixed) outcome.takenBack.push(path);
         }
       } catch (error) {
         this.channel.close(messageOf(error));
         throw error;
       }
-      return refused;
+      return outcome;
     });
   }
 
@@ -81,22 +103,40 @@ export class Replica {
     return isMirrored(path, version, this.gitFolders) && !(version && this.rules.withholds?.(path, version));
   }
 
-  private async write(batch: Batch, fixed: string[]): Promise<void> {
+  /** Adds to `pending` what has changed here, other than by the writing of `written`. */
+  private async collect(written?: Batch): Promise<void> {
+    for (const [path, version] of await this.files.changes()) {
+      const isEcho = written?.has(path) && isSameVersion(written.get(path), version);
+      if (!isEcho) this.pending.set(path, version);
+    }
+  }
+
+  private async takeIn(batch: Batch, fixed: string[], seen: number): Promise<string[]> {
+    const { intake, pending, unseen } = this;
+    if (intake) await this.collect();
     const kept = await this.files.versionsOf(fixed);
     for (const path of fixed) {
       batch.delete(path);
-      this.pending.set(path, kept.get(path));
+      pending.set(path, kept.get(path));
     }
-    this.rules.onReceived?.(batch);
+    for (const [path, count] of unseen) if (count <= seen) unseen.delete(path);
+    const contested = [...batch.keys()].filter((path) => pending.has(path) || unseen.has(path));
+    const write = () => this.write(batch);
+    const notes = await (intake ? intake.admit(batch, contested, write) : write());
+    for (const [path, version] of batch) {
+      // The two batches crossed, so the other side has written ours over its own.
+      if (unseen.has(path)) pending.set(path, version);
+      else pending.delete(path);
+    }
+    await this.collect(batch);
+    this.received++;
+    return notes ?? [];
+  }
+
+  private async write(batch: Batch): Promise<undefined> {
     const [blocked] = await this.files.write(batch);
-    if (blocked !== undefined) {
-      const why = "a link, or a file whose name differs only in letter case, is in its way";
-      throw new Refusal("cannot_save", `${JSON.stringify(oneLine(blocked))} cannot be saved: ${why}.`);
-    }
-    for (const path of batch.keys()) this.pending.delete(path);
-    for (const [path, version] of await this.files.changes()) {
-      const isEcho = batch.has(path) && isSameVersion(batch.get(path), version);
-      if (!isEcho) this.pending.set(path, version);
-    }
+    if (blocked === undefined) return;
+    const why = "a link, or a file whose name differs only in letter case, is in its way";
+    throw new Refusal("cannot_save", `${JSON.stringify(oneLine(blocked))} cannot be saved: ${why}.`);
   }
 }

@@ -7,7 +7,8 @@ import { TIPS_MAX } from "../../host/remote/answers.ts";
 import type { Channel } from "../../host/remote/channels.ts";
 import type { Pack } from "../../host/remote/requests.ts";
 import { borrowing } from "../copies/history.ts";
-import { fields, git, gitEnded, type Repository, startGit } from "../snapshots/git.ts";
+import { withinAny } from "../snapshots/disk.ts";
+import { fields, git, gitEnded, joinFields, type Repository, startGit } from "../snapshots/git.ts";
 import type { Snapshots } from "../snapshots/snapshots.ts";
 import type { Files } from "../snapshots/versions.ts";
 import type { Batch } from "./batches.ts";
@@ -20,6 +21,14 @@ const SETTINGS_SENT = [
   /^(user\.(name|email)|extensions\.\w+|branch\..+\.(remote|merge)|submodule\..+\.(url|active))$/,
   /^remote\..+\.(url|fetch|promisor|partialclonefilter)$/,
 ];
+
+/** What `git lfs install` sets. Without it a host would commit a large file whole, where its pointer belongs. */
+const LFS_FILTER = `[filter "lfs"]
+\tclean = git-lfs clean -- %f
+\tsmudge = git-lfs smudge -- %f
+\tprocess = git-lfs filter-process
+\trequired = true
+`;
 
 /** A git folder of the worktree. */
 export interface GitFolder {
@@ -37,6 +46,20 @@ export function gitFoldersOf(top: string, gitDir: string | undefined, env: Env):
     const objects = textAt(join(top, path, "objects/info/alternates"))?.split("\n")[0];
     return { path, repository, history: objects ? { objects, key: basename(dirname(objects)) } : undefined };
   });
+}
+
+/**
+ * Has git pass over those of the `unsent` files that it tracks. On the host it would otherwise take them for deleted, and
+ * commit that or check out older versions. Returns whether there were any.
+ */
+export async function markUnsent({ repository }: GitFolder, unsent: string[]): Promise<boolean> {
+  if (unsent.length === 0) return false;
+  const isUnsent = withinAny(unsent);
+  const entries = fields(await git(repository, ["ls-files", "-z", "-t"]));
+  const tracked = entries.filter((entry) => entry.startsWith("H ")).map((entry) => entry.slice(2));
+  const input = joinFields(tracked.filter(isUnsent));
+  if (input) await git(repository, ["update-index", "--skip-worktree", "-z", "--stdin"], { input });
+  return input !== "";
 }
 
 /** A snapshot of what the mirror starts with, out of `all` the worktree's files. */
@@ -62,6 +85,7 @@ async function settingsOf(repository: Repository): Promise<string> {
     const [, section, name, variable] = /^([^.]+)(?:\.(.+))?\.([^.]+)$/.exec(key) ?? [];
     if (key === "extensions.objectformat" && value !== "sha1")
       throw new Refusal("host_unusable", `A host cannot hold a ${value} repository. Work on it on this machine.`);
+    if (key === "filter.lfs.clean") return LFS_FILTER;
     if (!SETTINGS_SENT.some((pattern) => pattern.test(key))) return [];
     const withoutLogin = value.replace(/^(https?:\/\/)[^/]*@/i, "$1");
     return `[${section}${name ? ` ${quoted(name)}` : ""}]\n\t${variable} = ${quoted(withoutLogin)}\n`;

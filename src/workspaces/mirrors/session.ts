@@ -11,10 +11,12 @@ import { keyOf } from "../copies/frozen.ts";
 import type { Worktree } from "../copies/worktree.ts";
 import { describeSkipped } from "../files.ts";
 import { named } from "../rules.ts";
+import type { Batch } from "./batches.ts";
 import type { WatchedFiles } from "./files.ts";
+import { Intake } from "./intake.ts";
 import type { Line } from "./links.ts";
 import { Replica, type ReplicaRules } from "./replica.ts";
-import { gitFoldersOf, seedSnapshot, sendHistory, sendSnapshot } from "./seed.ts";
+import { type GitFolder, gitFoldersOf, markUnsent, seedSnapshot, sendHistory, sendSnapshot } from "./seed.ts";
 
 /** How long an aborted call may take to end and to send its changes. Ending a command takes a few seconds at most. */
 const ABORT_WAIT_MS = 15_000;
@@ -27,6 +29,8 @@ export interface CallOptions {
   onEvent?(event: answers.CallEvent, bytes: Buffer): void | Promise<void>;
   /** The paths, from the top, whose changes are taken back. */
   isFixed?(path: string): boolean;
+  /** The path, from the top, that the call itself was allowed to change. */
+  changes?: string;
   /** Told of the changes that are not kept. */
   onNote?(note: string): void;
 }
@@ -34,6 +38,7 @@ export interface CallOptions {
 export class Session {
   /** Where paths outside the mirror were last said to lead. */
   readonly resolved = new Map<string, ResolvedPath>();
+  private readonly underWay = new Set<CallOptions>();
 
   private constructor(
     readonly line: Line,
@@ -67,7 +72,9 @@ export class Session {
     using unfinished = new DisposableStack();
     const channel = unfinished.use(line.channels.open(request));
     using _ = onAbort(signal, () => channel.close());
-    const snapshot = await seedSnapshot(snapshots, await files.changes(), folders, rules);
+    const intake = new Intake(files, rules);
+    const all = intake.outgoing(await firstFiles(files, folders[0], rules));
+    const snapshot = await seedSnapshot(snapshots, all, folders, rules);
     const offer = unlessRefused(answers.checked(answers.offer, (await channel.receive()).message));
     let head: { tree: string; objects: string } | undefined;
     for (const folder of folders) {
@@ -79,7 +86,8 @@ export class Session {
     await channel.send({ kind: "checkout", snapshot: snapshot.id } satisfies Checkout);
     const attached = unlessRefused(answers.checked(answers.attached, (await channel.receive()).message));
     unfinished.move();
-    return new Session(line, attached, files, worktree.id, channel, new Replica(files, channel, rules));
+    intake.hostTop = attached.root;
+    return new Session(line, attached, files, worktree.id, channel, new Replica(files, channel, rules, intake));
   }
 
   get isOpen(): boolean {
@@ -116,10 +124,13 @@ export class Session {
       channel.notify({ kind: "abort" });
       patience = setTimeout(() => this.channel.close("it did not end a call that was stopped"), ABORT_WAIT_MS);
     });
+    this.underWay.add(options);
     try {
       const last = await lastEventOf(channel, options);
-      const takenBack = await this.replica.catchUp(last.batches, options.isFixed);
+      const isFixed = options.isFixed ?? ((path: string) => this.isFixedForAll(path));
+      const { takenBack, notes } = await this.replica.catchUp(last.batches, isFixed);
       const { value, unsaved } = unlessRefused(last);
+      for (const note of notes) options.onNote?.(note);
       if (takenBack.length > 0) options.onNote?.(`You may not change ${named(takenBack, 5)}, so that was taken back.`);
       if (unsaved.length > 0)
         options.onNote?.(`Not saved, and lost when the host is given back: ${describeSkipped(unsaved)}.`);
@@ -128,9 +139,26 @@ export class Session {
       if (error instanceof ChannelClosed || error instanceof answers.ProtocolError) this.channel.close(error.message);
       throw error;
     } finally {
+      this.underWay.delete(options);
       clearTimeout(patience);
     }
   }
+
+  /** What a job or a service has changed comes with any call, and is still bound by the rules of its command. */
+  private isFixedForAll(path: string): boolean {
+    const calls = [...this.underWay];
+    const verdicts = calls.flatMap(({ isFixed }) => isFixed?.(path) ?? []);
+    return verdicts.length > 0 && verdicts.every(Boolean) && !calls.some(({ changes }) => changes === path);
+  }
+}
+
+/** All of the worktree's files, with an index that knows which of them the host will lack. */
+async function firstFiles(files: WatchedFiles, repository: GitFolder | undefined, rules: ReplicaRules): Promise<Batch> {
+  const all = await files.changes();
+  const withheld = [...all].filter(([path, version]) => version && rules.withholds?.(path, version));
+  const unsent = [...withheld, ...files.unsaved.splice(0)].map(([path]) => path);
+  const isMarked = repository && (await markUnsent(repository, unsent));
+  return isMarked ? new Map([...all, ...(await files.changes())]) : all;
 }
 
 async function lastEventOf(channel: Channel, { onEvent }: CallOptions) {
