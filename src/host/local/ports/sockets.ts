@@ -75,9 +75,8 @@ export function listenerFinder(
   let callers = new Set<number>();
   return async () => {
     const all = await tcpSockets(networkPid);
-    const accepted = all.filter((each) => !each.isListening && known.listeners.some(({ port }) => port === each.port));
     const earlier = callers;
-    callers = new Set(accepted.map(({ remotePort }) => remotePort));
+    callers = callersOf(known.listeners, all);
     if (!callers.isSubsetOf(earlier)) onConnection?.();
     const listening = all.filter(({ isListening }) => isListening);
     const inodes = listening.map(({ inode }) => inode).join();
@@ -91,6 +90,17 @@ export function listenerFinder(
     };
     return known.listeners;
   };
+}
+
+/** The ports from which they have been called. Either end counts, since only the one that closed first stays listed. */
+function callersOf(listeners: Listener[], sockets: TcpSocket[]): Set<number> {
+  const served = new Set(listeners.map(({ port }) => port));
+  const callers = new Set<number>();
+  for (const { port, remotePort, isListening } of sockets) {
+    if (served.has(port) && !isListening) callers.add(remotePort);
+    else if (served.has(remotePort)) callers.add(port);
+  }
+  return callers;
 }
 
 async function askLsof(processes: Processes): Promise<Listener[]> {
