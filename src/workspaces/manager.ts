@@ -14,6 +14,7 @@ import { authorityOf } from "../core/tree/profiles.ts";
 import type { RunEnding } from "../core/tree/runs.ts";
 import type { Host } from "../host/host.ts";
 import type { Access, Scope } from "../permissions/access.ts";
+import { getCheckConsent, needsCheckConsent } from "./check-consent.ts";
 import { type CommandContext, runCheck } from "./commands.ts";
 import { relocateEnv } from "./copies/relocate.ts";
 import { Storage } from "./copies/storage.ts";
@@ -127,6 +128,8 @@ export class WorkspaceManager implements WorkspaceProvider {
       if (agent.workspace.host) await this.mirrors().hostFor(agent, run.callContext("setup")).ready();
       else if (setup) await setUp(this.deps, owner, setup, run.callContext("setup"));
       this.envs.delete(agent.id);
+      if (needsCheckConsent(this.deps, agent))
+        await getCheckConsent(this.deps, run, this.checkContext(agent, agent.workspace.root, run));
     }
     requireFolder(this.deps, agent);
   }

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { call, gate } from "../support/scene.ts";
-import { bash, orders, WAIT, write } from "../workspaces/team.ts";
+import { bash, merge, orders, WAIT, write } from "../workspaces/team.ts";
 import { far, noPodIsLeft, testTreesOn } from "./trees.ts";
 import { wiredTeam } from "./wire.ts";
 
@@ -14,6 +14,23 @@ test("a pod that may have the network needs that permission for every command", 
   const [command, edit] = await rig.team.results("kid");
   expect(command).toMatch(/^Not allowed.*network/);
   expect(edit).toStartWith("Created");
+});
+
+test("a check needs that permission too, and a person is asked once", async () => {
+  await using rig = await wiredTeam("kubernetes", { settings: { permission: { bash: "allow", network: "ask" } } });
+  const { team } = rig;
+  await team.lead([far("alone", [write("never", "x")], { check: "touch ran" }), WAIT]);
+  expect(JSON.stringify(await team.outcome("alone"))).toMatch(/Not allowed.*touch ran.*network/);
+
+  const steps = [far("kid", [write("made", "x")], { check: "test -e made" }), WAIT, merge("kid")];
+  const ended = team.lead(steps, { unattended: false });
+  await team.agent("kid", ({ state }) => state === "needs_input");
+  const [request] = await team.client.call("requests", {});
+  await team.client.call("answer", { request: request.id, answer: { kind: "once" } });
+  await ended;
+
+  expect(request.ask.detail).toBe("test -e made");
+  expect((await team.results()).at(-1)).toContain("The check passed");
 });
 
 test("in a pod, what the rules hide is absent, and what they protect is put back", async () => {

@@ -2,10 +2,10 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { has } from "../support/needs.ts";
-import { call, gate, isAlive, until } from "../support/scene.ts";
+import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
 import { addBallast } from "../workspaces/project.ts";
 import { bash, child, merge, orders, WAIT, write } from "../workspaces/team.ts";
-import { BoxTeam, remote } from "./box.ts";
+import { addBox, BoxTeam, remote } from "./box.ts";
 
 const read = (path) => call("read", { path });
 
@@ -207,6 +207,22 @@ test("a service's port is forwarded, and its agent's commands reach it there", a
   await team.client.call("close", { target: "kid" });
   await expect(fetch(url)).rejects.toThrow();
   await until(() => team.mirrors().length === 0);
+});
+
+test("a workflow's step works, is checked and is merged from a host", async () => {
+  const script = `export const meta = { name: "w", description: "w" };
+    await agent("Step.", { host: "box", key: "step", check: 'test "$ON_BOX" && test -e where' });
+    await merge("step");`;
+  const model = parts({
+    Lead: [{ calls: [call("workflow", { script, isolation: "none" })] }, { text: "Done." }],
+    Step: [{ calls: [bash("echo $ON_BOX > where")] }, { text: "Done." }],
+  });
+  await using scene = new Scene(model, { settings: { hosts: { box: { ssh: "me@box" } } } });
+  addBox(scene, join(scene.top, "far"));
+
+  await scene.run("Lead.", { auto: true });
+
+  expect(scene.read("where")).toBe("yes\n");
 });
 
 test("a job's files are saved before its end is told", async () => {

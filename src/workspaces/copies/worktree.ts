@@ -257,8 +257,8 @@ export class Worktree {
     const copied = (await files.snapshot()).id;
     const saved = earlier ? await restore(files, copied, earlier.saved) : copied;
     const head = earlier ? earlier.head : files.repository && (await headOf(files.repository));
-    const { name, wasUsed, isVoid, turn, fromHost } = record ?? {};
-    const lasting = { project: options.project, name, wasUsed, isVoid, turn, fromHost, saved, head };
+    const { name, wasUsed, isVoid, turn, fromHost, isCheckAllowed } = record ?? {};
+    const lasting = { project: options.project, name, wasUsed, isVoid, turn, fromHost, isCheckAllowed, saved, head };
     const given = find(built.listing, isUnsaved).map(([path, entry]) => describeUnsaved(path, entry));
     this.files = files;
     this.write({

@@ -3,6 +3,7 @@ import { relative } from "node:path";
 import { randomId } from "../../base/id.ts";
 import { loadSettings } from "../../config/settings.ts";
 import type { Agent } from "../../core/store/agents.ts";
+import { needsCheckConsent } from "../check-consent.ts";
 import { type Checked, runCheck, runSetup } from "../commands.ts";
 import { applyChanges, type MergePlan } from "../snapshots/merge.ts";
 import type { WorkingTree } from "../snapshots/working-tree.ts";
@@ -77,6 +78,11 @@ export async function leaveOutBreakers(
 /** Runs checks in a copy of the files as `plan` would leave them. Returns the first that fails. */
 async function runChecks(context: MergeContext, into: WorkingTree, checkers: Checker[], plan: MergePlan) {
   const { deps } = context.workspaceManager;
+  const unjudged = checkers.find((child) => needsCheckConsent(deps, child));
+  if (unjudged) {
+    const output = `Nobody has allowed this check on the host of ${unjudged.id}. Resume that agent to be asked.`;
+    return { command: unjudged.checkCommand, passed: false, output };
+  }
   // A copy is made for one host, and for one way of mounting it.
   for (const group of Map.groupBy(checkers, ({ workspace }) => workspace.host ?? workspace.mountedAt).values()) {
     const first = group[0] as Checker;
