@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { PassThrough } from "node:stream";
-import { deflateRawSync } from "node:zlib";
+import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { systemClock } from "../../src/base/clock.ts";
 import { LocalHost } from "../../src/host/local/host.ts";
 import { FRAME_BYTES_MAX, Multiplexer } from "../../src/host/remote/channels.ts";
@@ -187,6 +187,26 @@ test("a file that is moved is never in neither place, so a crash meanwhile loses
   await expect(evil.run()).rejects.toThrow();
 
   expect(readFileSync(join(evil.root, "a.txt"), "utf8")).toBe("a\n");
+});
+
+test("changes to one file that cross on the way are both kept, and the host is sent its own again", async () => {
+  const heard = [];
+  const crossing = sending(() => [[["a.txt", FILE, "there"]]]);
+  await using evil = await hostileHost(async (ways) => {
+    const { call, changes } = ways;
+    const isFirst = heard.length === 0;
+    for (let part = await changes.receive(); part.message.kind !== "end"; part = await changes.receive())
+      heard.push(`${part.message.path.replace(/-\w+$/, "")} ${inflateRawSync((await changes.receive()).bytes)}`);
+    await (isFirst ? crossing(ways) : call.send({ kind: "result", value: EXITED, batches: 1 }));
+  });
+  await evil.host.ready();
+  writeFileSync(join(evil.root, "a.txt"), "here");
+
+  await evil.run();
+  await evil.run();
+
+  expect(heard).toEqual(["a.txt here", "a.txt there", "a.txt.conflict here"]);
+  expect(readFileSync(join(evil.root, "a.txt"), "utf8")).toBe("there");
 });
 
 const frameOf = (type, channel, textLength) => {
