@@ -46,7 +46,7 @@ test("tools and permissions reach files and processes only through the host", ()
     /"node:(fs|child_process)|host\/local\/|Bun\.(file|write|spawn|which)|\b(entryAt|targetAt|textAt|statIfAny|readImage)\b/;
   // The user's MCP servers run on the user's machine, wherever the agent works. What must be guarded is found there too,
   // in the user's folder and in the local record of a worktree, where the user's own programs would meet it.
-  const onUsersMachine = /^src\/(tools\/(mcp|guard)\/|permissions\/(survey|sensitive-files)\.ts$)/;
+  const onUsersMachine = /^src\/(tools\/(mcp|guard)\/|permissions\/(survey|sensitive-files|secret-values)\.ts$)/;
   const files = [...new Bun.Glob("src/{tools,permissions}/**/*.ts").scanSync(ROOT)].filter(
     (file) => !onUsersMachine.test(file),
   );

@@ -2,8 +2,8 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { hasSandbox } from "../../src/permissions/sandbox.ts";
 import { Storage } from "../../src/workspaces/copies/storage.ts";
+import { hasSandbox } from "../support/needs.ts";
 import { call, Scene } from "../support/scene.ts";
 
 export const bash = (command) => call("bash", { command });

@@ -54,7 +54,8 @@ function factsFor(policy: SandboxPolicy, common: string, isOpen: boolean): strin
     ({ path, mode }) => mode !== "write" && path !== root && isInside(path, root) && !isInside(path, `${root}/.git`),
   );
   const hidden = closed.filter(({ mode }) => mode === "hidden");
-  return `common=${shellQuoted(common)} is_open=${isOpen ? 1 : ""}\nprotected=(${list(closed)})\nhidden=(${list(hidden)})\n`;
+  const flags = `is_open=${isOpen ? 1 : ""} is_private=${policy.git === "private" ? 1 : ""}`;
+  return `common=${shellQuoted(common)} ${flags}\nprotected=(${list(closed)})\nhidden=(${list(hidden)})\n`;
 }
 
 /** It is not an owned process, since it must outlive the daemon. */

@@ -3,7 +3,7 @@
 # It guards nothing: the sandbox does. Its folder is its scratch space. It must run on bash 3.2, which macOS has.
 here=${0%/*}
 PATH=${PATH//"$here:"/}
-source "$here/facts" # Sets common, is_open, protected and hidden.
+source "$here/facts" # Sets common, is_open, is_private, protected and hidden.
 
 options=()
 while [[ $1 == -* ]]; do
@@ -104,7 +104,7 @@ if [[ ${#protected[@]} != 0 ]]; then
   fi
 fi
 
-# Whether `submodule update` has nothing to do. Git would rewrite each submodule's settings even then, and fail.
+# Whether `submodule update` has nothing to do. In the user's repository git would write to each submodule even then, and fail.
 submodules_are_current() {
   local arg status
   for arg in "${args[@]:1}"; do [[ $arg =~ ^(--init|--recursive|--checkout|--quiet|-q|--depth=.*)$ ]] || return; done
@@ -116,7 +116,7 @@ case "$verb ${args[0]}" in
   'remote rename' | 'remote remove' | 'remote rm' | 'lfs install' | 'sparse-checkout '[sadir]*) refuse "it changes git's settings" ;;
   'worktree '[amr]*) refuse "it changes the repository's worktrees" ;;
   'submodule add' | 'submodule deinit') refuse "it changes git's settings" ;;
-  'submodule update') submodules_are_current && exit || refuse "it changes the submodules' repositories" ;;
+  'submodule update') [[ $is_private ]] || { submodules_are_current && exit || refuse "it changes the submodules' repositories"; } ;;
   # Husky sets this at each install. Told that it had, it would go on to rewrite its protected hooks, and fail the install.
   'config core.hooksPath') exec git "${options[@]}" config "$@" ;;
   'gc '* | 'repack '*) [[ -w $common/objects/pack ]] || refuse "it rewrites the packs that hold the history" ;;
