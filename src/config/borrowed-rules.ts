@@ -2,11 +2,12 @@
 
 import { dirname, relative } from "node:path";
 import type { Rule } from "../base/profile.ts";
+import { isRecord } from "../base/record.ts";
 import { claudeRules } from "./claude-rules.ts";
 import { isOfProject, loadClaudeSettings } from "./claude-settings.ts";
 import { codexRuleFiles, codexRules } from "./codex-rules.ts";
 import { cachedByStat, readText } from "./files.ts";
-import { type Fields, isFields, loadJson } from "./json.ts";
+import { type Fields, loadJson } from "./json.ts";
 import { type ConfigLookup, OPENCODE_FILES, openCodeSettingsFiles, projectOf } from "./lookup.ts";
 import { blanket, expandRules, firmDenies, fromOpenCodeName, NAMED_TOOLS, parseRules, RULE_TOOLS } from "./rules.ts";
 
@@ -70,7 +71,7 @@ function fromClaude(fields: Fields, slash: string, project: string): Parsed {
   const { permissions } = fields;
   const parsed: Parsed = { rules: [], problems: [] };
   for (const action of ["ask", "deny"] as const) {
-    const entries = isFields(permissions) ? [permissions[action] ?? []].flat() : [];
+    const entries = isRecord(permissions) ? [permissions[action] ?? []].flat() : [];
     const texts = entries.filter((entry) => typeof entry === "string");
     parsed.rules.push(...texts.flatMap((entry) => claudeRules(entry, action, { slash, project })));
     if (texts.length < entries.length) parsed.problems.push(`permissions.${action} must be a list of texts`);
@@ -82,7 +83,7 @@ function fromClaude(fields: Fields, slash: string, project: string): Parsed {
 /** As permission rules, in which `//` begins an absolute path and `/` a relative one. */
 function sandboxDenies({ sandbox }: Fields): string[] {
   const { denyRead, denyWrite, allowRead } =
-    isFields(sandbox) && isFields(sandbox.filesystem) ? sandbox.filesystem : NONE;
+    isRecord(sandbox) && isRecord(sandbox.filesystem) ? sandbox.filesystem : NONE;
   const specifierOf = (path: string) =>
     /^(~|\/\/)/.test(path) ? path : path.startsWith("/") ? `/${path}` : `/${path.replace(/^\.\//, "")}`;
   const entries = (tool: string, paths: unknown) =>
@@ -92,7 +93,7 @@ function sandboxDenies({ sandbox }: Fields): string[] {
 }
 
 function fromOpenCode({ tools, permission, permissions }: Fields): Parsed {
-  const switches = Object.entries(isFields(tools) ? tools : {}).map(([tool, on]) => [tool, on ? "allow" : "deny"]);
+  const switches = Object.entries(isRecord(tools) ? tools : {}).map(([tool, on]) => [tool, on ? "allow" : "deny"]);
   const parts = [Object.fromEntries(switches), permission, permissions].map(parseRules);
   return {
     rules: parts.flatMap(({ rules }) => rules.map((rule) => ({ ...rule, tool: fromOpenCodeName(rule.tool) }))),

@@ -3,11 +3,12 @@
 import { realpathSync } from "node:fs";
 import { basename, join } from "node:path";
 import { ifReachable } from "../base/files.ts";
+import { isRecord } from "../base/record.ts";
 import { oneLine } from "../base/text.ts";
 import { BUILT_IN_COMMANDS } from "./built-in-commands.ts";
 import { entriesNamed, keyOf } from "./catalogue.ts";
 import { foldKeys, isOn, textOf } from "./frontmatter.ts";
-import { isFields, loadJson } from "./json.ts";
+import { loadJson } from "./json.ts";
 import {
   type ConfigLookup,
   openCodeFilesIn,
@@ -87,10 +88,10 @@ function readCommand({ source, stem }: NamedFile, dialect: Dialect, prefix: stri
 /** The entries under `command` in OpenCode's settings, or `commands` in version 2. */
 function commandsInSettings(source: string, top: string, { env }: ConfigLookup): Found[] {
   const file = loadJson(source);
-  const entries = [file?.fields.commands, file?.fields.command].filter(isFields).flatMap(Object.entries);
+  const entries = [file?.fields.commands, file?.fields.command].filter(isRecord).flatMap(Object.entries);
   return entries.map(([key, entry]) => {
     const name = typeable(key);
-    const fields = isFields(entry) ? foldKeys(entry) : {};
+    const fields = isRecord(entry) ? foldKeys(entry) : {};
     const { text: body, problem = file?.problem } = includeFiles(textOf(fields.template), source, top, env);
     if (problem || !body) return unused({ name, source }, problem ?? "it has no template");
     return { name, description: textOf(fields.description), source, dialect: "opencode", fields, body, variables: {} };

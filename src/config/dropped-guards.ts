@@ -1,9 +1,10 @@
 // What restrains an agent in another tool, and cannot here. None of it may be dropped without a word.
 
 import { basename, join } from "node:path";
+import { isRecord } from "../base/record.ts";
 import { loadClaudeSettings } from "./claude-settings.ts";
 import { findFiles, loadText } from "./files.ts";
-import { type Fields, isFields, loadJson } from "./json.ts";
+import { type Fields, loadJson } from "./json.ts";
 import { type ConfigLookup, codexSettingsFiles, openCodeSettingsFiles, projectFolders, userPaths } from "./lookup.ts";
 import type { PromptFile } from "./prompt-file.ts";
 import { type SetupItem, unused } from "./setup-item.ts";
@@ -15,7 +16,7 @@ type Guard = [key: string, restrains: (value: unknown) => boolean, advice: strin
 
 const isSet = (value: unknown) => value !== undefined;
 const isFilled = (value: unknown) => Array.isArray(value) && value.length > 0;
-const deniesWithExceptions = (value: unknown) => isFields(value) && isFilled(value.denyRead) && isSet(value.allowRead);
+const deniesWithExceptions = (value: unknown) => isRecord(value) && isFilled(value.denyRead) && isSet(value.allowRead);
 const is = (wanted: string) => (value: unknown) => value === wanted;
 
 const CLAUDE: Guard[] = [
@@ -75,7 +76,7 @@ function keysIn(source: string, fields: Fields, guards: Guard[]): SetupItem[] {
   return guards.flatMap(([name, restrains, advice]) => {
     const value = name
       .split(".")
-      .reduce<unknown>((holder, key) => (isFields(holder) ? holder[key] : undefined), fields);
+      .reduce<unknown>((holder, key) => (isRecord(holder) ? holder[key] : undefined), fields);
     return restrains(value) ? [unused({ name, source }, `Coppice has no such setting; ${advice}`)] : [];
   });
 }
@@ -84,10 +85,10 @@ function keysIn(source: string, fields: Fields, guards: Guard[]): SetupItem[] {
 function agentRulesIn(source: string): SetupItem[] {
   const { agent, agents } = loadJson(source)?.fields ?? {};
   return [agent, agents]
-    .filter(isFields)
+    .filter(isRecord)
     .flatMap(Object.entries)
     .flatMap(([name, entry]) => {
-      if (!isFields(entry) || !adjustsAnotherAgent(name, entry)) return [];
+      if (!isRecord(entry) || !adjustsAnotherAgent(name, entry)) return [];
       const restrains = /"(deny|ask)"|false/.test(JSON.stringify([entry.permission, entry.permissions, entry.tools]));
       const why =
         "it adjusts an agent that is defined elsewhere; move its rules to permission, or to that agent's file";

@@ -1,7 +1,8 @@
 // Markdown with a YAML header, as people really write it: one file in thirteen is not valid YAML.
 
+import { isRecord } from "../base/record.ts";
 import { foldName } from "../base/text.ts";
-import { type Fields, isFields, NESTING_MAX } from "./json.ts";
+import { type Fields, NESTING_MAX } from "./json.ts";
 import { nearNames } from "./near.ts";
 
 /** Stands for a value that is there but cannot be read. It fits no type, so whoever checks it refuses it. */
@@ -20,7 +21,7 @@ export function parseFrontmatter(text: string, knownKeys: string[]): { fields: F
   // YAML would let the second of two like keys hide the first.
   const keys = (header.match(/^[\w-]+(?=\s*:)/gm) ?? []).map(foldKey);
   const fields =
-    isFields(whole) && new Set(keys).size === keys.length ? foldKeys(whole) : parseKeyByKey(header, knownKeys);
+    isRecord(whole) && new Set(keys).size === keys.length ? foldKeys(whole) : parseKeyByKey(header, knownKeys);
   return fields && { fields, body: rest.slice(closing.index + closing[0].length).trim() };
 }
 
@@ -78,7 +79,7 @@ function startsEntry(key: string, currentKey: string | undefined, knownKeys: str
 function parseValue(key: string, lines: string[]): unknown {
   const text = lines.join("\n").replace(/^\t+/gm, (tabs) => "  ".repeat(tabs.length));
   const parsed = parseYaml(`value: ${text.replace(/^( +)(\*[^:\n]*):/gm, '$1"$2":')}`);
-  if (isFields(parsed) && Object.keys(parsed).length === 1) return parsed.value;
+  if (isRecord(parsed) && Object.keys(parsed).length === 1) return parsed.value;
   return key === "description" || !text.trim().includes("\n") ? text.trim() : UNREADABLE;
 }
 

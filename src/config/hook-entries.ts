@@ -3,8 +3,8 @@
 import * as z from "zod/mini";
 import { compileMatcher, type Handler, HOOK_EVENTS, type Hook } from "../base/hook.ts";
 import { lazy } from "../base/lazy.ts";
+import { isRecord } from "../base/record.ts";
 import { foldName, oneLine } from "../base/text.ts";
-import { isFields } from "./json.ts";
 import { type Detail, maskArguments, maskShell, maskUrl, quoted } from "./mask.ts";
 
 const TIMEOUT_SECONDS_MAX = 86_400;
@@ -64,8 +64,8 @@ const schemas = lazy(() => {
 export function parseHooks(block: unknown, origin: HookOrigin): ParsedHooks {
   const parsed: ParsedHooks = { hooks: [], unused: [] };
   const skip = (what: string, why: string) => parsed.unused.push({ source: origin.source, what, why });
-  if (block != null && !isFields(block)) skip("hooks", "it must be an object that lists hooks by event");
-  for (const [name, groups] of Object.entries(isFields(block) ? block : {})) {
+  if (block != null && !isRecord(block)) skip("hooks", "it must be an object that lists hooks by event");
+  for (const [name, groups] of Object.entries(isRecord(block) ? block : {})) {
     const event = HOOK_EVENTS.find((each) => foldName(each) === foldName(name));
     const what = `a hook on ${oneLine(name)}`;
     for (const given of [groups].flat()) {
@@ -80,7 +80,7 @@ export function parseHooks(block: unknown, origin: HookOrigin): ParsedHooks {
           else if (parsed.hooks.length === HOOKS_MAX) skip(what, `a file may have ${HOOKS_MAX} hooks`);
           else parsed.hooks.push({ event, matcher, ...entry, ...origin });
         }
-        if (group.hooks.some((entry) => isFields(entry) && entry.once))
+        if (group.hooks.some((entry) => isRecord(entry) && entry.once))
           skip(`the key once of ${what}`, "the hook runs every time");
         if (JSON.stringify(group.hooks).includes("CLAUDE_ENV_FILE")) skip(`CLAUDE_ENV_FILE in ${what}`, EXPORT_INSTEAD);
       }

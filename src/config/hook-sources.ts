@@ -2,10 +2,11 @@
 
 import { dirname, join, resolve } from "node:path";
 import type { Env } from "../base/env.ts";
+import { isRecord } from "../base/record.ts";
 import { oneLine } from "../base/text.ts";
 import { type ClaudeSettings, isOfProject } from "./claude-settings.ts";
 import { EXPORT_INSTEAD, type HookOrigin, type ParsedHooks, parseHooks } from "./hook-entries.ts";
-import { isFields, type JsonFile, loadJson } from "./json.ts";
+import { type JsonFile, loadJson } from "./json.ts";
 import { projectLayer, userLayer } from "./layers.ts";
 import { type ConfigLookup, projectFolders, projectOf, userPaths } from "./lookup.ts";
 import { type Plugin, type Plugins, pluginsFolder } from "./plugins.ts";
@@ -28,7 +29,7 @@ export function claudeHooks(file: ClaudeSettings, env: Env): ParsedHooks {
   const { source, fields } = file;
   const project = isOfProject(file) ? dirname(dirname(source)) : undefined;
   const { hooks, unused } = parseHooks(fields.hooks, { source, dialect: "claude", project });
-  const unset = Object.keys(isFields(fields.env) ? fields.env : {}).filter(
+  const unset = Object.keys(isRecord(fields.env) ? fields.env : {}).filter(
     (name) => !OF_CLAUDE_CODE.test(name) && env[name] === undefined,
   );
   if (unset.length > 0) unused.push({ source, what: `env (${oneLine(unset.join(", "), 200)})`, why: EXPORT_INSTEAD });
@@ -57,7 +58,7 @@ export function pluginHooks({ root, data, manifest }: Plugin): ParsedHooks[] {
     return file ? hooksIn(file, origin(source)) : [];
   });
   const inManifest = origin(join(root, ".claude-plugin", "plugin.json"));
-  return [...inFiles, ...declared.filter(isFields).map((block) => parseHooks(block.hooks ?? block, inManifest))];
+  return [...inFiles, ...declared.filter(isRecord).map((block) => parseHooks(block.hooks ?? block, inManifest))];
 }
 
 export function codexHooks(lookup: ConfigLookup): ParsedHooks[] {
@@ -79,7 +80,7 @@ function loadCodexSettings(path: string): JsonFile | undefined {
   const file = loadToml(path);
   const hooks = file?.fields.hooks;
   // Under `state`, Codex notes which hooks it trusts.
-  return file && { ...file, fields: { hooks: isFields(hooks) ? { ...hooks, state: [] } : hooks } };
+  return file && { ...file, fields: { hooks: isRecord(hooks) ? { ...hooks, state: [] } : hooks } };
 }
 
 function hooksIn({ fields, problem }: JsonFile, origin: HookOrigin): ParsedHooks {

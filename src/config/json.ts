@@ -1,10 +1,8 @@
 import { type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { isRecord as isFields } from "../base/record.ts";
+import { isRecord } from "../base/record.ts";
 import { cachedByStat, readText } from "./files.ts";
 
 export type Fields = Record<string, unknown>;
-
-export { isFields };
 
 /** With a `problem`, `fields` is what could be made out. A problem never quotes a value, which might be a key. */
 export interface JsonFile {
@@ -52,7 +50,7 @@ export function parseJson(text: string): JsonFile {
       report(offset, FIXES[printParseErrorCode(error)] ?? 'this is not JSON; put keys and text in straight "quotes"');
     }
     const value = tree ? build(tree, 0) : {};
-    return isFields(value) ? { fields: value, problem } : { fields: {}, problem: problem ?? "put it all inside { }" };
+    return isRecord(value) ? { fields: value, problem } : { fields: {}, problem: problem ?? "put it all inside { }" };
   } catch (error) {
     if (error instanceof RangeError) return { fields: {}, problem: TOO_DEEP };
     throw error;

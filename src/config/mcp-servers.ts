@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { CLIENT_MCP_SERVERS, type Env } from "../base/env.ts";
+import { isRecord } from "../base/record.ts";
 import { Refusal } from "../base/refusal.ts";
 import { loadClaudeSettings } from "./claude-settings.ts";
-import { type Fields, isFields, parseJson } from "./json.ts";
+import { type Fields, parseJson } from "./json.ts";
 import { emptyLayer, type Layer } from "./layers.ts";
 import { type ConfigLookup, expandHome, projectOf } from "./lookup.ts";
 import { checkServer, type ServerEntry } from "./schema.ts";
@@ -55,7 +56,7 @@ export function resolveServers(layers: Layer[], lookup: ConfigLookup) {
     }
   }
   for (const { source, fields } of servers.size > 0 ? loadClaudeSettings(lookup) : []) {
-    const denials = [fields.deniedMcpServers].flat().filter(isFields);
+    const denials = [fields.deniedMcpServers].flat().filter(isRecord);
     for (const [name, server] of servers) {
       if (!denials.some((denial) => denies(denial, name, server))) continue;
       servers.delete(name);

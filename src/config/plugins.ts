@@ -5,8 +5,9 @@ import * as z from "zod/mini";
 import type { Env } from "../base/env.ts";
 import { isInside, targetAt } from "../base/files.ts";
 import { lazy } from "../base/lazy.ts";
+import { isRecord } from "../base/record.ts";
 import { type ClaudeScope, type ClaudeSettings, isOfProject, loadClaudeSettings } from "./claude-settings.ts";
-import { type Fields, isFields, loadJson } from "./json.ts";
+import { type Fields, loadJson } from "./json.ts";
 import { type ConfigLookup, userPaths } from "./lookup.ts";
 
 export interface Plugin {
@@ -105,7 +106,7 @@ function readPlugin(id: string, installed: Installation, folder: string): Plugin
 
 function whyDisabled(plugin: Plugin, settings: ClaudeSettings[]): Pick<UnusedPlugin, "why" | "disabledBy"> | undefined {
   const switches = settings.flatMap(({ fields: { enabledPlugins }, source, scope }) => {
-    const value = isFields(enabledPlugins) ? enabledPlugins[plugin.id] : undefined;
+    const value = isRecord(enabledPlugins) ? enabledPlugins[plugin.id] : undefined;
     return value === undefined ? [] : [{ source, scope, isOn: value === true }];
   });
   const isOnForUser = switches.findLast((each) => !isOfProject(each))?.isOn;

@@ -2,8 +2,8 @@
 
 import type { Env } from "../base/env.ts";
 import type { Action, Rule } from "../base/profile.ts";
+import { isRecord } from "../base/record.ts";
 import { foldName } from "../base/text.ts";
-import { isFields } from "./json.ts";
 import { expandHome } from "./lookup.ts";
 
 export const ACTIONS = ["allow", "ask", "deny"] as const;
@@ -58,16 +58,16 @@ export function parseRules(value: unknown): { rules: Rule[]; problems: string[] 
   };
   if (Array.isArray(value)) {
     for (const [index, item] of value.entries()) {
-      const { effect, action, resource, permission, tool, pattern, ...rest } = isFields(item) ? item : NO_FIELDS;
+      const { effect, action, resource, permission, tool, pattern, ...rest } = isRecord(item) ? item : NO_FIELDS;
       const [stray] = Object.keys(rest);
       const key = `permission.${index}`;
       if (stray) problems.push(`${key}.${stray} is not part of a rule; use action, resource and effect`);
       else if (effect !== undefined) add(`${key}.effect`, action, resource ?? pattern ?? "*", effect);
       else add(`${key}.action`, permission ?? tool, pattern ?? resource ?? "*", action);
     }
-  } else if (isFields(value)) {
+  } else if (isRecord(value)) {
     for (const [tool, entry] of Object.entries(value)) {
-      if (!isFields(entry)) add(`permission.${tool}`, tool, "*", entry);
+      if (!isRecord(entry)) add(`permission.${tool}`, tool, "*", entry);
       else for (const pattern in entry) add(`permission.${tool}."${pattern}"`, tool, pattern, entry[pattern]);
     }
   } else if (value !== undefined) add("permission", "*", "*", value);

@@ -2,7 +2,8 @@ import * as z from "zod/mini";
 import { lazy } from "../base/lazy.ts";
 import { EFFORTS } from "../base/message.ts";
 import type { Limits } from "../base/profile.ts";
-import { type Fields, isFields } from "./json.ts";
+import { isRecord } from "../base/record.ts";
+import type { Fields } from "./json.ts";
 import { suggest } from "./near.ts";
 import { ACTIONS } from "./rules.ts";
 
@@ -208,7 +209,7 @@ export function check<T>(schema: z.ZodMiniType<T>, value: unknown): Checked<T> {
 }
 
 function keysAt(path: PropertyKey[]): string[] {
-  const child = (node: unknown, name: string) => (isFields(node) ? node[name] : undefined);
+  const child = (node: unknown, name: string) => (isRecord(node) ? node[name] : undefined);
   const node = path.reduce<unknown>(
     (parent, name) => child(child(parent, "properties"), String(name)) ?? child(parent, "additionalProperties"),
     settingsJsonSchema(),

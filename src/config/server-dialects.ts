@@ -2,7 +2,7 @@
 
 import * as z from "zod/mini";
 import { lazy } from "../base/lazy.ts";
-import { isFields } from "./json.ts";
+import { isRecord } from "../base/record.ts";
 import { fillVariables } from "./plugin-parts.ts";
 import { type Checked, check, checkServer, type ServerEntry } from "./schema.ts";
 
@@ -63,7 +63,7 @@ export function fromPlugin(variables: Record<string, string>): ServerDialect {
       return { problem: "it needs options that only Claude Code keeps; define it in Coppice's settings" };
     }
     const entry = mapTexts(given, (text) => fillVariables(text, variables));
-    if (!isFields(entry) || !entry.command) return checkServer(entry);
-    return checkServer({ ...entry, env: { ...variables, ...(isFields(entry.env) && entry.env) } });
+    if (!isRecord(entry) || !entry.command) return checkServer(entry);
+    return checkServer({ ...entry, env: { ...variables, ...(isRecord(entry.env) && entry.env) } });
   };
 }

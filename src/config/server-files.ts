@@ -2,10 +2,11 @@
 
 import { basename, join } from "node:path";
 import type { Rule } from "../base/profile.ts";
+import { isRecord } from "../base/record.ts";
 import { loadClaudeSettings } from "./claude-settings.ts";
 import { cachedByStat, readText } from "./files.ts";
 import { namesIn } from "./frontmatter.ts";
-import { type Fields, isFields, type JsonFile, loadJson, parseJson } from "./json.ts";
+import { type Fields, type JsonFile, loadJson, parseJson } from "./json.ts";
 import {
   type ConfigLookup,
   codexSettingsFiles,
@@ -73,7 +74,7 @@ export function readServers(
 ): ServerFile {
   const empty = { ...place, servers: {}, broken: {} };
   if (place.problem || entries === undefined) return empty;
-  if (!isFields(entries)) return { ...empty, problem: "mcpServers must be an object in { }" };
+  if (!isRecord(entries)) return { ...empty, problem: "mcpServers must be an object in { }" };
   const checked = Object.entries(entries)
     .map(([name, entry]) => ({ name, ...dialect(entry) }))
     .filter(({ name, value }) => !isCoppice(name, value));
@@ -104,7 +105,7 @@ function mcpJson(source: string, scope: ServerFile["scope"], dialect: ServerDial
 function pluginServers(plugin: Plugin, project: string): ServerFile[] {
   const dialect = fromPlugin({ ...pluginVariables(plugin), CLAUDE_PROJECT_DIR: project });
   const paths = new Set([join(plugin.root, ".mcp.json"), ...declaredPaths(plugin, "mcpServers")]);
-  const inline = [plugin.manifest.mcpServers].flat().filter(isFields);
+  const inline = [plugin.manifest.mcpServers].flat().filter(isRecord);
   const manifest = { source: join(plugin.root, ".claude-plugin/plugin.json"), scope: "user" } as const;
   const prefixed = <T>(byName: Record<string, T>) =>
     Object.fromEntries(Object.entries(byName).map(([name, value]) => [`plugin:${plugin.name}:${name}`, value]));
@@ -132,8 +133,8 @@ function claudeState({ env, folder }: ConfigLookup, project: string) {
   const file = holder ? loadClaudeState(source) : undefined;
   if (!file) return { user: [], local: [], turnedOff: [] };
   const { mcpServers, projects } = file.fields;
-  const here: Fields[] = isFields(projects)
-    ? [...new Set([project, folder])].map((path) => projects[path]).filter(isFields)
+  const here: Fields[] = isRecord(projects)
+    ? [...new Set([project, folder])].map((path) => projects[path]).filter(isRecord)
     : [];
   return {
     user: [readServers({ source, scope: "user", problem: file.problem }, mcpServers)],
@@ -150,12 +151,12 @@ function turnedOffInSettings(lookup: ConfigLookup): string[] {
 function openCodeServers(source: string, scope: ServerFile["scope"]): ServerFile[] {
   const file = loadJson(source);
   const mcp = file?.fields.mcp;
-  if (!isFields(mcp)) return [];
+  if (!isRecord(mcp)) return [];
   const { servers, timeout, ...flat } = mcp;
   return [
     readServers(
       { source, scope, problem: file?.problem },
-      { ...flat, ...(isFields(servers) && servers) },
+      { ...flat, ...(isRecord(servers) && servers) },
       fromOpenCode,
     ),
   ];
@@ -165,7 +166,7 @@ function codexServers(source: string, scope: ServerFile["scope"]): ServerFile[] 
   const file = loadToml(source);
   if (!file) return [];
   const entries = file.fields.mcp_servers;
-  const bound = Object.entries(isFields(entries) ? entries : {}).flatMap(([name, entry]) => {
+  const bound = Object.entries(isRecord(entries) ? entries : {}).flatMap(([name, entry]) => {
     const { enabled_tools: only, disabled_tools: never = [] } = codexEntry().safeParse(entry).data ?? {};
     const rule = (action: Rule["action"]) => (tool: string) => blanket(`mcp__${name}__${tool}`, action);
     return [...(only ? [rule("deny")("*"), ...only.map(rule("allow"))] : []), ...never.map(rule("deny"))];

@@ -1,11 +1,11 @@
 import type { AgentHooks } from "../base/hook.ts";
 import type { Effort } from "../base/message.ts";
 import type { Limits, Rule } from "../base/profile.ts";
+import { isRecord } from "../base/record.ts";
 import { oneLine } from "../base/text.ts";
 import { borrowRules } from "./borrowed-rules.ts";
 import { withoutSecrets } from "./hook-secrets.ts";
 import { declaredHooks, type HookSettings, resolveHooks } from "./hooks.ts";
-import { isFields } from "./json.ts";
 import { emptyLayer, type Layer, projectLayer, userLayer } from "./layers.ts";
 import { loadLogins, loginsPath } from "./logins.ts";
 import type { ConfigLookup } from "./lookup.ts";
@@ -142,7 +142,7 @@ export interface Explanation {
 }
 
 function explainValue(path: string[], value: unknown, source: string): Explanation[] {
-  if (isFields(value)) return Object.keys(value).flatMap((name) => explainValue([...path, name], value[name], source));
+  if (isRecord(value)) return Object.keys(value).flatMap((name) => explainValue([...path, name], value[name], source));
   return value === undefined ? [] : [{ key: path.join("."), value: masked(path, value), source }];
 }
 

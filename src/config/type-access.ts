@@ -2,9 +2,10 @@
 
 import { lazy } from "../base/lazy.ts";
 import type { Rule } from "../base/profile.ts";
+import { isRecord } from "../base/record.ts";
 import { foldName } from "../base/text.ts";
 import { claudeRules, splitSpecifier } from "./claude-rules.ts";
-import { type Fields, isFields } from "./json.ts";
+import type { Fields } from "./json.ts";
 import { maskRulePattern } from "./mask.ts";
 import { nearNames } from "./near.ts";
 import { blanket, fromOpenCodeName, NAMED_TOOLS, parseRules, RULE_TOOLS, ruleTool, UNJUDGED_TOOLS } from "./rules.ts";
@@ -60,7 +61,7 @@ export function readAccess(fields: Fields): TypeAccess {
   const tools = "tools" in fields ? fields.tools : fields.allowedtools;
   const problem =
     misspeltKey(fields) ??
-    (isFields(tools) ? readSwitches(tools, access) : readAllowed(tools, access)) ??
+    (isRecord(tools) ? readSwitches(tools, access) : readAllowed(tools, access)) ??
     readPermission(fields.permission, access) ??
     readPermission(fields.permissions, access) ??
     readDisallowed(fields.disallowedtools ?? [], access) ??

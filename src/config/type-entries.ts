@@ -3,9 +3,10 @@ import { realpathSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import type { Env } from "../base/env.ts";
 import { ifReachable, isInside } from "../base/files.ts";
+import { isRecord } from "../base/record.ts";
 import { loadText } from "./files.ts";
 import { foldKeys, textOf } from "./frontmatter.ts";
-import { type Fields, isFields, loadJson } from "./json.ts";
+import { type Fields, loadJson } from "./json.ts";
 import { expandHome } from "./lookup.ts";
 import { noAccess } from "./type-access.ts";
 import { changed, type FoundType, typeFrom } from "./type-file.ts";
@@ -18,8 +19,8 @@ export function adjustsAnotherAgent(name: string, { system, prompt, description 
 }
 
 function entriesOf(settings: Fields = {}): [string, Fields][] {
-  const entries = [settings.agents, settings.agent].filter(isFields).flatMap(Object.entries);
-  return entries.map(([name, entry]) => [name, isFields(entry) ? foldKeys(entry) : {}]);
+  const entries = [settings.agents, settings.agent].filter(isRecord).flatMap(Object.entries);
+  return entries.map(([name, entry]) => [name, isRecord(entry) ? foldKeys(entry) : {}]);
 }
 
 /** The model that the file gives to the agent of that name, whether it defines that agent or only adjusts it. */

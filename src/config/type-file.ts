@@ -4,11 +4,12 @@ import type { Hook } from "../base/hook.ts";
 import { lazy } from "../base/lazy.ts";
 import { EFFORTS, type Effort } from "../base/message.ts";
 import type { AcpCommand } from "../base/profile.ts";
+import { isRecord } from "../base/record.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { cachedByStat, readText } from "./files.ts";
 import { foldKeys, isOn, namesIn, parseFrontmatter, splitWords, textOf } from "./frontmatter.ts";
 import { noticeOf, parseHooks } from "./hook-entries.ts";
-import { type Fields, isFields } from "./json.ts";
+import type { Fields } from "./json.ts";
 import { ACCESS_KEYS, noAccess, readAccess, type TypeAccess } from "./type-access.ts";
 
 export interface AgentType extends TypeAccess {
@@ -178,7 +179,7 @@ function foldersIn(value: unknown): string[] | undefined {
 
 /** A map, or a list of maps. A bare name in the list refers to a server of the settings, which every agent has. */
 function serversIn(value: unknown): Fields | undefined {
-  const servers = [value].flat().filter(isFields).flatMap(Object.entries);
+  const servers = [value].flat().filter(isRecord).flatMap(Object.entries);
   return servers.length > 0 ? Object.fromEntries(servers) : undefined;
 }
 
