@@ -25,6 +25,7 @@ test("a remote child's tools work on the host, and its work is merged from here"
 
   await team.lead([remote("kid", steps, { check: 'test "$ON_BOX" && grep -q two a.txt' }), WAIT, merge("kid")]);
 
+  expect((await team.results())[0]).toMatch(/^Started \w+\. It runs on box\./);
   const results = await team.results("kid");
   expect(results[0]).toContain("uncommitted");
   expect(results[3]).toBe("yes\n M a.txt\n D old.txt\n?? draft.txt\n?? link\n?? run\n?? src/");

@@ -54,7 +54,9 @@ export const spawn = agentOperation({
       const make = await prepareAgent(context, lookup, { ...input, from, folders, type, title, brief: input.task });
       return (tx): Spawned => {
         const { agent, notes } = make(tx);
-        return { id: agent.id, notes };
+        const { host } = agent.workspace;
+        const where = host === parent.workspace.host ? [] : [`It runs on ${host ?? LOCAL_HOST}.`];
+        return { id: agent.id, notes: [...where, ...notes] };
       };
     }),
   tool: {
