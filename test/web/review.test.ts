@@ -50,6 +50,25 @@ test("a root's last turn is undone and put back from its changes", async () => {
   expect(team.read("a.txt")).toBe("made\n");
 });
 
+test("a diff of a state that no review saw does not stay on the page", async () => {
+  await using team = new Team();
+  await team.lead([write("a.txt", "made\n")]);
+  const review = await team.client.call("review", { target: team.root });
+  await team.client.call("undo", {});
+  const undone = await team.client.call("diff", { target: team.root });
+  await team.client.call("redo", {});
+  await using hub = await openAt(team, team.root, "Changes");
+  await shows(hub, "by the last turn");
+
+  await hub.page.route(/api\/review/, (route) => route.fulfill({ json: review }));
+  await hub.page.route(/api\/diff/, (route) => route.fulfill({ json: undone }));
+  await hub.page.evaluate(() => dispatchEvent(new Event("focus")));
+  await shows(hub, "No turn has changed your files.");
+  await hub.page.unroute(/api\/diff/);
+
+  await shows(hub, "by the last turn");
+});
+
 test("the page follows the worktree, and a merge of what it has not shown is refused", async () => {
   await using team = new Team();
   await team.lead([child("w", [write("a.txt", "seen\n")]), WAIT]);

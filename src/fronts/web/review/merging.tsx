@@ -1,5 +1,5 @@
 // Merging from the hub: only what was shown, and with whatever stands in the way on the page.
-import { useLayoutEffect, useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { plural, printable } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { describeConflict, filesOf, mergeShown, noticesOf, type Review } from "../../view/changes.ts";
@@ -14,10 +14,14 @@ import { toast, useAction } from "../toasts.tsx";
 /** An agent's changes, kept current. The diff may be large, so it is fetched again only once its review differs. */
 export function useChanges({ id, state, workspace }: AgentView, since?: string) {
   const { answer: review } = useQuery("review", { target: id }, `${usePolling()} ${state} ${workspace.unmerged}`);
-  const { answer: changes, error } = useQuery("diff", { target: id, since }, JSON.stringify(review));
+  const [mismatches, setMismatches] = useState(0);
+  const { answer: changes, error } = useQuery("diff", { target: id, since }, `${JSON.stringify(review)} ${mismatches}`);
   const files = useMemo(() => (changes ? filesOf(changes) : []), [changes]);
   useLayoutEffect(() => {
-    if (changes) writeStored(`shown ${id}`, changes.workId);
+    if (!changes) return;
+    writeStored(`shown ${id}`, changes.workId);
+    // The diff may have caught a state that came and went between two reviews, and then no review would differ.
+    if (review && review.workId !== changes.workId && !document.hidden) setMismatches((count) => count + 1);
   }, [changes]);
   return { changes, files, error };
 }
