@@ -21,6 +21,7 @@ test.each([
   `<tool_call>${WRITE}</tool_call>`,
   "Now:\n<function=write>\n</function>",
   `<!-- ${WRITE} -->`,
+  `<tool_call>\t${WRITE}`,
   `<tools>\n{"type": "function", "function": ${WRITE}}`,
 ])("the call in the text %j is not run, is asked for again, and then fails the run", async (text) => {
   await using scene = new Scene(() => ({ text }));

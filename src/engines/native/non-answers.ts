@@ -19,7 +19,7 @@ export const NON_ANSWERS = {
   },
 };
 
-const OPENING_TAG = /(?:<[\w:]+>|<!--) */.source;
+const OPENING_TAG = /(?:<[\w:]+>|<!--)[ \t]*/.source;
 const OPENAI_WRAPPER = /\{\s*"type":\s*"function",\s*"function":\s*/.source;
 const JSON_CALL = /\{\s*"name":\s*"([^"\n]+)",\s*"arguments":/.source;
 const XML_CALL = /<function=([^>\n]+)>/.source;
