@@ -93,3 +93,9 @@ export function summaryOf(agents: AgentView[]): {
     cost: costOf(spentByAll(agents.filter(({ parent }) => parent === null))),
   };
 }
+
+/** The root first. */
+export function ancestorsOf<Node extends { parent: string | null }>(node: Node, byId: Map<string, Node>): Node[] {
+  const parent = byId.get(node.parent ?? "");
+  return parent ? [...ancestorsOf(parent, byId), parent] : [];
+}

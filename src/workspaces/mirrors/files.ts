@@ -46,7 +46,7 @@ export class WatchedFiles {
     let entry = this.seen.work;
     for (const name of path ? path.split("/") : []) {
       if (!entry?.children) return false;
-      entry = entry.children.find((child) => child.name === name);
+      entry = this.childOf(entry, name);
       if (entry?.skipped || name === ".git") return false;
     }
     return true;
@@ -57,7 +57,7 @@ export class WatchedFiles {
     let entry = this.seen.work;
     for (const name of path.split("/")) {
       const folder: Entry | undefined = entry?.skipped ? undefined : entry;
-      entry = folder && this.names.getOrInsertComputed(folder, byName).get(name);
+      entry = folder && this.childOf(folder, name);
     }
     return entry?.skipped ? undefined : versionIn(entry);
   }
@@ -85,6 +85,10 @@ export class WatchedFiles {
     for (const folder of gitFoldersIn(this.top))
       for (const name of ["objects", "refs"]) mkdirSync(join(this.top, folder, name), { recursive: true });
     return blocked;
+  }
+
+  private childOf(folder: Entry, name: string): Entry | undefined {
+    return this.names.getOrInsertComputed(folder, byName).get(name);
   }
 
   /** By this very spelling, and through no link. */

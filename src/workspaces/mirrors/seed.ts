@@ -40,7 +40,7 @@ export interface GitFolder {
 }
 
 /** `gitDir` is where git can reach the `.git` of `top`. */
-export function gitFoldersOf(top: string, gitDir: string | undefined, env: Env): GitFolder[] {
+export function foldersToSeed(top: string, gitDir: string | undefined, env: Env): GitFolder[] {
   return gitFoldersIn(top).map((path) => {
     const repository = { gitDir: join(gitDir ?? join(top, ".git"), relative(".git", path)), env };
     const objects = textAt(join(top, path, "objects/info/alternates"))?.split("\n")[0];

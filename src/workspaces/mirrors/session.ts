@@ -16,7 +16,7 @@ import type { WatchedFiles } from "./files.ts";
 import { Intake } from "./intake.ts";
 import type { Line } from "./links.ts";
 import { Replica, type ReplicaRules } from "./replica.ts";
-import { type GitFolder, gitFoldersOf, markUnsent, seedSnapshot, sendHistory, sendSnapshot } from "./seed.ts";
+import { foldersToSeed, type GitFolder, markUnsent, seedSnapshot, sendHistory, sendSnapshot } from "./seed.ts";
 
 /** How long an aborted call may take to end and to send its changes. Ending a command takes a few seconds at most. */
 const ABORT_WAIT_MS = 15_000;
@@ -59,7 +59,7 @@ export class Session {
     signal: AbortSignal,
   ) {
     const { snapshots } = files.files;
-    const folders = gitFoldersOf(files.top, worktree.gitDir, env);
+    const folders = foldersToSeed(files.top, worktree.gitDir, env);
     const request: Attach = {
       kind: "attach",
       mirror: worktree.id,

@@ -1,16 +1,11 @@
 import { formatUsage } from "../../../base/format.ts";
 import { printable } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
+import { ancestorsOf } from "../../view/agents.ts";
 import { badgeOf, nameOf } from "../../view/labels.ts";
 import { Badge, Elapsed } from "../parts.tsx";
 import { agentPath } from "../route.ts";
 import { Actions } from "./actions.tsx";
-
-/** From the root down to the parent. */
-function ancestorsOf(agent: AgentView, agents: Map<string, AgentView>): AgentView[] {
-  const parent = agents.get(agent.parent ?? "");
-  return parent ? [...ancestorsOf(parent, agents), parent] : [];
-}
 
 export function Header({ agent, agents, tab }: { agent: AgentView; agents: Map<string, AgentView>; tab: string }) {
   const { id, type, model, workspace, total, pricedUsd } = agent;

@@ -1,5 +1,6 @@
 import { formatUsd } from "../../../base/format.ts";
 import type { Depth } from "../../../watch/watch.ts";
+import { ancestorsOf } from "../../view/agents.ts";
 import { type Branch, badgeOfRow, countsOf, describeDepth, totalOf } from "../../view/opencode.ts";
 import { TabTitle } from "../attention.tsx";
 import { Awaited, Badge } from "../parts.tsx";
@@ -8,12 +9,6 @@ import { useMessages } from "./messages.ts";
 import { StaleWarning, Steering, type Watched } from "./parts.tsx";
 import { Transcript } from "./transcript.tsx";
 import { Trees } from "./trees.tsx";
-
-/** From the root down to the parent. */
-function ancestorsOf({ parent }: Branch, branches: Map<string, Branch>): Branch[] {
-  const above = branches.get(parent ?? "");
-  return above ? [...ancestorsOf(above, branches), above] : [];
-}
 
 function Header({ watched, branch, depth }: { watched: Watched; branch: Branch; depth?: Depth }) {
   const { server, branches } = watched;
