@@ -6,14 +6,14 @@ const DESCRIPTION_CHARS = { least: 70, most: 200 };
 const MATCHES_DESCRIBED = 15;
 const MATCHES_NAMED_MAX = 500;
 
-interface Entry {
+interface Described {
   name: string;
   description: string;
 }
 
 /** As many entries as fit in `charsMax`, in the order given, and a last line about the rest, or if these are not all. */
 export function catalogue(
-  entries: Entry[],
+  entries: Described[],
   charsMax: number,
   more: (count: number) => string,
   isPartial = false,
@@ -37,7 +37,7 @@ export function byName(a: { name: string }, b: { name: string }): number {
 }
 
 /** The entries that mention words of the query, best first. A word counts most in the name. With no word, all. */
-export function search<T extends Entry>(entries: T[], query: string): T[] {
+export function search<T extends Described>(entries: T[], query: string): T[] {
   const words = query
     .split(/[\s,:/*_-]+/, 16)
     .map(foldName)
@@ -57,7 +57,7 @@ export function search<T extends Entry>(entries: T[], query: string): T[] {
 }
 
 /** For a model: the best matches with their descriptions, then the names of the others. */
-export function describeMatches(entries: Entry[], query: string): string {
+export function describeMatches(entries: Described[], query: string): string {
   const matches = search(entries, query);
   if (matches.length === 0) return `None of the ${entries.length} matches. Try other words, or * for every name.`;
   const lines = matches

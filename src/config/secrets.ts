@@ -28,7 +28,7 @@ const RANDOM = /^(?=.*\d)([\da-f]{32,}|(?=.*[a-z])(?=.*[A-Z])(?=.*[A-Za-z\d]{16}
 const IDENTIFIER =
   /(^|_)(ID|UUID|SHA\d*|COMMIT|REV|REVISION|REF|HASH|DIGEST|CHECKSUM|VERSION|SESSION|BRANCH|TAG)(_|$)/i;
 
-/** What a terminal, an editor, a shell's plugin or a host program makes up for one session. */
+/** What a terminal, an editor, a shell's plugin or a harness such as OpenCode makes up for one session. */
 const OF_A_SESSION =
   /^(VSCODE|CURSOR|ITERM2?|KITTY|WEZTERM|WARP|GHOSTTY|ZED|STARSHIP|ATUIN|DIRENV|__MISE|JPY|OP_SESSION|OPENCODE_SERVER|COPPICE)_|^BW_SESSION$|^XDG_SESSION_COOKIE$|^CLAUDE_CODE_\w*(SESSION|MESSAGING)/;
 /** Such variables that hold a secret, or a copy of the whole environment, under a name that does not say so. */

@@ -9,7 +9,7 @@ import { callContextOf } from "../core/supervisor/call-context.ts";
 import type { CoreServices } from "../core/supervisor/core-services.ts";
 import { Environments } from "../core/supervisor/environments.ts";
 import { Feed } from "../core/supervisor/feed.ts";
-import { Jobs } from "../core/supervisor/jobs.ts";
+import { JobProcesses } from "../core/supervisor/jobs.ts";
 import { Leases } from "../core/supervisor/leases.ts";
 import type { EngineLoaders } from "../core/supervisor/supervisor.ts";
 import { Supervisor } from "../core/supervisor/supervisor.ts";
@@ -62,7 +62,7 @@ export function openCoppice(
     const { hooks } = store.read.profiles.get(agent.profile);
     return hooks && hookModule().hookInterceptor(services, agent, hooks);
   };
-  const forCalls = { ...core, interceptorOf, jobs: new Jobs(core), workspaces: workspaceManager };
+  const forCalls = { ...core, interceptorOf, jobs: new JobProcesses(core), workspaces: workspaceManager };
   // Building the tools' schemas takes milliseconds, which a first request need not wait for.
   const toolModule = (): typeof import("./tools.ts") => require("./tools.ts");
   const tools = lazy(() => toolModule().agentTools(() => services));

@@ -3,7 +3,7 @@ import { basename, resolve } from "node:path";
 import { replaceFolder } from "../base/files.ts";
 import type { Rule } from "../base/profile.ts";
 import { oneLine } from "../base/text.ts";
-import { editingAction, type Facts } from "./facts.ts";
+import { editingAction, type PathFacts } from "./facts.ts";
 import { fileObjections } from "./files.ts";
 import type { NamedFile } from "./named-files.ts";
 import { isInOriginal } from "./paths.ts";
@@ -29,7 +29,7 @@ interface CommandCall {
 /** The rules of one tool, and the answer where none of them applies. `why` explains that answer. */
 type Question = Pick<Lookup, "tool" | "fallback"> & { why?: string };
 
-export function commandObjections(call: CommandCall, facts: Facts): Objection[] {
+export function commandObjections(call: CommandCall, facts: PathFacts): Objection[] {
   if (call.script.isTooDeep) {
     const why = `it has more than ${OPEN_SUBSTITUTIONS_MAX} substitutions open at once. Close them, or put such text in a file with the write tool`;
     return [denial(call, why)];
@@ -38,7 +38,7 @@ export function commandObjections(call: CommandCall, facts: Facts): Objection[] 
 }
 
 /** Where a worktree is not mounted at the project's path, that path leads to the parent's files, and their tests pass. */
-function toNamingOriginal(call: CommandCall, { scope }: Facts): Objection[] {
+function toNamingOriginal(call: CommandCall, { scope }: PathFacts): Objection[] {
   if (!scope.isolated || (scope.isMounted && isConfined(call))) return [];
   const text = replaceFolder(call.command, scope.root, "");
   const isNamed = call.files.some(({ path }) => isInOriginal(resolve(path), scope));
@@ -46,7 +46,7 @@ function toNamingOriginal(call: CommandCall, { scope }: Facts): Objection[] {
   return [denial(call, `${scope.checkout} is not your copy here. Write ${scope.root} in its place`)];
 }
 
-function toRunning(call: CommandCall, facts: Facts): Objection[] {
+function toRunning(call: CommandCall, facts: PathFacts): Objection[] {
   const { rules } = facts;
   const allowed = () => askRules(call, rules, { tool: "bash", fallback: "allow" });
   const asked = (why: string) => askRules(call, rules, { tool: "bash", fallback: "ask", why });
@@ -62,7 +62,7 @@ function toRunning(call: CommandCall, facts: Facts): Objection[] {
   return call.hasSandbox ? allowed() : asked("it would run with no sandbox");
 }
 
-function toNamedFiles(call: CommandCall, facts: Facts): Objection[] {
+function toNamedFiles(call: CommandCall, facts: PathFacts): Objection[] {
   const forCommands = { ...facts, scope: { ...facts.scope, paths: pathsBindingCommands(facts.scope) } };
   const objections = call.files.flatMap(({ tool, path, isSurelyFile, isMentioned }) => {
     const target = facts.targetOf(path);
@@ -79,14 +79,14 @@ function toNamedFiles(call: CommandCall, facts: Facts): Objection[] {
   });
 }
 
-function toNetwork(call: CommandCall, { rules }: Facts): Objection[] {
+function toNetwork(call: CommandCall, { rules }: PathFacts): Objection[] {
   if (!call.network && !call.unsandboxed) return [];
   const objections = askRules(call, rules, { tool: "network", fallback: "ask", why: "it wants the network" });
   // Leaving the sandbox brings the network along: one question covers both, but a deny of either holds.
   return objections.filter(({ action }) => call.network || action === "deny");
 }
 
-function toLeavingSandbox(call: CommandCall, { rules }: Facts): Objection[] {
+function toLeavingSandbox(call: CommandCall, { rules }: PathFacts): Objection[] {
   if (!call.unsandboxed) return [];
   return askRules(call, rules, { tool: "unsandboxed", fallback: "ask", why: "it wants to leave the sandbox" })
     .filter(({ action }) => action === "deny" || call.hasSandbox)

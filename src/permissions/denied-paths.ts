@@ -2,7 +2,7 @@
 import { dirname, resolve } from "node:path";
 import { isInside, twinOf } from "../base/files.ts";
 import type { Rule } from "../base/profile.ts";
-import type { Facts } from "./facts.ts";
+import type { PathFacts } from "./facts.ts";
 import type { FileTool, PathRules } from "./path-rules.ts";
 import { isBlanket, matches } from "./rules.ts";
 import { survey } from "./survey.ts";
@@ -11,11 +11,11 @@ import { survey } from "./survey.ts";
 const MATCHES_MAX = 1000;
 const WILDCARD = /[*?]/;
 
-export function deniedPaths(tool: FileTool, facts: Facts): string[] {
+export function deniedPaths(tool: FileTool, facts: PathFacts): string[] {
   return [facts.pathRules, facts.linkedRules].flatMap((each) => (each ? deniedBy(each, tool, facts) : []));
 }
 
-function deniedBy(pathRules: PathRules, tool: FileTool, facts: Facts): string[] {
+function deniedBy(pathRules: PathRules, tool: FileTool, facts: PathFacts): string[] {
   const { scope, rules } = facts;
   const all = rules.listsFor(tool).flat();
   const patternsOf = (some: Rule[]) => some.flatMap((rule) => pathRules.patternsOf(rule));
@@ -45,7 +45,7 @@ function hasException(list: Rule[]): boolean {
 }
 
 /** What the patterns may match. A worktree is not searched: what needs closing there is a copy of the user's. */
-function candidatesFor(patterns: string[], filesOnly: boolean, { scope }: Facts): string[] {
+function candidatesFor(patterns: string[], filesOnly: boolean, { scope }: PathFacts): string[] {
   if (patterns.length === 0) return [];
   const { checkout, root, folders = [] } = scope;
   const anywhere = patterns.map((pattern) => (pattern.startsWith("/") ? pattern : `*${pattern}`));

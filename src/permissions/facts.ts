@@ -21,7 +21,7 @@ export interface Target extends ResolvedPath {
   skill?: string;
 }
 
-export interface Facts {
+export interface PathFacts {
   scope: Scope;
   env: Env;
   rules: Rules;
@@ -42,7 +42,7 @@ export async function gatherFacts(
   paths: string[],
   context: PermissionContext,
   { isForCommand = false } = {},
-): Promise<Facts> {
+): Promise<PathFacts> {
   const { host, authority, scope, env } = context;
   const rules = new Rules(authority);
   const starts = patternStarts(rules, context);
@@ -81,7 +81,7 @@ export async function gatherFacts(
 }
 
 /** What the rules say of editing the workspace's files in general. */
-export function editingAction({ scope, pathRules, linkedRules }: Facts): Action {
+export function editingAction({ scope, pathRules, linkedRules }: PathFacts): Action {
   const actions = [pathRules, linkedRules].map((each) => each?.actionFor("edit", `${scope.root}/`));
   if (actions.includes("deny")) return "deny";
   return actions.includes("ask") ? "ask" : "allow";

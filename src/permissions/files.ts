@@ -4,7 +4,7 @@ import { isInside } from "../base/files.ts";
 import type { Rule } from "../base/profile.ts";
 import { isInSkillFolder } from "../config/skills.ts";
 import type { Scope } from "./access.ts";
-import type { Facts, Target } from "./facts.ts";
+import type { PathFacts, Target } from "./facts.ts";
 import { guardOf } from "./guards.ts";
 import type { FileTool } from "./path-rules.ts";
 import { isInWorkspace, worktreeAround } from "./paths.ts";
@@ -23,7 +23,7 @@ interface FileUse {
 }
 
 /** Everything that speaks against reading or editing a file. */
-export function fileObjections(tool: FileTool, target: Target, facts: Facts): Objection[] {
+export function fileObjections(tool: FileTool, target: Target, facts: PathFacts): Objection[] {
   const { scope, pathRules } = facts;
   const { real } = target;
   const isOfWorkspace = isInWorkspace(real, scope);
@@ -40,23 +40,23 @@ export function fileObjections(tool: FileTool, target: Target, facts: Facts): Ob
   return [byRules, byLinkName, byLinkedRules, byGuard, byLocation, byEditablePaths].flatMap((step) => step(use, facts));
 }
 
-function byRules({ tool, target, applies, wording }: FileUse, { rules, credentials }: Facts): Objection[] {
+function byRules({ tool, target, applies, wording }: FileUse, { rules, credentials }: PathFacts): Objection[] {
   const fallback = mayHoldSecrets(target, credentials) ? "ask" : "allow";
   return rules.objections({ tool, fallback, applies }, { ...wording, why: "it may hold secrets" });
 }
 
-function mayHoldSecrets({ real, given }: Target, credentials: Facts["credentials"]): boolean {
+function mayHoldSecrets({ real, given }: Target, credentials: PathFacts["credentials"]): boolean {
   if (isEnvFile(real) || credentials.real.some((one) => isInside(real, one))) return true;
   return given !== real && (isEnvFile(given) || credentials.named.some((one) => isInside(given, one)));
 }
 
 /** A link's own name can count against it, never for it. */
-function byLinkName({ tool, target, wording }: FileUse, { rules, pathRules }: Facts): Objection[] {
+function byLinkName({ tool, target, wording }: FileUse, { rules, pathRules }: PathFacts): Objection[] {
   if (target.given === target.real) return [];
   return rules.objections({ tool, fallback: "allow", applies: pathRules.matcherOf(target.given) }, wording);
 }
 
-function byLinkedRules({ tool, target, isOwn, wording }: FileUse, { rules, linkedRules }: Facts): Objection[] {
+function byLinkedRules({ tool, target, isOwn, wording }: FileUse, { rules, linkedRules }: PathFacts): Objection[] {
   if (!linkedRules) return [];
   const applies = linkedRules.matcherOf(target.real);
   const objections = rules.objections({ tool, fallback: "allow", applies }, wording);
@@ -65,7 +65,7 @@ function byLinkedRules({ tool, target, isOwn, wording }: FileUse, { rules, linke
   return [...objections, ...outside.filter(({ rule }) => rule && !isBlanket(rule))];
 }
 
-function byGuard({ tool, target, readsSkill, applies, wording }: FileUse, facts: Facts): Objection[] {
+function byGuard({ tool, target, readsSkill, applies, wording }: FileUse, facts: PathFacts): Objection[] {
   if (readsSkill && isInside(target.real, `${facts.scope.home}/skills`)) return [];
   const guard = guardOf(tool, target, facts);
   if (!guard) return [];
@@ -75,7 +75,7 @@ function byGuard({ tool, target, readsSkill, applies, wording }: FileUse, facts:
   return facts.rules.objections({ tool, fallback: action, applies: overrides }, { ...wording, why, personOnly });
 }
 
-function byLocation({ tool, target, isOwn, readsSkill, applies, wording }: FileUse, facts: Facts): Objection[] {
+function byLocation({ tool, target, isOwn, readsSkill, applies, wording }: FileUse, facts: PathFacts): Objection[] {
   if (isOwn || readsSkill) return [];
   if (tool === "read" && isOpenForReading(target, facts)) return [];
   const outside = { tool: "external_directory", fallback: "ask", applies } as const;
@@ -89,7 +89,7 @@ function byLocation({ tool, target, isOwn, readsSkill, applies, wording }: FileU
   return objections.filter((objection) => !isAnswered(objection));
 }
 
-function byEditablePaths({ tool, target: { real }, wording }: FileUse, { scope }: Facts): Objection[] {
+function byEditablePaths({ tool, target: { real }, wording }: FileUse, { scope }: PathFacts): Objection[] {
   const isBounded = tool === "edit" && isInside(real, scope.root) && !isInside(real, scope.temp);
   if (!isBounded || !scope.paths || scope.paths.some((allowed) => isInside(real, allowed))) return [];
   const allowed = scope.paths.map((one) => relative(scope.root, one)).join(", ");
@@ -98,7 +98,7 @@ function byEditablePaths({ tool, target: { real }, wording }: FileUse, { scope }
 }
 
 /** Relatives' workspaces, downloaded dependencies, and what the project lends to a worktree. */
-function isOpenForReading({ real }: Target, { scope, toolchainCache }: Facts): boolean {
+function isOpenForReading({ real }: Target, { scope, toolchainCache }: PathFacts): boolean {
   const worktree = worktreeAround(real, scope);
   if (scope.lent?.some((path) => isInside(real, path))) return true;
   if (isInside(real, toolchainCache)) return true;

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { isInside } from "../base/files.ts";
 import { holdsBorrowedRules } from "../config/borrowed-rules.ts";
 import type { Scope } from "./access.ts";
-import type { Facts, Target } from "./facts.ts";
+import type { PathFacts, Target } from "./facts.ts";
 import type { FileTool } from "./path-rules.ts";
 import { isInWorkspace, worktreeAround } from "./paths.ts";
 import { isGitHook } from "./sensitive-files.ts";
@@ -19,7 +19,7 @@ export interface Guard {
 export function guardOf(
   tool: FileTool,
   { real, given }: Target,
-  { scope, env, privateFiles }: Facts,
+  { scope, env, privateFiles }: PathFacts,
 ): Guard | undefined {
   if (privateFiles.includes(real) && !isInside(real, scope.home)) {
     return { action: "deny", why: "that is Coppice's own file, with its keys", name: real };

@@ -7,7 +7,7 @@ import { userSkillFolders } from "../config/skills.ts";
 import type { SandboxStatus } from "../host/commands.ts";
 import type { Access, PermissionContext } from "./access.ts";
 import { commandObjections } from "./commands.ts";
-import { type Facts, gatherFacts, skillAround } from "./facts.ts";
+import { gatherFacts, type PathFacts, skillAround } from "./facts.ts";
 import { fileObjections } from "./files.ts";
 import { namedFiles } from "./named-files.ts";
 import { governsAgentTool, matches, type Objection, type Rules } from "./rules.ts";
@@ -37,7 +37,7 @@ type Judgement =
 /** An access, before the host has been asked about the paths that its judgement turns on. */
 interface Inquiry {
   paths: string[];
-  objections(facts: Facts): Objection[];
+  objections(facts: PathFacts): Objection[];
 }
 
 /** Judges all that one call wants to do. The strictest answer stands for the whole. */

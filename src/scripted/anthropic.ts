@@ -1,4 +1,4 @@
-import { type Content, isEmpty, namedEvent, promptOf, resultOf, type Turn, textsOf, type Wire } from "./wire.ts";
+import { type Content, isEmpty, namedEvent, promptOf, resultOf, textsOf, type Wire, type WireMessage } from "./wire.ts";
 
 interface Block {
   type: string;
@@ -32,7 +32,7 @@ export const anthropic: Wire<Body> = {
 
   read(body) {
     const system = textsOf(body.system);
-    const turns: Turn[] = [];
+    const turns: WireMessage[] = [];
     for (const { role, content } of body.messages) {
       const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content;
       if (role === "assistant") turns.push(replyOf(blocks));
@@ -85,11 +85,11 @@ export const anthropic: Wire<Body> = {
   },
 };
 
-function userTurnOf(block: Block): Turn {
+function userTurnOf(block: Block): WireMessage {
   return block.type === "tool_result" ? resultOf(block.tool_use_id ?? "", block.content) : promptOf([block]);
 }
 
-function replyOf(blocks: Block[]): Turn {
+function replyOf(blocks: Block[]): WireMessage {
   return {
     kind: "reply",
     callIds: blocks.flatMap(({ type, id = "" }) => (type === "tool_use" ? [id] : [])),

@@ -5,9 +5,9 @@ import {
   promptOf,
   promptTokens,
   resultOf,
-  type Turn,
   textsOf,
   type Wire,
+  type WireMessage,
 } from "./wire.ts";
 
 interface Body {
@@ -23,7 +23,7 @@ export const chat: Wire<Body> = {
 
   read(body) {
     const system: string[] = [];
-    const turns: Turn[] = [];
+    const turns: WireMessage[] = [];
     for (const { role, content, tool_calls = [], tool_call_id = "" } of body.messages) {
       if (role === "user") turns.push(promptOf(content));
       else if (role === "tool") turns.push(resultOf(tool_call_id, content));

@@ -7,9 +7,9 @@ import {
   promptTokens,
   resultOf,
   type Speech,
-  type Turn,
   textsOf,
   type Wire,
+  type WireMessage,
 } from "./wire.ts";
 
 interface Tool {
@@ -43,7 +43,7 @@ export const responses: Wire<Body> = {
   read(body) {
     const system = textsOf(body.instructions);
     const tools = namesOf(body.tools);
-    const turns: Turn[] = [];
+    const turns: WireMessage[] = [];
     const items: Item[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
     for (const { type = "message", role, content, call_id = "", ...item } of items) {
       tools.push(...namesOf(item.tools));
@@ -97,7 +97,7 @@ function namesOf(tools: Tool[] = []): string[] {
 }
 
 /** Adjacent items of the assistant are one turn. */
-function openReply(turns: Turn[]): Extract<Turn, { kind: "reply" }> {
+function openReply(turns: WireMessage[]): Extract<WireMessage, { kind: "reply" }> {
   const last = turns.at(-1);
   if (last?.kind === "reply") return last;
   turns.push({ kind: "reply", callIds: [], thoughts: [], empty: false });

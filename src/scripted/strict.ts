@@ -1,4 +1,4 @@
-import type { Turn } from "./wire.ts";
+import type { WireMessage } from "./wire.ts";
 
 /** Depends on nothing but its input, so a signature outlives the server that made it. */
 export function sign(model: string, thought: string): string {
@@ -6,7 +6,7 @@ export function sign(model: string, thought: string): string {
 }
 
 /** Why a provider would refuse this history, if it would. */
-export function flawOf(model: string, turns: Turn[]): string | undefined {
+export function flawOf(model: string, turns: WireMessage[]): string | undefined {
   const open = new Set<string>();
   for (const [index, turn] of turns.entries()) {
     if (turn.empty) return `turn ${index}: the ${turn.kind} is empty`;

@@ -2,7 +2,7 @@
 
 import type { Format, ScriptedUsage } from "./script.ts";
 
-export type Turn =
+export type WireMessage =
   | { kind: "prompt"; texts: string[]; empty: boolean }
   | { kind: "reply"; callIds: string[]; thoughts: { text: string; signature: string }[]; empty: boolean }
   | { kind: "result"; callId: string; text: string; empty: boolean };
@@ -10,7 +10,7 @@ export type Turn =
 export interface Conversation {
   system: string;
   tools: string[];
-  turns: Turn[];
+  turns: WireMessage[];
 }
 
 /** A scripted reply with every default filled in. */
@@ -46,11 +46,11 @@ export function isEmpty(content: Content): boolean {
   return !content?.length || textsOf(content).some((text) => !text.trim());
 }
 
-export function promptOf(content: Content): Turn {
+export function promptOf(content: Content): WireMessage {
   return { kind: "prompt", texts: textsOf(content), empty: isEmpty(content) };
 }
 
-export function resultOf(callId: string, content: Content): Turn {
+export function resultOf(callId: string, content: Content): WireMessage {
   return { kind: "result", callId, text: textsOf(content).join("\n"), empty: isEmpty(content) };
 }
 

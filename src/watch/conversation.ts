@@ -12,7 +12,7 @@ export interface Task {
   error?: string;
 }
 
-export type Entry =
+export type ConversationItem =
   | { kind: "user"; text: string; images: Image[] }
   | { kind: "text" | "reasoning"; text: string }
   /** `result` is missing while the call is open. */
@@ -28,7 +28,7 @@ export type Entry =
 export interface Message {
   id: string;
   at: number;
-  entries: Entry[];
+  entries: ConversationItem[];
 }
 
 export interface Page {
@@ -51,7 +51,10 @@ export function withoutBanner(patch: string): string {
 }
 
 /** A user's message. Images are shown, and other attachments named. */
-export function promptOf(text: string, files: { name: string; mediaType: string; base64?: string }[]): Entry[] {
+export function promptOf(
+  text: string,
+  files: { name: string; mediaType: string; base64?: string }[],
+): ConversationItem[] {
   const images: Image[] = [];
   const lines = text ? [text] : [];
   for (const { name, mediaType, base64 } of files) {
@@ -62,7 +65,7 @@ export function promptOf(text: string, files: { name: string; mediaType: string;
 }
 
 /** The tasks of one reply stand together, and what their children gave back follows. */
-export function handBacksLast(entries: Entry[]): Entry[] {
+export function handBacksLast(entries: ConversationItem[]): ConversationItem[] {
   return entries.toSorted((a, b) => Number(a.kind === "handBack") - Number(b.kind === "handBack"));
 }
 
@@ -88,6 +91,6 @@ export function nameChildren(page: Page, children: Session[]): void {
   }
 }
 
-function isTask({ kind }: Entry): boolean {
+function isTask({ kind }: ConversationItem): boolean {
   return kind === "task";
 }

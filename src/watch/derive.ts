@@ -10,7 +10,7 @@ import {
   type Outcome,
   type Session,
   type Transcript,
-  type Turn,
+  type TurnEvidence,
   type Wait,
 } from "./evidence.ts";
 
@@ -148,7 +148,7 @@ export function blocksParent({ id, parent = "" }: Session, evidence: Evidence): 
   return evidence.busy.get(parent) === true && call?.state === "blocking";
 }
 
-function turnOf(session: Session, evidence: Evidence): Turn | undefined {
+function turnOf(session: Session, evidence: Evidence): TurnEvidence | undefined {
   return transcriptOf(session.id, evidence)?.turn ?? session.ended;
 }
 

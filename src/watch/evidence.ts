@@ -6,7 +6,7 @@ export type Outcome = "completed" | "failed" | "cancelled";
  * A conversation's last turn. One that is `open` was never closed in the record. One that is `unclear` stops at a
  * point where a turn may either end or go on. `at` is no later than its end and no earlier than its start.
  */
-export interface Turn {
+export interface TurnEvidence {
   state: Outcome | "open" | "unclear";
   at: number;
   /** Why it failed. Absent until the transcript has been read. */
@@ -26,7 +26,7 @@ export interface Session {
   startedAt?: number;
   usd: number | null;
   /** Set where the server lists how the last turn ended, which saves reading the transcript. */
-  ended?: Turn;
+  ended?: TurnEvidence;
 }
 
 /** Something that a parent's transcript says about a child. */
@@ -40,7 +40,7 @@ export interface Mention {
 
 /** What the last `MESSAGES_MAX` messages of a conversation show. */
 export interface Transcript {
-  turn?: Turn;
+  turn?: TurnEvidence;
   mentions: Mention[];
 }
 

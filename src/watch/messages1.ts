@@ -1,7 +1,7 @@
 // OpenCode 1's messages, read as evidence and as entries.
 import { z } from "zod";
-import { type Entry, handBacksLast, type Message, promptOf, unwrap, withoutBanner } from "./conversation.ts";
-import type { Mention, Outcome, Transcript, Turn } from "./evidence.ts";
+import { type ConversationItem, handBacksLast, type Message, promptOf, unwrap, withoutBanner } from "./conversation.ts";
+import type { Mention, Outcome, Transcript, TurnEvidence } from "./evidence.ts";
 import { Id, listOf, optional, outcomeOfError, PARTS_MAX, Time } from "./server.ts";
 
 const Text = z.object({ type: z.enum(["text", "reasoning"]), synthetic: z.boolean().optional(), text: z.string() });
@@ -52,7 +52,7 @@ export function transcriptOf(messages: Stored[]): Transcript {
   return { turn: last && turnOf(last), mentions: messages.flatMap(mentionsIn) };
 }
 
-function turnOf({ info: { role, time, finish, error }, parts }: Stored): Turn {
+function turnOf({ info: { role, time, finish, error }, parts }: Stored): TurnEvidence {
   const at = time.created;
   if (role !== "assistant") return { state: "unclear", at };
   if (error?.name === ABORTED) return { state: "cancelled", at };
@@ -97,7 +97,7 @@ export function messageOf(stored: Stored): Message {
   return { id, at: time.created, entries: role === "user" ? entriesOfPrompt(stored) : entriesOfReply(stored) };
 }
 
-function entriesOfPrompt({ parts }: Stored): Entry[] {
+function entriesOfPrompt({ parts }: Stored): ConversationItem[] {
   const typed = parts.flatMap((part) => {
     if (part.type === "subtask") return part.prompt;
     return part.type === "text" && !part.synthetic ? part.text : [];
@@ -109,7 +109,7 @@ function entriesOfPrompt({ parts }: Stored): Entry[] {
       mediaType: mime,
       base64: /^data:[^,]*;base64,(.*)/s.exec(url)?.[1],
     }));
-  const added = parts.flatMap((part): Entry[] => {
+  const added = parts.flatMap((part): ConversationItem[] => {
     if (part.type === "compaction") return [{ kind: "notice", heading: "Compacted. The summary follows", text: "" }];
     if (part.type !== "text" || !part.synthetic) return [];
     const handBack = handBackOf(part.text);
@@ -119,8 +119,8 @@ function entriesOfPrompt({ parts }: Stored): Entry[] {
   return [...promptOf(typed.join("\n\n"), files), ...added];
 }
 
-function entriesOfReply({ info: { error }, parts }: Stored): Entry[] {
-  const entries = parts.flatMap((part): Entry[] => {
+function entriesOfReply({ info: { error }, parts }: Stored): ConversationItem[] {
+  const entries = parts.flatMap((part): ConversationItem[] => {
     if (part.type === "tool") return part.tool === "task" ? entriesOfTask(part) : [entryOfCall(part)];
     const isSpeech = part.type === "text" || part.type === "reasoning";
     return isSpeech && part.text.trim() ? [{ kind: part.type, text: part.text }] : [];
@@ -130,8 +130,8 @@ function entriesOfReply({ info: { error }, parts }: Stored): Entry[] {
   return handBacksLast(entries);
 }
 
-function entriesOfTask({ state: { input, output, error, metadata } }: Tool): Entry[] {
-  const task: Entry = {
+function entriesOfTask({ state: { input, output, error, metadata } }: Tool): ConversationItem[] {
+  const task: ConversationItem = {
     kind: "task",
     title: String(input.description ?? ""),
     child: metadata.sessionId,
@@ -142,7 +142,7 @@ function entriesOfTask({ state: { input, output, error, metadata } }: Tool): Ent
   return handBack ? [task, { kind: "handBack", ...handBack, text: unwrap(output) }] : [task];
 }
 
-function entryOfCall({ callID: id, tool, state: { status, input, output, error, metadata } }: Tool): Entry {
+function entryOfCall({ callID: id, tool, state: { status, input, output, error, metadata } }: Tool): ConversationItem {
   const call = { kind: "call", id, name: tool, input } as const;
   if (status === "pending" || status === "running") return { kind: "call", call };
   const ending = { text: error || output, isError: status === "error", exitCode: metadata.exit, diff: metadata.diff };

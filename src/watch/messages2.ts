@@ -1,7 +1,7 @@
 // OpenCode 2's messages, read as evidence and as entries.
 import { z } from "zod";
-import { type Entry, handBacksLast, type Message, promptOf, unwrap, withoutBanner } from "./conversation.ts";
-import type { Mention, Outcome, Session, Transcript, Turn } from "./evidence.ts";
+import { type ConversationItem, handBacksLast, type Message, promptOf, unwrap, withoutBanner } from "./conversation.ts";
+import type { Mention, Outcome, Session, Transcript, TurnEvidence } from "./evidence.ts";
 import { Id, listOf, optional, outcomeOfError, PARTS_MAX, Time } from "./server.ts";
 
 const OUTCOMES = { succeeded: "completed", failed: "failed", interrupted: "cancelled" } as const;
@@ -65,7 +65,7 @@ export function transcriptOf(session: Session, messages: Stored[]): Transcript {
 }
 
 /** Every turn that ends writes an `idle` message. */
-function turnOf(session: Session, messages: Stored[]): Turn | undefined {
+function turnOf(session: Session, messages: Stored[]): TurnEvidence | undefined {
   const last = messages.findLast(({ type }) => type === "idle" || type === "assistant" || type === "user");
   if (!last) return undefined;
   const at = last.time.created;
@@ -100,7 +100,7 @@ export function messageOf(stored: Stored): Message {
   return { id: stored.id, at: stored.time.created, entries: entriesOf(stored) };
 }
 
-function entriesOf(stored: Stored): Entry[] {
+function entriesOf(stored: Stored): ConversationItem[] {
   const { type, text, error, metadata: notice, files = [] } = stored;
   switch (type) {
     case "user":
@@ -123,24 +123,30 @@ function entriesOf(stored: Stored): Entry[] {
   }
 }
 
-function entriesOfReply({ content }: Stored): Entry[] {
-  const entries = content.flatMap((part): Entry[] => {
+function entriesOfReply({ content }: Stored): ConversationItem[] {
+  const entries = content.flatMap((part): ConversationItem[] => {
     if (part?.type === "tool") return part.name === "subagent" ? entriesOfTask(part) : [entryOfCall(part)];
     return part?.text.trim() ? [{ kind: part.type, text: part.text }] : [];
   });
   return handBacksLast(entries);
 }
 
-function entriesOfTask(tool: Tool): Entry[] {
+function entriesOfTask(tool: Tool): ConversationItem[] {
   const { input, error } = tool.state;
   const [child, state] = [childOf(tool), stateOf(tool)];
   const title = String(input.description ?? "");
-  const task: Entry = { kind: "task", title, child, isBackground: state === "background", error: error?.message };
+  const task: ConversationItem = {
+    kind: "task",
+    title,
+    child,
+    isBackground: state === "background",
+    error: error?.message,
+  };
   if (!child || state !== "completed") return [task];
   return [task, { kind: "handBack", child, state, text: unwrap(outputOf(tool)) }];
 }
 
-function entryOfCall(tool: Tool): Entry {
+function entryOfCall(tool: Tool): ConversationItem {
   const { id, name, state } = tool;
   const call = { kind: "call", id, name, input: state.input } as const;
   if (state.status === "streaming" || state.status === "running") return { kind: "call", call };

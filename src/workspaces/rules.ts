@@ -75,13 +75,13 @@ function makeUndoable(tx: Tx, pending: PendingWrite, { taken, files, byUser }: W
   else if (before !== after) undoIntervalsIn(tx).add({ rootId, turn, top, before, after, paths: files, taken });
 }
 
-export type Turn = Pick<UndoInterval, "rootId" | "turn" | "top">;
+export type TurnKey = Pick<UndoInterval, "rootId" | "turn" | "top">;
 
 /**
  * Keeps `files` out of the commands that other turns are running, so that undoing one of those leaves them alone. Returns
  * the interval of this turn's own commands, if one is open.
  */
-export function claimFiles(tx: Tx, { rootId, turn, top }: Turn, files: string[]): UndoInterval | undefined {
+export function claimFiles(tx: Tx, { rootId, turn, top }: TurnKey, files: string[]): UndoInterval | undefined {
   const commands = undoIntervalsIn(tx)
     .open()
     .filter((open) => open.top === top && open.paths === null);

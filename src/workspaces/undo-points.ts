@@ -16,7 +16,7 @@ import { hasSandbox } from "../permissions/sandbox.ts";
 import { listRefs, type Ref, refsChangedIn } from "./copies/refs.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { holdsUserHome, userFolder } from "./files.ts";
-import { claimFiles, type Turn, userFilesOf } from "./rules.ts";
+import { claimFiles, type TurnKey, userFilesOf } from "./rules.ts";
 import { removeDrafts } from "./snapshots/disk.ts";
 import { readFiles } from "./snapshots/read.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
@@ -68,7 +68,7 @@ export class UndoPoints {
     }
   }
 
-  private async watchFiles(turn: Turn, paths: string[]): Promise<AsyncDisposable> {
+  private async watchFiles(turn: TurnKey, paths: string[]): Promise<AsyncDisposable> {
     const { storage, store } = this.deps;
     const { files, skipped } = await readFiles(storage.snapshots, turn.top, paths);
     const [large] = skipped.find(([, why]) => why === "too large") ?? [];
@@ -85,7 +85,7 @@ export class UndoPoints {
   }
 
   /** The calls of one turn that overlap share an interval. */
-  private async watchAll(turn: Turn, { withRefs }: { withRefs: boolean }): Promise<AsyncDisposable> {
+  private async watchAll(turn: TurnKey, { withRefs }: { withRefs: boolean }): Promise<AsyncDisposable> {
     const { rootId } = turn;
     this.calls.set(rootId, (this.calls.get(rootId) ?? 0) + 1);
     await this.safely(turn, async () => {
@@ -132,7 +132,7 @@ export class UndoPoints {
     }
   }
 
-  private async snapshot({ rootId, top }: Turn): Promise<string> {
+  private async snapshot({ rootId, top }: TurnKey): Promise<string> {
     const { id, skipped } = await userFolder(this.deps, rootId, top).snapshot("undo");
     const large = skipped.filter(([path, why]) => why === "too large" && !isOfGit(path)).map(([path]) => path);
     this.tooLarge.set(top, large);
@@ -140,7 +140,7 @@ export class UndoPoints {
   }
 
   /** Lists the refs, and keeps their objects from a `git gc` that follows their deletion. */
-  private async holdRefs({ rootId, top }: Turn): Promise<Ref[]> {
+  private async holdRefs({ rootId, top }: TurnKey): Promise<Ref[]> {
     const { repository } = userFolder(this.deps, rootId, top);
     const common = gitFoldersOf(top)?.common;
     if (!repository || !common) return [];
@@ -152,7 +152,7 @@ export class UndoPoints {
   }
 
   /** In turn for each folder. Files that cannot be saved must not keep the agent from mending them. */
-  private safely({ rootId, top }: Turn, step: () => Promise<void>): Promise<void> {
+  private safely({ rootId, top }: TurnKey, step: () => Promise<void>): Promise<void> {
     return this.deps.queues.run(`undo ${top}`, step).catch((error) => {
       if (!hasCode(error, "cannot_save", "folder_gone"))
         this.deps.logFault(`saving an undo point for ${rootId}`, error);

@@ -44,7 +44,7 @@ export class Guest {
   }
 
   private visit(turn = this.turns) {
-    return { ...this.conversation, client: "Host", turn: `turn ${turn}` };
+    return { ...this.conversation, client: "Harness", turn: `turn ${turn}` };
   }
 
   private newCall() {

@@ -5,13 +5,13 @@ import type { CallContext } from "../calls/tool.ts";
 import { authorityOf } from "../tree/profiles.ts";
 import { givenAnswer, openRequest, standingAnswer } from "../tree/requests.ts";
 import type { CoreServices } from "./core-services.ts";
-import type { Jobs } from "./jobs.ts";
+import type { JobProcesses } from "./jobs.ts";
 import type { Lease } from "./leases.ts";
 import { showsQueued } from "./queued.ts";
 import type { WorkspaceProvider } from "./workspace-provider.ts";
 
 interface CallDeps extends CoreServices {
-  jobs: Jobs;
+  jobs: JobProcesses;
   interceptorOf(agentId: string): CallInterceptor<CallContext> | undefined;
   workspaces: WorkspaceProvider;
 }

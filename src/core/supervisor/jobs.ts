@@ -19,7 +19,7 @@ interface Running {
 const TAIL_CHARS = 64_000;
 
 /** The processes of background commands. Each lives as long as its row. */
-export class Jobs {
+export class JobProcesses {
   private readonly running = new Set<Running>();
 
   constructor(private readonly services: CoreServices) {}

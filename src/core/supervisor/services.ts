@@ -3,14 +3,14 @@ import type { AgentTool, CallContext } from "../calls/tool.ts";
 import type { CoreServices } from "./core-services.ts";
 import type { Run } from "./engine.ts";
 import type { Interceptor } from "./interceptor.ts";
-import type { Jobs } from "./jobs.ts";
+import type { JobProcesses } from "./jobs.ts";
 import type { Lease, Leases } from "./leases.ts";
 import type { WorkspaceProvider } from "./workspace-provider.ts";
 
 /** All that the daemon puts together for the core. */
 export interface Services extends CoreServices {
   leases: Leases;
-  jobs: Jobs;
+  jobs: JobProcesses;
   workspaces: WorkspaceProvider;
   engines: Engines;
   /** Undefined for an agent in whose life no feature has a say. */

@@ -17,7 +17,7 @@ import { openSession, type Session } from "./session.ts";
 import type { AcpSession } from "./tables.ts";
 import { acpSessionsIn } from "./tables.ts";
 import type { WorkerGrant } from "./tokens.ts";
-import { Turn, type TurnEnd } from "./turn.ts";
+import { PromptTurn, type TurnEnd } from "./turn.ts";
 import { vendorOf } from "./vendors.ts";
 import { Worker, within } from "./worker.ts";
 
@@ -34,10 +34,10 @@ const FAILURES: Record<Exclude<StopReason, "end_turn">, string> = {
   cancelled: "Its program cancelled its turn. Resume it to go on.",
 };
 
-type EngineDeps = Pick<Offered, "clock" | "workerTokens">;
+type AcpDeps = Pick<Offered, "clock" | "workerTokens">;
 
 /** A process lives for one run, so an agent that is idle, or waits for its children, holds none and no slot. */
-export function acpEngine(deps: EngineDeps): Engine {
+export function acpEngine(deps: AcpDeps): Engine {
   const slots = new Gate(deps.clock);
   let order = 0;
   return {
@@ -62,7 +62,7 @@ export function acpEngine(deps: EngineDeps): Engine {
 }
 
 /** Starts from what is stored, so the death of the daemon and that of the worker are one case. */
-async function runWithRestarts(run: Run, deps: EngineDeps): Promise<RunEnding> {
+async function runWithRestarts(run: Run, deps: AcpDeps): Promise<RunEnding> {
   for (let starts = 1; ; starts++) {
     const earlier = promptedInRun(run.read, run.agent());
     if (earlier) await run.transact((tx) => closeCalls(tx, run.agentId, "Its process ended during this call."));
@@ -87,7 +87,7 @@ async function runWithRestarts(run: Run, deps: EngineDeps): Promise<RunEnding> {
   }
 }
 
-async function work(run: Run, deps: EngineDeps): Promise<RunEnding> {
+async function work(run: Run, deps: AcpDeps): Promise<RunEnding> {
   const { acp } = run.profile();
   if (!acp) throw new Error(`Agent ${run.agentId} has no ACP command.`);
   const vendor = vendorOf(acp);
@@ -129,7 +129,9 @@ async function converse(run: Run, session: Session, clock: Clock, grant: WorkerG
     const before = await run.takeMail(beginPrompt);
     if (!before) return { status: "failed" };
     run.show("thinking");
-    const end = await new Turn(run, session, clock, grant.subjects).take(promptFor(run, before, session.takesImages));
+    const end = await new PromptTurn(run, session, clock, grant.subjects).take(
+      promptFor(run, before, session.takesImages),
+    );
     refusedTurns = end.progressed || end.wasCut ? 0 : refusedTurns + 1;
     const ending = await run.transact((tx, agent) => {
       closeCalls(tx, agent.id, "Its turn ended during this call.");

@@ -56,7 +56,7 @@ interface Tracked {
 }
 
 /** One prompt, and all that the worker does until it answers. */
-export class Turn implements Listener {
+export class PromptTurn implements Listener {
   private readonly recorder: Recorder;
   private readonly meter: Meter;
   private readonly open = new Map<string, Tracked>();

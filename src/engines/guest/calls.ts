@@ -20,7 +20,7 @@ import { offerOf, sharedTools } from "../shared/offer.ts";
 import { shorten } from "../shared/shorten.ts";
 import { TEXT_CHARS_SENT } from "./mail.ts";
 import { goAheadNeeded, recordCall } from "./rules.ts";
-import { beginGuestTurn, hostSession, syncSession } from "./sessions.ts";
+import { beginGuestTurn, harnessSession, syncSession } from "./sessions.ts";
 import { guestCallsIn } from "./tables.ts";
 
 /** Not a query, so that a worker whose own settings name Coppice is refused here, and does not become a guest. */
@@ -34,7 +34,7 @@ export const guestTools = operation({
   },
 });
 
-/** A host says little of a plugin or server that fails to start. So broken settings are left for each call to name. */
+/** A harness says little of a plugin or server that fails to start. So broken settings are left for each call to name. */
 function profileAt(lookup: ConfigLookup): Profile | undefined {
   try {
     return profileOf(GENERAL, inheritedFrom(loadSettings(lookup)));
@@ -46,7 +46,7 @@ function profileAt(lookup: ConfigLookup): Profile | undefined {
 
 export const guestCall = operation({
   summary: "Call an agent tool as an outside conversation. The same call id gives the same result, and no new effect.",
-  input: z.strictObject({ visit: hostSession, call: toolCall.extend({ id: field.word }) }),
+  input: z.strictObject({ visit: harnessSession, call: toolCall.extend({ id: field.word }) }),
   needs: [...TO_MAKE_AGENTS, ...TO_CALL_TOOLS],
   async run(context, input) {
     const { read, transact } = context;

@@ -13,7 +13,7 @@ import { collectMail, hasMail, isDueToWake, unacknowledged } from "./rules.ts";
 import type { Guest } from "./tables.ts";
 import { guestsIn } from "./tables.ts";
 
-/** Hosts cut longer texts themselves, and leave no address for the rest. */
+/** Harnesses cut longer texts themselves, and leave no address for the rest. */
 export const TEXT_CHARS_SENT = 20_000;
 
 interface Letter {
@@ -92,7 +92,7 @@ export const guestAcknowledge = operation({
 });
 
 export const guests = operation({
-  summary: "List the trees of a host's conversations in the client's folder, newest first.",
+  summary: "List the trees of a harness's conversations in the client's folder, newest first.",
   input: conversation.pick({ host: true, pid: true }),
   query: true,
   run: ({ read, caller }, { host, pid }) =>

@@ -1,4 +1,4 @@
-// How a host learns which of its conversations have trees, and that they have mail.
+// How a harness learns which of its conversations have trees, and that they have mail.
 
 import { stream } from "../../core/operations/operation.ts";
 import { conversation } from "./ownership.ts";
@@ -9,7 +9,8 @@ import { guestsIn } from "./tables.ts";
 const showing = conversation.pick({ conversation: true, pid: true });
 
 export const guestNews = stream({
-  summary: "Name each conversation of a host in the client's folder that has a tree: all now, and each as it changes.",
+  summary:
+    "Name each conversation of a harness in the client's folder that has a tree: all now, and each as it changes.",
   input: conversation.pick({ host: true }).extend({
     showing: showing.optional().describe("The client has this one on screen, in any folder, and wants no other"),
   }),

@@ -8,11 +8,11 @@ import type { Tx } from "../../core/store/tables.ts";
 import { signal } from "../../host/local/processes/ending.ts";
 import { startsAgents } from "./rules.ts";
 import type { Guest } from "./tables.ts";
-import { GUEST_PROGRAMS, guestsIn } from "./tables.ts";
+import { guestsIn, HARNESSES } from "./tables.ts";
 
 export const conversation = z.strictObject({
-  host: z.enum(GUEST_PROGRAMS),
-  conversation: field.word.describe("The host's id for it"),
+  host: z.enum(HARNESSES).describe("The harness that holds the conversation"),
+  conversation: field.word.describe("The harness's id for it"),
   pid: z.int().positive().describe("The process that speaks for it"),
 });
 

@@ -14,7 +14,7 @@ import { conversation } from "./ownership.ts";
 import { guestsIn } from "./tables.ts";
 
 /** A request in OpenCode's terms. */
-export interface HostPrompt {
+export interface HarnessPrompt {
   request: string;
   permission: string;
   patterns: string[];
@@ -27,7 +27,11 @@ function actionOf(rules: Rule[], tool: string, subject: string): Action {
 }
 
 /** Undefined if OpenCode's rules would answer in a person's place, or if only a person may answer. */
-function promptOf(tables: Tables, { id, agentId, rootId, ask }: Request, alwaysAsks: boolean): HostPrompt | undefined {
+function promptOf(
+  tables: Tables,
+  { id, agentId, rootId, ask }: Request,
+  alwaysAsks: boolean,
+): HarnessPrompt | undefined {
   if (ask.kind !== "permission" || !isApprovable(ask)) return undefined;
   const [rules = []] = tables.profiles.get(tables.agents.get(rootId).profile).authority.bounds;
   const isOwn = agentId === rootId;
@@ -53,11 +57,11 @@ export const guestPrompts = stream({
     call: field.word
       .optional()
       .describe("Those of this call. Without it: its workers', until it is shown or they rest"),
-    alwaysAsks: field.flag.describe("The host asks even where its rules allow"),
+    alwaysAsks: field.flag.describe("The harness asks even where its rules allow"),
     spokenAt: z.number().optional().describe("Unless a TUI has shown it since then, refuse what it cannot put"),
   }),
   needs: ["feed", "screens"],
-  async *stream({ read, transact, durable, feed, screens, signal }, input): AsyncGenerator<HostPrompt[], void> {
+  async *stream({ read, transact, durable, feed, screens, signal }, input): AsyncGenerator<HarnessPrompt[], void> {
     const { call, alwaysAsks = false, spokenAt } = input;
     using changes = feed.subscribe(signal);
     for (let sent = "[]"; ; await changes.next()) {

@@ -1,4 +1,4 @@
-// A guest's transcript holds its calls to Coppice and its mail. The rest of the conversation is its host's.
+// A guest's transcript holds its calls to Coppice and its mail. The rest of the conversation is its harness's.
 
 import { type Call, NO_USAGE, type Result } from "../../base/message.ts";
 import type { Profile, Rule } from "../../base/profile.ts";
@@ -11,14 +11,14 @@ import type { Entry } from "../../core/store/transcripts.ts";
 import { finishCall, recordReply } from "../../core/tree/calls.ts";
 import { readMail } from "../../core/tree/mail.ts";
 import { hasStartedAll } from "../../core/tree/spawn.ts";
-import { hostDefaults } from "./host-rules.ts";
+import { harnessDefaults } from "./harness-rules.ts";
 import type { Guest } from "./tables.ts";
 import { guestCallsIn, guestsIn } from "./tables.ts";
 
-/** The host's rules are the first bound of a guest, and so of every agent below it. */
-export function withHostRules({ authority, ...profile }: Profile, rules: Rule[]): Profile {
+/** The harness's rules are the first bound of a guest, and so of every agent below it. */
+export function withHarnessRules({ authority, ...profile }: Profile, rules: Rule[]): Profile {
   const bounds = [rules, ...authority.bounds.slice(1)];
-  return { ...profile, authority: { ...authority, defaults: hostDefaults(rules), bounds } };
+  return { ...profile, authority: { ...authority, defaults: harnessDefaults(rules), bounds } };
 }
 
 /** Stores a call together with its result. A guest's calls overlap its mail, which must not land between the two. */
@@ -30,7 +30,7 @@ export function recordCall(tx: Tx, rootId: string, call: Call, result: Result): 
   return entry;
 }
 
-/** Moves waiting mail into the transcript, where it has an address. It stays due until the host acknowledges it. */
+/** Moves waiting mail into the transcript, where it has an address. It stays due until the harness acknowledges it. */
 export function collectMail(tx: Tx, rootId: string): void {
   const wakes = tx.mailbox.wakes(rootId);
   const last = readMail(tx, rootId).at(-1);

@@ -12,7 +12,7 @@ interface Screen {
 /** Which outside conversations a person has on screen. */
 export class Screens {
   private readonly open = new Set<Screen>();
-  /** By conversation, on the wall clock, which a host shares. */
+  /** By conversation, on the wall clock, which a harness shares. */
   private readonly leftAt = new Map<string, number>();
 
   show(screen: Screen): Disposable {

@@ -1,4 +1,4 @@
-// Finding the tree of an outside conversation, and keeping it true to what the host says.
+// Finding the tree of an outside conversation, and keeping it true to what the harness says.
 
 import { z } from "zod";
 import type { Rule } from "../../base/profile.ts";
@@ -21,31 +21,31 @@ import { refresh } from "../../core/tree/states.ts";
 import { TITLE_CHARS_MAX } from "../../core/tree/titles.ts";
 import { defaultModel } from "../../models/resolve.ts";
 import { GUEST } from "./definition.ts";
-import { hostRules } from "./host-rules.ts";
+import { harnessRules } from "./harness-rules.ts";
 import { conversation, hold } from "./ownership.ts";
-import { withHostRules } from "./rules.ts";
+import { withHarnessRules } from "./rules.ts";
 import type { Guest } from "./tables.ts";
 import { guestsIn } from "./tables.ts";
 
 const RULES_MAX = 20_000;
 const NEW_GUEST = { hostModel: null, hostCommand: null, acknowledgedSeq: 0, mailSeq: 0, wakingSeq: 0 };
 
-/** What a host says of its conversation with each call. */
-export const hostSession = conversation.extend({
+/** What a harness says of its conversation with each call. */
+export const harnessSession = conversation.extend({
   client: field.word,
   title: z.string().optional(),
   turn: field.word.optional().describe("A new value means that the user has spoken"),
   rules: z.array(z.unknown()).max(RULES_MAX).optional().describe("OpenCode's resolved permission rules"),
   hostModel: field.word.optional(),
-  hostPrompt: z.string().optional().describe("The system prompt of the conversation's agent; empty if it has none"),
+  systemPrompt: z.string().optional().describe("The system prompt of the conversation's agent; empty if it has none"),
   hostCommand: field.path.optional(),
   ...field.approvalMode,
 });
 
-type HostSession = z.infer<typeof hostSession>;
+type HarnessSession = z.infer<typeof harnessSession>;
 
 /** Empty if there is none. OpenCode's keys are in its environment too, so there only a chosen model counts. */
-async function modelForChildren({ host }: HostSession, lookup: ConfigLookup, settings: Settings): Promise<string> {
+async function modelForChildren({ host }: HarnessSession, lookup: ConfigLookup, settings: Settings): Promise<string> {
   if (settings.model || host === "opencode") return settings.model ?? "";
   try {
     return await defaultModel({ ...settings, env: lookup.env });
@@ -56,12 +56,12 @@ async function modelForChildren({ host }: HostSession, lookup: ConfigLookup, set
 }
 
 /** Makes the conversation's tree if it has none, and brings it up to date. The commit gives the root's id. */
-export async function syncSession(context: MakeContext<User>, given: HostSession): Promise<Commit<string>> {
+export async function syncSession(context: MakeContext<User>, given: HarnessSession): Promise<Commit<string>> {
   const { host, client, conversation, pid, auto, unattended } = given;
   const lookup = lookupOf(context);
   const settings = loadSettings(lookup);
   const model = await modelForChildren(given, lookup, settings);
-  const rules = given.rules && hostRules(given.rules, lookup.env);
+  const rules = given.rules && harnessRules(given.rules, lookup.env);
   const type = { ...GENERAL, name: "guest" };
   const make = await prepareAgent(context, lookup, {
     type,
@@ -89,7 +89,7 @@ export async function syncSession(context: MakeContext<User>, given: HostSession
     tx.agents.update(rootId, { model, ...(given.title && { title: oneLine(given.title, TITLE_CHARS_MAX) }) });
     if (turn !== guest.turn) beginGuestTurn(context, tx, rootId, given);
     applyRules(tx, rootId, settings, rules);
-    if (given.hostPrompt !== undefined) setPrompt(tx, rootId, given.hostPrompt);
+    if (given.systemPrompt !== undefined) setPrompt(tx, rootId, given.systemPrompt);
     return rootId;
   };
 }
@@ -100,7 +100,7 @@ function setPrompt(tx: Tx, rootId: string, prompt: string): void {
 }
 
 function applyRules(tx: Tx, rootId: string, settings: Settings, rules: Rule[] | undefined): void {
-  revise(tx, rootId, (profile) => withPolicy(rules ? withHostRules(profile, rules) : profile, settings));
+  revise(tx, rootId, (profile) => withPolicy(rules ? withHarnessRules(profile, rules) : profile, settings));
 }
 
 /** As a message does for any root, the user's next words lift a stop or a close from the guest alone. */
@@ -108,7 +108,7 @@ export function beginGuestTurn(
   context: SpeakContext,
   tx: Tx,
   rootId: string,
-  approvalMode: Pick<HostSession, "auto" | "unattended">,
+  approvalMode: Pick<HarnessSession, "auto" | "unattended">,
 ): void {
   speakTo(context, tx, rootId, approvalMode);
   unlatch(tx, tx.agents.get(rootId));
@@ -117,7 +117,7 @@ export function beginGuestTurn(
 
 export const guestVisit = operation({
   summary: "Tell the tree of an outside conversation, if it has one, of a new turn, model or rules. Gives its root.",
-  input: hostSession,
+  input: harnessSession,
   needs: TO_MAKE_AGENTS,
   run: (context, given): Promise<Commit<string | null>> | null =>
     guestsIn(context.read).find(given) ? syncSession(context, given) : null,

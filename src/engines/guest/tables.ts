@@ -1,26 +1,30 @@
 import { type Sql, Table } from "../../core/store/table.ts";
 import { featureTable } from "../../core/store/tables.ts";
 
-export const GUEST_PROGRAMS = ["opencode", "mcp"] as const;
-export type GuestProgram = (typeof GUEST_PROGRAMS)[number];
+/** The programs that hold a guest's conversation: OpenCode with the plugin, and any MCP client. */
+export const HARNESSES = ["opencode", "mcp"] as const;
+export type Harness = (typeof HARNESSES)[number];
 
-/** The outside conversation that a root with the guest engine stands for. */
+/**
+ * The outside conversation that a root with the guest engine stands for. The three `host` fields describe its harness,
+ * and no machine. Their names are part of the guest operations' public input.
+ */
 export interface Guest {
   rootId: string;
-  host: GuestProgram;
+  host: Harness;
   /** The program that holds the conversation, as it names itself. */
   client: string;
-  /** The host's id for it. Null once the conversation has taken up another tree. */
+  /** The harness's id for it. Null once the conversation has taken up another tree. */
   conversation: string | null;
   /** The process that last spoke for it. While that lives, no other gets its mail. */
   pid: number;
-  /** The host's id for the user's latest turn. */
+  /** The harness's id for the user's latest turn. */
   turn: string | null;
   /** The conversation's own model, as `provider/model`. */
   hostModel: string | null;
   /** The OpenCode binary. */
   hostCommand: string | null;
-  /** The host has acknowledged all mail in the root's transcript up to this entry. */
+  /** The harness has acknowledged all mail in the root's transcript up to this entry. */
   acknowledgedSeq: number;
   /** The last entry that is mail, and the last that is mail to wake for. */
   mailSeq: number;
@@ -54,12 +58,12 @@ export class Guests extends Table<Guest> {
     return this.first("WHERE rootId = ?", rootId);
   }
 
-  find({ host, conversation }: { host: GuestProgram; conversation: string }): Guest | undefined {
+  find({ host, conversation }: { host: Harness; conversation: string }): Guest | undefined {
     return this.first("WHERE host = ? AND conversation = ?", host, conversation);
   }
 
   /** Newest first. */
-  inFolder(host: GuestProgram, folder: string): Guest[] {
+  inFolder(host: Harness, folder: string): Guest[] {
     const clause = "WHERE host = ? AND rootId IN (SELECT id FROM trees WHERE folder = ?) ORDER BY rowid DESC";
     return this.all(clause, host, folder);
   }

@@ -19,7 +19,7 @@ import { FULL, Window } from "./window.ts";
 
 const OVERFLOWS_MAX = 4;
 
-export interface EngineDeps extends PrefixDeps {
+export interface NativeDeps extends PrefixDeps {
   models: Pick<Models, "complete">;
   tools(): AgentTool[];
 }
@@ -33,7 +33,7 @@ export class Conversation {
 
   private constructor(
     private readonly run: Run,
-    private readonly deps: EngineDeps,
+    private readonly deps: NativeDeps,
     private model: Model,
     private prefixDigest: string,
     /** The prefix was frozen for the coming step. */
@@ -42,7 +42,7 @@ export class Conversation {
     this.window = new Window(run.read, run.agentId, model.contextTokens);
   }
 
-  static async open(run: Run, deps: EngineDeps): Promise<Conversation> {
+  static async open(run: Run, deps: NativeDeps): Promise<Conversation> {
     const agent = run.agent();
     const model = await modelOf(run, agent.model);
     if (!agent.prefix) return new Conversation(run, deps, model, await freezePrefix(run, deps), true);

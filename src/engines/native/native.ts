@@ -7,19 +7,19 @@ import { recordReply } from "../../core/tree/calls.ts";
 import { deliver, notify } from "../../core/tree/mail.ts";
 import { beginStep, type RunEnding, wouldSettle } from "../../core/tree/runs.ts";
 import { performCalls } from "./calls.ts";
-import { Conversation, type EngineDeps } from "./conversation.ts";
+import { Conversation, type NativeDeps } from "./conversation.ts";
 import { NON_ANSWERS, NON_ANSWERS_MAX, nonAnswerIn, nonAnswers } from "./non-answers.ts";
 import { RefusedTools } from "./refused-tools.ts";
 import { CHANGE_APPROACH, REPEATS_FAILED, REPEATS_WARNED, Repeats } from "./repeats.ts";
 import { TouchedInstructions } from "./touched-instructions.ts";
 
-export function nativeEngine(given: Omit<EngineDeps, "refused">): Engine {
+export function nativeEngine(given: Omit<NativeDeps, "refused">): Engine {
   const deps = { ...given, refused: new RefusedTools() };
   return { run: (run) => converse(run, deps), close: () => deps.mcp.close() };
 }
 
 /** The agent loop. Each turn of it starts from what is stored, so a run after a crash is no special case. */
-async function converse(run: Run, deps: EngineDeps): Promise<RunEnding> {
+async function converse(run: Run, deps: NativeDeps): Promise<RunEnding> {
   const rollbacks = run.read.rollbacks();
   const conversation = await Conversation.open(run, deps);
   const repeats = new Repeats();

@@ -18,12 +18,12 @@ import { scriptLoader, settlementOfMerge, spawnInputFor } from "./step-calls.ts"
 import type { StepId } from "./tables.ts";
 import { stepsIn } from "./tables.ts";
 
-export type EngineDeps = Pick<Services, "clock" | "tools" | "logFault">;
+export type WorkflowDeps = Pick<Services, "clock" | "tools" | "logFault">;
 
 export class Effects {
   constructor(
     private readonly run: Run,
-    private readonly deps: EngineDeps,
+    private readonly deps: WorkflowDeps,
     /** Takes a line that is worth logging once. */
     private readonly note: (text: string) => void,
   ) {}

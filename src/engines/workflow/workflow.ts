@@ -7,7 +7,7 @@ import type { Engine, Run } from "../../core/supervisor/engine.ts";
 import { label } from "../../core/tree/envelope.ts";
 import { notify, readMail } from "../../core/tree/mail.ts";
 import { markRunning, type RunEnding } from "../../core/tree/runs.ts";
-import { Effects, type EngineDeps } from "./effects.ts";
+import { Effects, type WorkflowDeps } from "./effects.ts";
 import { abandonSteps, claimStep, shelveUncalled } from "./journal.ts";
 import { collectOutcomes } from "./outcomes.ts";
 import { StepRequests } from "./requests.ts";
@@ -20,7 +20,7 @@ import { scriptsIn, stepsIn, workflowsIn } from "./tables.ts";
 
 const WARNINGS_TOLD_MAX = 3;
 
-export function workflowEngine(deps: EngineDeps): Engine {
+export function workflowEngine(deps: WorkflowDeps): Engine {
   return {
     async run(run) {
       using interpreter = new Interpreter(deps.clock, run.signal);
@@ -51,7 +51,7 @@ class ScriptRun {
 
   constructor(
     private readonly run: Run,
-    deps: EngineDeps,
+    deps: WorkflowDeps,
     private readonly interpreter: Interpreter,
   ) {
     this.effects = new Effects(run, deps, (text) => this.notes.add(text));

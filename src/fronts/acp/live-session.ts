@@ -84,7 +84,7 @@ export class LiveSession {
   }
 
   private keep(read: () => Promise<void>): void {
-    retryOnDaemonLoss(read, undefined, this.signal).catch((error) => {
+    retryOnDaemonLoss(read, { signal: this.signal }).catch((error) => {
       if (this.signal.aborted) return;
       this.failure = error;
       this.editor.say(`Coppice can no longer follow this conversation. Open it again. ${messageOf(error)}`);

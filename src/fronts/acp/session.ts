@@ -61,7 +61,7 @@ export class Session implements Disposable {
   }
 
   async offerCommands(): Promise<void> {
-    const offered = await retryOnDaemonLoss(() => availableCommands(this.client), undefined, this.leaving.signal);
+    const offered = await retryOnDaemonLoss(() => availableCommands(this.client), { signal: this.leaving.signal });
     this.editor.update({ sessionUpdate: "available_commands_update", availableCommands: offered });
   }
 
@@ -192,7 +192,7 @@ export class Session implements Disposable {
 
   /** For calls that are safe to repeat. */
   private call<Name extends CallName>(name: Name, input: InputOf<Name>, signal = this.leaving.signal) {
-    return retryOnDaemonLoss(() => this.client.call(name, input, signal), undefined, signal);
+    return retryOnDaemonLoss(() => this.client.call(name, input, signal), { signal });
   }
 }
 

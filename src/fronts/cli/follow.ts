@@ -68,9 +68,8 @@ export async function followTree(
     return calls.call("wait", { target: rootId });
   };
   try {
-    const ended = await retryOnDaemonLoss(watch, () =>
-      progress.say("The daemon went away. Starting another, which goes on."),
-    );
+    const onLost = () => progress.say("The daemon went away. Starting another, which goes on.");
+    const ended = await retryOnDaemonLoss(watch, { onLost });
     return { ...ended, code: interrupted ? INTERRUPTED : exitCodeOf(ended) };
   } finally {
     progress.end();

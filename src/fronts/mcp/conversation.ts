@@ -59,8 +59,8 @@ export class Conversation {
     signal: AbortSignal,
   ): Promise<ToolAnswer> {
     await this.findTree(call.name);
-    const input = { visit: this.hostSession(turn), call: { ...call, id: crypto.randomUUID() } };
-    const result = retryOnDaemonLoss(() => this.calls.call("guestCall", input, signal), undefined, signal);
+    const input = { visit: this.harnessSession(turn), call: { ...call, id: crypto.randomUUID() } };
+    const result = retryOnDaemonLoss(() => this.calls.call("guestCall", input, signal), { signal });
     const timer = new AbortController();
     this.timers.add(timer);
     const toolAnswer = await Promise.race([result, sleep(systemClock, waitMs, timer.signal)]).finally(() => {
@@ -92,10 +92,10 @@ export class Conversation {
     const over = AbortSignal.any([signal, waiting.signal, AbortSignal.timeout(Math.ceil(waitMs))]);
     if (tree) await retryOnDaemonLoss(() => this.calls.call("guestAdopt", { ...this.who, tree }));
     await this.findTree("agent_wait");
-    await retryOnDaemonLoss(() => this.calls.call("guestVisit", this.hostSession(turn)));
+    await retryOnDaemonLoss(() => this.calls.call("guestVisit", this.harnessSession(turn)));
     if (this.late.length === 0 && !this.requests.hasUntold) await this.untilNews(over);
     await this.acknowledged;
-    const delivery = await retryOnDaemonLoss(() => this.calls.call("guestMail", this.who), undefined, signal);
+    const delivery = await retryOnDaemonLoss(() => this.calls.call("guestMail", this.who), { signal });
     signal.throwIfAborted();
     if (this.waiting !== waiting) return { text: "A later call to agent_wait has taken over." };
     return delivery ? this.tell(delivery) : { text: await this.describeOthers("You have started no agent.") };
@@ -106,7 +106,7 @@ export class Conversation {
     await this.acknowledged;
   }
 
-  private hostSession(turn: string) {
+  private harnessSession(turn: string) {
     return { ...this.who, client: this.identity.client, turn };
   }
 
@@ -114,7 +114,7 @@ export class Conversation {
     await this.acknowledged;
     try {
       const fetch = () => this.calls.call("guestMail", { ...this.who, wait: "always" }, over);
-      const delivery = await retryOnDaemonLoss(fetch, undefined, over);
+      const delivery = await retryOnDaemonLoss(fetch, { signal: over });
       if (this.overdue > 0 && !delivery?.wakes) await sleep(systemClock, 2 ** 31 - 1, over);
     } catch (error) {
       if (!over.aborted) throw error;

@@ -30,7 +30,7 @@ export class Requests {
         if (own && own.tree !== this.tree?.id) this.watch(own.tree);
       }
     };
-    retryOnDaemonLoss(follow, undefined, signal).catch((error) => this.log(error));
+    retryOnDaemonLoss(follow, { signal }).catch((error) => this.log(error));
   }
 
   get hasUntold(): boolean {

@@ -11,7 +11,7 @@ import { type Prompter, relayRequests } from "./relay.ts";
 const RETRY_MS = 1000;
 const RETRY_MS_MAX = 60_000;
 
-const HOST_ADVICE = [
+const OPENCODE_ADVICE = [
   "To wait for mail, end your turn: it wakes you. Never poll or sleep.",
   // OpenCode's system prompts and its other tools go on recommending the tool that ours replaces.
   "Wherever you are told to use the Task or subagent tool, use this one.",
@@ -38,7 +38,7 @@ export interface OpenCode {
   describe(
     session: string,
   ): Promise<
-    Pick<InputOf<"guestVisit">, "title" | "rules" | "hostModel" | "hostPrompt" | "turn" | "auto" | "unattended">
+    Pick<InputOf<"guestVisit">, "title" | "rules" | "hostModel" | "systemPrompt" | "turn" | "auto" | "unattended">
   >;
   /** Resolves once the conversation has the message, once only. False if the conversation is not there. */
   push(session: string, message: Message): Promise<boolean>;
@@ -71,7 +71,7 @@ export class Bridge {
     try {
       const { tools, instructions } = await retryOnDaemonLoss(() => this.client.call("guestTools", {}));
       void this.listen();
-      const guide = [instructions, ...HOST_ADVICE].join("\n");
+      const guide = [instructions, ...OPENCODE_ADVICE].join("\n");
       return tools.map((tool) =>
         tool.name === "agent" ? { ...tool, description: `${tool.description}\n\n${guide}` } : tool,
       );
@@ -84,13 +84,13 @@ export class Bridge {
 
   /** Gives the result's text, or throws it if it is an error. */
   async call(session: string, name: string, input: unknown, signal: AbortSignal, prompter: Prompter): Promise<string> {
-    const request = { visit: await this.hostSessionOf(session), call: { id: crypto.randomUUID(), name, input } };
+    const request = { visit: await this.harnessSessionOf(session), call: { id: crypto.randomUUID(), name, input } };
     if (!this.deliveries.has(session)) this.deliveries.set(session, Promise.resolve());
     const ended = new AbortController();
     const relay = this.relay(session, prompter, ended.signal, request.call.id);
     try {
       const send = () => this.client.call("guestCall", request, signal);
-      const { text, isError } = await retryOnDaemonLoss(send, undefined, signal);
+      const { text, isError } = await retryOnDaemonLoss(send, { signal });
       if (isError) throw new Error(text);
       return text;
     } finally {
@@ -108,12 +108,10 @@ export class Bridge {
   /** Passes on the conversation's turn, model and rules. A failure here must not cost the user their message. */
   private async update(session: string): Promise<void> {
     try {
-      const hostSession = await this.hostSessionOf(session);
-      const tree = await retryOnDaemonLoss(
-        () => this.client.call("guestVisit", hostSession),
-        undefined,
-        this.closing.signal,
-      );
+      const harnessSession = await this.harnessSessionOf(session);
+      const tree = await retryOnDaemonLoss(() => this.client.call("guestVisit", harnessSession), {
+        signal: this.closing.signal,
+      });
       if (tree && !this.deliveries.has(session)) this.deliveries.set(session, Promise.resolve());
     } catch (error) {
       this.warn("could not pass this conversation's rules on to its workers", error);
@@ -175,11 +173,7 @@ export class Bridge {
   private async followTree(session: string, wait: "always" | "unlessShown", signal: AbortSignal): Promise<void> {
     try {
       while (!signal.aborted) {
-        await retryOnDaemonLoss(
-          () => this.client.call("guestMail", { ...idOf(session), wait }, signal),
-          undefined,
-          signal,
-        );
+        await retryOnDaemonLoss(() => this.client.call("guestMail", { ...idOf(session), wait }, signal), { signal });
         const delivery = await this.deliver(session);
         if (!delivery?.busy || (delivery.isShown && wait === "unlessShown")) return;
       }
@@ -188,7 +182,7 @@ export class Bridge {
     }
   }
 
-  private async hostSessionOf(session: string): Promise<InputOf<"guestVisit">> {
+  private async harnessSessionOf(session: string): Promise<InputOf<"guestVisit">> {
     const described = await this.opencode.describe(session);
     return { ...idOf(session), client: "OpenCode", hostCommand: process.execPath, ...described };
   }
@@ -237,7 +231,7 @@ export class Bridge {
     const unlessClosed = async () => (signal.aborted ? undefined : attempt());
     for (let delayMs = RETRY_MS; !signal.aborted; delayMs = Math.min(delayMs * 2, RETRY_MS_MAX)) {
       try {
-        return await retryOnDaemonLoss(unlessClosed, undefined, signal);
+        return await retryOnDaemonLoss(unlessClosed, { signal });
       } catch (error) {
         if (delayMs === RETRY_MS) this.warn(`${trouble}, and will keep trying`, error);
         await sleep(systemClock, delayMs, signal);

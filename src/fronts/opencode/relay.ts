@@ -3,14 +3,14 @@ import { hasCode, messageOf } from "../../base/refusal.ts";
 import type { Answer, Calls, EventOf, InputOf } from "../../client/api.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 
-export type HostPrompt = EventOf<"guestPrompts">[number];
+export type HarnessPrompt = EventOf<"guestPrompts">[number];
 
 /** OpenCode's prompt, for one conversation or one call. */
 export interface Prompter {
   /** Rejects if the answer is no. */
-  ask(prompt: HostPrompt): Promise<void>;
+  ask(prompt: HarnessPrompt): Promise<void>;
   /** Takes a prompt off the screen. OpenCode has no way but to answer it, and a no would reject all the others too. */
-  withdraw(prompt: HostPrompt): Promise<unknown>;
+  withdraw(prompt: HarnessPrompt): Promise<unknown>;
 }
 
 /** Resolves when the daemon has no more to ask, or `signal` aborts. No prompt outlives it. */
@@ -20,18 +20,18 @@ export async function relayRequests(
   prompter: Prompter,
   signal: AbortSignal,
 ): Promise<void> {
-  const open = new Map<string, HostPrompt>();
+  const open = new Map<string, HarnessPrompt>();
   const asked = new Set<string>();
   const failure = Promise.withResolvers<never>();
-  const put = async (prompt: HostPrompt) => {
+  const put = async (prompt: HarnessPrompt) => {
     const { request } = prompt;
     asked.add(request);
     open.set(request, prompt);
     const answer = await prompter.ask(prompt).then((): Answer => ({ kind: "once" }), refusalOf);
     if (!open.delete(request)) return;
-    await retryOnDaemonLoss(() => calls.call("answer", { request, answer }), undefined, signal);
+    await retryOnDaemonLoss(() => calls.call("answer", { request, answer }), { signal });
   };
-  const withdrawAllBut = async (kept: HostPrompt[]) => {
+  const withdrawAllBut = async (kept: HarnessPrompt[]) => {
     const gone = [...open.values()].filter(({ request }) => !kept.some((each) => each.request === request));
     for (const { request } of gone) open.delete(request);
     await Promise.all(gone.map((prompt) => prompter.withdraw(prompt)));
@@ -44,7 +44,7 @@ export async function relayRequests(
     }
   };
   try {
-    await Promise.race([retryOnDaemonLoss(follow, undefined, signal), failure.promise]);
+    await Promise.race([retryOnDaemonLoss(follow, { signal }), failure.promise]);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {

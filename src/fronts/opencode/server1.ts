@@ -4,7 +4,7 @@ import { summarizeCall } from "../../base/calls.ts";
 import { sleep, systemClock } from "../../base/clock.ts";
 import type { ToolSpec } from "../../base/message.ts";
 import { Bridge, MESSAGE_PREFIX, type Message, type OpenCode } from "./bridge.ts";
-import type { HostPrompt, Prompter } from "./relay.ts";
+import type { HarnessPrompt, Prompter } from "./relay.ts";
 
 const STORED_WITHIN_MS = 30_000;
 const STORED_POLL_MS = 20;
@@ -42,7 +42,7 @@ interface Part {
 interface CallContext {
   sessionID: string;
   abort: AbortSignal;
-  ask(request: Omit<HostPrompt, "request"> & { id: string; metadata: object }): Promise<void>;
+  ask(request: Omit<HarnessPrompt, "request"> & { id: string; metadata: object }): Promise<void>;
 }
 
 interface Sdk {
@@ -82,7 +82,7 @@ class OpenCode1 implements OpenCode {
       title: session.title,
       rules: [...agent.permission, ...(session.permission ?? [])],
       hostModel: `${choices.model.providerID}/${choices.model.modelID}`,
-      hostPrompt: agent.prompt ?? "",
+      systemPrompt: agent.prompt ?? "",
       turn: this.turns.get(id),
       // As OpenCode itself treats the requests of a run.
       ...(IS_RUN && { auto: process.argv.includes("--auto"), unattended: true }),

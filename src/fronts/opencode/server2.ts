@@ -82,7 +82,7 @@ class OpenCode2 implements OpenCode {
       title: session.title,
       rules: agent && [...agent.data.permissions, ...(session.permissions ?? [])],
       hostModel: model && `${model.providerID}/${model.id}`,
-      hostPrompt: agent && (agent.data.system ?? ""),
+      systemPrompt: agent && (agent.data.system ?? ""),
       turn: this.turns.get(sessionID),
     };
   }

@@ -2,9 +2,9 @@
 import { createSignal, onCleanup, untrack } from "solid-js";
 import { connect } from "./connect.ts";
 import { footer } from "./footer.ts";
-import { Pages, type Renderer, sizeOf } from "./host.ts";
 import { announceRequests, COMMAND, openList } from "./list.ts";
 import { type Choice, type Colour, element, KEY_PRIORITY, PAGE_ROUTE, type Render, type Screen } from "./screen.ts";
+import { Pages, type Renderer, sizeOf } from "./screen-parts.ts";
 import { text } from "./widgets.ts";
 import { Workers } from "./workers.ts";
 

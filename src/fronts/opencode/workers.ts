@@ -85,7 +85,7 @@ export class Workers {
     const read = async () => {
       for await (const news of this.calls.stream("guestNews", input, signal)) hear(news);
     };
-    return retryOnDaemonLoss(read, undefined, signal);
+    return retryOnDaemonLoss(read, { signal });
   }
 
   /** The stream stays open after it has named the tree, since that tells the server half that a person is looking. */
@@ -110,7 +110,7 @@ export class Workers {
     };
     // Each connection begins with only the agents that are at work.
     const loadResting = async () => {
-      resting = await retryOnDaemonLoss(() => this.calls.call("list", { trees: TREES_KNOWN_MAX }), undefined, signal);
+      resting = await retryOnDaemonLoss(() => this.calls.call("list", { trees: TREES_KNOWN_MAX }), { signal });
       show();
     };
     const onChange = () => {

@@ -93,13 +93,13 @@ export class Outbox {
       app.redraw();
     };
     const typed = { text: message.text, target: to, type: to ? undefined : app.next.type, strict: true };
-    message.expansion ??= await retryOnDaemonLoss(() => expand(app.calls, typed), onLost);
+    message.expansion ??= await retryOnDaemonLoss(() => expand(app.calls, typed), { onLost });
     const { text, start, notices: ofCommand } = message.expansion;
     if (ofCommand.length > 0) app.say(ofCommand.join("\n"), "attention");
-    if (to) return void (await retryOnDaemonLoss(() => app.calls.call("send", { ...shared, to, text }), onLost));
+    if (to) return void (await retryOnDaemonLoss(() => app.calls.call("send", { ...shared, to, text }), { onLost }));
     const { type = start.type, model = start.model } = app.next;
     const input = { ...shared, ...app.next, type, model, title: start.title, prompt: text };
-    const { agent, notices } = await retryOnDaemonLoss(() => app.calls.call("start", input), onLost);
+    const { agent, notices } = await retryOnDaemonLoss(() => app.calls.call("start", input), { onLost });
     this.adopt({ agent, notices: [...ofCommand, ...notices] });
   }
 

@@ -10,8 +10,7 @@ const RECONNECT_MS = 300;
 /** Runs `attempt` again whenever it ends by losing the daemon, so it must be safe to repeat. */
 export async function retryOnDaemonLoss<Value>(
   attempt: () => Promise<Value>,
-  onLost?: () => void,
-  signal?: AbortSignal,
+  { signal, onLost }: { signal?: AbortSignal; onLost?: () => void } = {},
 ): Promise<Value> {
   while (true) {
     try {
@@ -43,7 +42,7 @@ abstract class Live {
       onChange();
     };
     try {
-      await retryOnDaemonLoss(read, onLost, signal);
+      await retryOnDaemonLoss(read, { signal, onLost });
     } catch (error) {
       if (!signal.aborted) throw error;
     }

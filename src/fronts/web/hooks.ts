@@ -55,7 +55,7 @@ export function useQuery<Name extends CallName>(
         const stale = new Promise<void>((resolve) => {
           markStale.current = resolve;
         });
-        const next = await retryOnDaemonLoss(() => calls.call(name, input, signal), undefined, signal).then(
+        const next = await retryOnDaemonLoss(() => calls.call(name, input, signal), { signal }).then(
           (answer) => ({ answer }),
           (error) => ({ error }),
         );

@@ -2,7 +2,7 @@
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryAt, isInside } from "../../base/files.ts";
-import { type Entry, type Skip, weigh } from "../snapshots/listing.ts";
+import { type FileEntry, type Skip, weigh } from "../snapshots/listing.ts";
 import { COPIED_BYTES_MAX, canClone, copyable, copyFiles } from "./copy.ts";
 import { isLight } from "./frozen.ts";
 import { relocateFiles } from "./relocate.ts";
@@ -33,7 +33,7 @@ export async function build(
   storage: SharedStorage,
   destination: Destination,
   from: string,
-  original: Entry,
+  original: FileEntry,
   options: CopyOptions,
 ) {
   const { top, own } = destination;
@@ -75,7 +75,7 @@ export async function build(
 }
 
 /** The sandbox shows the project's own data, read-only, where it was too large to copy. A mount needs a place. */
-function leavePlaceholders(top: string, omitted: [string, Entry][]): void {
+function leavePlaceholders(top: string, omitted: [string, FileEntry][]): void {
   for (const [path, { skipped, children }] of omitted) {
     if (skipped !== "too large") continue;
     if (children) mkdirSync(join(top, path));

@@ -15,7 +15,16 @@ import { entryAt, ifReachable } from "../../base/files.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { libc } from "../../host/local/libc.ts";
 import { below, takingTurns } from "../snapshots/disk.ts";
-import { byName, type Entry, entryOf, find, isLink, isUnchanged, weigh, withChildren } from "../snapshots/listing.ts";
+import {
+  byName,
+  entryOf,
+  type FileEntry,
+  find,
+  isLink,
+  isUnchanged,
+  weigh,
+  withChildren,
+} from "../snapshots/listing.ts";
 import { COPIED_ENTRIES_MAX } from "../snapshots/scan.ts";
 
 /** Of one cache or one thing too large to save, on a disk that cannot clone. */
@@ -31,18 +40,18 @@ export interface Route {
   from: string;
   to: string;
   /** What `to` holds already. */
-  present?: Entry;
+  present?: FileEntry;
   /** A copy that never changes, whose files can be linked where they are the same. */
-  frozen?: { top: string; listing: Entry };
+  frozen?: { top: string; listing: FileEntry };
   /** Whether the listing that comes back has the originals' times and inodes, rather than the copies'. */
   describesOriginals?: boolean;
 }
 
 /** Resolves with a listing of the copy. A file keeps its id there only if it surely did not change since the scan. */
-export function copyFiles(wanted: Entry, route: Route): Promise<Entry> {
+export function copyFiles(wanted: FileEntry, route: Route): Promise<FileEntry> {
   const turn = takingTurns();
 
-  async function folder(path: string, entry: Entry, present?: Entry, frozen?: Entry): Promise<Entry> {
+  async function folder(path: string, entry: FileEntry, present?: FileEntry, frozen?: FileEntry): Promise<FileEntry> {
     if (entry === present) return entry;
     const target = route.to + path;
     if (!present) mkdirSync(target, { recursive: true });
@@ -54,7 +63,7 @@ export function copyFiles(wanted: Entry, route: Route): Promise<Entry> {
       rmSync(`${target}/${name}`, { recursive: true, force: true });
       there.delete(name);
     }
-    const children: Entry[] = [];
+    const children: FileEntry[] = [];
     for (const child of entry.children ?? []) {
       const [inner, old, twin] = [`${path}/${child.name}`, there.get(child.name), linkable.get(child.name)];
       if (child.children) children.push(await folder(inner, child, old, twin));
@@ -69,13 +78,13 @@ export function copyFiles(wanted: Entry, route: Route): Promise<Entry> {
     return withChildren(entry, children);
   }
 
-  function link(path: string, entry: Entry): Entry {
+  function link(path: string, entry: FileEntry): FileEntry {
     linkSync(route.frozen?.top + path, route.to + path);
     return entry;
   }
 
   /** Nothing, if the file has gone. */
-  async function file(path: string, entry: Entry): Promise<Entry[]> {
+  async function file(path: string, entry: FileEntry): Promise<FileEntry[]> {
     await turn();
     const [source, target] = [route.from + path, route.to + path];
     const isCopied = await copyOne(source, target, entry);
@@ -117,7 +126,7 @@ export function copyTimes(source: string, target: string): void {
 }
 
 /** Whether the files in `top` can be cloned to `trial`, which is a path that is free. */
-export function canClone(top: string, listing: Entry, trial: string): boolean {
+export function canClone(top: string, listing: FileEntry, trial: string): boolean {
   const [sample] = find(listing, (entry) => entry.id && entry.size > 0 && !entry.children && !isLink(entry));
   return sample !== undefined && canCloneFile(`${top}/${sample[0]}`, trial);
 }
@@ -135,14 +144,14 @@ export function canCloneFile(path: string, trial: string): boolean {
 }
 
 /** A deep listing without what cannot be read or is past the limits of a copy. */
-export function copyable(listing: Entry, bytesMax: number): { wanted: Entry; omitted: [string, Entry][] } {
-  const omitted: [string, Entry][] = [];
-  const isOmitted = (entry: Entry) => {
+export function copyable(listing: FileEntry, bytesMax: number): { wanted: FileEntry; omitted: [string, FileEntry][] } {
+  const omitted: [string, FileEntry][] = [];
+  const isOmitted = (entry: FileEntry) => {
     if (!entry.skipped || entry.skipped === "unreadable") return entry.skipped !== undefined;
     return (entry.count ?? 0) > COPIED_ENTRIES_MAX || weigh(entry).bytes > bytesMax;
   };
-  const trim = (folder: Entry, path: string): Entry => {
-    const children: Entry[] = [];
+  const trim = (folder: FileEntry, path: string): FileEntry => {
+    const children: FileEntry[] = [];
     for (const child of folder.children ?? []) {
       if (isOmitted(child)) omitted.push([below(path, child.name), child]);
       else children.push(child.children ? trim(child, below(path, child.name)) : child);

@@ -2,7 +2,7 @@
 import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { namesIn, writeWhole } from "../snapshots/disk.ts";
-import { type Entry, type Weight, weigh } from "../snapshots/listing.ts";
+import { type FileEntry, type Weight, weigh } from "../snapshots/listing.ts";
 import { copyFiles } from "./copy.ts";
 import type { Trash } from "./trash.ts";
 
@@ -15,7 +15,7 @@ export function isLight({ entries, bytes }: Weight): boolean {
 
 /** The calls for one project must take turns. */
 export class FrozenCopies {
-  private last: { name: string; listing: Entry } | undefined;
+  private last: { name: string; listing: FileEntry } | undefined;
 
   constructor(
     private readonly folder: string,
@@ -26,7 +26,7 @@ export class FrozenCopies {
     return join(this.folder, name, "files");
   }
 
-  listingOf(name: string): Entry {
+  listingOf(name: string): FileEntry {
     if (this.last?.name !== name) {
       this.last = { name, listing: JSON.parse(readFileSync(join(this.folder, name, "listing.json"), "utf8")) };
     }
@@ -34,7 +34,7 @@ export class FrozenCopies {
   }
 
   /** Names a frozen copy that differs little from `wanted`: the project's latest, or else a new one. */
-  async near(project: string, from: string, wanted: Entry): Promise<string> {
+  async near(project: string, from: string, wanted: FileEntry): Promise<string> {
     const latest = this.namesOf(project).at(-1);
     const frozen = latest === undefined ? undefined : { top: this.topOf(latest), listing: this.listingOf(latest) };
     if (latest && isLight(weigh(wanted, frozen?.listing))) return latest;

@@ -7,7 +7,7 @@ import { Queues } from "../../base/queues.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { namesIn, takingTurns, writeWhole } from "../snapshots/disk.ts";
 import { git, gitPathOf, type Repository } from "../snapshots/git.ts";
-import { type Entry, entryOf, isUnchanged } from "../snapshots/listing.ts";
+import { entryOf, type FileEntry, isUnchanged } from "../snapshots/listing.ts";
 import { copyOne } from "./copy.ts";
 import { keyOf } from "./frozen.ts";
 
@@ -16,7 +16,7 @@ const LASTING = /^([0-9a-f]+|pack-\w+\.(pack|idx|rev|promisor|mtimes))$/;
 export class Histories {
   private readonly queues = new Queues();
   /** The folders of objects, as they were when all in them had been linked. */
-  private readonly linked = new Map<string, Entry>();
+  private readonly linked = new Map<string, FileEntry>();
 
   constructor(readonly folder: string) {}
 

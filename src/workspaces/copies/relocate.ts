@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { entryAt, isInside, replaceFolder, textAt } from "../../base/files.ts";
 import { below } from "../snapshots/disk.ts";
-import { type Entry, isLink } from "../snapshots/listing.ts";
+import { type FileEntry, isLink } from "../snapshots/listing.ts";
 
 /** The launchers and import hooks that installers write. */
 const INSTALLED =
@@ -17,8 +17,8 @@ const SCRIPT_BYTES_MAX = 2 ** 20;
 const SEARCH_PATHS = ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH"];
 
 /** Mends the symlinks of the copy at `to`, and the scripts in its dependencies. */
-export function relocateFiles(listing: Entry, from: string, to: string): void {
-  const visit = (entry: Entry, path: string, isInCache: boolean) => {
+export function relocateFiles(listing: FileEntry, from: string, to: string): void {
+  const visit = (entry: FileEntry, path: string, isInCache: boolean) => {
     if (isLink(entry)) relocateLink(path, from, to);
     else if (COMPILED.test(path)) rmSync(join(to, path));
     else if (PLUG_AND_PLAY.test(path) && !entry.children) relocatePackages(path, from, to);

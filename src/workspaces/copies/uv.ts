@@ -5,20 +5,20 @@ import { chmodSync, lstatSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isInside, textAt } from "../../base/files.ts";
 import { below } from "../snapshots/disk.ts";
-import { byName, type Entry, isLink } from "../snapshots/listing.ts";
+import { byName, type FileEntry, isLink } from "../snapshots/listing.ts";
 import { NANOSECONDS_PER_SECOND } from "./copy.ts";
 
 const NOTE = "uv_cache.json";
 const MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg"];
 
 /** `listing` is of the copy at `to`, whose installed packages name it as `seenAt`. A note that was stale stays so. */
-export function restampUvPackages(listing: Entry, from: string, to: string, seenAt: string): void {
+export function restampUvPackages(listing: FileEntry, from: string, to: string, seenAt: string): void {
   for (const info of foldersWithNote(listing)) {
     const url = /"url":"(file:\/\/\/[^"]*)"/.exec(textAt(join(to, info, "direct_url.json")) ?? "")?.[1];
     if (!url || !isInside(Bun.fileURLToPath(url), seenAt)) continue;
     const folder = relative(seenAt, Bun.fileURLToPath(url));
     const names = folder.split("/").filter(Boolean);
-    const children = byName(names.reduce<Entry | undefined>((entry, name) => byName(entry).get(name), listing));
+    const children = byName(names.reduce<FileEntry | undefined>((entry, name) => byName(entry).get(name), listing));
     const watched = [...MANIFESTS, "src"].flatMap((name) => children.get(name) ?? []).filter((one) => !isLink(one));
     const [note = "", was] = [textAt(join(to, info, NOTE)), stampsOf(join(from, folder), watched)];
     if (was.length === 0 || !was.every((stamp) => note.includes(stamp))) continue;
@@ -33,7 +33,7 @@ export function restampUvPackages(listing: Entry, from: string, to: string, seen
   }
 }
 
-function foldersWithNote(folder: Entry, path = ""): string[] {
+function foldersWithNote(folder: FileEntry, path = ""): string[] {
   return (folder.children ?? []).flatMap((child) => {
     if (!child.children) return child.name === NOTE && !isLink(child) ? [path] : [];
     return child.name === "node_modules" ? [] : foldersWithNote(child, below(path, child.name));
@@ -41,7 +41,7 @@ function foldersWithNote(folder: Entry, path = ""): string[] {
 }
 
 /** The parts of a note that stand for these entries of `folder`, as uv writes them. */
-function stampsOf(folder: string, watched: Entry[]): string[] {
+function stampsOf(folder: string, watched: FileEntry[]): string[] {
   const time = (at: bigint) =>
     `{"secs_since_epoch":${at / NANOSECONDS_PER_SECOND},"nanos_since_epoch":${at % NANOSECONDS_PER_SECOND}}`;
   const stats = watched.flatMap(

@@ -8,7 +8,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { launcherFor, mountOverlay, type Overlay, SYSTEM_PATH } from "../../host/local/overlay.ts";
 import { withinAny } from "../snapshots/disk.ts";
 import { headOf } from "../snapshots/git.ts";
-import { type Entry, find } from "../snapshots/listing.ts";
+import { type FileEntry, find } from "../snapshots/listing.ts";
 import { applyChanges } from "../snapshots/merge.ts";
 import { isOfGit } from "../snapshots/snapshots.ts";
 import { WorkingTree } from "../snapshots/working-tree.ts";
@@ -213,7 +213,7 @@ export class Worktree {
     const { skipped } = await this.storage.snapshots.read(await this.saveNow(env));
     if (skipped.every(([, why]) => why === "cache")) return [];
     const { listing } = await (await this.openNow(env)).snapshot("copy");
-    const isNew = ([path, entry]: [string, Entry]) => !this.record?.given?.includes(describeUnsaved(path, entry));
+    const isNew = ([path, entry]: [string, FileEntry]) => !this.record?.given?.includes(describeUnsaved(path, entry));
     return find(listing, isUnsaved)
       .filter(isNew)
       .map(([path]) => path);
@@ -247,7 +247,7 @@ export class Worktree {
     this.storage.trash.add(dirname(this.top), ...leftovers);
   }
 
-  private async fill(original: WorkingTree, listing: Entry, options: CopyOptions): Promise<void> {
+  private async fill(original: WorkingTree, listing: FileEntry, options: CopyOptions): Promise<void> {
     const { storage, top, own, record } = this;
     const earlier = record?.isVoid ? undefined : record;
     const destination = { top, own, mount: (frozen: string) => this.mount(frozen) };
@@ -273,13 +273,13 @@ export class Worktree {
   }
 }
 
-function isUnsaved({ skipped }: Entry): boolean {
+function isUnsaved({ skipped }: FileEntry): boolean {
   return skipped !== undefined && skipped !== "cache";
 }
 
 /** Changes whenever a file at or below `path` does. */
-function describeUnsaved(path: string, entry: Entry): string {
-  const stampsOf = ({ name, size, mtimeMs, children }: Entry): unknown => [
+function describeUnsaved(path: string, entry: FileEntry): string {
+  const stampsOf = ({ name, size, mtimeMs, children }: FileEntry): unknown => [
     name,
     children?.map(stampsOf) ?? [size, mtimeMs],
   ];

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { entryAt } from "../../base/files.ts";
 import { below, foldersAbove, namesIn } from "../snapshots/disk.ts";
-import { byName, type Entry, type Skip } from "../snapshots/listing.ts";
+import { byName, type FileEntry, type Skip } from "../snapshots/listing.ts";
 import { readFiles } from "../snapshots/read.ts";
 import { isOfGit } from "../snapshots/snapshots.ts";
 import { type Change, type Files, isSameVersion, type Version, versionOf } from "../snapshots/versions.ts";
@@ -17,8 +17,8 @@ export class WatchedFiles {
   /** What `changes` has found to be too large to save, or unreadable. Whoever reports one takes it out. */
   readonly unsaved: [path: string, Skip][] = [];
   private readonly gitFiles: WorkingTree;
-  private seen: { work?: Entry; git?: Entry } = {};
-  private readonly names = new WeakMap<Entry, Map<string, Entry>>();
+  private seen: { work?: FileEntry; git?: FileEntry } = {};
+  private readonly names = new WeakMap<FileEntry, Map<string, FileEntry>>();
 
   constructor(readonly files: WorkingTree) {
     const { top, snapshots, env } = files;
@@ -56,7 +56,7 @@ export class WatchedFiles {
   lastSeenAt(path: string): Version | undefined {
     let entry = this.seen.work;
     for (const name of path.split("/")) {
-      const folder: Entry | undefined = entry?.skipped ? undefined : entry;
+      const folder: FileEntry | undefined = entry?.skipped ? undefined : entry;
       entry = folder && this.childOf(folder, name);
     }
     return entry?.skipped ? undefined : versionIn(entry);
@@ -87,7 +87,7 @@ export class WatchedFiles {
     return blocked;
   }
 
-  private childOf(folder: Entry, name: string): Entry | undefined {
+  private childOf(folder: FileEntry, name: string): FileEntry | undefined {
     return this.names.getOrInsertComputed(folder, byName).get(name);
   }
 
@@ -99,7 +99,7 @@ export class WatchedFiles {
   }
 
   /** Listings share the entries that are equal, so this costs only as much as has changed. */
-  private compare(before: Entry | undefined, after: Entry | undefined, path: string, batch: Batch): void {
+  private compare(before: FileEntry | undefined, after: FileEntry | undefined, path: string, batch: Batch): void {
     if (before === after) return;
     if (after?.skipped) {
       if (after.skipped !== "cache" && !before?.skipped) this.unsaved.push([path, after.skipped]);
@@ -135,6 +135,6 @@ function inSafeOrder(changes: Change[]): { early: Change[]; late: Change[] } {
   return { early: [...objects, ...files], late };
 }
 
-function versionIn(entry: Entry | undefined): Version | undefined {
+function versionIn(entry: FileEntry | undefined): Version | undefined {
   return entry?.id && !entry.children ? versionOf(entry.id, entry) : undefined;
 }

@@ -5,7 +5,7 @@ import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { adoptPack, bytesReached, bytesStored, packInto, snapshotsSince } from "../snapshots/compact.ts";
 import { namesIn } from "../snapshots/disk.ts";
-import type { Entry } from "../snapshots/listing.ts";
+import type { FileEntry } from "../snapshots/listing.ts";
 import { allIntervals, DAY_MS, RETENTION, snapshotsNamed } from "./expire.ts";
 
 /** After a repack every project is read anew, which is not worth a smaller gain. */
@@ -60,7 +60,7 @@ function isAtRest({ queues, storage }: WorkspaceDeps): boolean {
 /** An overlay is scanned from the listing of its lower layer, whose objects are taken to be there. */
 function objectsNeeded(deps: WorkspaceDeps): string[] {
   const { frozen } = deps.storage;
-  const topmost = (entry: Entry): string[] => (entry.id ? [entry.id] : (entry.children?.flatMap(topmost) ?? []));
+  const topmost = (entry: FileEntry): string[] => (entry.id ? [entry.id] : (entry.children?.flatMap(topmost) ?? []));
   return [...new Set([...snapshotsNamed(deps), ...frozen.names().flatMap((name) => topmost(frozen.listingOf(name)))])];
 }
 

@@ -1,5 +1,5 @@
 // Dependencies and caches: the folders that tools make again by themselves, and that nobody writes by hand.
-import type { Entry } from "./listing.ts";
+import type { FileEntry } from "./listing.ts";
 
 const USUAL_NAME =
   /^(node_modules|__pycache__|\.(pytest|mypy|ruff)_cache|\.(tox|nox|turbo|next|nuxt|svelte-kit|gradle|parcel-cache|nyc_output|hypothesis|pnpm-store|terraform))$/;
@@ -13,7 +13,7 @@ export function looksLikeCache(name: string, names: string[], beside: string[]):
 }
 
 /** Whether it counts as ignored even in a project that forgot to say so. What git tracks in it still is not. */
-export function declaresItself({ name, children }: Entry, parent: Entry): boolean {
+export function declaresItself({ name, children }: FileEntry, parent: FileEntry): boolean {
   if (name === "__pycache__" || (name === "node_modules" && parent.name === "")) return true;
   return isVenvPart(name, () => namesOf(parent)) || (children?.some((child) => isCacheTag(child.name)) ?? false);
 }
@@ -26,6 +26,6 @@ function isVenvPart(name: string, beside: () => string[]): boolean {
   return VENV_PARTS.includes(name) && beside().includes("pyvenv.cfg");
 }
 
-function namesOf(folder: Entry): string[] {
+function namesOf(folder: FileEntry): string[] {
   return folder.children?.map(({ name }) => name) ?? [];
 }

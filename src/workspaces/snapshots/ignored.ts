@@ -5,10 +5,10 @@ import { hasCode } from "../../base/refusal.ts";
 import { declaresItself } from "./caches.ts";
 import { below, withinAny } from "./disk.ts";
 import { fields, git, type Repository } from "./git.ts";
-import { type Entry, find } from "./listing.ts";
+import { type FileEntry, find } from "./listing.ts";
 
 /** `plain` is a repository that tracks nothing, with the top of `listing` as its working files. */
-export async function listIgnored(listing: Entry, plain: Repository & { workTree: string }): Promise<string[]> {
+export async function listIgnored(listing: FileEntry, plain: Repository & { workTree: string }): Promise<string[]> {
   const declared = find(listing, declaresItself).map(([path]) => path);
   const nested = find(listing, ({ name }) => name === ".git").map(([path]) => dirname(path));
   const ignored: string[] = [];
@@ -24,7 +24,7 @@ export async function listIgnored(listing: Entry, plain: Repository & { workTree
 }
 
 /** Whether the two differ only in the contents of files that have no say in what is ignored. */
-export function isIgnoredAlike(before: Entry | undefined, now: Entry): boolean {
+export function isIgnoredAlike(before: FileEntry | undefined, now: FileEntry): boolean {
   if (before === now) return true;
   if (before?.name !== now.name || before.skipped !== now.skipped || before.mode !== now.mode) return false;
   if (now.skipped === "cache") return true;

@@ -2,7 +2,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { ifReachable } from "../../base/files.ts";
 import { takingTurns } from "./disk.ts";
-import { byName, type Entry, isLink } from "./listing.ts";
+import { byName, type FileEntry, isLink } from "./listing.ts";
 import { BlobWriter, type ObjectStore, type TreeItem } from "./objects.ts";
 import { gitModeOf } from "./versions.ts";
 
@@ -43,12 +43,17 @@ export async function saveContent(
  * Gives an id to each entry of `listing` that lacks one, or marks it unreadable. Resolves with the id of the whole,
  * and with how many files it read. If it fails, the listing must not be used again.
  */
-export async function saveListing(objects: ObjectStore, top: string, listing: Entry, previous: Entry | undefined) {
+export async function saveListing(
+  objects: ObjectStore,
+  top: string,
+  listing: FileEntry,
+  previous: FileEntry | undefined,
+) {
   using blobs = new BlobWriter(objects);
   const turn = takingTurns();
   let filesRead = 0;
 
-  async function saveFolder(folder: Entry, path: string, before: Entry | undefined): Promise<string> {
+  async function saveFolder(folder: FileEntry, path: string, before: FileEntry | undefined): Promise<string> {
     const known = byName(before);
     const items: TreeItem[] = [];
     for (const child of folder.children ?? []) {
@@ -62,7 +67,7 @@ export async function saveListing(objects: ObjectStore, top: string, listing: En
     return objects.writeTree(items);
   }
 
-  async function saveFile(file: Entry, path: string, before: Entry | undefined): Promise<string | undefined> {
+  async function saveFile(file: FileEntry, path: string, before: FileEntry | undefined): Promise<string | undefined> {
     filesRead++;
     await turn();
     return saveContent(blobs, path, file, before?.id);

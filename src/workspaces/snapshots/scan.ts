@@ -3,7 +3,7 @@ import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { entryAt, ifReachable } from "../../base/files.ts";
 import { isCacheTag, looksLikeCache } from "./caches.ts";
 import { below, DRAFT, namesIn, takingTurns } from "./disk.ts";
-import { byName, type Entry, entryOf, isUnchanged, type Skip } from "./listing.ts";
+import { byName, entryOf, type FileEntry, isUnchanged, type Skip } from "./listing.ts";
 import type { UnchangedFolders } from "./unchanged.ts";
 
 /** No snapshot holds a larger file, or a larger folder that is not part of the project. */
@@ -28,14 +28,14 @@ interface FoundFolder {
   path: string;
   name: string;
   stat: Stats;
-  previous: Entry | undefined;
+  previous: FileEntry | undefined;
   /** The names in the folder above. */
   beside: string[];
   /** It lies in a skipped folder, where nothing more is skipped. */
   isInSkipped: boolean;
 }
 
-export function scan(options: ScanOptions, previous: Entry | undefined): Promise<Entry> {
+export function scan(options: ScanOptions, previous: FileEntry | undefined): Promise<FileEntry> {
   const stat = lstatSync(`${options.top}/.`);
   const run = () => new Scan(options).folder({ path: "", name: "", stat, previous, beside: [], isInSkipped: false });
   return options.unchanged?.during(stat, run) ?? run();
@@ -49,7 +49,7 @@ class Scan {
 
   constructor(private readonly options: ScanOptions) {}
 
-  async folder(found: FoundFolder): Promise<Entry> {
+  async folder(found: FoundFolder): Promise<FileEntry> {
     const { unchanged, kept, deep } = this.options;
     if (!unchanged) return this.read(found);
     const { path, name, stat, previous, beside, isInSkipped } = found;
@@ -70,7 +70,7 @@ class Scan {
     return entry;
   }
 
-  private async read(found: FoundFolder): Promise<Entry> {
+  private async read(found: FoundFolder): Promise<FileEntry> {
     const { path, name, stat, previous, isInSkipped } = found;
     const { top, kept, deep } = this.options;
     const names = ifReachable(() => readdirSync(`${top}/${path}/.`))?.sort();
@@ -79,7 +79,7 @@ class Scan {
     let skipped = maySkip ? this.skipOf(found, names) : undefined;
     if (skipped && (!deep || !path) && previous?.skipped === skipped) return previous;
 
-    const children: Entry[] = [];
+    const children: FileEntry[] = [];
     let [size, count] = [0, 0];
     const isInside = isInSkipped || skipped !== undefined;
     for await (const some of this.childrenOf(found, skipped && !deep ? names.filter(isCacheTag) : names, isInside)) {
@@ -111,7 +111,7 @@ class Scan {
     const { top, upper, except } = this.options;
     const known = byName(previous);
     const touched = upper === undefined ? undefined : new Set(namesIn(`${upper}/${path}`));
-    let batch: Entry[] = [];
+    let batch: FileEntry[] = [];
     for (const name of names) {
       const child = below(path, name);
       const before = known.get(name);
@@ -142,7 +142,7 @@ class Scan {
 
 const NOTHING = { mode: 0, size: 0, mtimeMs: 0, ctimeMs: 0, ino: 0 };
 
-function fileOf(name: string, stat: Stats, before: Entry | undefined): Entry {
+function fileOf(name: string, stat: Stats, before: FileEntry | undefined): FileEntry {
   if (before && isUnchanged(before, stat)) return before;
   const entry = entryOf(name, stat);
   if (stat.size > SAVED_MAX.fileBytes) entry.skipped = "too large";

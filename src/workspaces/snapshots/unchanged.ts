@@ -2,7 +2,7 @@
 import type { Stats } from "node:fs";
 import { Inotify } from "../../host/local/inotify.ts";
 import { foldersAbove } from "./disk.ts";
-import type { Entry } from "./listing.ts";
+import type { FileEntry } from "./listing.ts";
 
 /** Watching begins once one scan has looked at this many entries. */
 const ENTRIES_MIN = 1000;
@@ -10,7 +10,7 @@ const IDLE_MS = 15 * 60_000;
 
 /** A folder that was listed under watch, with all below it. */
 export interface Settled {
-  entry: Entry;
+  entry: FileEntry;
   ino: number;
   /** What its listing depends on, besides its contents. */
   context: string;

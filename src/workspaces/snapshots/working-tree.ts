@@ -6,7 +6,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { readStored, withinAny, writeWhole } from "./disk.ts";
 import type { Repository } from "./git.ts";
 import { isIgnoredAlike, listIgnored } from "./ignored.ts";
-import { type Entry, find, type Skip } from "./listing.ts";
+import { type FileEntry, find, type Skip } from "./listing.ts";
 import { saveListing } from "./save.ts";
 import { scan } from "./scan.ts";
 import type { Details, Snapshot, Snapshots } from "./snapshots.ts";
@@ -18,7 +18,7 @@ const FILES_READ_BEFORE_STORING = 500;
 
 /** What a working tree knows of its files. Any earlier state serves, only less well. */
 export interface Known {
-  listing?: Entry;
+  listing?: FileEntry;
   /** The folders that look like caches or are large, but are the project's. */
   kept: string[];
   /** The folders that git has confirmed to be ignored, among those. */
@@ -36,7 +36,7 @@ export interface WorkingTreeOptions {
   /** For git, which reads the user's global ignore file. */
   env: Env;
   /** Of an overlay: its upper layer, the listing of its lower one, and how to start a program in it. */
-  overlay?: { upper: string; lower(): Entry; launcher: string[] };
+  overlay?: { upper: string; lower(): FileEntry; launcher: string[] };
   unchanged?: UnchangedFolders;
 }
 
@@ -44,7 +44,7 @@ export interface WorkingTreeOptions {
 type SnapshotPurpose = "undo" | "work" | "copy";
 
 export interface Scanned extends Snapshot {
-  listing: Entry;
+  listing: FileEntry;
 }
 
 /** A folder of working files, the user's or a worktree's, in git or not. */
@@ -69,7 +69,7 @@ export class WorkingTree {
   }
 
   /** For a new copy of `original`, whose files are as in `listing`. */
-  inherit(original: WorkingTree, listing: Entry, filesCopied: number): void {
+  inherit(original: WorkingTree, listing: FileEntry, filesCopied: number): void {
     const { ignored, ...known } = original.known();
     this.state = { ...known, listing, ignored: ignored && { ...ignored, index: this.indexStamp() } };
     this.filesRead = filesCopied;
@@ -137,7 +137,7 @@ export class WorkingTree {
       answer = await listIgnored(listing, this.plain());
       const isIgnored = withinAny(answer);
       // Outside git nothing says that a huge folder is the project's.
-      const isSkipped = (path: string, { skipped }: Entry) =>
+      const isSkipped = (path: string, { skipped }: FileEntry) =>
         isIgnored(path) || (skipped !== "cache" && !this.repository);
       confirmed = doubtful.filter(([path, entry]) => isSkipped(path, entry)).map(([path]) => path);
       if (confirmed.length === doubtful.length) break;
@@ -154,7 +154,7 @@ export class WorkingTree {
   }
 }
 
-function detailsOf(listing: Entry): Omit<Details, "ignored"> {
+function detailsOf(listing: FileEntry): Omit<Details, "ignored"> {
   const unusual = find(listing, (entry) => !entry.children && !entry.skipped && hasUnusualMode(entry));
   return {
     modes: unusual.map(([path, entry]) => [path, versionOf(entry.id ?? "", entry)]),

@@ -4,7 +4,7 @@ import { summarizeCall } from "../../../base/calls.ts";
 import { isRecord } from "../../../base/record.ts";
 import { messageOf } from "../../../base/refusal.ts";
 import { oneLine } from "../../../base/text.ts";
-import type { Entry, Task } from "../../../watch/conversation.ts";
+import type { ConversationItem, Task } from "../../../watch/conversation.ts";
 import { type Branch, badgeOfRow, countsOf, totalOf } from "../../view/opencode.ts";
 import type { RowBody } from "../../view/transcript.ts";
 import { DelegationCard, RowView } from "../agent/rows.tsx";
@@ -23,7 +23,7 @@ interface EntryProps {
   isFirst: boolean;
 }
 
-function rowOfCall({ call, result }: Entry & { kind: "call" }, { state }: Branch): RowBody {
+function rowOfCall({ call, result }: ConversationItem & { kind: "call" }, { state }: Branch): RowBody {
   const input = isRecord(call.input) ? { path: call.input.filePath, ...call.input } : {};
   const row = { kind: "call", call, summary: summarizeCall({ name: call.name, input }, 160), result } as const;
   if (result || state === "running") return row;
@@ -31,7 +31,7 @@ function rowOfCall({ call, result }: Entry & { kind: "call" }, { state }: Branch
   return { ...row, result: { kind: "result", callId: call.id, tool: call.name, text, isError: true } };
 }
 
-function rowOf(entry: Entry, { watched: { branches }, branch, isFirst }: EntryProps): RowBody {
+function rowOf(entry: ConversationItem, { watched: { branches }, branch, isFirst }: EntryProps): RowBody {
   const status = { kind: "status", tone: "plain" } as const;
   switch (entry.kind) {
     case "user": {
@@ -84,7 +84,7 @@ function TaskCard({ task, id, watched: { server, branches } }: { task: Task; id:
   );
 }
 
-function EntryView({ entry, name, ...props }: EntryProps & { entry: Entry; name: string }) {
+function EntryView({ entry, name, ...props }: EntryProps & { entry: ConversationItem; name: string }) {
   const { watched, branch } = props;
   if (entry.kind === "task" && entry.child) {
     return (

@@ -7,7 +7,7 @@ import { isBlanket, matches } from "../../permissions/rules.ts";
 import { foreignTool } from "../shared/offer.ts";
 
 /** An OpenCode conversation's resolved rules, of either generation, as a bound. */
-export function hostRules(resolved: unknown[], env: Env): Rule[] {
+export function harnessRules(resolved: unknown[], env: Env): Rule[] {
   const { rules, problems } = parseRules(resolved);
   if (problems.length > 0) {
     const advice = "Without them it cannot bound workers. Upgrade Coppice.";
@@ -28,19 +28,19 @@ function namesOf(tool: string): string[] {
 }
 
 /** Coppice asks before these by default, and OpenCode's rules decide the same things. */
-const DECIDED_BY_HOST = ["bash", "external_directory", "webfetch", "mcp__*"];
+const DECIDED_BY_HARNESS = ["bash", "external_directory", "webfetch", "mcp__*"];
 
 /**
  * What the conversation may do unasked, so that its workers may too. The bound takes back its exceptions. Files that may
  * hold secrets are opened only by a rule that names them, and nothing here opens the sandbox.
  */
-export function hostDefaults(rules: Rule[]): Rule[] {
+export function harnessDefaults(rules: Rule[]): Rule[] {
   const allows = rules
     .filter(({ action }) => action === "allow")
     .flatMap((rule) => {
-      if (rule.tool === "*") return DECIDED_BY_HOST.map((tool) => ({ ...rule, tool }));
+      if (rule.tool === "*") return DECIDED_BY_HARNESS.map((tool) => ({ ...rule, tool }));
       if (rule.tool === "read" || rule.tool === "edit") return isBlanket(rule) ? [] : [rule];
-      return DECIDED_BY_HOST.some((tool) => matches(tool, rule.tool)) ? [rule] : [];
+      return DECIDED_BY_HARNESS.some((tool) => matches(tool, rule.tool)) ? [rule] : [];
     });
   // A worker's read or edit that names no path cannot be put to the rules for paths.
   return [...allows, ...["read", "edit"].map((tool) => blanket(foreignTool(tool), "ask"))];
