@@ -11,6 +11,7 @@ import type { Answer } from "../core/store/requests.ts";
 import type { Tx } from "../core/store/tables.ts";
 import { deliver } from "../core/tree/mail.ts";
 import { halt } from "../core/tree/stop.ts";
+import { hideSecretsIn } from "../permissions/secret-values.ts";
 import { translateCall } from "../tools/habits/translate.ts";
 import { holdsFor } from "./condition.ts";
 import { type Answered, gathered, type HookRunner, type Invocation } from "./runner.ts";
@@ -61,7 +62,7 @@ async function rewrite(runner: HookRunner, call: Call, answers: Answered[], cont
   const { use, input } = answers.findLast((each) => each.input && !Bun.deepEquals(each.input, each.use?.input)) ?? {};
   if (!use || !input) return undefined;
   if (!use.isWhole) {
-    const wanted = `${use.name} ${JSON.stringify(input)}`;
+    const wanted = `${use.name} ${JSON.stringify(await hideSecretsIn(input, [], context))}`;
     throw new Refusal(
       "denied",
       `A hook of the user's wants part of this call to be otherwise. Do this instead: ${wanted}`,
@@ -70,7 +71,7 @@ async function rewrite(runner: HookRunner, call: Call, answers: Answered[], cont
   // A hook knows nothing of this input of ours, and so does not mean to drop it.
   const network = call.name === "bash" && isRecord(call.input) && call.input.network ? { network: true } : {};
   const rewritten = translateCall({ ...call, input: { ...network, ...input } }, runner.services.tools());
-  const text = `A hook changed this call to: ${summarizeCall(rewritten, 500)}`;
+  const text = `A hook changed this call to: ${summarizeCall(await hideSecretsIn(rewritten, [], context), 500)}`;
   await context.transact((tx) => tx.transcripts.append(context.agentId, tx.now(), { kind: "log", text }));
   return rewritten;
 }

@@ -8,6 +8,7 @@ import type { CallContext } from "../core/calls/tool.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
 import type { Services } from "../core/supervisor/services.ts";
+import { hideSecretsIn } from "../permissions/secret-values.ts";
 import { execute, unanswered } from "./execute.ts";
 import { pathAsSeen } from "./location.ts";
 import { claudeTypeName, type ToolUse } from "./tool-uses.ts";
@@ -119,7 +120,7 @@ export class HookRunner {
     const input = { ...this.commonFields(hook, context), hook_event_name: hook.event, ...fields };
     const whole = hook.fingerprint ? withSecrets(hook, this.lookup()) : hook;
     const verdict = whole
-      ? verdictOf(whole, await execute(whole, `${JSON.stringify(input)}\n`, context))
+      ? await withoutSecrets(verdictOf(whole, await execute(whole, `${JSON.stringify(input)}\n`, context)), context)
       : verdictOf({ ...hook, failsClosed: true }, unanswered(LOST_SECRET));
     for (const text of verdict.warnings) await context.transact((tx) => this.warn(tx, text));
     return { ...invocation, ...verdict };
@@ -138,6 +139,11 @@ export class HookRunner {
       ...(!this.isRoot && { agent_id: id, agent_type: claudeTypeName(type) }),
     };
   }
+}
+
+/** A call's new input is for its tool, which needs the real values. */
+async function withoutSecrets({ input, ...said }: Verdict, context: CallContext): Promise<Verdict> {
+  return { ...(await hideSecretsIn(said, [], context)), input };
 }
 
 /** The same text names another script in another folder, and may answer otherwise outside the sandbox or given longer. */

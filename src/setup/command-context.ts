@@ -11,19 +11,21 @@ import { blanket } from "../config/rules.ts";
 import { loadSettings } from "../config/settings.ts";
 import type { AgentType } from "../config/types.ts";
 import { inheritedFrom, profileOf } from "../core/agents/profile.ts";
+import type { ToolContext } from "../core/calls/tool.ts";
 import type { Context, User } from "../core/operations/operation.ts";
 import type { Agent } from "../core/store/agents.ts";
 import { authorityOf, withPolicy } from "../core/tree/profiles.ts";
 import { programEnv } from "../models/program-env.ts";
 import type { PermissionContext } from "../permissions/access.ts";
 import { judge } from "../permissions/judge.ts";
+import { hideSecrets } from "../permissions/secret-values.ts";
 import { runCommand } from "../tools/command.ts";
 import { locate } from "../tools/paths.ts";
 
 export const COMMAND_NEEDS = ["environments", "workspaces", "host"] as const;
 type CommandContext = Context<User, (typeof COMMAND_NEEDS)[number]>;
-type ScopeAndEnv = Pick<PermissionContext, "scope" | "env">;
-type Reader = PermissionContext & { signal: AbortSignal; hooks: Hook[] };
+type ScopeAndEnv = Pick<ToolContext, "scope" | "env" | "envWithKeys">;
+type Reader = PermissionContext & ScopeAndEnv & { signal: AbortSignal; hooks: Hook[] };
 
 /** Who will read the prompt: an agent or else a new root, and the types that the user and the command name for it. */
 interface Recipient {
@@ -78,6 +80,7 @@ function scopeOfAgent({ workspaces, environments }: CommandContext, agent: Agent
   return {
     scope: workspaces.scopeOf(agent),
     env: workspaces.envOf(agent, environments.programEnvOf(agent.rootId)),
+    envWithKeys: environments.envWithKeysOf(agent.rootId),
   };
 }
 
@@ -85,7 +88,7 @@ function scopeOfNewRoot(lookup: ConfigLookup, temp: string, sandbox: boolean): S
   const { folder: directory, home } = lookup;
   const root = projectOf(directory);
   const folders = { directory, root, checkout: root, isolated: false, isRoot: true, relatives: () => [] };
-  return { scope: { ...folders, temp, home, sandbox }, env: programEnv(lookup) };
+  return { scope: { ...folders, temp, home, sandbox }, env: programEnv(lookup), envWithKeys: lookup.env };
 }
 
 /** Hooks run only for an agent's own calls, so what one of them would see is left to the agent. */
@@ -114,10 +117,11 @@ async function attach(mention: string, reader: Reader): Promise<string[]> {
   if (isHooked("Read", reader)) return [];
   const file = await locate(mention, reader);
   const [target] = (await reader.host.resolvePaths({ paths: [file.path] })).paths;
-  if (!target?.exists || (await judge([{ kind: "read", path: file.path }], reader)).action !== "allow") return [];
+  const access = { kind: "read", path: file.path } as const;
+  if (!target?.exists || (await judge([access], reader)).action !== "allow") return [];
   try {
     const page = await reader.host.read({ ...file, range: { offset: 1, column: 1 } }, reader.signal);
-    return page.images ? [] : [`The contents of ${mention}:\n${page.text}`];
+    return page.images ? [] : [`The contents of ${mention}:\n${await hideSecrets(page.text, [access], reader)}`];
   } catch (error) {
     if (error instanceof Refusal) return [`${mention} is not attached. ${error.message}`];
     throw error;

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { secretValuesOf } from "../../src/config/secret-values.ts";
 import { has } from "../support/needs.ts";
 import { call, parts, Scene } from "../support/scene.ts";
-import { bash, doing, resultsOf } from "./support.ts";
+import { bash, doing, resultsOf, waiting } from "./support.ts";
 
 const ENV_FILES = {
   ".env": "\ufeffSTRIPE_KEY='live4f9a8b7c6d'\r\nexport DB_PASSWORD=swordfish # weak\r\nPORT=3000\r\n",
@@ -92,6 +92,105 @@ test("a value that the project's own source has is shown and can be edited, unli
     expect.stringContaining("[secret API_KEY] DB_PASSWORD=[secret DB_PASSWORD]"),
   ]);
   expect(scene.read("app.js")).toContain("?? missing()");
+});
+
+test("a generated value is hidden even where it was committed, or pasted into a template", async () => {
+  const byWord = { ROOT: doing([call("read", { path: "app.js" }), call("read", { path: ".env.example" })]) };
+  await using scene = sceneWith(byWord, { "app.js": 'pay("live4f9a8b7c6d")', ".env.example": "K=live4f9a8b7c6d" });
+  await scene.coppice("run", "ROOT");
+  expect(resultsOf(scene, "ROOT")).toEqual([
+    expect.stringContaining('pay("[secret STRIPE_KEY]")'),
+    expect.stringContaining("K=[secret STRIPE_KEY]"),
+  ]);
+});
+
+test("a value is hidden in base64 at any alignment, in hex, and escaped for a URL or for JSON", async () => {
+  const value = `k9/Zq+"é&x ${"Lm2Rt7Yp1~?>".repeat(6)}`;
+  const bytes = (before) => Buffer.from(`${before}${value}\n`);
+  const spellings = [
+    ...["", "a", "me", "me:"].map((before) => bytes(before).toBase64()),
+    bytes("").toBase64({ alphabet: "base64url" }),
+    bytes("x").toBase64().replace(/.{76}/g, "$&\n"),
+    encodeURIComponent(bytes("").toBase64()),
+    bytes("").toHex().replace(/.{60}/g, "$&\n"),
+    bytes("").toHex().toUpperCase(),
+    encodeURIComponent(value),
+    encodeURIComponent(value).replaceAll("%2F", "/"),
+    new URLSearchParams({ value }).toString(),
+    JSON.stringify(value),
+    JSON.stringify(value).replace("/", "\\/").replace("é", "\\u00e9").replace("&", "\\u0026"),
+  ];
+  await using scene = sceneWith({ ROOT: doing(spellings.map((_, at) => bash(`cat ${at}.log`))) });
+  for (const [at, text] of spellings.entries()) scene.write(`${at}.log`, text);
+  await scene.spawn(["run", "ROOT"], { env: { API_TOKEN: value } }).done;
+  expect(resultsOf(scene, "ROOT")).toEqual(
+    spellings.map(() => expect.stringMatching(/^.{0,6}\[secret API_TOKEN\].{0,9}\n\[Each/)),
+  );
+});
+
+test("diffs, requests and what hooks say hold no secret", async () => {
+  const hook = (command) => [{ matcher: "Edit", hooks: [{ type: "command", command }] }];
+  const context = `{"hookSpecificOutput": {"additionalContext": "key is %s"}}`;
+  const edits = [
+    call("edit", { path: "out.log", old: "before", new: "after" }),
+    call("edit", { path: ".env", old: "3000", new: "4000" }),
+  ];
+  const byWord = {
+    ROOT: [
+      { calls: [call("agent", { task: "CHILD", name: "kid" })] },
+      { text: "Waiting." },
+      { calls: [call("agent_merge", { target: "kid", dryRun: true }), ...edits] },
+      { text: "Done." },
+    ],
+    CHILD: doing(call("edit", { path: "out.log", old: "before", new: "child" })),
+  };
+  await using scene = sceneWith(byWord);
+  scene.write("out.log", "live4f9a8b7c6d\nbefore\n");
+  const hooks = {
+    PreToolUse: hook(`printf '${context}' "$(head -1 out.log)"`),
+    PostToolUse: hook("head -1 out.log >&2; exit 1"),
+  };
+  scene.write(`${scene.env.HOME}/.claude/settings.json`, JSON.stringify({ hooks }));
+
+  const target = await scene.start("ROOT");
+  const [request] = await waiting(scene);
+  await scene.coppice("answer", request.id, "once");
+  await scene.client.call("wait", { target });
+
+  expect(request.ask.detail).toMatch(/\[secret STRIPE_KEY\].*\+PORT=4000/s);
+  expect(resultsOf(scene, "ROOT")[1]).toContain(" [secret STRIPE_KEY]\n-before\n+child");
+  expect(JSON.stringify(scene.requestsOf("ROOT"))).toContain("key is [secret STRIPE_KEY]");
+  expect(leaked(scene, IN_FILES)).toEqual([]);
+});
+
+test("the user's own commands show a secret to the user alone", async () => {
+  const env = { OPENAI_API_KEY: "provider5f6e7d8c" };
+  await using scene = sceneWith(
+    { ROOT: [{ text: "Seen." }, { text: "Seen." }] },
+    { ".claude/commands/look.md": "ROOT !`cat out.log` @out.log" },
+  );
+  scene.write("out.log", "live4f9a8b7c6d provider5f6e7d8c");
+  await scene.spawn(["run", "/look"], { env }).done;
+  const [{ id: target }] = await scene.json("list");
+
+  const events = await Array.fromAsync(scene.client.stream("runCommand", { target, command: "cat out.log .env" }));
+  await scene.spawn(["run", "--continue", "Go on."], { env }).done;
+
+  expect(events.at(-1).output).toContain("live4f9a8b7c6d");
+  const sent = JSON.stringify(scene.requestsOf("ROOT").at(-1).body);
+  expect(sent.match(/\[secret STRIPE_KEY\] \[secret OPENAI_API_KEY\]/g)).toHaveLength(3);
+  expect(leaked(scene, [...IN_FILES, env.OPENAI_API_KEY])).toEqual([]);
+});
+
+test("while a .env file is too large to learn, no output is shown, and other large files do no harm", async () => {
+  await using scene = sceneWith({ ROOT: doing(call("read", { path: "out.log" })) });
+  scene.write("out.log", "big1a2b3c4d5e");
+  scene.write("data.env.json", `[${"0,".repeat(9 << 20)}0]`);
+  expect((await scene.coppice("run", "ROOT")).stdout).toContain("big1a2b3c4d5e");
+  scene.write(".env.big", `BIG_KEY=big1a2b3c4d5e\n${"#".repeat(17 << 20)}`);
+  expect((await scene.coppice("run", "ROOT")).stdout).toMatch(
+    /^\[This is not shown: .*\.env\.big is larger than 16 MiB/,
+  );
 });
 
 const COMMIT = "541b6f9aeada9fc30de9c5a7e086dbfc1c6fcdc7";

@@ -2,6 +2,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
+import { hideSecretsInPreview } from "../../permissions/secret-values.ts";
 import type { Ask } from "../store/requests.ts";
 import type { Review } from "./interceptor.ts";
 import type { CallContext } from "./tool.ts";
@@ -24,12 +25,14 @@ export async function authorize(
   if (!askBecause && (!asked || isApproved)) return;
 
   const reason = [askBecause && oneLine(askBecause, 500), asked?.reason].filter(Boolean).join("; ");
+  const shown = await preview();
+  const isEdit = accesses.some(({ kind }) => kind === "edit") && !accesses.some(({ kind }) => kind === "command");
   // No grant would keep the review from asking again, so "always" has nothing to store.
   const ask: Ask = {
     kind: "permission",
     tool,
     reason,
-    detail: await preview(),
+    detail: isEdit ? await hideSecretsInPreview(shown, context) : shown,
     grants: askBecause ? [] : grants,
     personOnly,
   };

@@ -6,7 +6,7 @@ import { parseInput } from "../../base/input.ts";
 import type { Call, Result } from "../../base/message.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
 import type { Access } from "../../permissions/access.ts";
-import { hideSecrets } from "../../permissions/secret-values.ts";
+import { hideSecretsIn, hideSecretsInOutput } from "../../permissions/secret-values.ts";
 import type { HeldOutput } from "../store/calls.ts";
 import { isCommit, type Returned } from "../store/store.ts";
 import type { Tx } from "../store/tables.ts";
@@ -139,7 +139,8 @@ async function judgeAndPerform(
   const preview = () => tool.preview?.(input, context) ?? JSON.stringify(input, null, 2);
   await authorize(tool.name, accesses, context, preview, review);
 
-  const call = { ...parsed.call, input };
+  // A hook may have put in a secret, which only the tool is to have.
+  const call = { ...parsed.call, input: input === parsed.input ? input : await hideSecretsIn(input, [], context) };
   // A spawn may be judged as an edit of the child's folder, and edits nothing itself.
   const edits = tool.writes(input) ? editsAmong(accesses, context) : [];
   const { output, thrown } = await performCall({ tool, input, accesses }, context, ledger).then(
@@ -163,7 +164,7 @@ async function performCall(
 /** A command's output is dealt with where it is run, since a job's and a check's do not come this way. */
 async function withoutSecrets(output: Returned<Answered>, accesses: Access[], context: CallContext) {
   if (isCommit(output) || accesses.some(({ kind }) => kind === "command")) return output;
-  return { ...output, text: await hideSecrets(output.text, accesses, context) };
+  return hideSecretsInOutput(output, accesses, context);
 }
 
 /** What an agent writes in its temporary folder is not its work. */

@@ -103,6 +103,10 @@ export class Environments {
     return { home: this.home, folder, env, trustedHash: this.tables.trust.hashOf(projectOf(folder)) };
   }
 
+  envWithKeysOf(rootId: string): Env {
+    return this.load(this.tables.trees.get(rootId).env).env;
+  }
+
   /** Its environment includes provider keys. */
   lookupOf(rootId: string): ConfigLookup {
     const { folder, env } = this.tables.trees.get(rootId);

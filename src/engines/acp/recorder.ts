@@ -5,7 +5,7 @@ import type { OpenCall } from "../../core/store/calls.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { finishCall, recordReply } from "../../core/tree/calls.ts";
-import { hideSecrets } from "../../permissions/secret-values.ts";
+import { hideSecretsInOutput } from "../../permissions/secret-values.ts";
 import type { WorkerCall } from "./calls.ts";
 
 const REPLY_CHARS_MAX = 8_000_000;
@@ -93,9 +93,8 @@ export class Recorder {
     if (refusal) this.open(call);
     else this.start(call);
     this.enqueue(async () => {
-      const told = await call.toResult();
-      const text = refusal ?? (await hideSecrets(told.text, [], this.run.callContext(call.id)));
-      const result = { ...told, text, ...(refusal && { isError: true, exitCode: undefined }) };
+      const told = await hideSecretsInOutput(await call.toResult(), [], this.run.callContext(call.id));
+      const result = { ...told, ...(refusal && { text: refusal, isError: true, exitCode: undefined }) };
       // ACP does not tie a call to its MCP request, so a result is matched to an agent by the id in it.
       const agentId = call.ourTool && result.text.match(/\w+/g)?.find((word) => this.subjects.has(word));
       await this.run.transact((tx, agent) =>

@@ -8,6 +8,7 @@ import { resolveRecipient } from "../../core/tree/addresses.ts";
 import { label } from "../../core/tree/envelope.ts";
 import { deliver } from "../../core/tree/mail.ts";
 import { authorityOf } from "../../core/tree/profiles.ts";
+import { hideSecrets } from "../../permissions/secret-values.ts";
 import { ownerOf, requireFolder } from "../files.ts";
 import { freeIfDone, save, withFiles } from "../worktrees.ts";
 
@@ -57,19 +58,22 @@ async function runAndRecord(
   if (!read.traitsOf(agent).converses)
     throw new Refusal("not_addressable", `${label(agent)} takes no messages. Choose an agent that does.`);
   environments.requireSecrets(agent.rootId, "The command");
-  const { exitCode, output } = await withFiles(deps, agent.rootId, agent.workspace.root, async () => {
+  const { exitCode, output, text } = await withFiles(deps, agent.rootId, agent.workspace.root, async () => {
     requireFolder(deps, agent);
     const scope = workspaceManager.scopeOf(agent);
     const { directory, temp, home, root } = scope;
-    // It has no provider key, since its output is stored.
     const env = workspaceManager.envOf(agent, environments.programEnvOf(agent.rootId));
     const authority = authorityOf(read.profiles.get(agent.profile));
-    return workspaceManager
-      .hostOf(agent, { agentId: agent.id, scope, authority, env, signal })
+    const envWithKeys = environments.envWithKeysOf(agent.rootId);
+    const context = { agentId: agent.id, scope, authority, env, envWithKeys, signal };
+    const host = workspaceManager.hostOf(agent, context);
+    const ran = await host
       .run({ command, directory, temp, home, env, timeoutMs: TIMEOUT_MS }, signal, onOutput)
       .finally(() => workspaceManager.releaseHost(agent, root));
+    // The person sees the output as it is.
+    return { ...ran, text: await hideSecrets(ran.output.trimEnd(), [], { ...context, host }) };
   });
-  const mail = { kind: "command", command, exitCode, text: output.trimEnd() } as const;
+  const mail = { kind: "command", command, exitCode, text } as const;
   await transact((tx) => deliver(tx, tx.agents.get(agent.id), mail, "quiet"));
   const owner = ownerOf(deps, agent.workspace.root);
   if (owner) {
