@@ -43,6 +43,7 @@ test("a narrowing that would cost more cache than it saves waits until the cache
 
   const asked = await after(world, NARROW);
   expect(asked.results[0]).toContain("log 39 of");
+  expect(asked.results.at(-1)).toMatch(/^Done: .* go on seeing the other lines .* Do not repeat this call/);
 
   asked.say("Done.");
   await world.settle();
@@ -54,6 +55,7 @@ test("a narrowing that would cost more cache than it saves waits until the cache
 test.each([
   [{}, "selects nothing"],
   [{ from: " \n" }, "selects nothing"],
+  [{ from: "1200", to: "1300" }, "quotes, not line numbers"],
   [{ from: "not there" }, "nothing was changed"],
   [{ from: "log 12 of", to: "log 3 of" }, "does not have `to`"],
   [{ from: "log 12 of", address: "#1" }, "nothing was changed"],

@@ -14,18 +14,25 @@ import { replayedHistory } from "./window.ts";
 const input = z.strictObject({
   action: z.enum(["compact", "narrow", "correct"]),
   reason: z.string().trim().min(1).max(1000),
-  from: z.string().max(10_000).optional().describe("Exact words: in the first line to keep, or yours to correct"),
-  to: z.string().max(10_000).optional().describe("Words in the last line to keep"),
-  text: z.string().trim().max(10_000).optional().describe("The correction"),
-  address: field.word.optional().describe("Default: the latest match"),
+  from: z
+    .string()
+    .max(10_000)
+    .optional()
+    .describe("A quote. narrow: from the first line to keep. correct: from your reply"),
+  to: z.string().max(10_000).optional().describe("narrow: a quote from the last line to keep"),
+  text: z.string().trim().max(10_000).optional().describe("correct: what is true instead"),
+  address: field.word.optional().describe("ID#12. Default: the latest entry with the quote"),
 });
 type Input = z.infer<typeof input>;
 
 const TOOL = "context";
+/** A model that still sees the whole result would take the call to have failed. */
+const DELAY =
+  "You may go on seeing the other lines for a while, because dropping them early would spoil the prompt cache. Do not repeat this call.";
 
 export const contextTool = agentOperation({
   summary:
-    "Compact your history at a good moment, narrow an old tool result to the lines that you need, or correct something that you said.",
+    "compact: summarize your older steps. narrow: keep only some lines of an earlier tool result. correct: fix something that you said.",
   input,
   run:
     ({ caller }, given) =>
@@ -50,10 +57,10 @@ function narrow(tables: Tables, agentId: string, given: Input): Output {
   const start = text.lastIndexOf("\n", first) + 1;
   const lineEnd = text.indexOf("\n", Math.max(first + from.length, last + (to?.length ?? 0)) - 1);
   const end = lineEnd < 0 ? text.length : lineEnd;
-  const kept = `Keeping ${end - start} of the ${text.length} characters of ${addressOf(entry)}.`;
+  const kept = `Done: ${addressOf(entry)} will keep ${end - start} of its ${text.length} characters, and recall opens all of it.`;
   const others = text.includes(from, end) ? " `from` is also in a later line; to keep that too, narrow again." : "";
   return {
-    text: `${kept}${others} The rest goes when that saves more than it costs; recall still opens it.`,
+    text: `${kept}${others} ${DELAY}`,
     revision: { kind: "narrow", seq: entry.seq, start, end, reason },
   };
 }
@@ -89,8 +96,9 @@ function find(
     (entry) => entry.seq < stepSeq && isMeant(entry) && textIn(entry).includes(from),
   );
   if (found) return found;
+  const aboutNumbers = /^\d+$/.test(from.trim()) ? " `from` and `to` are quotes, not line numbers." : "";
   throw new Refusal(
     "not_found",
-    `No ${what}${address ? ` at ${quote(address)}` : ""} in the earlier steps of your context has those words, so nothing was changed. Quote them exactly.`,
+    `No ${what}${address ? ` at ${quote(address)}` : ""} in the earlier steps of your context has those words, so nothing was changed. Quote them exactly.${aboutNumbers}`,
   );
 }
