@@ -62,6 +62,10 @@ export function isGitHook(path: string, root: string, env: Env): boolean {
   return (GIT_HOOK.test(basename(path)) || isHuskys(folder)) && hookFoldersOf(root, env).includes(folder);
 }
 
+export function isHuskyInstalled(root: string, env: Env): boolean {
+  return hookFoldersOf(root, env).some((folder) => isHuskys(folder) && entryAt(folder));
+}
+
 /** The usual one is among them, since a hook there may be a link into the working tree. */
 function hookFoldersOf(root: string, env: Env): string[] {
   const home = userHome(env);

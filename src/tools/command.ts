@@ -7,7 +7,7 @@ import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
 import { hideSecrets, refusePlaceholders } from "../permissions/secret-values.ts";
 import { namesItsOwnPath } from "../permissions/sensitive-files.ts";
 import { Guard } from "./guard/guard.ts";
-import { sandboxHint } from "./sandbox-hints.ts";
+import { gitHooksHint, sandboxHint } from "./sandbox-hints.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
 const COMMAND_BYTES_MAX = 120_000;
@@ -74,7 +74,7 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   const takesTurns = !watcher && mayBeHeavy(command);
   const result = await host.run({ ...request, takesTurns }, signal, onOutput, watcher, context.onQueued);
   const disarmed = watcher || isPlainlyReadOnly(command) ? undefined : await guard?.review();
-  const hint = sandbox && sandboxHint(command, result, network);
+  const hint = sandbox && (gitHooksHint(command, result, context) ?? sandboxHint(command, result, network));
   const notes = [result.leftProcesses && LEFT_PROCESSES, disarmed, hint].flatMap((note) => (note ? `[${note}]` : []));
   const output = await hideSecrets(result.output, [{ kind: "command", command }], context);
   if (notes.length === 0) return { ...result, output };

@@ -1,6 +1,8 @@
 // When the sandbox is the likely cause of a failure, what the model may do about it.
 import type { CommandResult } from "../host/commands.ts";
+import type { PermissionContext } from "../permissions/access.ts";
 import { isPlainlyReadOnly } from "../permissions/read-only.ts";
+import { isHuskyInstalled } from "../permissions/sensitive-files.ts";
 
 const SEARCH_CHARS = 8000;
 
@@ -28,6 +30,8 @@ const NEEDS_LOGIN = /\bgit +push\b|\bgh +[a-z]|\b(npm|cargo) +publish\b|^ssh: /m
 const LOOPBACK = /\blocalhost\b|\b127\.0\.0\.1\b|\b0\.0\.0\.0\b|::1\b/;
 /** As in `npm install 2>&1 | tail`, whose exit code is that of `tail`. */
 const HIDES_FAILURE = /\|\s*(tail|head|tee|grep)\b|\|\|\s*(true|echo)\b|;\s*echo\b/;
+/** Installers of git hooks print this and exit with 0, so that they never fail the install of a package. */
+const HOOKS_NOT_INSTALLED = /could not lock config file|(EROFS|read-only file system).{0,200}\.git\/hooks\//i;
 
 const HINTS = {
   offline: "The sandbox has no network. If the command needs it, repeat it with `network: true`, which asks the user.",
@@ -52,6 +56,22 @@ export function sandboxHint(command: string, result: CommandResult, network: boo
       : ((network ? undefined : networkCause(command, { ...result, output })) ?? filesCause(output));
   if (cause === "offline" && NEEDS_LOGIN.test(`${command}\n${output}`)) return HINTS.publish;
   return cause && HINTS[cause];
+}
+
+/** For a command that succeeded, though it could not turn the project's git hooks on. */
+export function gitHooksHint(
+  command: string,
+  { exitCode, output }: CommandResult,
+  { scope, env }: Pick<PermissionContext, "scope" | "env">,
+): string | undefined {
+  if (exitCode !== 0 || !HOOKS_NOT_INSTALLED.test(output.slice(-SEARCH_CHARS))) return undefined;
+  if (isPlainlyReadOnly(command)) return undefined;
+  const cause = "Git's settings and hooks are read-only in the sandbox";
+  if (isHuskyInstalled(scope.root, env)) return `${cause}. Husky's hooks are on already, so that error does no harm.`;
+  const advice = scope.isolated
+    ? "A merge would not carry them, so if your task needs them, report that the user must run their installer after the merge."
+    : "If the task needs them, run only their installer, such as `npx husky`, with `unsandboxed: true`, which asks the user. Otherwise tell the user that they are off.";
+  return `${cause}, so no git hooks were turned on. ${advice}`;
 }
 
 /** A command that seems to have succeeded gets a hint only for the surest signs. */

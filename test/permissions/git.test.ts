@@ -59,6 +59,19 @@ describe.if(has("sandbox"))("a root's git", () => {
     place.write("project/prepare", "git config core.hooksPath .husky/_ || exit 0; echo new > .husky/_/h");
     place.git("config", "core.hooksPath", ".husky/_");
     expect((await place.root.run("git checkout -q feature && sh prepare")).exitCode).toBe(0);
+    expect((await place.root.run("sh prepare")).output).toContain("hooks are on already");
+  });
+
+  test.each([
+    ["Husky", "git config core.hooksPath .husky/_; exit 0"],
+    ["an installer that writes hooks", "node -e 'fs.writeFileSync(`.git/hooks/pre-commit`, ``)' 2>&1 | grep EROFS"],
+  ])("says why %s turned no hooks on, and what to do", async (_, installer) => {
+    using place = cloned();
+    place.write("project/prepare", installer);
+    expect(await place.root.run("sh prepare")).toMatchObject({
+      exitCode: 0,
+      output: expect.stringMatching(/no git hooks were turned on\. .*`unsandboxed: true`/),
+    });
   });
 
   test("updates submodules that are current, and says how to update others", async () => {
