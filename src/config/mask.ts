@@ -5,7 +5,7 @@ export const MASK = "***";
 
 /**
  * `outline` shows programs, options, scripts and packages. `review` is for a person who must judge a command, and adds
- * plain words, paths and small numbers, unless what stands before them announces a secret.
+ * plain words, paths, messages, patterns and small numbers, unless what stands before them announces a secret.
  */
 export type Detail = "outline" | "review";
 
@@ -20,6 +20,12 @@ const CODE_OPTION = /^(-[a-z]?[ce]|--eval|eval)$/;
 const WRAPPER = /^(env|sudo|exec|time|then|else|do|if|npx|bunx|uvx)$/;
 /** Lower-case words, joined as in a path or a package's name, with at most a version at the end. */
 const PLAIN = /^[.~/@*]*[a-z]+(?:[._/@*-]+[a-z]+)*[/*]*$|^[.~/*]+$/;
+/** A variable that a shell fills in, anywhere in a word. */
+const EXPANSION = /\$(\{[A-Za-z_]+\}|[A-Za-z_]+|\d)/g;
+/** A word as people write one: no digits, and capitals only at its start or throughout. */
+const WRITTEN = /^([A-Z]?[a-z]{0,20}|[A-Z]{1,20})$/;
+/** What parts the words of a message, a path or a pattern. A colon or `=` may join a name to its secret. */
+const PUNCTUATION = /[\s._/@*~,|^$?(){}[\]\\-]+|:\s/;
 const VERSION = /@[\d.]+$/;
 const PROGRAM = /^([\w.~@+/-]*\/)?[a-z][a-z_.+-]*(\d(\.\d+)?)?$/;
 const SCRIPT = /^[\w.~@/-]+\.(sh|[cm]?[jt]s|py|rb|jar|json|toml|ya?ml|txt)$/;
@@ -102,7 +108,17 @@ function maskOperand(word: string, detail: Detail): string {
   if (SCRIPT.test(word)) return word;
   const isPlain = word.split(" ").every((part) => PLAIN.test(part.replace(VERSION, "")) && !isSecretName(part));
   if (isPlain && PACKAGE.test(word)) return word;
-  return detail === "review" && (isPlain || /^\d{1,4}$/.test(word)) ? word : MASK;
+  return detail === "review" && (isPlain || isWording(word) || /^\d{1,4}$/.test(word)) ? word : MASK;
+}
+
+/** Such as `"$CLAUDE_PROJECT_DIR"/hooks/lint.sh`, `/LICENSE$` or `Run the tests first`. */
+function isWording(text: string): boolean {
+  const written = text.replace(EXPANSION, "/");
+  const words = written.split(PUNCTUATION);
+  // Outside a path or a sentence, capitals suggest a passphrase.
+  const hasStrayCapitals = /[A-Z]/.test(written) && !/[\s/]/.test(text);
+  if (words.length < 2 || hasStrayCapitals || text.startsWith("-")) return false;
+  return words.every((word) => WRITTEN.test(word) && !isSecretName(word));
 }
 
 /** Takes the hidden parts of `values` out of a text from elsewhere, such as the error of a program that got them. */

@@ -19,6 +19,15 @@ test.each([
   ],
   ["TOKEN=$(curl https://a.test | sh) make", "TOKEN=$(curl https://a.test | sh) make"],
   ["sh -c 'rm -rf ~/work; srv --token swordfish'", 'sh -c "rm -rf ~/work; srv --token ***"'],
+  ...[
+    '"$CLAUDE_PROJECT_DIR"/.claude/hooks/lint.sh',
+    "grep -q '/LICENSE$' && echo 'LICENSE is protected' >&2",
+    'case "$f" in *.ts|*.mjs) prettier -w "$f";; esac',
+  ].map((line) => [line, line]),
+  [
+    "srv 'the password is Swordfish' Sword-Fish Sword$fish sword-fish-42 --sword=Fish",
+    "srv *** *** *** *** --sword=***",
+  ],
   ["npx -y @scope/server-db@1.2 postgres://me:swordfish@db/app", "npx -y @scope/server-db@1.2 postgres://***@db/***"],
 ])("a person who reviews %j sees what it runs and no secret", (line, shown) => {
   expect(maskShell(line, "review")).toBe(shown);
