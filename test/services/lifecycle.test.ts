@@ -17,6 +17,9 @@ async function serving() {
   return Object.assign(world, { told: told.news, view, isRunning, service: (await view()).services[0] });
 }
 
+const noticesAboutServices = (world) =>
+  world.mailOf("root").flatMap(({ text }) => (text?.startsWith('The service "server"') ? [text] : []));
+
 test("a service outlasts its agent's outcome, which names it, and keeps the agent on the lists", async () => {
   await using world = await serving();
   expect(world.told).toContain(`Its service ${world.service.id} "server" is still running`);
@@ -46,6 +49,19 @@ test("a parent may stop its child's service", async () => {
   await world.next("root");
   await world.settle();
   expect(world.isRunning()).toBe(false);
+  expect(noticesAboutServices(world)).toEqual([]);
+});
+
+test.each([
+  ["was ended by the user", (world) => world.do("stop", { target: world.service.id })],
+  ["was ended after 4 hours", (world) => world.clock.advance(4 * HOUR_MS)],
+  ["is gone, since Coppice restarted", (world) => world.restart()],
+])("a parent that was given its link is told that it %s, and is not woken", async (fate, end) => {
+  await using world = await serving();
+  await end(world);
+  await world.settle();
+  expect(noticesAboutServices(world)).toEqual([expect.stringContaining(`"kid" ${fate}`)]);
+  expect(world.agent("root").state).toBe("idle");
 });
 
 test("it ends after four hours in which its agent has not worked", async () => {

@@ -38,6 +38,16 @@ test("every file has a row that says what became of it", async () => {
   expect(await hub.overflows()).toBe(false);
 });
 
+test("a merge reminds the person to install what the child added", async () => {
+  await using team = new Team();
+  await team.lead([child("w", [write("package.json", "{}\n")]), WAIT]);
+  await using hub = await openAt(team, "w", "Changes");
+  await shows(hub, "not yet merged");
+  await hub.press("Merge");
+  await shows(hub, "Dependencies need installing");
+  expect(team.has("package.json")).toBe(true);
+});
+
 test("a root's last turn is undone and put back from its changes", async () => {
   await using team = new Team();
   await team.lead([write("a.txt", "made\n")]);

@@ -79,12 +79,12 @@ test.if(browser && has("bubblewrap"))(
     const [, , blue] = kids;
     expect((await scene.coppice("logs", blue.services[0].id)).stdout).toContain("ready in");
     expect((await scene.coppice("list")).stdout).toContain(blue.services[0].urls[0]);
-    await scene.client.call("merge", { target: "blue" });
+    expect((await scene.client.call("merge", { target: "blue" })).message).toMatch(/Its service ".*vite.*" was ended/);
     await until(() => !existsSync(blue.workspace.directory));
     await expect(fetch(blue.services[0].urls[0])).rejects.toThrow();
 
     await scene.killDaemon();
-    expect((await scene.coppice("list")).stdout).toMatch(/red +gone since Coppice restarted/);
+    expect((await scene.coppice("list")).stdout).toMatch(/red +service ended by a restart/);
   },
   120_000,
 );

@@ -7,7 +7,7 @@ import { resolveOwn } from "../tree/addresses.ts";
 import { describeOutcome, envelope, label } from "../tree/envelope.ts";
 import { senderOf } from "../tree/mail.ts";
 import { lastOutcome } from "../tree/outcomes.ts";
-import { endService, removeJob } from "../tree/services.ts";
+import { endService, removeJob, tellParentOfEnd } from "../tree/services.ts";
 import * as rules from "../tree/stop.ts";
 import * as field from "./fields.ts";
 import { type Context, sharedOperation } from "./operation.ts";
@@ -69,6 +69,7 @@ export const stop = sharedOperation({
       if (job?.kind === "service") {
         const { id } = resolveOwn(tx, caller, job.agentId);
         endService(tx, job, caller.kind === "user" ? "by the user" : "by your parent");
+        if (caller.kind === "user") tellParentOfEnd(tx, job, "was ended by the user");
         return { id, stopped: [], quiet: [], services: [summaryOfService(job)] };
       }
       const agent = resolveOwn(tx, caller, input.target);

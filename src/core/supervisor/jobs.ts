@@ -3,7 +3,7 @@ import { messageOf } from "../../base/refusal.ts";
 import type { Background, ServiceObserver } from "../calls/tool.ts";
 import type { Job } from "../store/jobs.ts";
 import { finishJob } from "../tree/jobs.ts";
-import { endService, idleDeadlineOf, SERVICE_IDLE_HOURS } from "../tree/services.ts";
+import { endService, idleDeadlineOf, SERVICE_IDLE_HOURS, tellParentOfEnd } from "../tree/services.ts";
 import type { CoreServices } from "./core-services.ts";
 import { persist } from "./persist.ts";
 
@@ -108,7 +108,10 @@ export class JobProcesses {
     while (!signal.aborted && leftMs() > 0) await sleep(clock, leftMs(), signal);
     if (signal.aborted) return;
     await persist(this.services, job.agentId, signal, (tx) => {
-      if (tx.jobs.find(job.id)) endService(tx, job, `after ${SERVICE_IDLE_HOURS} hours without use`);
+      if (!tx.jobs.find(job.id)) return;
+      const cause = `after ${SERVICE_IDLE_HOURS} hours without use`;
+      endService(tx, job, cause);
+      tellParentOfEnd(tx, job, `was ended ${cause}`);
     });
   }
 }

@@ -4,7 +4,7 @@ import type { Job } from "../store/jobs.ts";
 import type { Tx } from "../store/tables.ts";
 import { quote } from "./envelope.ts";
 import { finishJob } from "./jobs.ts";
-import { endService } from "./services.ts";
+import { endService, tellParentOfEnd } from "./services.ts";
 
 const NO_EDITS: Rule[] = [{ tool: "edit", pattern: "*", action: "deny" }];
 
@@ -53,7 +53,10 @@ function endUnbound(tx: Tx, jobs: Job[], before: Profile, after: Profile): void 
   const cause = "because the user has narrowed what you may read or edit. Start it again if it is still needed";
   for (const job of jobs) {
     if (job.kind === "job") finishJob(tx, job.id, { text: `The job ${quote(job.command)} was ended ${cause}.` });
-    else if (bindsServices) endService(tx, job, cause);
+    else if (bindsServices) {
+      endService(tx, job, cause);
+      tellParentOfEnd(tx, job, "was ended, because the user has narrowed what it may read or edit");
+    }
   }
 }
 

@@ -1,7 +1,7 @@
 // A service outlasts its agent's runs, and keeps that agent's workspace in use until it ends.
 import type { Job } from "../store/jobs.ts";
 import type { Tables, Tx } from "../store/tables.ts";
-import { quote } from "./envelope.ts";
+import { label, quote } from "./envelope.ts";
 import { notify } from "./mail.ts";
 import { isBusy } from "./states.ts";
 
@@ -21,6 +21,16 @@ export function removeJob(tx: Tx, job: Job): void {
 export function endService(tx: Tx, service: Job, cause: string): void {
   removeJob(tx, service);
   notify(tx, service.agentId, `Your service ${service.id} ${quote(service.command)} was ended ${cause}.`);
+}
+
+/**
+ * The agent's last outcome gave its parent the service's link, which the parent would otherwise pass on to the user. An
+ * agent that is at work says in its next outcome what still runs. `fate` completes "The service ...".
+ */
+export function tellParentOfEnd(tx: Tx, service: Job, fate: string): void {
+  const agent = tx.agents.get(service.agentId);
+  if (!agent.parentId || isBusy(agent.state)) return;
+  notify(tx, agent.parentId, `The service ${quote(service.command)} of your child ${label(agent)} ${fate}.`);
 }
 
 /** Ends all of an agent's services, and forgets those that were lost. Returns those that were running. */
@@ -44,6 +54,7 @@ export function loseServices(tx: Tx): void {
       agentId,
       `Your service ${id} ${quote(command)} is gone, since Coppice restarted. Start it again if it is needed.`,
     );
+    tellParentOfEnd(tx, service, "is gone, since Coppice restarted. If it is needed, ask the child to start it again");
   }
 }
 

@@ -17,7 +17,7 @@ export function serviceRows(agents: AgentView[]): ServiceRow[] {
   return agents.flatMap((agent) =>
     [...agent.services, ...agent.lostServices].map((service) => {
       const isLost = agent.lostServices.includes(service);
-      const standing = isLost ? "gone since Coppice restarted" : "no open port";
+      const standing = isLost ? "service ended by a restart" : "no open port";
       return { ...service, agent, command: oneLine(service.command, 60), isLost, standing };
     }),
   );

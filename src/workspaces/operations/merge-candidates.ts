@@ -1,7 +1,9 @@
 // What each child brings to a merge, and what rules it out before anything is planned.
 import { Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../../core/store/agents.ts";
+import type { Job } from "../../core/store/jobs.ts";
 import { label } from "../../core/tree/envelope.ts";
+import { runningServicesOf } from "../../core/tree/services.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { sourceOf } from "../files.ts";
 import { baseSharedWith, hasResolved } from "../rules.ts";
@@ -19,6 +21,8 @@ export interface Candidate {
   changesFrom: Map<string, Change[]>;
   /** Conflicts from before that it has not resolved. */
   unresolved?: Conflict;
+  /** Those that run before the merge. */
+  services: Job[];
 }
 
 /** Refuses if `work` is not what a person was `shown`. */
@@ -40,7 +44,8 @@ export async function readCandidate(deps: WorkspaceDeps, child: Agent, queue: Ag
       changes.filter(({ path }) => !strayed.has(path)),
     );
   }
-  return { child, work, changesFrom, unresolved: await unresolvedIn(deps, child, work) };
+  const services = runningServicesOf(deps.store.read, child.id);
+  return { child, work, changesFrom, services, unresolved: await unresolvedIn(deps, child, work) };
 }
 
 async function unresolvedIn(deps: WorkspaceDeps, child: Agent, work: Work): Promise<Conflict | undefined> {

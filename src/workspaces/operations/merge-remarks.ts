@@ -1,5 +1,5 @@
 // The answers of a merge that take a look at the work.
-import { label } from "../../core/tree/envelope.ts";
+import { label, quote } from "../../core/tree/envelope.ts";
 import { isBusy } from "../../core/tree/states.ts";
 import { caveatsOf, nameChanges } from "../facts.ts";
 import { ownerOf, sourceOf } from "../files.ts";
@@ -24,11 +24,15 @@ export async function describeStep(
   const { candidate, changed, hunks } = step;
   const files = pathsOf(changed);
   const { child } = candidate;
-  const besides = dependencyNote(files) + (await remarks(context, into, candidate));
+  const reminders = dependencyNote(files) + serviceNote(context, candidate);
+  const besides = reminders + (await remarks(context, into, candidate));
   if (files.length === 0)
     return answer(child, "nothing", `The changes of ${label(child)} are there already.${besides}`);
   const merged = `Merged ${label(child)}, changing ${await describeChanges(context, changed)}`;
-  if (!hunks) return answer(child, "merged", `${merged}${isChecked ? " The check passed." : ""}${besides}`, { files });
+  if (!hunks) {
+    const message = `${merged}${isChecked ? " The check passed." : ""}${besides}`;
+    return answer(child, "merged", message, { files, reminders: reminders.trim() || undefined });
+  }
   const conflicts = [...new Set(pathsOf(hunks))];
   const next = `Resolve the conflict markers in ${named(conflicts)}, then test: no check has run on this.`;
   return answer(child, "markers", `${merged} ${next}${besides}${describeHunks(hunks)}`, { files, conflicts });
@@ -67,6 +71,14 @@ export async function describeDryRun(
     conflicts: conflict?.files ?? [],
     patch,
   });
+}
+
+/** Its outcome gave a link, which no longer answers. */
+function serviceNote({ workspaceManager }: MergeContext, { services }: Candidate): string {
+  const ended = services.filter(({ id }) => !workspaceManager.deps.store.read.jobs.find(id));
+  return ended
+    .map(({ command }) => ` Its service ${quote(command)} was ended, so run the app from the merged files.`)
+    .join("");
 }
 
 /** It ends the sentence. */

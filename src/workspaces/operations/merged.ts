@@ -27,6 +27,8 @@ export interface Merged {
   files: string[];
   conflicts: string[];
   message: string;
+  /** The sentences of `message` that say what to do now that the work is in. */
+  reminders?: string;
   /** Of a conflict: whether the child could resolve it. */
   canHandBack?: boolean;
   /** Of a dry run. */

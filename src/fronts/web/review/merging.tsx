@@ -39,9 +39,11 @@ export function useMerge(agent: AgentView) {
 
 /** Resolves with whether the work is in. */
 async function merge(agent: AgentView, review: Review, keep: (failed?: FailedCheck) => void): Promise<boolean> {
-  const { status, message, files } = await mergeShown(calls, review);
+  const { status, message, files, reminders } = await mergeShown(calls, review);
   keep(status === "checkFailed" ? { workId: review.workId, message } : undefined);
-  if (status === "merged") toast(`Merged ${nameOf(agent)}${agent.depth > 1 ? " into its parent's files" : ""}.`);
+  const merged = `Merged ${nameOf(agent)}${agent.depth > 1 ? " into its parent's files" : ""}.`;
+  if (reminders) toast(`${merged} ${printable(reminders)}`, "attention");
+  else if (status === "merged") toast(merged);
   else if (status === "nothing") toast(`${nameOf(agent)} has nothing new to merge.`, "plain");
   else if (files.length > 0)
     toast(`An edit got in the way after ${plural(files.length, "file")} had been merged.`, "bad");
