@@ -4,14 +4,14 @@ import { systemClock } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import type { AgentView, Calls, InputOf, RequestView } from "../../client/api.ts";
 import type { Tone } from "../view/labels.ts";
-import { LiveTree } from "../view/live.ts";
+import { type Live, LiveTree } from "../view/live.ts";
 import { Conversation } from "./conversation.ts";
 import { FolderRequests } from "./folder-requests.ts";
 import { Outbox } from "./outbox.ts";
 import type { Panel } from "./panels/panel.ts";
 
 const NOTICE_MS = 6000;
-const RETRY_MS = 3000;
+export const RETRY_MS = 3000;
 const LOST = "The daemon went away during that, so it may not have been done. Look, then try again.";
 
 export interface Launch {
@@ -90,7 +90,7 @@ export class App {
 
   start(): void {
     this.open(this.launch.agent);
-    this.attempt(() => this.elsewhere.keep(() => this.redraw()));
+    this.keep(this.elsewhere, new AbortController().signal);
   }
 
   /** Shows an agent of any tree; without one, a new conversation. */
@@ -179,7 +179,7 @@ export class App {
   }
 
   /** A refusal, such as a daemon that cannot start on a full disk, is shown, and may pass. */
-  private keep(live: Pick<LiveTree, "keep" | "link">, signal: AbortSignal, onChange?: () => void): void {
+  private keep(live: Live, signal: AbortSignal, onChange?: () => void): void {
     const changed = () => {
       if (!signal.aborted) onChange?.();
       this.redraw();

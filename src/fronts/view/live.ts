@@ -23,7 +23,7 @@ export async function retryOnDaemonLoss<Value>(
   }
 }
 
-abstract class Live {
+export abstract class Live {
   /** `lost` until the first event of the next connection. */
   link: "connecting" | "live" | "lost" = "connecting";
 
