@@ -147,6 +147,20 @@ test.each(["resume", "resumeWorkflow", "send"])("a step stopped with its workflo
   expect(scene.takePrompts().filter((prompt) => prompt !== "held")).toEqual(["after", "before"]);
 });
 
+test("a workflow at work refuses a message and an interrupt, and goes on", async () => {
+  const { scene, held, body } = holding();
+  await using _ = scene;
+  const id = await scene.begin(body);
+  await held.reached;
+
+  const codeOf = (...call) => scene.client.call(...call).catch(({ code }) => code);
+  expect(await codeOf("send", { to: id, text: "Skip the last step." })).toBe("no_conversation");
+  expect(await codeOf("interrupt", { target: id })).toBe("no_conversation");
+
+  held.open();
+  expect(await scene.result(id)).toEqual(["<before>", "<held>", "<after>"]);
+});
+
 test("crashes that a step does not outlast fail the workflow, and leave no null in its value", async () => {
   const { scene, held, body } = holding();
   await using _ = scene;

@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { Refusal } from "../../base/refusal.ts";
 import { modelForAgent } from "../agents/model.ts";
+import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveAddress, resolveOwn, resolveRecipient } from "../tree/addresses.ts";
 import { requirePrice } from "../tree/budget.ts";
@@ -11,12 +12,20 @@ import { once } from "../tree/keys.ts";
 import { send as sendMail } from "../tree/mail.ts";
 import { setPlanning } from "../tree/planning.ts";
 import { applyStandingAnswers } from "../tree/requests.ts";
-import { isActive } from "../tree/states.ts";
+import { isActive, isBusy } from "../tree/states.ts";
 import { interrupt as interruptRun } from "../tree/stop.ts";
 import * as field from "./fields.ts";
 import { operation, sharedOperation } from "./operation.ts";
 import { speakTo, TO_SPEAK } from "./turn.ts";
 import { viewOf } from "./views.ts";
+
+/** A script reads no message, so one is of use only to wake it. A guest's conversation fetches its own. */
+function requireReader(tx: Tx, to: Agent): void {
+  const { supervised, converses } = tx.traitsOf(to);
+  if (converses || !supervised || !isBusy(to.state) || to.latch !== null) return;
+  const advice = "Write to one of its agents. One that works for it answers by ending its turn.";
+  throw new Refusal("no_conversation", `${label(to)} is a script, and reads no messages. ${advice}`);
+}
 
 export const send = sharedOperation({
   summary: "Send an agent a message. It wakes if idle. A child that you write to owes you a new outcome.",
@@ -36,9 +45,10 @@ export const send = sharedOperation({
       if (caller.kind === "agent" && to.id === caller.id) {
         throw new Refusal("self_addressed", "That is your own address. Send to another agent.");
       }
+      requireReader(tx, to);
       speakTo(context, tx, to.rootId, input);
       const wakes = sendMail(tx, caller, to, input.text, input.images);
-      if (input.interrupt && isActive(to.state)) interruptRun(tx, to);
+      if (input.interrupt && isActive(to.state) && tx.traitsOf(to).converses) interruptRun(tx, to);
       return { id: to.id, root: to.rootId, wakes };
     }),
   tool: {
@@ -61,6 +71,11 @@ export const interrupt = operation({
     (context, { target }) =>
     (tx: Tx) => {
       const agent = resolveAddress(tx, context.caller, target);
+      if (!tx.traitsOf(agent).converses)
+        throw new Refusal(
+          "no_conversation",
+          `${label(agent)} has no step that Coppice can cut short. Stop it instead.`,
+        );
       interruptRun(tx, agent);
       return viewOf(context, tx.agents.get(agent.id));
     },
