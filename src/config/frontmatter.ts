@@ -1,9 +1,9 @@
 // Markdown with a YAML header, as people really write it: one file in thirteen is not valid YAML.
 
+import { nearNames } from "../base/near.ts";
 import { isRecord } from "../base/record.ts";
 import { foldName } from "../base/text.ts";
 import { type Fields, NESTING_MAX } from "./json.ts";
-import { nearNames } from "./near.ts";
 
 /** Stands for a value that is there but cannot be read. It fits no type, so whoever checks it refuses it. */
 const UNREADABLE = Symbol("unreadable");

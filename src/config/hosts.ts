@@ -1,8 +1,10 @@
 // The machines on which agents may work, beside this one.
 
+import { suggest } from "../base/near.ts";
 import { Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
-import { suggest } from "./near.ts";
+import { projectLayer, userLayer } from "./layers.ts";
+import type { ConfigLookup } from "./lookup.ts";
 import type { HostSettings } from "./schema.ts";
 
 export type { HostSettings };
@@ -21,4 +23,9 @@ export function findHost(hosts: Record<string, HostSettings>, asked: string): Ho
       ? suggest(asked, [LOCAL_HOST, ...names])
       : "add it under hosts in the settings. A project's hosts count only after `coppice trust`";
   throw new Refusal("unknown_host", `There is no host ${JSON.stringify(oneLine(asked))}; ${advice}.`);
+}
+
+/** Whether a settings file has any, trusted or not. It is far cheaper than loading the settings. */
+export function declaresHosts(lookup: ConfigLookup): boolean {
+  return [userLayer(lookup), projectLayer(lookup)].some(({ hosts }) => hosts !== undefined);
 }

@@ -1,12 +1,12 @@
 // One settings file, checked but not yet merged.
 
 import { join } from "node:path";
+import { suggest } from "../base/near.ts";
 import type { Rule } from "../base/profile.ts";
 import { badSettings, cachedByStat } from "./files.ts";
 import { type JsonFile, loadJson } from "./json.ts";
 import { type ConfigLookup, projectOf } from "./lookup.ts";
-import { suggest } from "./near.ts";
-import { NAMED_TOOLS, parseRules, UNJUDGED_TOOLS } from "./rules.ts";
+import { NAMED_TOOLS, namesTool, parseRules, UNJUDGED_TOOLS } from "./rules.ts";
 import { checkSettings, type SettingsFields } from "./schema.ts";
 
 export interface Layer extends Omit<SettingsFields, "permission" | "permissions"> {
@@ -52,7 +52,7 @@ export function checkLayer(source: string, file: JsonFile): Layer {
   const rules = parts.flatMap((part) => part.rules);
   const notices: string[] = [];
   for (const tool of new Set(rules.map((rule) => rule.tool))) {
-    if (NAMED_TOOLS.includes(tool) || /^mcp__|[*?]/.test(tool)) continue;
+    if (namesTool(tool)) continue;
     if (!UNJUDGED_TOOLS.includes(tool)) {
       throw badSettings(
         source,

@@ -16,11 +16,7 @@ export interface ConfigLookup {
 
 /** The nearest git top at or above `folder`, else `folder` itself. */
 export function projectOf(folder: string): string {
-  const start = resolve(folder);
-  for (let at = start; ; at = dirname(at)) {
-    if (targetAt(join(at, ".git"))) return at;
-    if (at === dirname(at)) return start;
-  }
+  return foldersUp(folder, "/").find((at) => targetAt(join(at, ".git"))) ?? resolve(folder);
 }
 
 /** `bottom` and its parents up to `top`, nearest first. Just `bottom` if it is not inside `top`. */

@@ -46,14 +46,8 @@ export function withSignInLimits(fetch: Fetch): Fetch {
 export function proxyFor(url: URL, env: Env): string | undefined {
   const variable = (name: string) => env[name]?.trim() || env[name.toUpperCase()]?.trim();
   const proxy = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
-  if (
-    !proxy ||
-    variable("no_proxy")
-      ?.toLowerCase()
-      .split(/[\s,]+/)
-      .some((entry) => covers(entry, url))
-  )
-    return undefined;
+  const exceptions = variable("no_proxy")?.toLowerCase() ?? "";
+  if (!proxy || exceptions.split(/[\s,]+/).some((entry) => covers(entry, url))) return undefined;
   if (!proxy.includes("://")) return `http://${proxy}`;
   return /^https?:/i.test(proxy) ? proxy : undefined;
 }
@@ -61,15 +55,21 @@ export function proxyFor(url: URL, env: Env): string | undefined {
 /** Whether an entry of `no_proxy` names the URL's host: `*`, a domain with an optional port, an address or a range. */
 function covers(entry: string, { hostname, port, protocol }: URL): boolean {
   const address = hostname.replace(/^\[|\]$/g, "");
-  const [, network = "", bits] = /^([\d.]+)\/(\d|[12]\d|3[0-2])$/.exec(entry) ?? [];
-  if (bits) {
-    const prefixOf = (text: string) =>
-      Math.floor(text.split(".").reduce((sum, byte) => sum * 256 + Number(byte), 0) / 2 ** (32 - Number(bits)));
-    return prefixOf(address) === prefixOf(network);
-  }
+  if (entry.includes("/")) return isInRange(address, entry);
   const names = [hostname, address, `${hostname}:${port || (protocol === "https:" ? 443 : 80)}`];
   const domain = entry.replace(/^\*?\./, "");
   return entry === "*" || (domain !== "" && names.some((name) => name === domain || name.endsWith(`.${domain}`)));
+}
+
+function isInRange(address: string, range: string): boolean {
+  // It takes milliseconds to load, and few lists have a range.
+  const { BlockList, isIP }: typeof import("node:net") = require("node:net");
+  const [, network = "", bits] = /^(.+)\/(\d+)$/.exec(range) ?? [];
+  const [family, bitsMax] = isIP(network) === 6 ? (["ipv6", 128] as const) : (["ipv4", 32] as const);
+  if (!isIP(network) || Number(bits) > bitsMax) return false;
+  const list = new BlockList();
+  list.addSubnet(network, Number(bits), family);
+  return list.check(address, family);
 }
 
 /** The built-in authorities and those that the variables add, or undefined if they add none. */

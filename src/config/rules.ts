@@ -17,6 +17,11 @@ export const RULE_TOOLS = [
 export const AGENT_TOOLS = ["list", "send", "stop", "close", "resume", "hide", "merge"].map((verb) => `agent_${verb}`);
 export const NAMED_TOOLS = [...RULE_TOOLS, ...AGENT_TOOLS];
 
+/** Whether a rule for `tool` can match a call: it is one of ours, a server's, or a pattern. */
+export function namesTool(tool: string): boolean {
+  return NAMED_TOOLS.includes(tool) || /^mcp__|[*?]/.test(tool);
+}
+
 /** OpenCode has rules for these. Here they are covered by `read`, need no permission, or do not exist. */
 export const UNJUDGED_TOOLS = "glob grep list lsp todo todoread todowrite websearch codesearch doom_loop".split(" ");
 

@@ -1,10 +1,10 @@
 import * as z from "zod/mini";
 import { lazy } from "../base/lazy.ts";
 import { EFFORTS } from "../base/message.ts";
+import { suggest } from "../base/near.ts";
 import type { Limits } from "../base/profile.ts";
 import { isRecord } from "../base/record.ts";
 import type { Fields } from "./json.ts";
-import { suggest } from "./near.ts";
 import { ACTIONS } from "./rules.ts";
 
 export const DEFAULT_LIMITS: Limits = { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16, workers: 6 };

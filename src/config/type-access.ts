@@ -1,14 +1,24 @@
 // What a type file says about tools and permissions. Whatever is unclear here is read the stricter way.
 
 import { lazy } from "../base/lazy.ts";
+import { nearNames } from "../base/near.ts";
 import type { Rule } from "../base/profile.ts";
 import { isRecord } from "../base/record.ts";
 import { foldName } from "../base/text.ts";
 import { claudeRules, splitSpecifier } from "./claude-rules.ts";
 import type { Fields } from "./json.ts";
 import { maskRulePattern } from "./mask.ts";
-import { nearNames } from "./near.ts";
-import { blanket, fromOpenCodeName, NAMED_TOOLS, parseRules, RULE_TOOLS, ruleTool, UNJUDGED_TOOLS } from "./rules.ts";
+import {
+  AGENT_TOOLS,
+  blanket,
+  fromOpenCodeName,
+  NAMED_TOOLS,
+  namesTool,
+  parseRules,
+  RULE_TOOLS,
+  ruleTool,
+  UNJUDGED_TOOLS,
+} from "./rules.ts";
 
 export interface TypeAccess {
   tools: string[];
@@ -24,8 +34,8 @@ export const ACCESS_KEYS = "tools allowedtools disallowedtools permission permis
 const COMMON_KEYS = ["name", "description", "model", "color", "hooks"];
 
 const TOOLS = [
-  ...["list", "send", "stop", "close", "resume", "hide", "merge", "report"].map((verb) => `agent_${verb}`),
-  ..."read write edit glob grep bash recall question todo skill webfetch workflow".split(" "),
+  ...AGENT_TOOLS,
+  ..."agent_report read write edit glob grep bash recall question todo skill webfetch workflow".split(" "),
 ];
 
 /** Each of our tools, then what other products call it. */
@@ -151,7 +161,7 @@ function readPermission(value: unknown, access: TypeAccess): string | undefined 
   const { rules, problems } = parseRules(value ?? undefined);
   for (const rule of rules) {
     const tool = fromOpenCodeName(rule.tool);
-    if (NAMED_TOOLS.includes(tool) || /^mcp__|[*?]/.test(tool)) access.rules.push({ ...rule, tool });
+    if (namesTool(tool)) access.rules.push({ ...rule, tool });
     else if (rule.action !== "allow") {
       const [near] = UNJUDGED_TOOLS.includes(tool) ? [] : nearNames(tool, NAMED_TOOLS);
       if (near) return `permission.${tool} names no tool; write "${near}"`;

@@ -10,6 +10,7 @@ import { cachedByStat, readText } from "./files.ts";
 import { foldKeys, isOn, namesIn, parseFrontmatter, splitWords, textOf } from "./frontmatter.ts";
 import { noticeOf, parseHooks } from "./hook-entries.ts";
 import type { Fields } from "./json.ts";
+import { NOT_TOML, parseToml } from "./toml.ts";
 import { ACCESS_KEYS, noAccess, readAccess, type TypeAccess } from "./type-access.ts";
 
 export interface AgentType extends TypeAccess {
@@ -92,11 +93,9 @@ const KNOWN_KEYS = [
 export const loadTypeFile = cachedByStat((source, stats): FoundType => {
   const { text, problem } = readText(source, stats);
   const isToml = /\.toml$/i.test(source);
-  const parsed = isToml ? parseToml(text) : parseFrontmatter(text, KNOWN_KEYS);
+  const parsed = isToml ? parseCodexAgent(text) : parseFrontmatter(text, KNOWN_KEYS);
   if (!parsed) {
-    const fix = isToml
-      ? "it is not valid TOML; check its quotes and keys"
-      : "begin it with a header between two --- lines";
+    const fix = isToml ? NOT_TOML : "begin it with a header between two --- lines";
     const access = noAccess(`The file is not understood: ${problem ?? fix}`);
     const refusal = { code: "bad_settings", message: `${source}: ${access.problems.join(" ")}` } as const;
     const type = { name: "", description: "", source, prompt: "", scratch: false, refusal, ...access };
@@ -106,13 +105,9 @@ export const loadTypeFile = cachedByStat((source, stats): FoundType => {
   return problem ? withProblem(found, `Some characters are lost: ${problem}.`) : found;
 });
 
-function parseToml(text: string): { fields: Fields; body: string } | undefined {
-  try {
-    const fields = foldKeys({ ...Bun.TOML.parse(text) });
-    return Object.keys(fields).length > 0 ? { fields, body: textOf(fields.developerinstructions) } : undefined;
-  } catch {
-    return undefined;
-  }
+function parseCodexAgent(text: string): { fields: Fields; body: string } | undefined {
+  const fields = foldKeys(parseToml(text).fields);
+  return Object.keys(fields).length > 0 ? { fields, body: textOf(fields.developerinstructions) } : undefined;
 }
 
 export function typeFrom(source: string, fields: Fields, body: string): FoundType {

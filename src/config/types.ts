@@ -1,10 +1,10 @@
+import { nearNames } from "../base/near.ts";
 import { Refusal } from "../base/refusal.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { BUILT_IN, builtInTypes, GENERAL, installHint } from "./built-in-types.ts";
 import { byName, catalogue, describeMatches, entriesNamed, search } from "./catalogue.ts";
 import type { ConfigLookup } from "./lookup.ts";
 import { resolveServers, serverFileOf, serverLayer } from "./mcp-servers.ts";
-import { nearNames } from "./near.ts";
 import { expandRules, firmDenies } from "./rules.ts";
 import { loadSettings, type Settings } from "./settings.ts";
 import { loadSkills, readSkill } from "./skills.ts";

@@ -35,20 +35,22 @@ function priced(counts: Omit<Usage, "usd">, model: Model): Usage {
   return { ...counts, usd: model.priced ? total : null };
 }
 
-/** A reply that comes with no counts is estimated, or else no budget would hold. */
-function usageOrEstimate(message: Pi.AssistantMessage, parts: Part[], model: Model, inputTokens: number): Usage {
-  const usage = usageOf(message, model);
-  if (tokensOf(usage) > 0) return usage;
-  return priced({ ...usage, input: inputTokens, output: estimateTextTokens(JSON.stringify(parts)) }, model);
+/** Estimates the counts that the provider did not give, or else no budget would hold. */
+function withEstimates(usage: Usage, { content }: Pi.AssistantMessage, model: Model, inputTokens: number): Usage {
+  const input = hasInput(usage) ? usage.input : inputTokens;
+  return priced({ ...usage, input, output: estimateTextTokens(JSON.stringify(content)) }, model);
 }
 
-/** Providers give their final counts last, and bill for a stream that ends before them. So what it lacks is estimated. */
+function hasInput(usage: Usage): boolean {
+  return tokensOf(usage) > usage.output;
+}
+
+/** Providers give their final counts last, and bill for a stream that ends before them. */
 export function usageOfCutStream(message: Pi.AssistantMessage, model: Model, inputTokens: number): Usage {
   const usage = usageOf(message, model);
-  const output = message.content.length > 0 ? estimateTextTokens(JSON.stringify(message.content)) : 0;
-  const hasInput = usage.input + usage.cacheRead + usage.cacheWrite > 0;
-  if (output === 0 || (hasInput && usage.output > 1)) return usage;
-  return priced({ ...usage, input: hasInput ? usage.input : inputTokens, output }, model);
+  // Anthropic's first event counts one token of output.
+  const isFinal = message.content.length === 0 || (hasInput(usage) && usage.output > 1);
+  return isFinal ? usage : withEstimates(usage, message, model, inputTokens);
 }
 
 /** `sent` has the arguments of each call as they were streamed, at the index of its block. */
@@ -75,7 +77,8 @@ export function replyOf(message: Pi.AssistantMessage, sent: string[], model: Mod
       truncated && index === message.content.length - 1 ? CUT_OFF : argumentsErrorOf(block, sent[index]);
     return malformed ? { ...call, malformed } : { ...call, input: block.arguments };
   });
-  const usage = usageOrEstimate(message, parts, model, inputTokens);
+  const reported = usageOf(message, model);
+  const usage = tokensOf(reported) > 0 ? reported : withEstimates(reported, message, model, inputTokens);
   return { kind: "reply", model: model.name, api: message.api, parts, usage, ...(truncated && { truncated }) };
 }
 

@@ -1,5 +1,6 @@
 // From the names that people write to models that can be called.
 
+import { nearest } from "../base/near.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { catalogueOf, DEFAULT_IDS } from "./catalogue.ts";
@@ -10,7 +11,6 @@ import { providerIds, providerOf, requireUsable } from "./provider.ts";
 import type { ModelSource, Provider } from "./provider-types.ts";
 
 export type { Model } from "./model.ts";
-export type { ModelSource, ProviderSettings } from "./provider-types.ts";
 
 export interface ModelRow {
   name: string;
@@ -28,7 +28,7 @@ export interface ModelRow {
 export async function resolveModel(name: string, source: ModelSource): Promise<Model> {
   const model = await lookUp(name, source);
   if (model) return model;
-  const near = await nearMatches(name, source);
+  const near = await nearModels(name, source);
   const hint = near.length > 0 ? ` Did you mean ${near.join(", ")}?` : "";
   throw new Refusal(
     "unknown_model",
@@ -148,21 +148,12 @@ async function defaultIdOf({ id, settings }: Provider): Promise<string | undefin
   return [...(await catalogueOf(id)).values()].sort((a, b) => b.cost.output - a.cost.output)[0]?.id;
 }
 
-/** By the share of letter pairs in common. Models that the user can call come first among equals. */
-async function nearMatches(name: string, source: ModelSource): Promise<string[]> {
-  const pairsOf = (text: string) => new Set(Array.from(foldName(text).matchAll(/(?=(..))/g), (found) => found[1]));
-  const wanted = pairsOf(name.slice(0, 200));
-  const scored: { name: string; score: number }[] = [];
-  for (const provider of providersOf(source)) {
-    for (const id of await modelIdsOf(provider)) {
-      const pairs = pairsOf(`${provider.id}/${id}`);
-      const shared = wanted.intersection(pairs).size;
-      const score = shared / wanted.size + shared / pairs.size / 4 + (provider.keyProblem ? 0 : 0.1);
-      if (shared > wanted.size / 2) scored.push({ name: `${provider.id}/${id}`, score });
-    }
-  }
-  return scored
-    .sort((a, b) => b.score - a.score)
-    .slice(0, 3)
-    .map((entry) => entry.name);
+/** Models that the user can call come first among equals. A name with no provider may be any part of one. */
+async function nearModels(name: string, source: ModelSource): Promise<string[]> {
+  const usableFirst = providersOf(source).sort((a, b) => Number(Boolean(a.keyProblem)) - Number(Boolean(b.keyProblem)));
+  const names: string[] = [];
+  for (const provider of usableFirst) for (const id of await modelIdsOf(provider)) names.push(`${provider.id}/${id}`);
+  const [typed, folded] = [foldName(name), names.map(foldName)];
+  const holding = name.includes("/") ? [] : names.filter((_, index) => folded[index]?.includes(typed));
+  return holding.length > 0 ? holding.slice(0, 3) : nearest(typed, folded, 3).flatMap((index) => names[index] ?? []);
 }

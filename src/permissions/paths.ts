@@ -46,14 +46,16 @@ export function directoryAsSeen({ directory, root, checkout, isMounted }: Scope)
   return isMounted ? twinOf(directory, root, checkout) : directory;
 }
 
+type CopyScope = Pick<Scope, "root" | "checkout" | "isolated" | "home" | "lent"> & { temp?: string };
+
 /** Whether `path` is in the user's folder, of which the agent has only a copy. */
-export function isInOriginal(path: string, { isolated, checkout, home, temp, lent = [] }: Scope): boolean {
+export function isInOriginal(path: string, { isolated, checkout, home, temp = home, lent = [] }: CopyScope): boolean {
   const isApart = [home, temp, ...lent].some((folder) => isInside(path, folder) && !isInside(checkout, folder));
   return isolated && isInside(path, checkout) && !isApart;
 }
 
 /** To an agent in a worktree, the project's path means its copy. `..` is kept, since it may follow a symlink. */
-export function inOwnFiles(path: string, scope: Scope): string {
+export function inOwnFiles(path: string, scope: CopyScope): string {
   const { root, checkout } = scope;
   if (!isInOriginal(resolve(path), scope)) return path;
   return root + (isInside(path, checkout) ? path : resolve(path)).slice(checkout.length);

@@ -1,6 +1,7 @@
 // Turning `/name arguments` into the prompt that it stands for. Every front asks here, and sends what it gets.
 import { z } from "zod";
 import { CUSTOM_PREFIX, parseCommandLine } from "../base/command-line.ts";
+import { nearNames } from "../base/near.ts";
 import { Refusal } from "../base/refusal.ts";
 import { foldName, oneLine } from "../base/text.ts";
 import { byName, entriesNamed } from "../config/catalogue.ts";
@@ -9,7 +10,6 @@ import { loadCallable } from "../config/commands.ts";
 import { guardNotice, guardsInHeader } from "../config/dropped-guards.ts";
 import { isOn, textOf } from "../config/frontmatter.ts";
 import { type ConfigLookup, projectOf } from "../config/lookup.ts";
-import { nearNames } from "../config/near.ts";
 import type { PromptFile } from "../config/prompt-file.ts";
 import { loadSettings } from "../config/settings.ts";
 import { findType } from "../config/types.ts";
@@ -119,8 +119,7 @@ async function chooseAgent({ name, fields }: PromptFile, lookup: ConfigLookup, a
   const type = fields.agent ? findType(lookup, textOf(fields.agent)).name : undefined;
   const asked = foldName(textOf(fields.model)) === "inherit" ? "" : textOf(fields.model);
   const settings = loadSettings(lookup);
-  const found =
-    asked && (await findModel(asked, agent?.model ?? settings.model ?? "", { ...settings, env: lookup.env }));
+  const found = asked && (await findModel(asked, agent?.model ?? settings.model ?? "", settings));
   const model = found ? found.name : undefined;
   if (asked && !model) notices.push(`/${name} asks for the model ${oneLine(asked)}, which is not set up.`);
   const forks = isOn(fields.subtask) || foldName(textOf(fields.context)) === "fork";

@@ -2,9 +2,10 @@
 import { z } from "zod";
 import { Refusal } from "../base/refusal.ts";
 import { saveSetting } from "../config/edit.ts";
+import { explainSettings, ignoredSettings } from "../config/explain.ts";
 import { removeLogin, saveLogin } from "../config/logins.ts";
 import { projectOf } from "../config/lookup.ts";
-import { explainSettings, ignoredSettings, loadSettings, trustOf } from "../config/settings.ts";
+import { loadSettings, trustOf } from "../config/settings.ts";
 import { loadTypes, withSkills } from "../config/types.ts";
 import * as field from "../core/operations/fields.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
@@ -15,20 +16,14 @@ import { defaultModel, findModel, listModels, listProviders, resolveModel } from
 
 const folder = field.path.optional().describe("By default, the client's");
 
-/** What models are looked up in. */
-export function sourceOf(context: Context<User, "environments">, at?: string) {
-  const lookup = lookupOf(context, at);
-  return { ...loadSettings(lookup), env: lookup.env };
-}
-
 /** The model that a new tree would get, or why there is none. */
 export async function currentModel(
   context: Context<User, "environments">,
   at?: string,
 ): Promise<{ model: string | null; problem?: string }> {
-  const source = sourceOf(context, at);
+  const settings = loadSettings(lookupOf(context, at));
   try {
-    return { model: (await resolveModel(source.model ?? (await defaultModel(source)), source)).name };
+    return { model: (await resolveModel(settings.model ?? (await defaultModel(settings)), settings)).name };
   } catch (error) {
     if (error instanceof Refusal) return { model: null, problem: error.message };
     throw error;
@@ -42,7 +37,7 @@ export const models = operation({
   needs: ["environments"],
   run: async (context, input) => ({
     ...(await currentModel(context, input.folder)),
-    models: await listModels(sourceOf(context, input.folder), input),
+    models: await listModels(loadSettings(lookupOf(context, input.folder)), input),
     providers: listProviders(),
   }),
 });
@@ -52,7 +47,7 @@ export const useModel = operation({
   input: z.strictObject({ model: field.word }),
   needs: ["environments", "home"],
   async run(context, input) {
-    const { name } = await resolveModel(input.model, sourceOf(context));
+    const { name } = await resolveModel(input.model, loadSettings(lookupOf(context)));
     await saveSetting(context.home, "model", name);
     return { model: name };
   },
@@ -67,7 +62,7 @@ export const addServer = operation({
     if (!url || !/^https?:$/.test(url.protocol))
       throw new Refusal("bad_input", "That is not a server's address. Write one like http://127.0.0.1:8080/v1.");
     const provider = [...LOCAL_URLS].find(([, usual]) => usual === baseUrl)?.[0] ?? url.host.replace(/\W+/g, "-");
-    const isListed = own(own(sourceOf(context).providers, provider)?.models, model) !== undefined;
+    const isListed = own(own(loadSettings(lookupOf(context)).providers, provider)?.models, model) !== undefined;
     await saveSetting(context.home, ["providers", provider, "baseUrl"], baseUrl);
     if (!isListed) await saveSetting(context.home, ["providers", provider, "models", model], {});
     return { provider, model: `${provider}/${model}` };
@@ -79,14 +74,14 @@ export const login = operation({
   input: z.strictObject({ provider: field.word, key: z.string().max(10_000).optional() }),
   needs: ["environments", "home"],
   run(context, { provider: asked, key }) {
-    const known = [...Object.keys(sourceOf(context).providers), ...listProviders().map(({ id }) => id)];
+    const known = [...Object.keys(loadSettings(lookupOf(context)).providers), ...listProviders().map(({ id }) => id)];
     const provider = known.find((id) => id.toLowerCase() === asked.toLowerCase());
     if (!provider)
       throw new Refusal("unknown_provider", `That is not a provider. Use one of these: ${known.join(", ")}.`);
     if (key === undefined) return { provider, changed: removeLogin(context.home, provider) };
     saveLogin(context.home, provider, key);
     const usual = inCatalogue(provider) ? KEY_VARIABLES[provider] : undefined;
-    const replaced = own(sourceOf(context).providers, provider)?.apiKeyEnv ?? usual;
+    const replaced = own(loadSettings(lookupOf(context)).providers, provider)?.apiKeyEnv ?? usual;
     return (tx: Tx) => {
       // Trees that wait for the provider's variable go on with the stored key.
       for (const rootId of new Set(tx.agents.unfinished().map((agent) => agent.rootId))) {
@@ -104,21 +99,21 @@ export const types = operation({
   query: true,
   needs: ["environments"],
   async run(context, input) {
-    const source = sourceOf(context, input.folder);
     const lookup = lookupOf(context, input.folder);
+    const settings = loadSettings(lookup);
     const found = loadTypes(lookup).map((type) => withSkills(lookup, type));
     const lacking = new Set<string | undefined>();
     for (const pinned of new Set(found.flatMap((type) => (type.model && !type.acp ? type.model : [])))) {
-      if (!(await findModel(pinned, source.model ?? "", source))) lacking.add(pinned);
+      if (!(await findModel(pinned, settings.model ?? "", settings))) lacking.add(pinned);
     }
-    return found.map(({ name, description, tools, disallowedTools, model, source: from, problems, acp }) => ({
+    return found.map(({ name, description, tools, disallowedTools, model, source, problems, acp }) => ({
       name,
       description,
       engine: acp ? "acp" : "native",
       tools,
       disallowedTools,
       model: model ?? null,
-      source: from,
+      source,
       problems:
         !acp && lacking.has(model)
           ? [...problems, `Its model ${model} is not set up, so it uses its parent's.`]

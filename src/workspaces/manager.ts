@@ -92,7 +92,7 @@ export class WorkspaceManager implements WorkspaceProvider {
   }
 
   readonly isSelfContained = isSelfContained;
-  readonly accessTo = accessTo;
+  readonly accessTo: WorkspaceProvider["accessTo"] = (...asked) => accessTo(this.deps, ...asked);
   readonly accessesToFolders = accessesToFolders;
 
   async placeRoot(folder: string, env: Env, placement: Placement): Promise<Placed> {

@@ -15,7 +15,7 @@ import { checkGit } from "../host/local/git/version.ts";
 import { resolveLinks } from "../host/local/links.ts";
 import type { Access } from "../permissions/access.ts";
 import { deniesAll } from "../permissions/judge.ts";
-import { worktreeAround } from "../permissions/paths.ts";
+import { inOwnFiles, worktreeAround } from "../permissions/paths.ts";
 import { hasSandbox } from "../permissions/sandbox.ts";
 import { buildOn, canStartFrom } from "./built-on.ts";
 import type { WorkspaceDeps } from "./deps.ts";
@@ -43,19 +43,14 @@ export function isSelfContained(parent: Agent, placement: Omit<Placement, "id">)
   return wantsWorktree(parent, placement) && !placement.folders?.length && !parent.workspace.folders;
 }
 
-function locate({ workspace }: Agent, path: string): string {
-  return resolveLinks(inOwnFiles(workspace, fromFolder(workspace.directory, path)));
-}
-
-/** To an agent in a worktree, the project's path means its copy. */
-function inOwnFiles({ root, checkout, source, mountedAt }: Workspace, path: string): string {
-  const isCopy = source !== undefined || mountedAt !== undefined;
-  return isCopy && isInside(path, checkout) && !isInside(path, root) ? root + path.slice(checkout.length) : path;
+function locate(deps: WorkspaceDeps, { workspace: { directory, root, checkout } }: Agent, path: string): string {
+  const scope = { root, checkout, home: deps.home, isolated: isWorktree(deps, root) };
+  return resolveLinks(inOwnFiles(fromFolder(directory, path), scope));
 }
 
 /** A folder outside the parent's workspace becomes the child's own, so the parent must be allowed what the child will be. */
-export function accessTo(directory: string, parent: Agent, profile: Profile): Access {
-  const path = locate(parent, directory);
+export function accessTo(deps: WorkspaceDeps, directory: string, parent: Agent, profile: Profile): Access {
+  const path = locate(deps, parent, directory);
   return { kind: !isInside(path, parent.workspace.root) && canWrite(parent, profile) ? "edit" : "read", path };
 }
 
@@ -96,7 +91,7 @@ async function placeFiles(deps: WorkspaceDeps, parent: Agent, placement: Placeme
   const { profile, isolation, directory, from, host } = placement;
   const above = parent.workspace;
   const writes = canWrite(parent, profile);
-  const other = directory && ownerOf(deps, worktreeAround(locate(parent, directory), deps) ?? "");
+  const other = directory && ownerOf(deps, worktreeAround(locate(deps, parent, directory), deps) ?? "");
   // Another agent's worktree may have been freed, or not be mounted.
   const shared = other
     ? await withFiles(deps, other.rootId, other.workspace.root, async () => share(deps, parent, placement, writes))
@@ -190,14 +185,14 @@ export async function mountPointFor({ host, home }: WorkspaceDeps, checkout: str
 /** The workspace of a child with no worktree of its own. */
 function share(deps: WorkspaceDeps, parent: Agent, placement: Placement, writes: boolean): Workspace {
   const above = parent.workspace;
-  const directory = placement.directory === undefined ? above.directory : locate(parent, placement.directory);
+  const directory = placement.directory === undefined ? above.directory : locate(deps, parent, placement.directory);
   if (placement.directory !== undefined && !targetAt(directory)?.isDirectory()) {
     throw new Refusal("no_folder", `${directory} is not a folder. Give one that exists, or leave out directory.`);
   }
   const rulesFrom = above.rulesFrom ?? (directory === above.directory ? undefined : above.directory);
   const shared = { kind: "shared", directory, checkout: above.checkout, rulesFrom, unmerged: 0 } as const;
   if (isInside(directory, above.root) && worktreeAround(directory, deps) === worktreeAround(above.root, deps)) {
-    const paths = narrow(parent, placement.paths, above.root, above.paths);
+    const paths = narrow(deps, parent, placement.paths, above.root, above.paths);
     return { ...shared, root: above.root, mountedAt: above.mountedAt, host: above.host, paths };
   }
   const root = worktreeAround(directory, deps) ?? directory;
@@ -208,14 +203,20 @@ function share(deps: WorkspaceDeps, parent: Agent, placement: Placement, writes:
     const advice = "A child that can edit must stay inside it. Leave out directory, or start a read-only type.";
     throw new Refusal("outside_workspace", `${directory} is outside your workspace. ${advice}`);
   }
-  return { ...shared, root, paths: narrow(parent, placement.paths, root, undefined) };
+  return { ...shared, root, paths: narrow(deps, parent, placement.paths, root, undefined) };
 }
 
 /** What both the parent's `allowed` paths and the `asked` ones cover. */
-function narrow(parent: Agent, asked: string[] | undefined, root: string, allowed: string[] | undefined) {
+function narrow(
+  deps: WorkspaceDeps,
+  parent: Agent,
+  asked: string[] | undefined,
+  root: string,
+  allowed: string[] | undefined,
+) {
   if (!asked) return allowed;
   return asked.flatMap((given) => {
-    const path = locate(parent, given);
+    const path = locate(deps, parent, given);
     if (/[*?]/.test(given) && !entryAt(path)) {
       throw new Refusal(
         "bad_paths",

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { nearNames } from "../../src/config/near.ts";
+import { nearNames } from "../../src/base/near.ts";
 
 test.each(["fxi", "ifx", "fi", "fixx", "fux"])("%s is one slip from fix", (typed) => {
   expect(nearNames(typed, ["fix", "test"], 1)).toEqual(["fix"]);

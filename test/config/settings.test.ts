@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import { readFileSync, statSync } from "node:fs";
 import { saveSetting } from "../../src/config/edit.ts";
+import { explainSettings } from "../../src/config/explain.ts";
 import { removeLogin, saveLogin } from "../../src/config/logins.ts";
-import { explainSettings, loadSettings, settingsJsonSchema } from "../../src/config/settings.ts";
+import { loadSettings, settingsJsonSchema } from "../../src/config/settings.ts";
 import { PROJECT, refusalOf, sites, USER } from "./site.ts";
 
 const site = sites();
@@ -10,6 +11,7 @@ const site = sites();
 test("with no files, the defaults hold", () => {
   const { lookup } = site();
   expect(loadSettings(lookup)).toEqual({
+    env: lookup.env,
     home: lookup.home,
     providers: {},
     limits: { depth: 3, children: 16, agents: 200, steps: 1000, requests: 16, workers: 6 },

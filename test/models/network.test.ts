@@ -24,9 +24,10 @@ test.each([
 ])("the proxy under %j", (env, proxy) => expect(proxyFor(new URL("https://api.example.com/v1"), env)).toBe(proxy));
 
 test("no_proxy takes addresses and ranges", () => {
-  const env = { http_proxy: "p:1", no_proxy: "10.0.0.0/9,::1" };
-  const hosts = ["10.127.0.1", "[::1]:8080", "10.128.0.1"];
-  expect(hosts.map((host) => proxyFor(new URL(`http://${host}`), env))).toEqual([undefined, undefined, "http://p:1"]);
+  const env = { http_proxy: "p:1", no_proxy: "10.0.0.0/9,::1,fd00::/8,1.2.3.4/99,a/b" };
+  const isDirect = (host) => proxyFor(new URL(`http://${host}`), env) === undefined;
+  const direct = ["10.127.0.1", "[::1]:8080", "[fd12::1]"];
+  expect([...direct, "10.128.0.1", "[fe12::1]", "1.2.3.4", "example.test"].filter(isDirect)).toEqual(direct);
 });
 
 test("each tree uses its own client's proxy, whichever started the daemon", async () => {

@@ -1,4 +1,3 @@
-import type { ConfigLookup } from "../../config/lookup.ts";
 import { loadSettings, type Settings } from "../../config/settings.ts";
 import type { Model } from "../../models/model.ts";
 import { findModel, resolveModel } from "../../models/resolve.ts";
@@ -7,18 +6,16 @@ import type { Agent } from "../store/agents.ts";
 
 /** A model that is asked for must exist. One that a type pins falls back, and `note` says so. */
 export async function chooseModel(
-  lookup: ConfigLookup,
   settings: Settings,
   { asked, pinned, fallback }: { asked?: string; pinned?: string; fallback: string },
 ): Promise<{ model: Model; note?: string }> {
-  const source = { ...settings, env: lookup.env };
   if (asked && asked !== "inherit") {
-    const near = asked.includes("/") ? undefined : await findModel(asked, fallback, source);
-    return { model: near ?? (await resolveModel(asked, source)) };
+    const near = asked.includes("/") ? undefined : await findModel(asked, fallback, settings);
+    return { model: near ?? (await resolveModel(asked, settings)) };
   }
-  const found = pinned && (await findModel(pinned, fallback, source));
+  const found = pinned && (await findModel(pinned, fallback, settings));
   if (found) return { model: found };
-  const model = await resolveModel(fallback, source);
+  const model = await resolveModel(fallback, settings);
   return { model, note: pinned && `Its type pins the model ${pinned}, which is not set up, so it uses ${model.name}.` };
 }
 
@@ -30,5 +27,5 @@ export async function modelForAgent(
 ): Promise<Model> {
   const lookup = environments.lookupOf(agent.rootId);
   const env = caller.kind === "user" ? { ...caller.env, ...lookup.env } : lookup.env;
-  return (await chooseModel({ ...lookup, env }, loadSettings(lookup), { asked, fallback: agent.model })).model;
+  return (await chooseModel({ ...loadSettings(lookup), env }, { asked, fallback: agent.model })).model;
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { LOCAL_HOST } from "../../config/hosts.ts";
+import { declaresHosts, LOCAL_HOST } from "../../config/hosts.ts";
 import { type ConfigLookup, expandHome } from "../../config/lookup.ts";
 import { loadSettings } from "../../config/settings.ts";
 import { type AgentType, findType } from "../../config/types.ts";
@@ -74,6 +74,9 @@ export const spawn = agentOperation({
       const profile = profileOf(asked, read.profiles.get(parent.profile));
       if (directory) accesses.push(workspaces.accessTo(directory, parent, profile));
       const placement = { profile, paths, folders: foldersOf(lookup, asked, input) };
+      const ofFolders = workspaces.accessesToFolders(parent, placement);
+      if (parent.workspace.host === undefined && !declaresHosts(lookup)) return [...accesses, ...ofFolders];
+      // The rules are asked before the agent is prepared, so the host that it will get is worked out here too.
       const from = input.from === undefined ? undefined : resolveOwn(read, caller, input.from);
       const isolation = input.isolation ?? asked.isolation;
       const host = chooseHost(loadSettings(lookup), {
@@ -83,7 +86,7 @@ export const spawn = agentOperation({
         isForeign: asked.acp !== undefined,
       });
       if (host !== parent.workspace.host) accesses.push({ kind: "use", tool: "host", subject: host ?? LOCAL_HOST });
-      return [...accesses, ...workspaces.accessesToFolders(parent, placement)];
+      return [...accesses, ...ofFolders];
     },
     tell: ({ id, notes }) => ({ text: [`Started ${id}.`, ...notes].join(" "), agentId: id }),
   },

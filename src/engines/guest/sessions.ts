@@ -5,7 +5,6 @@ import type { Rule } from "../../base/profile.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import { GENERAL } from "../../config/built-in-types.ts";
-import type { ConfigLookup } from "../../config/lookup.ts";
 import { loadSettings, type Settings } from "../../config/settings.ts";
 import type { MakeContext } from "../../core/agents/prepare.ts";
 import { prepareAgent, TO_MAKE_AGENTS } from "../../core/agents/prepare.ts";
@@ -45,10 +44,10 @@ export const harnessSession = conversation.extend({
 type HarnessSession = z.infer<typeof harnessSession>;
 
 /** Empty if there is none. OpenCode's keys are in its environment too, so there only a chosen model counts. */
-async function modelForChildren({ host }: HarnessSession, lookup: ConfigLookup, settings: Settings): Promise<string> {
+async function modelForChildren({ host }: HarnessSession, settings: Settings): Promise<string> {
   if (settings.model || host === "opencode") return settings.model ?? "";
   try {
-    return await defaultModel({ ...settings, env: lookup.env });
+    return await defaultModel(settings);
   } catch (error) {
     if (hasCode(error, "no_model")) return "";
     throw error;
@@ -60,7 +59,7 @@ export async function syncSession(context: MakeContext<User>, given: HarnessSess
   const { host, client, conversation, pid, auto, unattended } = given;
   const lookup = lookupOf(context);
   const settings = loadSettings(lookup);
-  const model = await modelForChildren(given, lookup, settings);
+  const model = await modelForChildren(given, settings);
   const rules = given.rules && harnessRules(given.rules, lookup.env);
   const type = { ...GENERAL, name: "guest" };
   const make = await prepareAgent(context, lookup, {

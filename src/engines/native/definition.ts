@@ -16,9 +16,9 @@ export const NATIVE: EngineDefinition = {
   },
   accepts: () => true,
   async assign(request) {
-    const { above, type, model: asked, lookup, settings } = request;
+    const { above, type, model: asked, settings } = request;
     const fallback = await inheritedModel(request);
-    const { model, note } = await chooseModel(lookup, settings, { asked, pinned: type.model, fallback });
+    const { model, note } = await chooseModel(settings, { asked, pinned: type.model, fallback });
     // Its wire format loads while the root is being stored.
     if (above.length === 0) preload(model);
     return { model: model.name, priced: model.priced, note };
@@ -26,10 +26,10 @@ export const NATIVE: EngineDefinition = {
 };
 
 /** The model of the nearest agent above whose model is Coppice's. Between, another program's name may be handed down. */
-async function inheritedModel({ read, above, model, lookup, settings }: EngineRequest): Promise<string> {
+async function inheritedModel({ read, above, model, settings }: EngineRequest): Promise<string> {
   const isOurs = (agent: Agent) => {
     const { keepsHistory, foreignModel } = read.traitsOf(agent);
     return keepsHistory || (agent.parentId === null && !foreignModel);
   };
-  return above.find(isOurs)?.model || settings.model || model || defaultModel({ ...settings, env: lookup.env });
+  return above.find(isOurs)?.model || settings.model || model || defaultModel(settings);
 }

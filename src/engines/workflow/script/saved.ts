@@ -1,13 +1,13 @@
 // Saved workflows: the project's, the user's, then those that ship with Coppice.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, extname, join } from "node:path";
+import { suggest } from "../../../base/near.ts";
 import { hasCode, messageOf, Refusal } from "../../../base/refusal.ts";
 import { packageRoot } from "../../../base/root.ts";
 import { foldName, oneLine } from "../../../base/text.ts";
 import { byName } from "../../../config/catalogue.ts";
 import { cachedByStat, findFiles, readText } from "../../../config/files.ts";
 import { type ConfigLookup, projectFolders, projectOf, userPaths } from "../../../config/lookup.ts";
-import { suggest } from "../../../config/near.ts";
 import type { Script } from "../tables.ts";
 import { parseScript } from "./parse.ts";
 

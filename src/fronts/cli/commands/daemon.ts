@@ -1,20 +1,13 @@
 import { sleep, systemClock } from "../../../base/clock.ts";
-import { hasCode } from "../../../base/refusal.ts";
 import { plural } from "../../../base/text.ts";
 import type { Calls } from "../../../client/api.ts";
+import { signal } from "../../../host/local/processes/ending.ts";
 import { command, json, usageError } from "../command.ts";
 import { report } from "../output.ts";
 
 const LEAVE_MS_MAX = 30_000;
 
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    if (hasCode(error, "ESRCH", "EPERM")) return false;
-    throw error;
-  }
-}
+const isAlive = (pid: number) => signal(pid, 0);
 
 /** Makes the daemon leave, and waits for that. */
 export async function stopDaemon(client: Calls): Promise<{ pid: number; running: boolean }> {

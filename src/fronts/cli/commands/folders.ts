@@ -1,7 +1,6 @@
-import { isatty } from "node:tty";
 import { printable } from "../../../base/text.ts";
 import { command, json } from "../command.ts";
-import { note, printJson, STDOUT, write } from "../output.ts";
+import { note, printAnswer, printJson } from "../output.ts";
 
 export const path = command({
   name: "path",
@@ -15,7 +14,7 @@ export const path = command({
     const answer = await client.call("path", { target });
     if (options.json) return void printJson(answer);
     if (answer.note) note(answer.note);
-    write(STDOUT, `${isatty(STDOUT) ? printable(answer.path) : answer.path}\n`);
+    printAnswer(answer.path);
   },
 });
 

@@ -3,9 +3,9 @@ import type { Stats } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { statIfAny } from "../../../base/files.ts";
+import { nearest } from "../../../base/near.ts";
 import { hasCode, messageOf, Refusal } from "../../../base/refusal.ts";
 import { type FileRequest, shownPath } from "../../files.ts";
-import { nearest } from "./nearest.ts";
 
 /** The file or folder that is asked for. Anything else could block or never end when read. */
 export async function statFileOrFolder(request: FileRequest): Promise<Stats> {

@@ -1,4 +1,4 @@
-import { nearest } from "./nearest.ts";
+import { nearest } from "../../../base/near.ts";
 
 const QUOTED_LINES_MAX = 30;
 const QUOTED_LINE_CHARS_MAX = 400;

@@ -1,6 +1,10 @@
-import { foldName } from "../base/text.ts";
+// What someone may have meant. Short names are compared slip by slip, and longer texts by their pairs of letters.
+import { foldName } from "./text.ts";
 
 const NAME_CHARS_MAX = 64;
+const TEXT_CHARS_MAX = 200;
+const TEXTS_MAX = 20_000;
+const LIKENESS_MIN = 0.5;
 
 /** The candidates that `name` may be a slip for, likeliest first. */
 export function nearNames(name: string, candidates: readonly string[], slipsMax = 2): string[] {
@@ -34,4 +38,26 @@ function distance(a: string, b: string): number {
     [earlier, row] = [row, next];
   }
   return row[b.length] ?? 0;
+}
+
+/** The indexes of up to `count` texts that resemble `wanted`, best first, and in their own order among equals. */
+export function nearest(wanted: string, texts: string[], count: number): number[] {
+  const target = pairsOf(wanted);
+  return texts
+    .slice(0, TEXTS_MAX)
+    .map((text, index) => {
+      const pairs = pairsOf(text);
+      return { index, likeness: (2 * pairs.intersection(target).size) / (pairs.size + target.size) };
+    })
+    .filter(({ likeness }) => likeness >= LIKENESS_MIN)
+    .sort((a, b) => b.likeness - a.likeness)
+    .slice(0, count)
+    .map(({ index }) => index);
+}
+
+function pairsOf(text: string): Set<number> {
+  const padded = ` ${text.trim().slice(0, TEXT_CHARS_MAX).normalize("NFKD").toLowerCase()} `;
+  const pairs = new Set<number>();
+  for (let at = 1; at < padded.length; at++) pairs.add((padded.charCodeAt(at - 1) << 16) | padded.charCodeAt(at));
+  return pairs;
 }
