@@ -72,7 +72,6 @@ export type RefusalCode =
   | "work_changed"
   | "no_changes"
   | "no_clipboard"
-  | "no_conversation"
   | "no_credential"
   | "no_folder"
   | "no_hello"

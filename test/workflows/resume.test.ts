@@ -154,8 +154,8 @@ test("a workflow at work refuses a message and an interrupt, and goes on", async
   await held.reached;
 
   const codeOf = (...call) => scene.client.call(...call).catch(({ code }) => code);
-  expect(await codeOf("send", { to: id, text: "Skip the last step." })).toBe("no_conversation");
-  expect(await codeOf("interrupt", { target: id })).toBe("no_conversation");
+  expect(await codeOf("send", { to: id, text: "Skip the last step." })).toBe("not_addressable");
+  expect(await codeOf("interrupt", { target: id })).toBe("not_addressable");
 
   held.open();
   expect(await scene.result(id)).toEqual(["<before>", "<held>", "<after>"]);

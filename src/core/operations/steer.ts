@@ -24,7 +24,7 @@ function requireReader(tx: Tx, to: Agent): void {
   const { supervised, converses } = tx.traitsOf(to);
   if (converses || !supervised || !isBusy(to.state) || to.latch !== null) return;
   const advice = "Write to one of its agents. One that works for it answers by ending its turn.";
-  throw new Refusal("no_conversation", `${label(to)} is a script, and reads no messages. ${advice}`);
+  throw new Refusal("not_addressable", `${label(to)} is a script, and reads no messages. ${advice}`);
 }
 
 export const send = sharedOperation({
@@ -73,7 +73,7 @@ export const interrupt = operation({
       const agent = resolveAddress(tx, context.caller, target);
       if (!tx.traitsOf(agent).converses)
         throw new Refusal(
-          "no_conversation",
+          "not_addressable",
           `${label(agent)} has no step that Coppice can cut short. Stop it instead.`,
         );
       interruptRun(tx, agent);
