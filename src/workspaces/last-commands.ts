@@ -6,8 +6,8 @@ import { hasCode } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { holdsUserHome, isWorktree } from "./files.ts";
-import { foldersAbove, withinAny } from "./snapshots/disk.ts";
-import { find } from "./snapshots/listing.ts";
+import { below, foldersAbove } from "./snapshots/disk.ts";
+import { type FileEntry, oncePerFolder } from "./snapshots/listing.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
 import type { WorkingTree } from "./snapshots/working-tree.ts";
 import { withFiles } from "./worktrees.ts";
@@ -34,10 +34,6 @@ export async function lastCommandsOf(deps: WorkspaceDeps, agent: Agent): Promise
 /** When a file that git does not ignore last changed. A deletion since `base` has the time of the folder that it left. */
 async function lastChange(files: WorkingTree, base: string | undefined): Promise<number> {
   const { id, listing, ignored } = await files.snapshot();
-  const isIgnored = withinAny(ignored);
-  const written = find(listing, (entry) => !entry.children && !entry.skipped)
-    .filter(([path]) => !isOfGit(path) && !isIgnored(path))
-    .map(([, { ctimeMs }]) => ctimeMs);
   const { changes } = await files.snapshots.workBetween(base ?? id, id);
   const deleted = changes
     .filter(({ after }) => !after)
@@ -45,5 +41,27 @@ async function lastChange(files: WorkingTree, base: string | undefined): Promise
       const folders = [".", ...foldersAbove(path)].map((folder) => entryAt(join(files.top, folder)));
       return folders.findLast((folder) => folder?.isDirectory())?.mtimeMs ?? 0;
     });
-  return Math.floor([...written, ...deleted].reduce((latest, time) => Math.max(latest, time), 0));
+  return Math.floor(deleted.reduce((latest, time) => Math.max(latest, time), lastWrite(listing, ignored)));
+}
+
+function lastWrite(listing: FileEntry, ignored: string[]): number {
+  const [leftOut, holders] = [new Set(ignored), new Set(ignored.flatMap(foldersAbove))];
+  const visit = (folder: FileEntry, path: string): number =>
+    latestIn(folder, (child) => {
+      const inner = below(path, child.name);
+      if (leftOut.has(inner)) return 0;
+      return holders.has(inner) ? visit(child, inner) : lastWriteAt(child);
+    });
+  return visit(listing, "");
+}
+
+function lastWriteAt(entry: FileEntry): number {
+  return entry.children ? lastWriteBelow(entry) : entry.ctimeMs;
+}
+
+const lastWriteBelow = oncePerFolder((folder) => latestIn(folder, lastWriteAt));
+
+function latestIn({ children = [] }: FileEntry, timeOf: (child: FileEntry) => number): number {
+  const counted = children.filter(({ name, skipped }) => !skipped && !isOfGit(name));
+  return counted.reduce((latest, child) => Math.max(latest, timeOf(child)), 0);
 }

@@ -1,40 +1,27 @@
-// Makes a folder's files those of a listing, with their bytes, modes and times. Where the disk can clone, it does.
-import {
-  chmodSync,
-  constants,
-  copyFileSync,
-  promises as fs,
-  linkSync,
-  lstatSync,
-  mkdirSync,
-  readlinkSync,
-  rmSync,
-  symlinkSync,
-} from "node:fs";
-import { entryAt, ifReachable } from "../../base/files.ts";
-import { hasCode } from "../../base/refusal.ts";
-import { libc } from "../../host/local/libc.ts";
+// Makes a folder's files those of a listing.
+import { chmodSync, linkSync, mkdirSync, rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { Thread } from "../../base/thread.ts";
 import { below, takingTurns } from "../snapshots/disk.ts";
 import {
   byName,
-  entryOf,
   type FileEntry,
-  find,
+  isAlike,
   isLink,
   isUnchanged,
+  oncePerFolder,
   weigh,
   withChildren,
 } from "../snapshots/listing.ts";
 import { COPIED_ENTRIES_MAX } from "../snapshots/scan.ts";
+import { type Batch, type Copied, canCloneFile, copyBatch, copyTimes } from "./copy-file.ts";
 
 /** Of one cache or one thing too large to save, on a disk that cannot clone. */
 export const COPIED_BYTES_MAX = 4 * 2 ** 30;
-/** A larger file is copied off the main thread. */
-const INLINE_BYTES_MAX = 2 ** 20;
-
-export const NANOSECONDS_PER_SECOND = 1_000_000_000n;
-/** AT_SYMLINK_NOFOLLOW. */
-const NO_FOLLOW = process.platform === "darwin" ? 0x20 : 0x100;
+/** Copying this many files takes several times as long as starting a thread. */
+const FILES_PER_THREAD_MIN = 1500;
+const THREADS_MAX = 4;
+const BATCH_FILES = 200;
 
 export interface Route {
   from: string;
@@ -47,103 +34,115 @@ export interface Route {
   describesOriginals?: boolean;
 }
 
+/** The last step for an entry, once all files are copied. It gives what is then there. */
+type Finish = (copied: Copied[]) => FileEntry | undefined;
+
 /** Resolves with a listing of the copy. A file keeps its id there only if it surely did not change since the scan. */
-export function copyFiles(wanted: FileEntry, route: Route): Promise<FileEntry> {
+export async function copyFiles(wanted: FileEntry, route: Route): Promise<FileEntry> {
+  const { from, to } = route;
   const turn = takingTurns();
+  const files: Batch["files"] = [];
 
-  async function folder(path: string, entry: FileEntry, present?: FileEntry, frozen?: FileEntry): Promise<FileEntry> {
-    if (entry === present) return entry;
-    const target = route.to + path;
+  async function prepareFolder(path: string, entry: FileEntry, present?: FileEntry, frozen?: FileEntry) {
+    if (isAlike(present, entry)) return () => entry;
+    const target = to + path;
     if (!present) mkdirSync(target, { recursive: true });
-    const [there, linkable] = [byName(present), byName(frozen)];
-    const names = byName(there.size > 0 ? entry : undefined);
-    for (const [name, old] of there) {
-      const child = names.get(name);
-      if (child && (child.children ? old.children : isUnchanged(old, child))) continue;
-      rmSync(`${target}/${name}`, { recursive: true, force: true });
-      there.delete(name);
-    }
-    const children: FileEntry[] = [];
+    const [kept, linkable] = [removeOutdated(target, entry, present), byName(frozen)];
+    const steps: Finish[] = [];
     for (const child of entry.children ?? []) {
-      const [inner, old, twin] = [`${path}/${child.name}`, there.get(child.name), linkable.get(child.name)];
-      if (child.children) children.push(await folder(inner, child, old, twin));
-      else if (old) children.push(child);
-      else if (twin && isUnchanged(twin, child)) children.push(link(inner, child));
-      else children.push(...(await file(inner, child)));
+      const [inner, old, twin] = [`${path}/${child.name}`, kept.get(child.name), linkable.get(child.name)];
+      if (child.children) steps.push(await prepareFolder(inner, child, old, twin));
+      else if (old) steps.push(() => child);
+      else if (twin && isUnchanged(twin, child)) steps.push(link(inner, child));
+      else steps.push(enqueue(inner, child));
     }
-    // Setting either needlessly would bring a folder of an overlay's lower layer up, and then every scan would look into it.
-    if (entry.mode !== present?.mode) chmodSync(`${target}/.`, entry.mode & 0o7777);
-    if (there.size !== present?.children?.length || there.size !== children.length)
-      copyTimes(`${route.from}${path}/.`, target);
-    return withChildren(entry, children);
-  }
-
-  function link(path: string, entry: FileEntry): FileEntry {
-    linkSync(route.frozen?.top + path, route.to + path);
-    return entry;
-  }
-
-  /** Nothing, if the file has gone. */
-  async function file(path: string, entry: FileEntry): Promise<FileEntry[]> {
     await turn();
-    const [source, target] = [route.from + path, route.to + path];
-    const isCopied = await copyOne(source, target, entry);
-    if (isCopied) copyTimes(source, target);
-    const now = entryAt(source);
-    if (!isCopied || !now || isLink(now) !== isLink(entry)) {
-      rmSync(target, { force: true });
-      return [];
+    return (copied: Copied[]) => {
+      const children = steps.map((finish) => finish(copied)).filter((child) => child !== undefined);
+      // Setting either needlessly would bring a folder of an overlay's lower layer up, and then every scan would look into it.
+      if (entry.mode !== present?.mode) chmodSync(`${target}/.`, entry.mode & 0o7777);
+      if (kept.size !== present?.children?.length || kept.size !== children.length)
+        copyTimes(`${from}${path}/.`, target);
+      return withChildren(entry, children);
+    };
+  }
+
+  function link(path: string, entry: FileEntry): Finish {
+    linkSync(route.frozen?.top + path, to + path);
+    return () => entry;
+  }
+
+  function enqueue(path: string, entry: FileEntry): Finish {
+    const at = files.push([path, entry]) - 1;
+    return (copied) => entryAfter(entry, copied[at]);
+  }
+
+  const finish = await prepareFolder("", wanted, route.present, route.frozen?.listing);
+  return finish(await copyAll({ from, to, files, listsCopies: !route.describesOriginals }));
+}
+
+/** Gives what stays in the folder, by name. */
+function removeOutdated(folder: string, wanted: FileEntry, present: FileEntry | undefined): Map<string, FileEntry> {
+  const kept = byName(present);
+  const names = byName(kept.size > 0 ? wanted : undefined);
+  for (const [name, old] of kept) {
+    const child = names.get(name);
+    if (child && (child.children ? old.children : isUnchanged(old, child))) continue;
+    rmSync(`${folder}/${name}`, { recursive: true, force: true });
+    kept.delete(name);
+  }
+  return kept;
+}
+
+function entryAfter(listed: FileEntry, copied: Copied): FileEntry | undefined {
+  if (!copied) return undefined;
+  const { isSame, copy } = copied;
+  if (!copy) return isSame ? listed : { ...listed, id: undefined, isRacy: true };
+  // New as it is, the copy has its original's older time, which a write would change. So it need not be read again.
+  if (isSame) return { ...copy, isRacy: undefined, id: listed.id, skipped: listed.skipped };
+  return { ...copy, skipped: listed.skipped };
+}
+
+/** Many files are shared out among threads. If this fails, none of them is still writing. */
+async function copyAll(all: Batch): Promise<Copied[]> {
+  const threads = Math.min(Math.floor(all.files.length / FILES_PER_THREAD_MIN), availableParallelism(), THREADS_MAX);
+  const batches: Copied[][] = [];
+  const failures: unknown[] = [];
+  let taken = 0;
+
+  async function work(): Promise<void> {
+    using thread = threads > 0 ? new Thread<Batch, Copied[]>("src/workspaces/copies/copy-thread.ts") : undefined;
+    while (taken * BATCH_FILES < all.files.length && failures.length === 0) {
+      const at = taken++;
+      const batch = { ...all, files: all.files.slice(at * BATCH_FILES, (at + 1) * BATCH_FILES) };
+      // Without a thread, the rest of the daemon has its turn between batches.
+      if (!thread && at > 0) await new Promise(setImmediate);
+      batches[at] = await (thread ? thread.call(batch) : copyBatch(batch));
     }
-    const isSame = isUnchanged(entry, now);
-    if (route.describesOriginals) return [isSame ? entry : { ...entry, id: undefined, isRacy: true }];
-    return [{ ...entryOf(entry.name, lstatSync(target)), id: isSame ? entry.id : undefined, skipped: entry.skipped }];
   }
 
-  return folder("", wanted, route.present, route.frozen?.listing);
-}
-
-/** False if it has gone, has become something else or may not be read. */
-export async function copyOne(source: string, target: string, listed: { mode: number; size: number }) {
-  try {
-    if (isLink(listed)) symlinkSync(readlinkSync(source, "buffer"), target);
-    else if (listed.size > INLINE_BYTES_MAX) await fs.copyFile(source, target, constants.COPYFILE_FICLONE);
-    else copyFileSync(source, target, constants.COPYFILE_FICLONE);
-    return true;
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR", "EISDIR", "EINVAL", "EACCES")) return false;
-    throw error;
-  }
-}
-
-/** To the nanosecond, which `utimes` cannot do. Cargo and Ninja compare that exactly, and would build again. */
-export function copyTimes(source: string, target: string): void {
-  const nanoseconds = ifReachable(() => lstatSync(source, { bigint: true }))?.mtimeNs;
-  if (nanoseconds === undefined || nanoseconds < 0n) return;
-  const time = [nanoseconds / NANOSECONDS_PER_SECOND, nanoseconds % NANOSECONDS_PER_SECOND];
-  // The path is absolute, so the folder that it would begin at is not looked at.
-  const status = libc().utimensat(0, Buffer.from(`${target}\0`), new BigInt64Array([...time, ...time]), NO_FOLLOW);
-  if (status !== 0) throw new Error(`Cannot set the times of ${target}`);
+  await Promise.all(Array.from({ length: threads || 1 }, () => work().catch((error) => failures.push(error))));
+  if (failures.length > 0) throw failures[0];
+  return batches.flat();
 }
 
 /** Whether the files in `top` can be cloned to `trial`, which is a path that is free. */
 export function canClone(top: string, listing: FileEntry, trial: string): boolean {
-  const [sample] = find(listing, (entry) => entry.id && entry.size > 0 && !entry.children && !isLink(entry));
-  return sample !== undefined && canCloneFile(`${top}/${sample[0]}`, trial);
+  const sample = firstSavedFileIn(listing, top);
+  return sample !== undefined && canCloneFile(sample, trial);
 }
 
-export function canCloneFile(path: string, trial: string): boolean {
-  try {
-    copyFileSync(path, trial, constants.COPYFILE_FICLONE_FORCE);
-    return true;
-  } catch (error) {
-    if (hasCode(error, "ENOTSUP", "EOPNOTSUPP", "EXDEV", "EINVAL", "ENOSYS", "ENOTTY", "ENOENT")) return false;
-    throw error;
-  } finally {
-    rmSync(trial, { force: true });
-  }
+function firstSavedFileIn(entry: FileEntry, path: string): string | undefined {
+  if (!entry.children) return entry.id && entry.size > 0 && !isLink(entry) ? path : undefined;
+  const found = entry.children.values().map((child) => firstSavedFileIn(child, `${path}/${child.name}`));
+  return entry.skipped ? undefined : found.find(Boolean);
 }
 
-/** A deep listing without what cannot be read or is past the limits of a copy. */
+const holdsSkipped = oncePerFolder(({ children = [] }): boolean =>
+  children.some((child) => child.skipped || (child.children && holdsSkipped(child))),
+);
+
+/** A deep listing that is saved, without what cannot be read or is past the limits of a copy. */
 export function copyable(listing: FileEntry, bytesMax: number): { wanted: FileEntry; omitted: [string, FileEntry][] } {
   const omitted: [string, FileEntry][] = [];
   const isOmitted = (entry: FileEntry) => {
@@ -151,6 +150,7 @@ export function copyable(listing: FileEntry, bytesMax: number): { wanted: FileEn
     return (entry.count ?? 0) > COPIED_ENTRIES_MAX || weigh(entry).bytes > bytesMax;
   };
   const trim = (folder: FileEntry, path: string): FileEntry => {
+    if (!holdsSkipped(folder)) return folder;
     const children: FileEntry[] = [];
     for (const child of folder.children ?? []) {
       if (isOmitted(child)) omitted.push([below(path, child.name), child]);

@@ -8,7 +8,7 @@ import { hasCode } from "../../base/refusal.ts";
 import { namesIn, takingTurns, writeWhole } from "../snapshots/disk.ts";
 import { git, gitPathOf, type Repository } from "../snapshots/git.ts";
 import { entryOf, type FileEntry, isUnchanged } from "../snapshots/listing.ts";
-import { copyOne } from "./copy.ts";
+import { copyOne } from "./copy-file.ts";
 import { keyOf } from "./frozen.ts";
 
 const LASTING = /^([0-9a-f]+|pack-\w+\.(pack|idx|rev|promisor|mtimes))$/;

@@ -4,8 +4,8 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { entryAt, isInside, textAt } from "../../base/files.ts";
 import { gitFoldersOf, submodulesOf } from "../../host/local/sandbox/git-zones.ts";
 import { namesIn, takingTurns, writeWhole } from "../snapshots/disk.ts";
-import { type FileEntry, find } from "../snapshots/listing.ts";
-import { copyOne, copyTimes } from "./copy.ts";
+import { type FileEntry, finder } from "../snapshots/listing.ts";
+import { copyOne, copyTimes } from "./copy-file.ts";
 import { type Histories, writeAlternates } from "./history.ts";
 
 /** In a git folder, what belongs to other worktrees or to running programs. */
@@ -73,12 +73,14 @@ async function copyFolder(from: string, to: string, sharing: ObjectSharing, isWa
   if (isLent) writeAlternates(join(to, "objects"), [await sharing.histories.hold(from)]);
 }
 
+const findPointers = finder(({ name, children, id }) => name === ".git" && !children && id);
+
 /**
  * The nested `.git` files that would lead out of a copy, to the user's repository or to nowhere. Those of a linked
  * worktree's submodules do. Each is named by its folder.
  */
 export function strayPointers(top: string, listing: FileEntry): string[] {
-  const pointers = find(listing, ({ name, children, id }) => name === ".git" && !children && id).map(([path]) => path);
+  const pointers = findPointers(listing).map(([path]) => path);
   const isStray = (path: string) => {
     const target = readFileSync(join(top, path), "utf8").replace(/^gitdir: /, "");
     return isAbsolute(target) || !isInside(resolve(top, dirname(path), target.trim()), top);

@@ -4,9 +4,8 @@
 import { chmodSync, lstatSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { isInside, textAt } from "../../base/files.ts";
-import { below } from "../snapshots/disk.ts";
-import { byName, type FileEntry, isLink } from "../snapshots/listing.ts";
-import { NANOSECONDS_PER_SECOND } from "./copy.ts";
+import { byName, type FileEntry, isLink, oncePerFolder } from "../snapshots/listing.ts";
+import { NANOSECONDS_PER_SECOND } from "./copy-file.ts";
 
 const NOTE = "uv_cache.json";
 const MANIFESTS = ["pyproject.toml", "setup.py", "setup.cfg"];
@@ -33,12 +32,12 @@ export function restampUvPackages(listing: FileEntry, from: string, to: string, 
   }
 }
 
-function foldersWithNote(folder: FileEntry, path = ""): string[] {
-  return (folder.children ?? []).flatMap((child) => {
-    if (!child.children) return child.name === NOTE && !isLink(child) ? [path] : [];
-    return child.name === "node_modules" ? [] : foldersWithNote(child, below(path, child.name));
-  });
-}
+const foldersWithNote = oncePerFolder(({ children = [] }): string[] =>
+  children.flatMap((child) => {
+    if (!child.children) return child.name === NOTE && !isLink(child) ? "." : [];
+    return child.name === "node_modules" ? [] : foldersWithNote(child).map((path) => join(child.name, path));
+  }),
+);
 
 /** The parts of a note that stand for these entries of `folder`, as uv writes them. */
 function stampsOf(folder: string, watched: FileEntry[]): string[] {

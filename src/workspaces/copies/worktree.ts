@@ -8,7 +8,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { launcherFor, mountOverlay, type Overlay, SYSTEM_PATH } from "../../host/local/overlay.ts";
 import { withinAny } from "../snapshots/disk.ts";
 import { headOf } from "../snapshots/git.ts";
-import { type FileEntry, find } from "../snapshots/listing.ts";
+import { type FileEntry, finder } from "../snapshots/listing.ts";
 import { applyChanges } from "../snapshots/merge.ts";
 import { isOfGit } from "../snapshots/snapshots.ts";
 import { WorkingTree } from "../snapshots/working-tree.ts";
@@ -213,8 +213,9 @@ export class Worktree {
     const { skipped } = await this.storage.snapshots.read(await this.saveNow(env));
     if (skipped.every(([, why]) => why === "cache")) return [];
     const { listing } = await (await this.openNow(env)).snapshot("copy");
-    const isNew = ([path, entry]: [string, FileEntry]) => !this.record?.given?.includes(describeUnsaved(path, entry));
-    return find(listing, isUnsaved)
+    const isNew = ([path, entry]: readonly [string, FileEntry]) =>
+      !this.record?.given?.includes(describeUnsaved(path, entry));
+    return findUnsaved(listing)
       .filter(isNew)
       .map(([path]) => path);
   }
@@ -259,7 +260,7 @@ export class Worktree {
     const head = earlier ? earlier.head : files.repository && (await headOf(files.repository));
     const { name, wasUsed, isVoid, turn, fromHost, isCheckAllowed } = record ?? {};
     const lasting = { project: options.project, name, wasUsed, isVoid, turn, fromHost, isCheckAllowed, saved, head };
-    const given = find(built.listing, isUnsaved).map(([path, entry]) => describeUnsaved(path, entry));
+    const given = findUnsaved(built.listing).map(([path, entry]) => describeUnsaved(path, entry));
     this.files = files;
     this.write({
       ...lasting,
@@ -273,9 +274,7 @@ export class Worktree {
   }
 }
 
-function isUnsaved({ skipped }: FileEntry): boolean {
-  return skipped !== undefined && skipped !== "cache";
-}
+const findUnsaved = finder(({ skipped }) => skipped !== undefined && skipped !== "cache");
 
 /** Changes whenever a file at or below `path` does. */
 function describeUnsaved(path: string, entry: FileEntry): string {

@@ -4,7 +4,7 @@ import { entryAt } from "../../base/files.ts";
 import { formatBytes } from "../../base/format.ts";
 import { plural } from "../../base/text.ts";
 import { SYSTEM_PATH } from "../../host/local/overlay.ts";
-import { canCloneFile } from "../copies/copy.ts";
+import { canCloneFile } from "../copies/copy-file.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { namesIn } from "../snapshots/disk.ts";
 import { DAY_MS, RETENTION } from "./expire.ts";

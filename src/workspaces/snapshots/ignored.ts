@@ -5,12 +5,15 @@ import { hasCode } from "../../base/refusal.ts";
 import { declaresItself } from "./caches.ts";
 import { below, withinAny } from "./disk.ts";
 import { fields, git, type Repository } from "./git.ts";
-import { type FileEntry, find } from "./listing.ts";
+import { type FileEntry, finder } from "./listing.ts";
+
+const findDeclared = finder(declaresItself);
+const findGitFolders = finder(({ name }) => name === ".git");
 
 /** `plain` is a repository that tracks nothing, with the top of `listing` as its working files. */
 export async function listIgnored(listing: FileEntry, plain: Repository & { workTree: string }): Promise<string[]> {
-  const declared = find(listing, declaresItself).map(([path]) => path);
-  const nested = find(listing, ({ name }) => name === ".git").map(([path]) => dirname(path));
+  const declared = findDeclared(listing).map(([path]) => path);
+  const nested = findGitFolders(listing).map(([path]) => dirname(path));
   const ignored: string[] = [];
   // Git does not look into a submodule or another nested repository, so each is asked in turn, outer ones first.
   for (const folder of ["", ...nested.sort()]) {

@@ -62,20 +62,46 @@ export function withChildren(folder: FileEntry, children: FileEntry[]): FileEntr
   return isSame ? folder : { ...folder, children, id: undefined };
 }
 
-/** The entries below `folder` that `wanted` picks, with their paths. Skipped folders are not entered. */
-export function find(
-  folder: FileEntry,
-  wanted: (entry: FileEntry, parent: FileEntry) => unknown,
-): [string, FileEntry][] {
-  const found: [string, FileEntry][] = [];
-  const visit = (parent: FileEntry, path: string) => {
-    for (const child of parent.children ?? []) {
-      if (wanted(child, parent)) found.push([below(path, child.name), child]);
-      if (child.children && !child.skipped) visit(child, below(path, child.name));
+/**
+ * Makes `summarize` run once for each folder. Listings share their folders, so after a change only those above it are
+ * looked into again. Saving gives files their `id` or `skipped`, so a summary that uses those is only for saved listings.
+ */
+export function oncePerFolder<Summary>(summarize: (folder: FileEntry) => Summary): (folder: FileEntry) => Summary {
+  const known = new WeakMap<FileEntry, Summary>();
+  return (folder) => known.getOrInsertComputed(folder, summarize);
+}
+
+type Found = readonly (readonly [path: string, FileEntry])[];
+
+/** A search for the entries below a folder that `wanted` picks. Skipped folders are not entered. */
+export function finder(wanted: (entry: FileEntry, parent: FileEntry) => unknown): (folder: FileEntry) => Found {
+  const search = (folder: FileEntry): Found => {
+    const found: [string, FileEntry][] = [];
+    for (const child of folder.children ?? []) {
+      if (wanted(child, folder)) found.push([child.name, child]);
+      if (!child.children || child.skipped) continue;
+      for (const [path, entry] of find(child)) found.push([below(child.name, path), entry]);
     }
+    return found;
   };
-  visit(folder, "");
-  return found;
+  const searchSaved = oncePerFolder(search);
+  const find = (folder: FileEntry) => (folder.id ? searchSaved(folder) : search(folder));
+  return find;
+}
+
+/** By folder, the last one that it was found to be like. */
+const alike = new WeakMap<FileEntry, FileEntry>();
+
+/** Whether all in `now` is surely as in `seen`. They share no entries if one of them was read from the disk. */
+export function isAlike(seen: FileEntry | undefined, now: FileEntry): boolean {
+  if (!seen || !now.children) return seen !== undefined && isUnchanged(seen, now);
+  if (seen === now || alike.get(now) === seen) return true;
+  const isSame =
+    seen.mode === now.mode &&
+    seen.children?.length === now.children.length &&
+    now.children.every((child, at) => child.name === seen.children?.[at]?.name && isAlike(seen.children[at], child));
+  if (isSame) alike.set(now, seen);
+  return isSame;
 }
 
 export interface Weight {
@@ -84,11 +110,21 @@ export interface Weight {
 }
 
 /** How much must be written to get `wanted` where `present` is. Skipped entries count too. */
-export function weigh(wanted: FileEntry, present?: FileEntry, total: Weight = { entries: 0, bytes: 0 }): Weight {
-  if (wanted === present || (present && !wanted.children && isUnchanged(present, wanted))) return total;
-  if (!wanted.children || !present) total.entries++;
-  if (!wanted.children) total.bytes += wanted.size;
-  const there = wanted.children && byName(present);
-  for (const child of wanted.children ?? []) weigh(child, there?.get(child.name), total);
+export function weigh(wanted: FileEntry, present?: FileEntry): Weight {
+  if (isAlike(present, wanted)) return { entries: 0, bytes: 0 };
+  if (!wanted.children) return { entries: 1, bytes: wanted.size };
+  return present ? weighFolder(wanted, present) : weighWhole(wanted);
+}
+
+const weighWhole = oncePerFolder(weighFolder);
+
+function weighFolder(wanted: FileEntry, present?: FileEntry): Weight {
+  const there = byName(present);
+  const total = { entries: present ? 0 : 1, bytes: 0 };
+  for (const child of wanted.children ?? []) {
+    const { entries, bytes } = weigh(child, there.get(child.name));
+    total.entries += entries;
+    total.bytes += bytes;
+  }
   return total;
 }

@@ -6,7 +6,7 @@ import { Refusal } from "../../base/refusal.ts";
 import { readStored, withinAny, writeWhole } from "./disk.ts";
 import type { Repository } from "./git.ts";
 import { isIgnoredAlike, listIgnored } from "./ignored.ts";
-import { type FileEntry, find, type Skip } from "./listing.ts";
+import { type FileEntry, finder, type Skip } from "./listing.ts";
 import { saveListing } from "./save.ts";
 import { scan } from "./scan.ts";
 import type { Details, Snapshot, Snapshots } from "./snapshots.ts";
@@ -15,6 +15,9 @@ import { hasUnusualMode, versionOf } from "./versions.ts";
 
 /** Reading this many files again costs about as much as storing what is known of them. */
 const FILES_READ_BEFORE_STORING = 500;
+
+const findSkipped = finder((entry) => entry.skipped);
+const findUnusualModes = finder((entry) => !entry.children && !entry.skipped && hasUnusualMode(entry));
 
 /** What a working tree knows of its files. Any earlier state serves, only less well. */
 export interface Known {
@@ -131,7 +134,7 @@ export class WorkingTree {
         const why = listing.skipped === "unreadable" ? "cannot be read" : "is outside git and too large to save";
         throw new Refusal("cannot_save", `${top} ${why}. Work in one of its projects.`);
       }
-      const doubtful = find(listing, (entry) => entry.children && entry.skipped);
+      const doubtful = findSkipped(listing).filter(([, entry]) => entry.children);
       const known = new Set(confirmed);
       if (doubtful.every(([path]) => known.has(path) || kept.has(path))) break;
       answer = await listIgnored(listing, this.plain());
@@ -155,9 +158,8 @@ export class WorkingTree {
 }
 
 function detailsOf(listing: FileEntry): Omit<Details, "ignored"> {
-  const unusual = find(listing, (entry) => !entry.children && !entry.skipped && hasUnusualMode(entry));
   return {
-    modes: unusual.map(([path, entry]) => [path, versionOf(entry.id ?? "", entry)]),
-    skipped: find(listing, (entry) => entry.skipped).map(([path, entry]) => [path, entry.skipped as Skip]),
+    modes: findUnusualModes(listing).map(([path, entry]) => [path, versionOf(entry.id ?? "", entry)]),
+    skipped: findSkipped(listing).map(([path, entry]) => [path, entry.skipped as Skip]),
   };
 }

@@ -1,0 +1,79 @@
+// Copies single files, with their bytes, modes and times. Where the disk can clone, it does.
+import { constants, copyFileSync, promises as fs, lstatSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { entryAt, ifReachable } from "../../base/files.ts";
+import { hasCode } from "../../base/refusal.ts";
+import { libc } from "../../host/local/libc.ts";
+import { entryOf, type FileEntry, isLink, isUnchanged } from "../snapshots/listing.ts";
+
+/** A larger file is copied off the calling thread. */
+const INLINE_BYTES_MAX = 2 ** 20;
+
+export const NANOSECONDS_PER_SECOND = 1_000_000_000n;
+/** AT_SYMLINK_NOFOLLOW. */
+const NO_FOLLOW = process.platform === "darwin" ? 0x20 : 0x100;
+
+export interface Batch {
+  from: string;
+  to: string;
+  /** Each path begins with a slash. Its folder exists in `to`, and the file does not. */
+  files: [path: string, listed: FileEntry][];
+  /** Whether to give back an entry for each copy. */
+  listsCopies: boolean;
+}
+
+/** Undefined if the file has gone. `isSame` says that it surely did not change between its listing and its copying. */
+export type Copied = { isSame: boolean; copy?: FileEntry } | undefined;
+
+export async function copyBatch({ from, to, files, listsCopies }: Batch): Promise<Copied[]> {
+  const results: Copied[] = [];
+  for (const [path, listed] of files) {
+    const [source, target] = [from + path, to + path];
+    const isCopied = await copyOne(source, target, listed);
+    if (isCopied) copyTimes(source, target);
+    const now = entryAt(source);
+    if (isCopied && now && isLink(now) === isLink(listed)) {
+      const copy = listsCopies ? entryOf(listed.name, lstatSync(target)) : undefined;
+      results.push({ isSame: isUnchanged(listed, now), copy });
+    } else {
+      rmSync(target, { force: true });
+      results.push(undefined);
+    }
+  }
+  return results;
+}
+
+/** False if it has gone, has become something else or may not be read. */
+export async function copyOne(source: string, target: string, listed: { mode: number; size: number }) {
+  try {
+    if (isLink(listed)) symlinkSync(readlinkSync(source, "buffer"), target);
+    else if (listed.size > INLINE_BYTES_MAX) await fs.copyFile(source, target, constants.COPYFILE_FICLONE);
+    else copyFileSync(source, target, constants.COPYFILE_FICLONE);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR", "EISDIR", "EINVAL", "EACCES")) return false;
+    throw error;
+  }
+}
+
+/** To the nanosecond, which `utimes` cannot do. Cargo and Ninja compare that exactly, and would build again. */
+export function copyTimes(source: string, target: string): void {
+  const nanoseconds = ifReachable(() => lstatSync(source, { bigint: true }))?.mtimeNs;
+  if (nanoseconds === undefined || nanoseconds < 0n) return;
+  const time = [nanoseconds / NANOSECONDS_PER_SECOND, nanoseconds % NANOSECONDS_PER_SECOND];
+  // The path is absolute, so the folder that it would begin at is not looked at.
+  const status = libc().utimensat(0, Buffer.from(`${target}\0`), new BigInt64Array([...time, ...time]), NO_FOLLOW);
+  if (status !== 0) throw new Error(`Cannot set the times of ${target}`);
+}
+
+/** `trial` is a path that is free. */
+export function canCloneFile(path: string, trial: string): boolean {
+  try {
+    copyFileSync(path, trial, constants.COPYFILE_FICLONE_FORCE);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "ENOTSUP", "EOPNOTSUPP", "EXDEV", "EINVAL", "ENOSYS", "ENOTTY", "ENOENT")) return false;
+    throw error;
+  } finally {
+    rmSync(trial, { force: true });
+  }
+}

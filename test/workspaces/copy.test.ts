@@ -1,0 +1,56 @@
+import { expect, test } from "bun:test";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { copyFiles } from "../../src/workspaces/copies/copy.ts";
+import { byName, isAlike, weigh } from "../../src/workspaces/snapshots/listing.ts";
+import { scratchProjects, sh, write } from "./project.ts";
+
+const project = scratchProjects();
+const ENOUGH_FOR_THREADS = Object.fromEntries(Array.from({ length: 3200 }, (_, n) => [`d${n % 7}/${n}`, `file ${n}`]));
+
+/** A listing in which no file is too new to be trusted. */
+async function settledListingOf({ files }) {
+  while (true) {
+    const { listing } = await files.snapshot("copy");
+    if (!JSON.stringify(listing).includes("isRacy")) return listing;
+  }
+}
+
+test("threads copy a large project whole, and what changed since the scan is not taken for saved", async () => {
+  const root = project({ ...ENOUGH_FOR_THREADS, gone: "", changed: "before", same: "" }, { git: false });
+  sh(root, "chmod 700 d1/1 && ln -s 2 d2/link && chmod 750 d3");
+  const listing = await settledListingOf(root);
+  rmSync(join(root.top, "gone"));
+  write(root, { changed: "after" });
+  const to = `${root.top}-copy`;
+
+  const copied = byName(await copyFiles(listing, { from: root.top, to }));
+
+  sh(root, `diff -r . ${to}`);
+  const modesAndTimes = (top) => sh({ ...root, top }, "ls -ld d3 d1/1 d2/link | cut -c1-10; ls -t d4");
+  expect(modesAndTimes(to)).toBe(modesAndTimes(root.top));
+  expect([copied.has("gone"), copied.get("changed").id]).toEqual([false, undefined]);
+  expect(copied.get("same")).toMatchObject({ id: byName(listing).get("same").id, isRacy: undefined });
+});
+
+test("a thread's failure fails the copy, with its cause", async () => {
+  const root = project(ENOUGH_FOR_THREADS, { git: false });
+  sh(root, "ln -s 2 d2/link");
+  const { listing } = await root.files.snapshot("copy");
+  const to = `${root.top}-copy`;
+  write({ top: to }, { "d2/link": "in the way" });
+
+  await expect(copyFiles(listing, { from: root.top, to })).rejects.toMatchObject({ code: "EEXIST" });
+});
+
+test("a listing that was stored is like the one that it was made from, until a file changes", async () => {
+  const root = project({ "a/b/file": "one", "c/file": "two" }, { git: false });
+  const listing = await settledListingOf(root);
+  const stored = JSON.parse(JSON.stringify(listing));
+  expect([isAlike(stored, listing), weigh(listing, stored)]).toEqual([true, { entries: 0, bytes: 0 }]);
+
+  write(root, { "a/b/file": "three" });
+  const later = await settledListingOf(root);
+
+  expect([isAlike(stored, later), weigh(later, stored)]).toEqual([false, { entries: 1, bytes: 5 }]);
+});
