@@ -33,6 +33,17 @@ test("broken settings are named by a call, and once mended need no restart", asy
   expect(await guest.call("agent", work)).toStartWith("Started");
 });
 
+test("the last outcome does not ask for another wait, though its worktree is still being freed", async () => {
+  const held = gate();
+  await using scene = new Scene(afterGate(held));
+  await using guest = await connect(scene);
+  await guest.call("agent", { ...work, isolation: "worktree" });
+  const waiting = guest.call("agent_wait");
+  await held.reached;
+  held.open();
+  expect(await waiting).toMatch(/<coppice:outcome .*No agent is at work/s);
+});
+
 test("a wait that runs out, is cancelled or is overtaken loses no mail", async () => {
   const held = gate();
   await using scene = new Scene(afterGate(held));
@@ -80,6 +91,21 @@ test("a long outcome is shortened, with an address that opens the rest", async (
   expect(mail.length).toBeLessThan(21_000);
   const [, address] = /recall address (\S+),/.exec(mail);
   expect(await guest.call("recall", { address, offset: 25_000 })).toContain("NEEDLE");
+});
+
+test("a notice is headed by its words, which is all that a harness shows of it", async () => {
+  await using scene = new Scene(parts({ WORK: [{ text: "Done." }] }));
+  const who = { host: "mcp", conversation: "c", pid: process.pid };
+  await scene.client.call("guestCall", {
+    visit: { ...who, client: "Editor" },
+    call: { id: "1", name: "agent", input: work },
+  });
+  await scene.client.call("wait", { target: "worker" });
+  await scene.client.call("close", { target: "worker" });
+
+  const { letters } = await scene.client.call("guestMail", who);
+
+  expect(letters.at(-1).heading).toStartWith("The user closed your child");
 });
 
 test("a call that is repeated after a crash has one effect", async () => {

@@ -179,6 +179,14 @@ export class Agents extends CachedTable<Agent> {
     return this.all(`WHERE ${UNFINISHED} AND workspace ->> 'root' = ?`, top);
   }
 
+  /** Unlike `anyUnfinished`, it leaves out those that only have a worktree or a process to give up. */
+  anyBusy(rootId: string): boolean {
+    return this.exists(
+      `INDEXED BY agentsUnfinished WHERE rootId = ? AND ${UNFINISHED} AND busySince IS NOT NULL`,
+      rootId,
+    );
+  }
+
   anyUnfinished(rootId: string): boolean {
     // This is asked at every change, and the root's row is in memory.
     if (this.find(rootId)?.needsCleanup) return true;

@@ -1,6 +1,7 @@
 // A guest fetches its own mail. What it has not acknowledged it is given again.
 
 import { z } from "zod";
+import { oneLine } from "../../base/text.ts";
 import * as field from "../../core/operations/fields.ts";
 import { operation } from "../../core/operations/operation.ts";
 import type { Mail } from "../../core/store/mail.ts";
@@ -15,6 +16,7 @@ import { guestsIn } from "./tables.ts";
 
 /** Harnesses cut longer texts themselves, and leave no address for the rest. */
 export const TEXT_CHARS_SENT = 20_000;
+const HEADING_CHARS_MAX = 120;
 
 interface Letter {
   /** Its entry in the guest's transcript. */
@@ -38,6 +40,7 @@ export interface Delivery {
 
 function headingOf(mail: Mail): string {
   if (mail.kind === "outcome") return `${label(mail.from)}: ${mail.outcome.verdict ?? mail.outcome.status}`;
+  if (mail.kind === "notice") return oneLine(mail.text, HEADING_CHARS_MAX);
   return "from" in mail ? `message from ${label(mail.from)}` : mail.kind;
 }
 
@@ -52,7 +55,8 @@ function deliveryOf(tables: Tables, guest: Guest): Omit<Delivery, "isShown"> {
     heading: headingOf(entry.body.mail),
   }));
   const stopped = tables.agents.get(guest.rootId).latch !== null;
-  return { tree: guest.rootId, letters, wakes: isDueToWake(tables, guest), busy: isAtWork(tables, guest), stopped };
+  const busy = tables.agents.anyBusy(guest.rootId);
+  return { tree: guest.rootId, letters, wakes: isDueToWake(tables, guest), busy, stopped };
 }
 
 export const guestMail = operation({

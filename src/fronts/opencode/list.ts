@@ -114,7 +114,8 @@ function linesFor({ workers }: Ui, agents: AgentView[], now: number): PickerLine
       };
     if (agent.parent === null)
       return { key: agent.id, colour: "plain", text: `◆ ${name}`, detail: "the conversation", right: costOf(agent) };
-    const detail = [label, detailOf(agent)].filter(Boolean).join(" · ");
+    const links = agent.services.flatMap(({ urls }) => urls);
+    const detail = [label, detailOf(agent), ...links].filter(Boolean).join(" · ");
     const right = `${formatDuration(elapsedMs(agent, now))} · ${costOf(agent)}`;
     return { key: agent.id, colour: tone, text: `${symbol} ${name}`, detail, right };
   };
