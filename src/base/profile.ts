@@ -10,6 +10,12 @@ export interface Rule {
   action: Action;
 }
 
+/** Stands for plan mode among an agent's rules. It is never stored, so a refusal can know it by identity. */
+export const PLAN_MODE_RULE: Rule = { tool: "edit", pattern: "*", action: "deny" };
+
+/** Ends the cause of a failure that resuming alone would only repeat. */
+export const NEEDS_NEW_BUDGET = "Its work so far is kept; resume it with a new budget to go on.";
+
 /**
  * Everything that bounds an agent. Within a list the last matching rule wins. Across lists the strictest answer
  * wins, so a child, which has its parent's lists and perhaps more, can never do more than its parent.

@@ -1,4 +1,4 @@
-import type { Action, Authority, Rule } from "../base/profile.ts";
+import { type Action, type Authority, PLAN_MODE_RULE, type Rule } from "../base/profile.ts";
 
 /** One thing to look up in the rules. */
 export interface Lookup {
@@ -89,7 +89,7 @@ export class Rules {
   objections(lookup: Lookup, { what, why, ...rest }: Wording): Objection[] {
     const { action, rule } = this.decide(lookup);
     if (action === "allow") return [];
-    const cause = rule ? `the rule ${rule.tool} ${JSON.stringify(rule.pattern)} says ${action}` : why;
+    const cause = rule ? describeRule(rule) : why;
     return [{ action, rule, tool: lookup.tool, reason: cause ? `${what}: ${cause}` : what, ...rest }];
   }
 
@@ -98,6 +98,11 @@ export class Rules {
     if (action === "deny") return false;
     return this.authority.granted.some(({ tool, pattern }) => tool === grant.tool && pattern === grant.pattern);
   }
+}
+
+function describeRule(rule: Rule): string {
+  if (rule === PLAN_MODE_RULE) return "plan mode is on, and only the user can turn it off";
+  return `the rule ${rule.tool} ${JSON.stringify(rule.pattern)} says ${rule.action}`;
 }
 
 /**

@@ -114,10 +114,17 @@ test("a spent budget exits with 1, and a new one goes on", async () => {
 
   expect(await scene.coppice("run", "--budget", "$1.50", "x")).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining("budget of $1.50 is spent"),
+    stderr: expect.stringMatching(/budget of \$1\.50 is spent.*\n`coppice run --continue --budget AMOUNT`/),
   });
   expect(scene.model.requests).toHaveLength(2);
   expect(await scene.coppice("run", "--continue", "--budget", "5")).toMatchObject({ code: 0, stdout: "Done.\n" });
+});
+
+test("an edit that plan mode refuses is not blamed on a rule", async () => {
+  await using scene = new Scene(
+    parts({ ROOT: [{ calls: [call("write", { path: "a", content: "" })] }, { text: "Oh." }] }),
+  );
+  expect((await scene.coppice("run", "--plan", "ROOT")).stderr).toContain("Not allowed to edit a: plan mode is on");
 });
 
 test("Ctrl-C stops the tree and exits with 130", async () => {

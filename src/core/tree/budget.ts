@@ -1,6 +1,6 @@
 import { formatUsd } from "../../base/format.ts";
 import { addUsage, tokensOf, type Usage } from "../../base/message.ts";
-import type { Budget } from "../../base/profile.ts";
+import { type Budget, NEEDS_NEW_BUDGET } from "../../base/profile.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tables, Tx } from "../store/tables.ts";
@@ -106,7 +106,7 @@ export function enforceBudgets(tx: Tx, agent: Agent): boolean {
       measure === "usd" && isSpentByUnpriced(holder)
         ? `Its budget of ${ceiling} counts as spent, since work at or below it had no known price.`
         : `Its budget of ${ceiling} is spent.`;
-    fail(tx, holder, `${cause} Its work so far is kept; resume it with a new budget to go on.`);
+    fail(tx, holder, `${cause} ${NEEDS_NEW_BUDGET}`);
     return true;
   }
   return false;

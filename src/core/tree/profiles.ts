@@ -1,12 +1,10 @@
 import { type AgentHooks, agentHooks } from "../../base/hook.ts";
-import type { Authority, Profile, Rule } from "../../base/profile.ts";
+import { type Authority, PLAN_MODE_RULE, type Profile, type Rule } from "../../base/profile.ts";
 import type { Job } from "../store/jobs.ts";
 import type { Tx } from "../store/tables.ts";
 import { quote } from "./envelope.ts";
 import { finishJob } from "./jobs.ts";
 import { endService, tellParentOfEnd } from "./services.ts";
-
-const NO_EDITS: Rule[] = [{ tool: "edit", pattern: "*", action: "deny" }];
 
 /** What the agent may do now. Plan mode is one more bound, which the user can lift. */
 export function authorityOf({
@@ -14,7 +12,7 @@ export function authorityOf({
   settingsBounds,
   planning,
 }: Pick<Profile, "authority" | "settingsBounds" | "planning">): Authority {
-  return { ...authority, bounds: [...settingsBounds, ...authority.bounds, ...(planning ? [NO_EDITS] : [])] };
+  return { ...authority, bounds: [...settingsBounds, ...authority.bounds, ...(planning ? [[PLAN_MODE_RULE]] : [])] };
 }
 
 /** The part of the user's settings that is written to each agent. */
@@ -48,7 +46,7 @@ function endUnbound(tx: Tx, jobs: Job[], before: Profile, after: Profile): void 
   const added = fileDeniesOf(after).filter((rule) => !known.some((other) => Bun.deepEquals(other, rule)));
   const isNewlyConfined = after.sandbox && !before.sandbox;
   // People go in and out of plan mode while they look at the running app.
-  const bindsServices = isNewlyConfined || added.some((rule) => !Bun.deepEquals([rule], NO_EDITS));
+  const bindsServices = isNewlyConfined || added.some((rule) => !Bun.deepEquals(rule, PLAN_MODE_RULE));
   if (!bindsServices && added.length === 0) return;
   const cause = "because the user has narrowed what you may read or edit. Start it again if it is still needed";
   for (const job of jobs) {

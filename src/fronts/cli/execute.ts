@@ -24,7 +24,7 @@ function parse(command: Command, argv: string[]): Omit<Invocation, "client"> & {
   try {
     const { values, positionals: args } = parseArgs({ args: argv, options, allowPositionals: true });
     if (!values.help && !takesCount(command.usage, args.length))
-      throw usageError(`Usage: ${synopsisOf(command)}. ${advice}`);
+      throw usageError(`Usage: ${synopsisOf(command)}\n${advice}`);
     return { args, options: values, help: values.help };
   } catch (error) {
     if (error instanceof Refusal) throw error;

@@ -1,6 +1,7 @@
 // Following a tree until it is quiet, and printing how it ended.
 
 import { formatDuration, formatUsage } from "../../base/format.ts";
+import { NEEDS_NEW_BUDGET } from "../../base/profile.ts";
 import { plural, printable } from "../../base/text.ts";
 import type { AnswerOf, Calls } from "../../client/api.ts";
 import { nameOf } from "../view/labels.ts";
@@ -96,8 +97,9 @@ export function printResult({ agent, outcome, unmerged, serving }: WaitResult, {
     printAnswer([outcome.text, outcome.report?.summary].filter(Boolean).join("\n\n"));
   } else {
     const again = agent.parent === null ? "coppice run --continue" : `coppice resume ${agent.id}`;
+    const budget = outcome?.cause?.endsWith(NEEDS_NEW_BUDGET) ? " --budget AMOUNT" : "";
     const heading = paint("bad", outcome?.status === "failed" ? "Failed." : "Not finished.");
-    note(`${heading} ${printable(outcome?.cause ?? "")}\n\`${again}\` goes on from here.`);
+    note(`${heading} ${printable(outcome?.cause ?? "")}\n\`${again}${budget}\` goes on from here.`);
   }
   for (const text of outcome?.facts.notes ?? []) note(printable(text));
   note(paint("dim", `${formatDuration(agent.busyMs)} · ${formatUsage(agent.total, agent.pricedUsd)}`));
