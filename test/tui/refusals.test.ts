@@ -28,3 +28,12 @@ test("the panel of a workflow catches up after a refusal", async () => {
 
   await terminal.shows("Refused on purpose.", "1/1 done");
 });
+
+test("a finished plan is offered after a refusal", async () => {
+  await using scene = new Scene(() => ({ text: "First this, then that." }));
+  const { agent } = await scene.run("Plan it.", { planning: true });
+
+  await using terminal = await openRefusing(scene, "plan", "1", agent.id);
+
+  await terminal.shows("Refused on purpose.", "The plan is ready");
+});

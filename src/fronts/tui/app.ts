@@ -1,17 +1,18 @@
 // What the terminal UI is showing. Every part reads it, and changes it through these methods.
+
 import type { TuiAltScreen } from "@earendil-works/pi-tui";
 import { systemClock } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import type { AgentView, Calls, InputOf, RequestView } from "../../client/api.ts";
 import type { Tone } from "../view/labels.ts";
-import { type Live, LiveTree } from "../view/live.ts";
+import { type Live, LiveTree, retryOnDaemonLoss } from "../view/live.ts";
 import { Conversation } from "./conversation.ts";
 import { FolderRequests } from "./folder-requests.ts";
 import { Outbox } from "./outbox.ts";
 import type { Panel } from "./panels/panel.ts";
 
 const NOTICE_MS = 6000;
-export const RETRY_MS = 3000;
+const RETRY_MS = 3000;
 const LOST = "The daemon went away during that, so it may not have been done. Look, then try again.";
 
 export interface Launch {
@@ -160,6 +161,19 @@ export class App {
       .finally(() => this.redraw());
   }
 
+  /**
+   * Reads what the screen needs and no key would ask for again. A refusal, such as a daemon that cannot start on a full
+   * disk, is shown and may pass, so the read is repeated for as long as it `isWanted`.
+   */
+  load(read: () => Promise<unknown>, isWanted: () => boolean): void {
+    this.attempt(() =>
+      retryOnDaemonLoss(read).catch((error) => {
+        systemClock.after(RETRY_MS, () => isWanted() && this.load(read, isWanted));
+        throw error;
+      }),
+    );
+  }
+
   redraw(): void {
     this.tui.requestRender();
   }
@@ -178,18 +192,16 @@ export class App {
     });
   }
 
-  /** A refusal, such as a daemon that cannot start on a full disk, is shown, and may pass. */
   private keep(live: Live, signal: AbortSignal, onChange?: () => void): void {
     const changed = () => {
       if (!signal.aborted) onChange?.();
       this.redraw();
     };
-    this.attempt(() =>
+    const follow = () =>
       live.keep(signal, changed).catch((error) => {
         live.link = "lost";
-        systemClock.after(RETRY_MS, () => signal.aborted || this.keep(live, signal, onChange));
         throw error;
-      }),
-    );
+      });
+    this.load(follow, () => !signal.aborted);
   }
 }

@@ -1,7 +1,9 @@
 // The lines around the transcript and the editor.
+
 import { homedir } from "node:os";
 import { visibleWidth } from "@earendil-works/pi-tui";
 import { BUILD } from "../../base/build.ts";
+import { isInside } from "../../base/files.ts";
 import { formatDuration } from "../../base/format.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
@@ -22,7 +24,7 @@ const NOTICE_LINES_MAX = 8;
 
 export function drawWelcome({ launch }: App, width: number): Line[] {
   const { folder } = launch;
-  const place = `${folder}/`.startsWith(`${homedir()}/`) ? `~${folder.slice(homedir().length)}` : folder;
+  const place = isInside(folder, homedir()) ? `~${folder.slice(homedir().length)}` : folder;
   const tips = {
     "/resume": "go back to an earlier conversation",
     "shift+tab": "plan first, and edit nothing",

@@ -1,5 +1,6 @@
 // The slash commands.
 
+import { parseCommandLine } from "../../base/command-line.ts";
 import { formatAge } from "../../base/format.ts";
 import { EFFORTS } from "../../base/message.ts";
 import { Refusal } from "../../base/refusal.ts";
@@ -147,9 +148,8 @@ export function commandsFor(app: App, typed: string): SlashCommand[] {
 
 /** The command that a text is, or undefined if it is a message or a custom command. */
 export function commandIn(app: App, text: string): (() => unknown) | undefined {
-  const [, typed, argument = ""] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(text) ?? [];
-  if (!typed) return undefined;
-  const command = commandNamed(typed);
+  const { name = "", argument = "" } = parseCommandLine(text) ?? {};
+  const command = commandNamed(name);
   if (!command) return undefined;
   const run = command.bind(app);
   if (!run) {

@@ -1,7 +1,7 @@
 import { parsePatch } from "../../base/patch.ts";
 import type { AgentView, Calls } from "../../client/api.ts";
 import { isBusy } from "../view/labels.ts";
-import { LiveTranscript, retryOnDaemonLoss } from "../view/live.ts";
+import { LiveTranscript } from "../view/live.ts";
 import { CUT_OFF, type UnreadRow } from "../view/transcript.ts";
 import { agentCard } from "./draw/agents.ts";
 import { BLANK, hints, type Line, linesOf, rule } from "./draw/lines.ts";
@@ -22,6 +22,7 @@ interface ConversationOwner {
   enter(id: string): void;
   show(panel: Panel): void;
   attempt(work: () => unknown): void;
+  load(read: () => Promise<unknown>, isWanted: () => boolean): void;
 }
 
 /** One agent's transcript on the screen. */
@@ -60,16 +61,13 @@ export class Conversation {
     if (this.isLoading || !live.hasEarlier) return;
     this.isLoading = true;
     const first = live.rows[0]?.key;
-    this.app.attempt(async () => {
-      await retryOnDaemonLoss(() => live.loadEarlier());
-      this.scroller.prepended(
-        Math.max(
-          0,
-          live.rows.findIndex(({ key }) => key === first),
-        ),
-      );
+    const read = async () => {
+      await live.loadEarlier();
+      const added = live.rows.findIndex(({ key }) => key === first);
+      this.scroller.prepended(Math.max(0, added));
       this.isLoading = false;
-    });
+    };
+    this.app.load(read, () => this.app.agent?.id === live.agentId);
   }
 
   private drawDraft(width: number): Line[] {

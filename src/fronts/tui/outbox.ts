@@ -1,6 +1,7 @@
 // The user's messages, from Enter until the daemon has them.
 
 import type { Image } from "../../base/message.ts";
+import { Queue } from "../../base/queues.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import type { AgentView, AnswerOf, Calls, InputOf } from "../../client/api.ts";
 import { type Expansion, expand } from "../view/commands.ts";
@@ -36,7 +37,7 @@ export class Outbox {
   readonly attachments = new Attachments();
   /** The last message that was cut off and then refused. It may have been stored, so sending it again reuses its key. */
   private unsure: Message | undefined;
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly queue = new Queue();
 
   constructor(private readonly app: OutboxOwner) {}
 
@@ -54,10 +55,8 @@ export class Outbox {
     const message = isAgain ? unsure : { to: agent?.id, text, key: crypto.randomUUID() };
     this.messages.push(message);
     const folders = [launch.folder, ...(agent ? [agent.workspace.directory] : [])];
-    const sent = this.last.then(async () => this.deliver(message, await this.imagesOf(text, folders)));
-    this.last = Promise.allSettled([sent]);
     try {
-      await sent;
+      await this.queue.run(async () => this.deliver(message, await this.imagesOf(text, folders)));
     } catch (error) {
       if (this.isRetrying || (isAgain && !hasCode(error, "key_reused"))) this.unsure = message;
       throw error;
@@ -71,11 +70,9 @@ export class Outbox {
   inTurn(work: (agentId: string) => Promise<void>): Promise<void> {
     const { app } = this;
     const { agent } = app;
-    const done = this.last.then(async () =>
+    return this.queue.run(async () =>
       work((agent ?? app.agent)?.id ?? this.adopt(await app.calls.call("open", app.next))),
     );
-    this.last = Promise.allSettled([done]);
-    return done;
   }
 
   private async imagesOf(text: string, folders: string[]): Promise<Image[] | undefined> {

@@ -4,7 +4,6 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Refusal } from "../../base/refusal.ts";
 import type { AgentView } from "../../client/api.ts";
-import { retryOnDaemonLoss } from "../view/live.ts";
 import type { App } from "./app.ts";
 import { hints, type Line, rule } from "./draw/lines.ts";
 import { bold, dim, magenta } from "./draw/style.ts";
@@ -82,10 +81,12 @@ export class PlanOffer {
     this.askedAbout = about;
     this.offer = undefined;
     if (!agent || !about) return;
-    this.app.attempt(async () => {
-      const { plan } = await retryOnDaemonLoss(() => this.app.calls.call("plan", { target: agent.id }));
-      if (plan && about === this.askedAbout) this.show({ rootId: agent.id, plan });
-    });
+    const isWanted = () => about === this.askedAbout;
+    const read = async () => {
+      const { plan } = await this.app.calls.call("plan", { target: agent.id });
+      if (plan && isWanted()) this.show({ rootId: agent.id, plan });
+    };
+    this.app.load(read, isWanted);
   }
 
   private show(offer: Offer): void {

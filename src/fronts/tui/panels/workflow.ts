@@ -1,12 +1,10 @@
-import { systemClock } from "../../../base/clock.ts";
 import { formatDuration, formatUsage } from "../../../base/format.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { AgentView } from "../../../client/api.ts";
 import { badgeOf, elapsedMs, isBusy, nameOf } from "../../view/labels.ts";
-import { retryOnDaemonLoss } from "../../view/live.ts";
 import { type PhaseRow, type StepRow, type Totals, type WorkflowProgress, workflowPanel } from "../../view/workflow.ts";
 import { offerActions } from "../actions.ts";
-import { type App, RETRY_MS } from "../app.ts";
+import type { App } from "../app.ts";
 import { statusLine } from "../draw/agents.ts";
 import { BLANK, cell, dotted, hints, type Line, linesOf, spread } from "../draw/lines.ts";
 import { bold, dim, green, plain, red, TONES } from "../draw/style.ts";
@@ -109,20 +107,12 @@ class WorkflowView implements Panel {
     const now = app.find(this.workflow.id);
     if (!now || now === this.workflow || this.isAsking) return;
     this.isAsking = true;
-    const allowNext = () => {
+    const read = async () => {
+      this.progress = await app.calls.call("workflowProgress", { target: now.id });
+      this.workflow = now;
       this.isAsking = false;
-      app.redraw();
     };
-    app.attempt(async () => {
-      try {
-        this.progress = await retryOnDaemonLoss(() => app.calls.call("workflowProgress", { target: now.id }));
-        this.workflow = now;
-        allowNext();
-      } catch (error) {
-        systemClock.after(RETRY_MS, allowNext);
-        throw error;
-      }
-    });
+    app.load(read, () => app.panels.includes(this));
   }
 
   private drawItems(width: number, height: number): Line[] {
