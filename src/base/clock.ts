@@ -70,3 +70,10 @@ export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
     }
   });
 }
+
+/** What `work` gives, or undefined if that takes longer than `limitMs` or `signal` aborts first. */
+export function within<Value>(clock: Clock, limitMs: number, work: Promise<Value>, signal?: AbortSignal) {
+  const over = new AbortController();
+  const late = sleep(clock, limitMs, signal ? AbortSignal.any([over.signal, signal]) : over.signal);
+  return Promise.race([work, late.then(() => undefined)]).finally(() => over.abort());
+}

@@ -39,3 +39,9 @@ export function shellQuoted(word: string): string {
 export function fenceFor(text: string, lengthMin = 3): string {
   return "`".repeat((text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length + 1), lengthMin));
 }
+
+/** For instance `a, b and 3 more`. */
+export function firstOf<Item>(items: Item[], shownMax: number, show: (item: Item) => string = String): string {
+  const more = items.length > shownMax ? ` and ${items.length - shownMax} more` : "";
+  return items.slice(0, shownMax).map(show).join(", ") + more;
+}

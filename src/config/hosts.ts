@@ -8,7 +8,6 @@ import type { ConfigLookup } from "./lookup.ts";
 import type { HostSettings } from "./schema.ts";
 
 export type { HostSettings };
-export type KubernetesSettings = NonNullable<HostSettings["kubernetes"]>;
 
 /** The name of the machine that runs the daemon. */
 export const LOCAL_HOST = "local";

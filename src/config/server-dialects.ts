@@ -2,7 +2,7 @@
 
 import * as z from "zod/mini";
 import { lazy } from "../base/lazy.ts";
-import { isRecord } from "../base/record.ts";
+import { isRecord, mapStrings } from "../base/record.ts";
 import { fillVariables } from "./plugin-parts.ts";
 import { type Checked, check, checkServer, type ServerEntry } from "./schema.ts";
 
@@ -26,16 +26,12 @@ export const codexEntry = lazy(() =>
   }),
 );
 
-function mapTexts(value: unknown, change: (text: string) => string): unknown {
-  return JSON.parse(JSON.stringify(value ?? null), (_, each) => (typeof each === "string" ? change(each) : each));
-}
-
 /** https://opencode.ai/docs/mcp-servers. A variable that is not set is empty there. */
 export const fromOpenCode: ServerDialect = (given) => {
   if (JSON.stringify(given ?? null).includes("{file:")) return { problem: "{file:…} is not read; use {env:NAME}" };
   const { value, problem } = check(
     openCodeEntry(),
-    mapTexts(given, (text) => text.replace(/\{env:(\w+)\}/g, (_, name) => `\${${name}:-}`)),
+    mapStrings(given, (text) => text.replace(/\{env:(\w+)\}/g, (_, name) => `\${${name}:-}`)),
   );
   if (!value) return { problem };
   const { command: [command, ...args] = [], environment: env, enabled, disabled, url, headers, cwd } = value;
@@ -62,7 +58,7 @@ export function fromPlugin(variables: Record<string, string>): ServerDialect {
     if (JSON.stringify(given ?? null).includes("${user_config.")) {
       return { problem: "it needs options that only Claude Code keeps; define it in Coppice's settings" };
     }
-    const entry = mapTexts(given, (text) => fillVariables(text, variables));
+    const entry = mapStrings(given, (text) => fillVariables(text, variables));
     if (!isRecord(entry) || !entry.command) return checkServer(entry);
     return checkServer({ ...entry, env: { ...variables, ...(isRecord(entry.env) && entry.env) } });
   };

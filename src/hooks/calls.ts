@@ -9,6 +9,7 @@ import type { Review, Reviewed } from "../core/calls/interceptor.ts";
 import type { CallContext, Output } from "../core/calls/tool.ts";
 import type { Answer } from "../core/store/requests.ts";
 import type { Tx } from "../core/store/tables.ts";
+import { logLine } from "../core/tree/log.ts";
 import { deliver } from "../core/tree/mail.ts";
 import { halt } from "../core/tree/stop.ts";
 import { hideSecretsIn } from "../permissions/secret-values.ts";
@@ -72,7 +73,7 @@ async function rewrite(runner: HookRunner, call: Call, answers: Answered[], cont
   const network = call.name === "bash" && isRecord(call.input) && call.input.network ? { network: true } : {};
   const rewritten = translateCall({ ...call, input: { ...network, ...input } }, runner.services.tools());
   const text = `A hook changed this call to: ${summarizeCall(await hideSecretsIn(rewritten, [], context), 500)}`;
-  await context.transact((tx) => tx.transcripts.append(context.agentId, tx.now(), { kind: "log", text }));
+  await context.transact((tx) => logLine(tx, context.agentId, text));
   return rewritten;
 }
 

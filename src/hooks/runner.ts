@@ -8,6 +8,7 @@ import type { CallContext } from "../core/calls/tool.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
 import type { Services } from "../core/supervisor/services.ts";
+import { logWarning } from "../core/tree/log.ts";
 import { hideSecretsIn } from "../permissions/secret-values.ts";
 import { execute, unanswered } from "./execute.ts";
 import { pathAsSeen } from "./location.ts";
@@ -112,7 +113,7 @@ export class HookRunner {
   }
 
   warn(tx: Tx, text: string): void {
-    tx.transcripts.append(this.agent.id, tx.now(), { kind: "log", text, isWarning: true });
+    logWarning(tx, this.agent.id, text);
   }
 
   private async runOne(invocation: Invocation, context: CallContext): Promise<Answered> {

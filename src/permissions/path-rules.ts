@@ -1,14 +1,14 @@
 // Which rules speak about a path.
+
 import { isInside } from "../base/files.ts";
 import type { Action, Rule } from "../base/profile.ts";
 import { expandHome } from "../config/lookup.ts";
+import { PATH_TOOLS } from "../config/rules.ts";
 import type { PermissionContext, Scope } from "./access.ts";
 import { isInWorkspace, worktreeAround } from "./paths.ts";
 import { matches, type Rules } from "./rules.ts";
 
 export type FileTool = "read" | "edit";
-
-const PATH_TOOLS = ["read", "edit", "external_directory"];
 
 /** A path that patterns begin with, and where its symlinks lead. */
 export interface Link {

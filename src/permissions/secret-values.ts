@@ -1,8 +1,10 @@
 // Programs may use the tree's secrets and its .env files. The model and the store get a placeholder for each value.
+
 import { resolve } from "node:path";
 import type { Env } from "../base/env.ts";
 import { isInside, twinOf } from "../base/files.ts";
 import type { Output } from "../base/message.ts";
+import { mapStrings } from "../base/record.ts";
 import { Refusal } from "../base/refusal.ts";
 import { ENV_FILE_BYTES_MAX, type SecretValue, secretValuesIn, secretValuesOf } from "../config/secret-values.ts";
 import { committedLinesWith } from "../host/local/git/committed.ts";
@@ -105,10 +107,6 @@ function withheldFor(envFile: string): string {
 function stringsIn(data: unknown): string[] {
   if (typeof data === "string") return [data];
   return typeof data === "object" && data !== null ? Object.values(data).flatMap(stringsIn) : [];
-}
-
-function mapStrings<Data>(data: Data, change: (text: string) => string): Data {
-  return JSON.parse(JSON.stringify(data), (_, value) => (typeof value === "string" ? change(value) : value));
 }
 
 function placeholderOf(name: string): string {

@@ -14,8 +14,6 @@ import { inCatalogue, KEY_VARIABLES } from "../models/keys.ts";
 import { LOCAL_URLS, own } from "../models/provider.ts";
 import { defaultModel, findModel, listModels, listProviders, resolveModel } from "../models/resolve.ts";
 
-const folder = field.path.optional().describe("By default, the client's");
-
 /** The model that a new tree would get, or why there is none. */
 export async function currentModel(
   context: Context<User, "environments">,
@@ -32,7 +30,7 @@ export async function currentModel(
 
 export const models = operation({
   summary: "List the models that can be called, the one that a new tree would get, and the providers that take a key.",
-  input: z.strictObject({ folder, all: field.flag.describe("Those that lack a key too") }),
+  input: z.strictObject({ folder: field.folder, all: field.flag.describe("Those that lack a key too") }),
   query: true,
   needs: ["environments"],
   run: async (context, input) => ({
@@ -95,7 +93,7 @@ export const login = operation({
 
 export const types = operation({
   summary: "List the agent types, each with its source and its problems.",
-  input: z.strictObject({ folder }),
+  input: z.strictObject({ folder: field.folder }),
   query: true,
   needs: ["environments"],
   async run(context, input) {
@@ -125,7 +123,7 @@ export const types = operation({
 export const settings = operation({
   summary:
     "List the settings in force, each with where it comes from, and those that are ignored for want of trust. Secrets are masked.",
-  input: z.strictObject({ folder }),
+  input: z.strictObject({ folder: field.folder }),
   query: true,
   needs: ["environments"],
   async run(context, input) {
@@ -145,7 +143,7 @@ export const settings = operation({
 
 export const trustWanted = operation({
   summary: "List what a project's own settings would do if they were trusted.",
-  input: z.strictObject({ folder }),
+  input: z.strictObject({ folder: field.folder }),
   query: true,
   needs: ["environments"],
   run(context, input) {
@@ -157,7 +155,7 @@ export const trustWanted = operation({
 export const trust = operation({
   summary:
     "Trust a project's own settings, as they were when `trustWanted` gave this hash. Without a hash, stop trusting them.",
-  input: z.strictObject({ folder, hash: field.word.optional() }),
+  input: z.strictObject({ folder: field.folder, hash: field.word.optional() }),
   needs: ["environments"],
   run:
     (context, { folder: at, hash }) =>

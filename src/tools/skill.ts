@@ -5,6 +5,7 @@ import { guardNotice, guardsInHeader } from "../config/dropped-guards.ts";
 import { loadSkills, readSkill } from "../config/skills.ts";
 import * as field from "../core/operations/fields.ts";
 import { type AgentCaller, agentOperation, type Context } from "../core/operations/operation.ts";
+import { logWarning } from "../core/tree/log.ts";
 
 function lookupFor({ read, caller, environments }: Context<AgentCaller, "environments">) {
   return environments.lookupOf(read.agents.get(caller.id).rootId);
@@ -21,9 +22,7 @@ export const skill = agentOperation({
     const [found, ...others] = entriesNamed(skills, name);
     if (found && others.length === 0) {
       for (const text of guardsInHeader(found).map(guardNotice)) {
-        await context.transact((tx) =>
-          tx.transcripts.append(context.caller.id, tx.now(), { kind: "log", text, isWarning: true }),
-        );
+        await context.transact((tx) => logWarning(tx, context.caller.id, text));
       }
       return readSkill(found, lookup);
     }

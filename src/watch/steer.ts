@@ -1,7 +1,8 @@
 // Acts on a busy child, given evidence that is fresh, and says what came of it.
+
 import { sleep, systemClock } from "../base/clock.ts";
 import { Refusal } from "../base/refusal.ts";
-import { oneLine } from "../base/text.ts";
+import { firstOf, oneLine } from "../base/text.ts";
 import { blocksParent, rowOf } from "./derive.ts";
 import type { Evidence, Session } from "./evidence.ts";
 import type { ServerEvidence } from "./server-evidence.ts";
@@ -74,8 +75,7 @@ function descendantsOf(top: Session, { sessions }: Evidence): Session[] {
 }
 
 function namesOf(sessions: Session[]): string {
-  const names = sessions.slice(0, NAMES_MAX).map(({ title, id }) => `“${oneLine(title) || id}”`);
-  return names.join(", ") + (sessions.length > NAMES_MAX ? ` and ${sessions.length - NAMES_MAX} more` : "");
+  return firstOf(sessions, NAMES_MAX, ({ title, id }) => `“${oneLine(title) || id}”`);
 }
 
 function busyChild(id: string, evidence: Evidence): { child: Session; parent: Session } {

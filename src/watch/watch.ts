@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { sleep, systemClock } from "../base/clock.ts";
+import { systemClock, within } from "../base/clock.ts";
 import { Refusal } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import { nameChildren, type Page, unnamedTasks } from "./conversation.ts";
@@ -82,18 +82,14 @@ export class Watcher {
   /** As `refresh`, but where the server is down or slow, it gives the last reading and says so. */
   async latest(): Promise<Watch> {
     const { url, patienceMs = PATIENCE_MS } = this.options;
-    const waiting = new AbortController();
-    const silence = sleep(systemClock, patienceMs, waiting.signal).then(() => {
+    try {
+      const watch = await within(systemClock, patienceMs, this.refresh());
+      if (watch) return watch;
       const cause = `OpenCode at ${url} has not answered for ${patienceMs / 1000} s. It may be frozen or overloaded.`;
       throw new Refusal("opencode_unreachable", cause);
-    });
-    try {
-      return await Promise.race([this.refresh(), silence]);
     } catch (error) {
       if (!this.last || !(error instanceof Refusal)) throw error;
       return { ...this.last.watch, stale: { readAt: this.last.evidence.readAt, cause: error.message } };
-    } finally {
-      waiting.abort();
     }
   }
 

@@ -16,6 +16,7 @@ import type { Commit } from "../store/store.ts";
 import type { Tables, Tx } from "../store/tables.ts";
 import type { Placement } from "../supervisor/workspace-provider.ts";
 import { requirePrice } from "../tree/budget.ts";
+import { logWarning } from "../tree/log.ts";
 import { notify, send } from "../tree/mail.ts";
 import type { Seed } from "../tree/spawn.ts";
 import { admit, createTree, spawn } from "../tree/spawn.ts";
@@ -108,8 +109,7 @@ export async function prepareAgent(
     const seed = { ...labels, id, engine, model, effort, workspace, check, budget, profile: profileIn(tx) };
     if (parent) spawn(tx, parent.id, seed, briefOf(parent, request), request);
     else addRoot(context, tx, { lookup, seed }, request);
-    for (const text of type.hookNotices ?? [])
-      tx.transcripts.append(id, tx.now(), { kind: "log", text, isWarning: true });
+    for (const text of type.hookNotices ?? []) logWarning(tx, id, text);
     if (briefing) notify(tx, id, briefing);
     return { agent: tx.agents.get(id), notes };
   };

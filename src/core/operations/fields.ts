@@ -16,6 +16,7 @@ export const word = z.string().trim().min(1).max(200);
 export const path = z.string().min(1).max(4096);
 /** An agent's id or name. */
 export const address = word;
+export const folder = path.optional().describe("By default, the client's");
 export const effort = z.enum(EFFORTS);
 export const flag = z.boolean().optional();
 

@@ -13,7 +13,7 @@ const PAGE_ENTRIES_MAX = 1000;
 const TIMELINE_EVENTS_MAX = 20_000;
 
 const scope = {
-  folder: field.path.optional().describe("By default, the client's"),
+  folder: field.folder,
   everywhere: field.flag.describe("Every folder"),
 };
 

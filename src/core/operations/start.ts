@@ -16,7 +16,7 @@ export const start = operation({
   input: z.strictObject({
     prompt: field.text,
     images: field.images.optional(),
-    folder: field.path.optional().describe("By default, the client's"),
+    folder: field.folder,
     id: z.string().regex(ID).optional().describe("For a client that must name the tree before it has a prompt"),
     name: field.word.optional(),
     title: field.word.optional().describe("By default, the start of the prompt"),

@@ -20,7 +20,8 @@ export function openRun(services: Services, lease: Lease): Run {
     // Read on first use, so that a broken settings file fails the run like any other refusal.
     get settings() {
       settings ??= settingsFor(run.lookup, run.agent().type);
-      return settings;
+      // A key may have been renewed since.
+      return { ...settings, env: run.lookup.env };
     },
     agent: () => store.read.agents.get(agentId),
     profile: () => store.read.profiles.get(run.agent().profile),

@@ -1,5 +1,5 @@
 import { Refusal } from "../../base/refusal.ts";
-import { foldName } from "../../base/text.ts";
+import { firstOf, foldName } from "../../base/text.ts";
 import type { Agent } from "../store/agents.ts";
 import type { Tables } from "../store/tables.ts";
 import type { Caller } from "./caller.ts";
@@ -58,9 +58,7 @@ function offer(candidates: Agent[]): string {
 }
 
 function listOf(candidates: Agent[]): string {
-  const shown = candidates.slice(0, CANDIDATES_SHOWN_MAX).map((agent) => `${label(agent)} (${agent.state})`);
-  const rest = candidates.length - shown.length;
-  return `${shown.join(", ")}${rest > 0 ? `, and ${rest} more` : ""}`;
+  return firstOf(candidates, CANDIDATES_SHOWN_MAX, (agent) => `${label(agent)} (${agent.state})`);
 }
 
 /** Finds an agent that the caller may stop, close, resume, hide or merge: its own child, or for the user any. */

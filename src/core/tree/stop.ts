@@ -5,6 +5,7 @@ import type { Tx } from "../store/tables.ts";
 import { type Caller, isParentOf } from "./caller.ts";
 import { revoke } from "./calls.ts";
 import { label } from "./envelope.ts";
+import { logLine } from "./log.ts";
 import { notify } from "./mail.ts";
 import { type Ending, type Hearing, keepAnswer, settle, type WorkspaceFacts } from "./outcomes.ts";
 import { endServices } from "./services.ts";
@@ -94,7 +95,7 @@ export function interrupt(tx: Tx, target: Agent): void {
     settle(tx, target.id, { status: "stopped", cause: "Interrupted by the user." }, "waking");
   } else {
     const next = tx.mailbox.wakes(target.id) ? "It goes on with its new mail." : "What it started goes on.";
-    tx.transcripts.append(target.id, tx.now(), { kind: "log", text: `Interrupted. ${next}` });
+    logLine(tx, target.id, `Interrupted. ${next}`);
   }
   setState(tx, target.id, "idle");
   refresh(tx, target.id);

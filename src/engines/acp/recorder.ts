@@ -5,6 +5,7 @@ import type { OpenCall } from "../../core/store/calls.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { finishCall, recordReply } from "../../core/tree/calls.ts";
+import { logLine } from "../../core/tree/log.ts";
 import { hideSecretsInOutput } from "../../permissions/secret-values.ts";
 import type { WorkerCall } from "./calls.ts";
 
@@ -63,8 +64,7 @@ export class Recorder {
   }
 
   log(text: string): void {
-    const line = { kind: "log", text: oneLine(text, LOG_CHARS_MAX) } as const;
-    this.enqueue(() => this.run.transact((tx, { id }) => tx.transcripts.append(id, tx.now(), line)));
+    this.enqueue(() => this.run.transact((tx, { id }) => logLine(tx, id, oneLine(text, LOG_CHARS_MAX))));
   }
 
   /** Stores what has been said, with the call. Safe to repeat. */

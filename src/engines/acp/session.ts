@@ -12,6 +12,7 @@ import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
 import { label } from "../../core/tree/envelope.ts";
+import { logWarning } from "../../core/tree/log.ts";
 import { notify } from "../../core/tree/mail.ts";
 import { matchModelId } from "../../models/resolve.ts";
 import { markOf } from "./prompt.ts";
@@ -159,7 +160,7 @@ async function resolvePin(run: Run, offered: string[]): Promise<void> {
     tx.agents.update(agent.id, { model: found ?? fallbackModel });
     if (found) return;
     const text = `Its type pins the model ${pinned}, which its program lacks, so it uses ${fallbackModel || "the default"}.`;
-    tx.transcripts.append(agent.id, tx.now(), { kind: "log", text, isWarning: true });
+    logWarning(tx, agent.id, text);
     if (agent.parentId) notify(tx, agent.parentId, `About your child ${label(agent)}: ${text}`);
   });
 }

@@ -2,11 +2,8 @@
 
 import { z } from "zod";
 import type { Call } from "../../base/message.ts";
-import type { Profile } from "../../base/profile.ts";
-import { hasCode, Refusal } from "../../base/refusal.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { GENERAL } from "../../config/built-in-types.ts";
-import type { ConfigLookup } from "../../config/lookup.ts";
-import { loadSettings } from "../../config/settings.ts";
 import { TO_MAKE_AGENTS } from "../../core/agents/prepare.ts";
 import { inheritedFrom, profileOf } from "../../core/agents/profile.ts";
 import type { CallContext, Output } from "../../core/calls/tool.ts";
@@ -16,7 +13,7 @@ import type { SpeakContext } from "../../core/operations/turn.ts";
 import type { Entry } from "../../core/store/transcripts.ts";
 import { addressOf, entryText } from "../../core/tree/history.ts";
 import { runExternalCall, TO_CALL_TOOLS, toolCall } from "../shared/external-call.ts";
-import { offerOf, sharedTools } from "../shared/offer.ts";
+import { offerOf, settingsIfValid, sharedTools } from "../shared/offer.ts";
 import { shorten } from "../shared/shorten.ts";
 import { TEXT_CHARS_SENT } from "./mail.ts";
 import { goAheadNeeded, recordCall } from "./rules.ts";
@@ -30,19 +27,11 @@ export const guestTools = operation({
   needs: ["tools", "environments"],
   run(context) {
     const lookup = lookupOf(context);
-    return offerOf(sharedTools(context.tools(), { depth: 0 }, profileAt(lookup)), lookup);
+    const settings = settingsIfValid(lookup);
+    const profile = settings && profileOf(GENERAL, inheritedFrom(settings));
+    return offerOf(sharedTools(context.tools(), { depth: 0 }, profile), lookup);
   },
 });
-
-/** A harness says little of a plugin or server that fails to start. So broken settings are left for each call to name. */
-function profileAt(lookup: ConfigLookup): Profile | undefined {
-  try {
-    return profileOf(GENERAL, inheritedFrom(loadSettings(lookup)));
-  } catch (error) {
-    if (hasCode(error, "bad_settings")) return undefined;
-    throw error;
-  }
-}
 
 export const guestCall = operation({
   summary: "Call an agent tool as an outside conversation. The same call id gives the same result, and no new effect.",

@@ -14,6 +14,7 @@ import type { SpeakContext } from "../../core/operations/turn.ts";
 import { speakTo } from "../../core/operations/turn.ts";
 import type { Commit } from "../../core/store/store.ts";
 import type { Tx } from "../../core/store/tables.ts";
+import { logLine } from "../../core/tree/log.ts";
 import { unlatch } from "../../core/tree/mail.ts";
 import { revise, withPolicy } from "../../core/tree/profiles.ts";
 import { refresh } from "../../core/tree/states.ts";
@@ -74,7 +75,7 @@ export async function syncSession(context: MakeContext<User>, given: HarnessSess
     const rootId = make(tx).agent.id;
     applyRules(tx, rootId, settings, []);
     const text = `This conversation is in ${client}. Only its calls to Coppice and its mail are shown here.`;
-    tx.transcripts.append(rootId, tx.now(), { kind: "log", text });
+    logLine(tx, rootId, text);
     const guest = { ...NEW_GUEST, rootId, host, client, conversation, pid, turn: given.turn ?? null };
     guestsIn(tx).add(guest);
     return guest;

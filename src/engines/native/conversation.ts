@@ -183,9 +183,8 @@ export class Conversation {
   }
 }
 
-async function modelOf({ settings, lookup, read, agent }: Run, name: string): Promise<Model> {
-  // The settings are read once in a run, and a key may have been renewed since.
-  const model = await resolveModel(name, { ...settings, env: lookup.env });
+async function modelOf({ settings, read, agent }: Run, name: string): Promise<Model> {
+  const model = await resolveModel(name, settings);
   if (model.provider === CHATGPT && !read.traitsOf(read.agents.get(agent().rootId)).supervised) {
     const cause = "A ChatGPT plan may not be used on behalf of another program.";
     throw new Refusal("no_credential", `${cause} Give this agent a model that has an API key.`);

@@ -1,8 +1,10 @@
 // When an agent's tools and system prompt are fixed, and when the MCP tools make it worth losing the cache.
+
 import type { ToolSpec } from "../../base/message.ts";
 import { isOffered } from "../../core/calls/toolbox.ts";
 import type { Prefix, Tx } from "../../core/store/tables.ts";
 import type { Run } from "../../core/supervisor/engine.ts";
+import { logWarning } from "../../core/tree/log.ts";
 import { isMcpName } from "../../tools/mcp/names.ts";
 import type { Listing, McpServers } from "../../tools/mcp/servers.ts";
 import { buildPrefix } from "./prefix.ts";
@@ -52,7 +54,7 @@ function sifted(run: Run, { refused }: PrefixDeps, { system, tools }: Prefix, se
 function store(run: Run, prefix: Prefix, problems: string[], also?: (tx: Tx) => void): Promise<string> {
   return run.transact((tx) => {
     also?.(tx);
-    for (const text of problems) tx.transcripts.append(run.agentId, tx.now(), { kind: "log", text, isWarning: true });
+    for (const text of problems) logWarning(tx, run.agentId, text);
     const digest = tx.prefixes.put(prefix);
     tx.agents.update(run.agentId, { prefix: digest });
     return digest;

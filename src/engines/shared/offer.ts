@@ -39,16 +39,18 @@ export function sharedTools(tools: AgentTool[], agent: Pick<Agent, "depth">, pro
 export function offerOf(tools: AgentTool[], lookup: ConfigLookup): Offer {
   const specs = tools
     .map(specOf)
-    .map((spec) => (spec.name === "agent" ? withHosts(withTypes(spec, lookup), hostsAt(lookup)) : spec));
+    .map((spec) =>
+      spec.name === "agent" ? withHosts(withTypes(spec, lookup), settingsIfValid(lookup) ?? { hosts: {} }) : spec,
+    );
   return { tools: specs, instructions: tools.some(({ name }) => name === "agent") ? `${DELEGATING}\n${MAIL}` : MAIL };
 }
 
-/** Broken settings are left for each call to name, since another program says little of a server that fails to start. */
-function hostsAt(lookup: ConfigLookup): Pick<Settings, "hosts" | "childHost"> {
+/** Undefined if they are broken. A harness says little of a server that fails to start, so each call names that. */
+export function settingsIfValid(lookup: ConfigLookup): Settings | undefined {
   try {
     return loadSettings(lookup);
   } catch (error) {
-    if (hasCode(error, "bad_settings")) return { hosts: {} };
+    if (hasCode(error, "bad_settings")) return undefined;
     throw error;
   }
 }

@@ -49,20 +49,11 @@ function projectMail(entries: (Omit<Entry, "body"> & { mail: Mail })[], room: nu
   const others = entries.filter((entry) => !isOrder(entry));
   const unshown = new Set(others.slice(Math.floor(room / MAIL_CHARS_MIN)));
   const shown = entries.filter((entry) => !unshown.has(entry));
-  const share = (group: typeof entries, total: number) =>
-    fairShare(
-      group.map(({ mail }) => renderMail(mail).length),
-      total,
-    );
+  const lengthOf = ({ mail }: { mail: Mail }) => renderMail(mail).length;
   // What the user or a parent asks for is cut only when the window leaves no choice.
-  const orderChars = share(shown.filter(isOrder), room * 2);
-  const otherChars = Math.min(
-    TEXT_CHARS_MAX,
-    share(
-      shown.filter((entry) => !isOrder(entry)),
-      room,
-    ),
-  );
+  const orderChars = fairShare(entries.filter(isOrder).map(lengthOf), room * 2);
+  const otherLengths = shown.filter((entry) => !isOrder(entry)).map(lengthOf);
+  const otherChars = Math.min(TEXT_CHARS_MAX, fairShare(otherLengths, room));
   const prompts = shown.map((entry): Prompt => {
     const text = renderMail(entry.mail, (body) =>
       shorten(body, isOrder(entry) ? orderChars : otherChars, addressOf(entry)),

@@ -10,6 +10,7 @@ import type { Run } from "../../core/supervisor/engine.ts";
 import { isRevoked } from "../../core/supervisor/leases.ts";
 import type { Services } from "../../core/supervisor/services.ts";
 import { quote } from "../../core/tree/envelope.ts";
+import { logLine } from "../../core/tree/log.ts";
 import { fail } from "../../core/tree/stop.ts";
 import type { Merged } from "../../workspaces/operations/merged.ts";
 import { continueStep, countStep, runStep, settleStep } from "./journal.ts";
@@ -77,25 +78,21 @@ export class Effects {
     const { run } = this;
     await run.transact((tx) => {
       // After a restart it is running already, and its question is in the log.
-      if (stepsIn(tx).get(id).status !== "running") this.log(tx, `Checkpoint: ${text}`);
+      if (stepsIn(tx).get(id).status !== "running") logLine(tx, run.agentId, `Checkpoint: ${text}`);
       stepsIn(tx).update(id, { status: "running" });
     });
     const answer = await run.callContext(id.key).ask({ kind: "question", text, options });
     await run.transact((tx, { rootId }) => {
       if (answer.kind === "text") {
-        this.log(tx, `Answer to ${quote(text)}: ${answer.text}`);
+        logLine(tx, run.agentId, `Answer to ${quote(text)}: ${answer.text}`);
         return settleStep(tx, id, { status: "done", value: answer.text });
       }
       const cause = tx.trees.get(rootId).unattended
         ? "A checkpoint needs a person, and this run has no terminal. Resume it in one, or with --detach."
         : `The user said no at a checkpoint. ${(answer.kind === "no" && answer.reason) || ""}`.trim();
-      this.log(tx, `No answer to ${quote(text)}. ${cause}`);
+      logLine(tx, run.agentId, `No answer to ${quote(text)}. ${cause}`);
       settleStep(tx, id, { status: "failed", cause });
     });
-  }
-
-  private log(tx: Tx, text: string): void {
-    tx.transcripts.append(this.run.agentId, tx.now(), { kind: "log", text });
   }
 
   /** `record` shares its transaction with what the tool changed. */

@@ -23,7 +23,7 @@ async function isMissing(run: Run, model: string | undefined): Promise<boolean> 
   const root = run.read.agents.get(rootId);
   // That program knows none of Coppice's names.
   if (run.read.traitsOf(root).programForChildren?.(run.read, root)) return true;
-  return !(await findModel(model, own, { ...run.settings, env: run.lookup.env }));
+  return !(await findModel(model, own, run.settings));
 }
 
 /** The input of the `agent` call that starts a step, and what the workflow should log about it. */

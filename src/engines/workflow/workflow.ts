@@ -5,6 +5,7 @@ import { oneLine, plural } from "../../base/text.ts";
 import type { Tx } from "../../core/store/tables.ts";
 import type { Engine, Run } from "../../core/supervisor/engine.ts";
 import { label } from "../../core/tree/envelope.ts";
+import { logLine } from "../../core/tree/log.ts";
 import { notify, readMail } from "../../core/tree/mail.ts";
 import { markRunning, type RunEnding } from "../../core/tree/runs.ts";
 import { Effects, type WorkflowDeps } from "./effects.ts";
@@ -160,7 +161,7 @@ class ScriptRun {
   }
 
   private log(tx: Tx, lines: Iterable<string>): void {
-    for (const text of lines) tx.transcripts.append(this.run.agentId, tx.now(), { kind: "log", text });
+    for (const text of lines) logLine(tx, this.run.agentId, text);
   }
 
   private async finish({ type, text }: End): Promise<RunEnding> {

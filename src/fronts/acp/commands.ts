@@ -1,6 +1,7 @@
 // The slash commands that Coppice itself offers in an editor.
+
 import type { AvailableCommand } from "@agentclientprotocol/sdk";
-import { CUSTOM_PREFIX } from "../../base/command-line.ts";
+import { CUSTOM_PREFIX, parseCommandLine } from "../../base/command-line.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { foldName, plural } from "../../base/text.ts";
 import type { Calls } from "../../client/api.ts";
@@ -51,7 +52,7 @@ export async function availableCommands(calls: Calls): Promise<AvailableCommand[
 
 /** Undefined if the text calls none of them. */
 export function commandIn(text: string): Command | undefined {
-  const [, typed = "", argument] = /^\/(\w+)(?:\s+(.+))?$/s.exec(text.trim()) ?? [];
+  const { name: typed = "", argument } = parseCommandLine(text) ?? {};
   const command = COMMANDS.find(({ name }) => name === foldName(typed));
   if (command && argument) throw new Refusal("usage", `/${command.name} takes nothing after it.`);
   return command;

@@ -1,5 +1,6 @@
 import type { ContentBlock, LoadSessionResponse, StopReason } from "@agentclientprotocol/sdk";
 import { parseCommandLine } from "../../base/command-line.ts";
+import { Queue } from "../../base/queues.ts";
 import { Refusal } from "../../base/refusal.ts";
 import type { AgentView, AnswerOf, CallName, InputOf, RequestView } from "../../client/api.ts";
 import type { Client } from "../../client/client.ts";
@@ -22,7 +23,7 @@ export class Session implements Disposable {
   private lastUsage = "";
   private cancelled = new AbortController();
   /** Prompts, choices and cancels reach the daemon one at a time, so that none overtakes the start of the tree. */
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly queue = new Queue();
 
   constructor(
     private readonly client: Client,
@@ -66,7 +67,7 @@ export class Session implements Disposable {
   }
 
   choose(optionId: string, value: unknown): Promise<void> {
-    return this.inOrder(async () => {
+    return this.queue.run(async () => {
       const change = changeOf(this.configOptions, optionId, value);
       if (this.root) await this.call("configure", { target: this.root.id, ...change });
       this.setChoices(change);
@@ -77,7 +78,7 @@ export class Session implements Disposable {
   async prompt(blocks: ContentBlock[]): Promise<StopReason> {
     const { signal } = this.cancelled;
     try {
-      const isRunning = await this.inOrder(async () => this.deliver(await promptOf(blocks), signal));
+      const isRunning = await this.queue.run(async () => this.deliver(await promptOf(blocks), signal));
       const ended = isRunning ? await this.finish() : undefined;
       if (ended?.outcome?.status === "failed") throw new Error(ended.outcome.cause ?? "The run failed.");
       return signal.aborted || ended?.outcome?.status === "stopped" ? "cancelled" : "end_turn";
@@ -91,7 +92,7 @@ export class Session implements Disposable {
   cancel(): Promise<unknown> {
     this.cancelled.abort();
     this.cancelled = new AbortController();
-    return this.inOrder(async () => this.root && this.call("stop", { target: this.root.id }));
+    return this.queue.run(async () => this.root && this.call("stop", { target: this.root.id }));
   }
 
   /** The tree goes on. */
@@ -167,11 +168,13 @@ export class Session implements Disposable {
   private showUnanswered({ id }: RequestView): void {
     // An editor hands every request back when the user cancels, and the stop that follows withdraws them.
     const { signal } = this.cancelled;
-    this.inOrder(async () => {
-      const waiting = await this.call("requests", {});
-      if (!signal.aborted && waiting.some((request) => request.id === id))
-        this.editor.say(`A request still waits. Answer it with \`coppice answer ${id}\`, or cancel the turn.`);
-    }).catch(this.editor.log);
+    this.queue
+      .run(async () => {
+        const waiting = await this.call("requests", {});
+        if (!signal.aborted && waiting.some((request) => request.id === id))
+          this.editor.say(`A request still waits. Answer it with \`coppice answer ${id}\`, or cancel the turn.`);
+      })
+      .catch(this.editor.log);
   }
 
   private setChoices(change: Partial<Choices>): void {
@@ -182,12 +185,6 @@ export class Session implements Disposable {
     if (currentModeId !== modesOf(before).currentModeId)
       this.editor.update({ sessionUpdate: "current_mode_update", currentModeId });
     this.editor.update({ sessionUpdate: "config_option_update", configOptions: this.configOptions });
-  }
-
-  private inOrder<Value>(step: () => Promise<Value>): Promise<Value> {
-    const done = this.queue.then(step);
-    this.queue = Promise.allSettled([done]);
-    return done;
   }
 
   /** For calls that are safe to repeat. */

@@ -1,6 +1,7 @@
 // What the user gives other than by arguments: a pipe, or lines typed at the terminal.
+
 import { closeSync, fstatSync, openSync } from "node:fs";
-import { sleep, systemClock } from "../../base/clock.ts";
+import { systemClock, within } from "../../base/clock.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { usageError } from "./command.ts";
 import { note } from "./output.ts";
@@ -17,7 +18,7 @@ export async function readPiped({ optional }: { optional: boolean }): Promise<st
   if (!stats.isFIFO() && !stats.isFile() && !stats.isSocket()) return "";
   const reader = Bun.stdin.stream().getReader();
   let next = reader.read();
-  if (!(await Promise.race([next, sleep(systemClock, SILENT_MS)]))) {
+  if (!(await within(systemClock, SILENT_MS, next))) {
     const givesUp = optional && stats.isSocket();
     note(
       givesUp

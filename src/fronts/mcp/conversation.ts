@@ -1,6 +1,7 @@
 // One conversation of an MCP client. No call of it exceeds the client's time limit, and none loses mail.
+
 import type { Server } from "@modelcontextprotocol/server";
-import { sleep, systemClock } from "../../base/clock.ts";
+import { sleep, systemClock, within } from "../../base/clock.ts";
 import { messageOf } from "../../base/refusal.ts";
 import type { AnswerOf, Calls } from "../../client/api.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
@@ -63,10 +64,7 @@ export class Conversation {
     const result = retryOnDaemonLoss(() => this.calls.call("guestCall", input, signal), { signal });
     const timer = new AbortController();
     this.timers.add(timer);
-    const toolAnswer = await Promise.race([result, sleep(systemClock, waitMs, timer.signal)]).finally(() => {
-      timer.abort();
-      this.timers.delete(timer);
-    });
+    const toolAnswer = await within(systemClock, waitMs, result, timer.signal).finally(() => this.timers.delete(timer));
     if (toolAnswer) return toolAnswer;
     this.overdue++;
     void result

@@ -1,6 +1,7 @@
 // How an agent's changes are put to a person, and a person's comments to the agent, the same in every front.
+
 import { type FilePatch, type FileSummary, type PatchLine, parsePatch } from "../../base/patch.ts";
-import { oneLine, plural } from "../../base/text.ts";
+import { firstOf, oneLine, plural } from "../../base/text.ts";
 import type { AgentView, AnswerOf, Calls } from "../../client/api.ts";
 
 export type Changes = AnswerOf<"diff">;
@@ -50,8 +51,7 @@ export function describeNothing({ kind, warnings }: Review): string {
 }
 
 export function namesOf(files: string[]): string {
-  const names = files.slice(0, FILES_NAMED_MAX).map((path) => oneLine(path, 200));
-  return names.join(", ") + (files.length > names.length ? ` and ${files.length - names.length} more` : "");
+  return firstOf(files, FILES_NAMED_MAX, (path) => oneLine(path, 200));
 }
 
 export function describeConflict({ cause, files }: NonNullable<Review["conflict"]>): string {

@@ -1,6 +1,7 @@
 // A command that the user runs where an agent works.
+
 import { z } from "zod";
-import { sleep } from "../../base/clock.ts";
+import { within } from "../../base/clock.ts";
 import { Refusal } from "../../base/refusal.ts";
 import * as field from "../../core/operations/fields.ts";
 import { type Context, stream, type User } from "../../core/operations/operation.ts";
@@ -39,7 +40,7 @@ export const runCommand = stream({
     const done = runAndRecord(context, input, (chunk) => {
       tail = (tail + decoder.decode(chunk, { stream: true })).slice(-TAIL_CHARS);
     });
-    while (!(await Promise.race([done, sleep(context.clock, TAIL_EVERY_MS)]))) {
+    while (!(await within(context.clock, TAIL_EVERY_MS, done))) {
       if (tail === shown) continue;
       shown = tail;
       yield { tail: tail.toWellFormed() };

@@ -6,11 +6,9 @@ import { scriptsIn, workflowsIn } from "../tables.ts";
 import { findWorkflow } from "./control.ts";
 import { scriptFrom } from "./plan.ts";
 
-const folder = field.path.optional().describe("By default, the client's");
-
 export const savedWorkflows = operation({
   summary: "List the workflows that can be run by name.",
-  input: z.strictObject({ folder }),
+  input: z.strictObject({ folder: field.folder }),
   query: true,
   needs: ["environments"],
   async run(context, input) {
@@ -27,7 +25,7 @@ export const saveWorkflow = operation({
     name: field.word.optional().describe("By default, the one in its meta"),
     home: field.flag.describe("For every project"),
     force: field.flag.describe("Replace one of that name"),
-    folder,
+    folder: field.folder,
   }),
   needs: ["environments"],
   async run(context, input) {

@@ -47,7 +47,7 @@ export const startWorkflow = operation({
   summary: "Start a new tree whose root is a workflow. Its steps work in the folder itself.",
   input: z.strictObject({
     ...plan,
-    folder: field.path.optional().describe("By default, the client's"),
+    folder: field.folder,
     model: field.word.optional().describe("For the steps that name none"),
     key: field.word.optional().describe("Makes a retry safe"),
     ...field.approvalMode,

@@ -106,14 +106,11 @@ export function NewTaskPage({ asked, usual }: { asked?: string; usual: string })
 
   const start = async () => {
     const input = { ...task, folder: typed.trim(), type: task.type || undefined, model: task.model || undefined };
-    const {
-      text: prompt,
-      start: asked,
-      notices: ofCommand,
-    } = await expand(calls, { text: input.prompt, folder: input.folder, type: input.type });
-    const filled = { prompt, title: asked.title, type: input.type ?? asked.type, model: input.model ?? asked.model };
+    const expanded = await expand(calls, { text: input.prompt, folder: input.folder, type: input.type });
+    const { title, type, model } = expanded.start;
+    const filled = { prompt: expanded.text, title, type: input.type ?? type, model: input.model ?? model };
     const started = await sendOnce("task", input, (keyed) => calls.call("start", { ...keyed, ...filled }));
-    const notices = [...ofCommand, ...started.notices];
+    const notices = [...expanded.notices, ...started.notices];
     setTask(undefined);
     if (notices.length > 0) toast(notices.join("\n"), "attention");
     navigate(agentPath(started.agent.id));
