@@ -35,9 +35,20 @@ export function shellQuoted(word: string): string {
   return `'${word.replaceAll("'", "'\\''")}'`;
 }
 
+/** As `shellQuoted`, but a word that needs no quotes is left as a person would write it. */
+export function shellWord(word: string): string {
+  return /^[\w./:@%+,-]+$/.test(word) ? word : shellQuoted(word);
+}
+
 /** Backticks for Markdown: more than any run in `text`, which therefore cannot close them. */
 export function fenceFor(text: string, lengthMin = 3): string {
   return "`".repeat((text.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length + 1), lengthMin));
+}
+
+/** A Markdown code block. */
+export function fenced(text: string, language = ""): string {
+  const fence = fenceFor(text);
+  return `${fence}${language}\n${text.replace(/\n$/, "")}\n${fence}`;
 }
 
 /** For instance `a, b and 3 more`. */

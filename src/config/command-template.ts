@@ -1,7 +1,7 @@
 // Putting arguments into a command's body, as its own tool would.
 
 import { Refusal } from "../base/refusal.ts";
-import { shellQuoted } from "../base/text.ts";
+import { shellQuoted, shellWord } from "../base/text.ts";
 import { namesIn, splitWords } from "./frontmatter.ts";
 import { fillVariables } from "./plugin-parts.ts";
 import type { Dialect, PromptFile } from "./prompt-file.ts";
@@ -134,5 +134,5 @@ function forShell({ text, words }: Value, before: string): string {
   const [openQuote] = /["']/.exec(before.replace(/\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(["'])[\s\S]*/gs, "$1")) ?? [];
   if (openQuote === '"') return text.replace(/["$`\\]/g, "\\$&");
   if (openQuote === "'") return shellQuoted(text).slice(1, -1);
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : shellQuoted(word))).join(" ");
+  return words.map(shellWord).join(" ");
 }

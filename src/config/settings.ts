@@ -2,6 +2,7 @@ import type { Env } from "../base/env.ts";
 import type { AgentHooks } from "../base/hook.ts";
 import type { Effort } from "../base/message.ts";
 import type { Limits, Rule } from "../base/profile.ts";
+import { hasCode } from "../base/refusal.ts";
 import { oneLine } from "../base/text.ts";
 import { borrowRules } from "./borrowed-rules.ts";
 import { withoutSecrets } from "./hook-secrets.ts";
@@ -121,6 +122,16 @@ export function loadSettings(lookup: ConfigLookup): Settings {
     trusted,
     notices: [...layers.flatMap((layer) => layer.notices), ...notices, ...hooks.notices],
   };
+}
+
+/** Undefined if they are broken, for a caller that leaves it to another to say so. */
+export function settingsIfValid(lookup: ConfigLookup): Settings | undefined {
+  try {
+    return loadSettings(lookup);
+  } catch (error) {
+    if (hasCode(error, "bad_settings")) return undefined;
+    throw error;
+  }
 }
 
 function mergeProviders(layers: Layer[]): Record<string, ProviderSettings> {

@@ -53,7 +53,7 @@ export function unwrap([name, ...args]: Argument[]): Wrapped[] {
 }
 
 /** The arguments from the first that is neither an option nor the value of one. */
-export function afterOptions(args: Argument[], valued?: RegExp): Argument[] {
+function afterOptions(args: Argument[], valued?: RegExp): Argument[] {
   for (let at = 0; at < args.length; at++) {
     const value = args[at]?.value ?? "";
     if (value === "--") return args.slice(at + 1);

@@ -1,9 +1,9 @@
 import { statfsSync } from "node:fs";
 import { z } from "zod";
-import { hasCode, messageOf } from "../base/refusal.ts";
+import { messageOf } from "../base/refusal.ts";
 import { plural } from "../base/text.ts";
 import { findHost, LOCAL_HOST } from "../config/hosts.ts";
-import { loadSettings } from "../config/settings.ts";
+import { loadSettings, settingsIfValid } from "../config/settings.ts";
 import type { SetupItem } from "../config/setup-item.ts";
 import { type Context, lookupOf, operation, type User } from "../core/operations/operation.ts";
 import { checkGit } from "../host/local/git/version.ts";
@@ -73,13 +73,8 @@ const CHECKS: Record<string, (context: CheckContext) => Finding | Promise<Findin
 
 /** One for each host. Broken settings are named by the check of the settings. */
 function hostChecks(context: CheckContext): typeof CHECKS {
-  try {
-    const { hosts } = loadSettings(lookupOf(context));
-    return Object.fromEntries(Object.keys(hosts).map((name) => [`host ${name}`, () => checkHost(context, name)]));
-  } catch (error) {
-    if (hasCode(error, "bad_settings")) return {};
-    throw error;
-  }
+  const names = Object.keys(settingsIfValid(lookupOf(context))?.hosts ?? {});
+  return Object.fromEntries(names.map((name) => [`host ${name}`, () => checkHost(context, name)]));
 }
 
 async function checkHost(context: CheckContext, name: string): Promise<Finding> {

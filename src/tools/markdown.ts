@@ -1,5 +1,7 @@
 // A web page as Markdown.
+
 import { setImmediate as otherWork } from "node:timers/promises";
+import { fenced } from "../base/text.ts";
 
 /** Conversion blocks the thread, and takes time by the square of its input. */
 const SLICE_CHARS_MAX = 32_000;
@@ -13,7 +15,10 @@ export async function markdownOf(html: string, base: URL, signal: AbortSignal): 
   const converter = new Turndown({ headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" })
     .addRule("cell", { filter: ["td", "th"], replacement: (text) => ` ${text.trim().replace(/\n+/g, " ")} |` })
     .addRule("row", { filter: "tr", replacement: (cells) => `\n|${cells}\n` })
-    .addRule("code", { filter: "pre", replacement: (_, node) => fenced(node.textContent ?? "") });
+    .addRule("code", {
+      filter: "pre",
+      replacement: (_, node) => `\n\n${fenced((node.textContent ?? "").trimEnd())}\n\n`,
+    });
   // A model reads this as it is, and backslashes would change the names that it copies.
   converter.escape = (text) => text;
   const parts: string[] = [];
@@ -22,11 +27,6 @@ export async function markdownOf(html: string, base: URL, signal: AbortSignal): 
     await otherWork(undefined, { signal });
   }
   return parts.join("\n\n").trim();
-}
-
-function fenced(code: string): string {
-  const fence = code.includes("```") ? "~~~~" : "```";
-  return `\n\n${fence}\n${code.trimEnd()}\n${fence}\n\n`;
 }
 
 /** Drops what a reader does not see, and makes links whole so that they can be fetched. */

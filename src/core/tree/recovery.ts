@@ -7,7 +7,7 @@ import { busyMsOf, setState } from "./states.ts";
 import { halt } from "./stop.ts";
 
 /** Work cut off longer ago than this is not continued unasked: the world, and the user's wishes, have moved on. */
-export const CONTINUE_WITHIN_MS = 60 * 60_000;
+const CONTINUE_WITHIN_MS = 60 * 60_000;
 
 /** Squares the rows with the fact that no process of the last daemon is running. Returns the agents left unfinished. */
 export function recover(tx: Tx): Agent[] {

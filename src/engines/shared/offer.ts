@@ -1,10 +1,10 @@
 // What another program's model is given of Coppice: the tools for working with agents, and how to use them.
+
 import { z } from "zod";
 import type { ToolSpec } from "../../base/message.ts";
 import type { Profile } from "../../base/profile.ts";
-import { hasCode } from "../../base/refusal.ts";
 import type { ConfigLookup } from "../../config/lookup.ts";
-import { loadSettings, type Settings } from "../../config/settings.ts";
+import { settingsIfValid } from "../../config/settings.ts";
 import { describeTypes } from "../../config/types.ts";
 import { specOf } from "../../core/calls/spec.ts";
 import type { AgentTool } from "../../core/calls/tool.ts";
@@ -36,6 +36,7 @@ export function sharedTools(tools: AgentTool[], agent: Pick<Agent, "depth">, pro
   return tools.filter(({ name }) => isShared(name) && isFor(name));
 }
 
+/** A harness says little of a server that fails to start, so broken settings are left for each call to name. */
 export function offerOf(tools: AgentTool[], lookup: ConfigLookup): Offer {
   const specs = tools
     .map(specOf)
@@ -43,16 +44,6 @@ export function offerOf(tools: AgentTool[], lookup: ConfigLookup): Offer {
       spec.name === "agent" ? withHosts(withTypes(spec, lookup), settingsIfValid(lookup) ?? { hosts: {} }) : spec,
     );
   return { tools: specs, instructions: tools.some(({ name }) => name === "agent") ? `${DELEGATING}\n${MAIL}` : MAIL };
-}
-
-/** Undefined if they are broken. A harness says little of a server that fails to start, so each call names that. */
-export function settingsIfValid(lookup: ConfigLookup): Settings | undefined {
-  try {
-    return loadSettings(lookup);
-  } catch (error) {
-    if (hasCode(error, "bad_settings")) return undefined;
-    throw error;
-  }
 }
 
 /** `fork` goes, since Coppice does not have the caller's history. */

@@ -1,11 +1,12 @@
 // Calls, diffs and plans in the protocol's shapes.
+
 import { resolve } from "node:path";
 import type { PlanEntry, ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { z } from "zod";
 import type { Call, Result } from "../../base/message.ts";
 import { hunksOf, type PatchLine, parsePatch } from "../../base/patch.ts";
 import { isRecord } from "../../base/record.ts";
-import { fenceFor, printable } from "../../base/text.ts";
+import { fenced, printable } from "../../base/text.ts";
 import { isTerminalOutput, type Status } from "../view/transcript.ts";
 
 const KINDS = new Map<string, ToolKind>([
@@ -27,16 +28,11 @@ export function kindOf(tool: string): ToolKind {
   return KINDS.get(tool) ?? "other";
 }
 
-/** Editors draw text as Markdown. */
-export function fenced(text: string): string {
-  const fence = fenceFor(text);
-  return `${fence}\n${text.replace(/\n$/, "")}\n${fence}`;
-}
-
 export function markdown(text: string): ToolCallContent[] {
   return text.trim() ? [{ type: "content", content: { type: "text", text: printable(text) } }] : [];
 }
 
+/** Editors draw text as Markdown. */
 export function literal(text: string): ToolCallContent[] {
   return text.trim() ? markdown(fenced(text)) : [];
 }

@@ -1,10 +1,11 @@
 // An editor's prompt as Coppice takes it.
+
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { fitImage } from "../../base/image.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { fenced } from "../../base/text.ts";
 import type { Image } from "../../client/api.ts";
-import { fenced } from "./content.ts";
 
 const BLOCKS_MAX = 1000;
 

@@ -1,6 +1,7 @@
 // A tree as one document.
+
 import { formatDuration, formatUsage } from "../../base/format.ts";
-import { fenceFor, plural, printable } from "../../base/text.ts";
+import { fenced, plural, printable } from "../../base/text.ts";
 import type { AgentView, Calls, EntryView, Outcome } from "../../client/api.ts";
 import { badgeOf, nameOf } from "./labels.ts";
 import { type Row, Rows } from "./transcript.ts";
@@ -49,9 +50,9 @@ function blocksOf(row: Row): string[] {
       return [heading(`Started ${row.agentId}`)];
     case "call": {
       const { summary, call, result } = row;
-      const input = fenced(JSON.stringify(call.input ?? {}, null, 2), "json");
+      const input = codeBlock(JSON.stringify(call.input ?? {}, null, 2), "json");
       if (!result) return [heading(`${summary} (no result yet)`), input];
-      const output = result.diff ? fenced(result.diff, "diff") : fenced(result.text);
+      const output = result.diff ? codeBlock(result.diff, "diff") : codeBlock(result.text);
       return [heading(result.isError ? `${summary} (failed)` : summary), input, output];
     }
     case "status": {
@@ -59,7 +60,7 @@ function blocksOf(row: Row): string[] {
       return [
         heading(row.heading),
         quoted(row.cause ?? ""),
-        (row.literal ? fenced : quoted)(row.text),
+        (row.literal ? codeBlock : quoted)(row.text),
         facts.join("\n"),
       ];
     }
@@ -78,7 +79,6 @@ function quoted(text: string): string {
   return text.trim() && text.trimEnd().replace(/^/gm, "> ");
 }
 
-function fenced(text: string, language = ""): string {
-  const fence = fenceFor(text);
-  return text.trim() && `${fence}${language}\n${text.trimEnd()}\n${fence}`;
+function codeBlock(text: string, language = ""): string {
+  return text.trim() && fenced(text.trimEnd(), language);
 }

@@ -1,4 +1,4 @@
-import { shellQuoted } from "../../base/text.ts";
+import { shellWord } from "../../base/text.ts";
 import { decoded } from "./coerce.ts";
 
 const SHELL = /^(\/(usr\/)?bin\/)?(ba)?sh$/;
@@ -45,19 +45,15 @@ function commandOf(given: unknown): unknown {
   if (!Array.isArray(words) || words.length === 0 || !words.every((word) => typeof word === "string")) return given;
   const [program = "", flag = "", script] = words;
   if (words.length === 1) return program;
-  return words.length === 3 && SHELL.test(program) && /^-l?c$/.test(flag) ? script : words.map(quoted).join(" ");
+  return words.length === 3 && SHELL.test(program) && /^-l?c$/.test(flag) ? script : words.map(shellWord).join(" ");
 }
 
 /** The move is part of the command, so rules judge it, and a person sees it, as they would any `cd`. */
 function inFolder(folder: string, command: string): string {
   if (folder === ".") return command;
   const [, home = "", path = ""] = /^(~(?:\/|$))?(.*)$/s.exec(folder) ?? [];
-  const target = home + (path && quoted(!home && path.startsWith("-") ? `./${path}` : path));
+  const target = home + (path && shellWord(!home && path.startsWith("-") ? `./${path}` : path));
   // Without the braces, what follows a `;` would run in the wrong folder if the `cd` failed.
   const isOneList = !/[;\n#&]|\|\|/.test(command.replaceAll("&&", ""));
   return `cd ${target} && ${isOneList ? command : `{\n${command}\n}`}`;
-}
-
-function quoted(word: string): string {
-  return /^[\w./:@%+,-]+$/.test(word) ? word : shellQuoted(word);
 }

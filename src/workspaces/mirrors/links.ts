@@ -8,7 +8,7 @@ import type { Connection, Connector } from "../../host/remote/connector.ts";
 import type { Remove } from "../../host/remote/requests.ts";
 
 /** How long a machine that cannot be reached is tried again, before the calls that wait for it fail. */
-export const RETRY_MINUTES = 10;
+const RETRY_MINUTES = 10;
 const PAUSE_MS = { first: 250, max: 5000 };
 const REMOVAL_MS_MAX = 15_000;
 
