@@ -15,6 +15,7 @@ import { halt } from "../core/tree/stop.ts";
 import { hideSecretsIn } from "../permissions/secret-values.ts";
 import { translateCall } from "../tools/habits/translate.ts";
 import { holdsFor } from "./condition.ts";
+import { watchReformatting } from "./reformatting.ts";
 import { type Answered, gathered, type HookRunner, type Invocation } from "./runner.ts";
 import { responseOf, type ToolUse, textOfResponse, usesOf } from "./tool-uses.ts";
 
@@ -100,11 +101,16 @@ export async function afterCall(
         : { error: output.text, is_interrupt: false };
     return { hook, use, fields: { ...fields, ...ending } };
   });
+  const describeReformatting = await watchReformatting(call, output, context);
   const answers = await runOnTool(runner, invocations, context);
+  const text = [output.text, await describeReformatting?.()].filter(Boolean).join("\n");
   const replacement = answers.findLast((answer) => answer.output !== undefined)?.output;
   const block = gathered(answers, "block");
   return {
-    output: replacement === undefined ? output : { ...output, text: textOfResponse(replacement), images: undefined },
+    output:
+      replacement === undefined
+        ? { ...output, text }
+        : { ...output, text: textOfResponse(replacement), images: undefined },
     commit(tx) {
       if (block) tell(runner, tx, `After \`${summarizeCall(call)}\`, a hook of the user's objects: ${block}`, "waking");
       applyContextAndHalt(runner, tx, answers);

@@ -70,6 +70,32 @@ test("a hook may ask, rewrite, redact and add context, and the rules judge what 
   expect(scene.requestsOf("ROOT").at(-1).prompts.at(-1)).toContain("Hid a key.");
 });
 
+test("the model is shown what a formatter made of its text, unless that is long or it may not read the file", async () => {
+  const format = `for file in *.js; do text=$(sed 's/^var /const /; /^$/d' "$file"); echo "$text" > "$file"; done`;
+  const write = (path, content) => call("write", { path, content });
+  await using scene = sceneWith(
+    { PostToolUse: [on("Edit|Write", format)] },
+    parts({
+      ROOT: steps(
+        write("a.js", "// a\n\nvar a;\nvar b;\n// end\n"),
+        call("edit", { path: "a.js", old: "const b;", new: "var c;" }),
+        write("clean.js", "const a;\n"),
+        write("long.js", "var a;\n".repeat(100)),
+        write("closed.js", "var a;\n"),
+      ),
+    }),
+    { settings: { permission: { read: { "closed.js": "ask" } } } },
+  );
+  await scene.run("ROOT");
+  expect(resultsOf(scene, "ROOT").map((text) => text.split("then changed the file. ")[1])).toEqual([
+    "These lines now read:\n2\tconst a;\n3\tconst b;",
+    "These lines now read:\n3\tconst c;",
+    undefined,
+    "Read it before you edit it again.",
+    undefined,
+  ]);
+});
+
 test("a hook's allow lifts a default, and no rule", async () => {
   await using scene = sceneWith(
     { PreToolUse: [on("", specific("PreToolUse", { permissionDecision: "allow" }))] },
