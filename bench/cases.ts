@@ -1,6 +1,6 @@
 // One way to use each command, operation and tool. A case gets a tree that has just finished: a root with one child,
 // whose change is not merged. `first` lists operations that must be called on it beforehand, and `prepare` gives what
-// else `input` needs. A stream is timed to its first item, or with `isWhole` to its end.
+// else `input` needs, which `afterwards` takes back. A stream is timed to its first item, or with `isWhole` to its end.
 import { until } from "../test/support/scene.ts";
 
 const META = 'export const meta = { name: "one" }';
@@ -45,6 +45,28 @@ async function abandoned({ scene, root }) {
   return { tree: (await scene.client.call("list", { trees: 1 }))[0].id };
 }
 
+function withMcpServer({ scene, mcpUrl }) {
+  scene.configure({ mcpServers: { s: { url: mcpUrl } } });
+}
+const withoutMcpServer = ({ scene }) => scene.configure({ mcpServers: undefined });
+/** A worker over ACP, in the middle of its turn. */
+async function working({ scene }) {
+  scene.turns.length = 0;
+  const root = await scene.start("Work.", { type: "worker" });
+  const { server } = await until(() => scene.turns[0]);
+  return { root, token: server.env.find(({ name }) => name === "COPPICE_AGENT_TOKEN").value };
+}
+
+async function watchingOpenCode({ scene, opencode }) {
+  opencode.work("busy");
+  const env = { OPENCODE_SERVER_PASSWORD: "secret" };
+  await scene.spawn(["web", "--json", "--opencode", opencode.url], { env }).done;
+}
+const onOpenCode = (more) => ({
+  input: ({ opencode }) => ({ server: opencode.url, ...more }),
+  prepare: watchingOpenCode,
+});
+
 const onChild = { input: ({ child }) => ({ target: child }) };
 const onRoot = { input: ({ root }) => ({ target: root }) };
 const plain = { input: () => ({}) };
@@ -55,7 +77,7 @@ export const OPERATIONS = {
     "trees requests models types settings trustWanted trust doctor prune savedWorkflows guestTools status hub",
     plain,
   ),
-  ...each("open mcpServers chatgptLogout probe", plain),
+  ...each("open mcpServers chatgptLogin chatgptLogout probe web", plain),
   ...each("agent transcript unread interrupt stop close hide diff review merge path shell", onChild),
   ...each("planPullRequest openPullRequest", onChild),
   ...each("wait timeline watch follow contextUsage rewindPoints secrets renewSecrets", onRoot),
@@ -70,6 +92,16 @@ export const OPERATIONS = {
   addServer: { input: ({ scene }) => ({ baseUrl: `${scene.model.url}/v1`, model: "m" }) },
   pauseWorkflow: { ...onRoot, prepare: pausable },
   ...each("workflowProgress workflowLog", { ...plain, first: workflow }),
+  ...each("mcpLogin mcpLogout", {
+    input: () => ({ server: "s" }),
+    prepare: withMcpServer,
+    afterwards: withoutMcpServer,
+  }),
+  workerTools: { input: ({ token }) => ({ token }), prepare: working },
+  workerCall: { input: ({ token }) => ({ token, call: { name: "agent_list", input: {} } }), prepare: working },
+  ...each("opencode forgetOpenCode", onOpenCode()),
+  openCodeTranscript: onOpenCode({ id: "done" }),
+  steerOpenCode: onOpenCode({ id: "busy", action: "stop" }),
   commands: plain,
   expandCommand: { input: () => ({ text: "/s now" }) },
   start: { input: () => ({ prompt: "HELLO" }) },
@@ -108,7 +140,7 @@ const initialize = (params) => `${JSON.stringify({ jsonrpc: "2.0", id: 1, method
 const MCP_CLIENT = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
 
 export const COMMANDS = {
-  ...each("--version --help list show wait stop prune models types trust doctor daemon undo export secrets", bare),
+  ...each("--version --help list show wait stop prune models types trust doctor daemon undo export secrets demo", bare),
   ...each("close diff merge path", { input: ({ child }) => [child] }),
   shell: { input: ({ child }) => [child], env: { SHELL: "true" } },
   "pr --yes": { input: ({ child }) => [child] },
@@ -158,3 +190,6 @@ export const TOOLS = {
   agent_send: { input: ({ name }) => ({ to: name, text: "More." }) },
   agent_resume: { ...onChild, first: stopped },
 };
+
+/** These rows are timed in ways of their own, which `interfaces.ts` has. The command without a name is the terminal UI. */
+export const TIMED_APART = { commands: [""], operations: ["shutdown"], tools: ["agent_report"] };

@@ -1,13 +1,16 @@
 // Times each command, operation, API route and tool, in a small project, in a large one, and after a long history.
 import { operations } from "../src/daemon/operations.ts";
-import { toolSpecs } from "../src/daemon/tools.ts";
-import { SECTIONS } from "../src/fronts/cli/commands/index.ts";
+import { never, Stage } from "../test/acp/stage.ts";
+import { OpenAI } from "../test/models/chatgpt-mock.ts";
 import { Forge } from "../test/support/forge.ts";
-import { call, parts, Scene, until } from "../test/support/scene.ts";
+import { call, isAlive, parts, until } from "../test/support/scene.ts";
+import { protectedServer } from "../test/tools/mcp-remote.ts";
+import { serveOpenCode } from "../test/web/opencode.ts";
 import { COMMANDS, FILES, OPERATIONS, TOOLS } from "./cases.ts";
 import { median, rounded } from "./figures.ts";
 import { seedStore } from "./seed.ts";
-import { filesOf } from "./worktrees.ts";
+import { Pty } from "./tui.ts";
+import { addFiles } from "./worktrees.ts";
 
 const TRIES = 3;
 const SETTINGS = {
@@ -29,6 +32,10 @@ class Bench {
     fetch: () => new Response(PAGE, { headers: { "content-type": "text/html" } }),
   });
 
+  mcp = protectedServer();
+  opencode = serveOpenCode();
+  openai = new OpenAI();
+
   constructor(files) {
     const script = parts({
       HELLO: { text: "Hello." },
@@ -42,7 +49,9 @@ class Bench {
       },
       "": { text: "Done." },
     });
-    this.scene = new Scene(script, { files: { ...FILES, ...filesOf(files, 20) }, serve: { record: false } });
+    this.scene = new Stage(never, { native: script, files: FILES, serve: { record: false } });
+    this.scene.env.COPPICE_CHATGPT_URL = this.openai.url;
+    addFiles(this.scene, files, 20);
     this.forge = new Forge(this.scene);
   }
 
@@ -79,20 +88,26 @@ class Bench {
     return until(async () => (await this.scene.client.call("status", {})).busy === 0);
   }
 
-  /** `use` resolves with its own time in ms, or with nothing to be timed from here. */
-  async time({ input, first, prepare }, use) {
+  async finishedTree() {
     const { scene } = this;
+    const name = `child-${++this.trees}`;
+    const { agent, unmerged } = await scene.run("ROOT", { auto: true });
+    const urls = { page: this.site.url.href, mcpUrl: `${this.mcp.url}mcp` };
+    return { scene, root: agent.id, child: unmerged[0].id, name, opencode: this.opencode, ...urls };
+  }
+
+  /** `use` resolves with its own time in ms, or with nothing to be timed from here. */
+  async time({ input, first, prepare, afterwards }, use) {
     const times = [];
     while (times.length < TRIES) {
-      const name = `child-${++this.trees}`;
-      const { agent, unmerged } = await scene.run("ROOT", { auto: true });
-      const tree = { scene, root: agent.id, child: unmerged[0].id, name, page: this.site.url.href };
-      for (const [operation, given] of first?.(tree) ?? []) await scene.client.call(operation, given);
+      const tree = await this.finishedTree();
+      for (const [operation, given] of first?.(tree) ?? []) await this.scene.client.call(operation, given);
       await this.quiet();
       Object.assign(tree, await prepare?.(tree));
       const startedAt = performance.now();
       const ms = await use(input(tree), tree);
       times.push(ms ?? performance.now() - startedAt);
+      afterwards?.(tree);
       await this.tidy(tree);
     }
     return rounded(median(times));
@@ -157,11 +172,56 @@ class Bench {
     return performance.now() - startedAt;
   }
 
+  /** From the start of the terminal UI to the first frame that shows the folder's latest conversation. */
+  async terminal() {
+    const startedAt = performance.now();
+    const pty = new Pty(this.scene, ["--continue"]);
+    const ms = performance.now() - startedAt + (await pty.time("", (shown) => shown.includes("Done.")));
+    pty.child.kill();
+    await pty.child.exited;
+    return ms;
+  }
+
+  /** Until the daemon's process has ended. */
+  async shutdown() {
+    const { client } = this.scene;
+    const { pid } = await client.call("shutdown", {});
+    client.close();
+    while (isAlive(pid)) await Bun.sleep(1);
+  }
+
   async [Symbol.asyncDispose]() {
     this.site.stop(true);
+    this.mcp.stop(true);
+    this.opencode[Symbol.dispose]();
+    await this.openai[Symbol.asyncDispose]();
     this.forge[Symbol.dispose]();
     await this.scene[Symbol.asyncDispose]();
   }
+}
+
+/** Each row's name, its case, and how to use that. */
+function rowsOf(bench, link) {
+  // Only the socket gives out a link to the hub.
+  const { web: _, ...routes } = OPERATIONS;
+  const kinds = [
+    ["coppice ", COMMANDS, (...args) => bench.command(...args)],
+    ["client ", OPERATIONS, (...args) => bench.operation(...args)],
+    ["POST /api/", routes, (...args) => bench.route(link, ...args)],
+    ["tool ", TOOLS, (...args) => bench.toolCall(...args)],
+    ["tool ", { agent_report: COMMANDS.run }, () => bench.report()],
+    ["coppice ", { "--continue": COMMANDS.run }, () => bench.terminal()],
+    ["coppice ", { "run, daemon cold": COMMANDS.run }, () => bench.coldRun()],
+    ["client ", { shutdown: COMMANDS.run }, () => bench.shutdown()],
+  ];
+  return kinds.flatMap(([prefix, cases, use]) =>
+    Object.entries(cases).map(([name, each]) => [prefix + name, each, (input, tree) => use(name, input, each, tree)]),
+  );
+}
+
+/** A delete empties the search index and a new daemon has another link, so such rows come after those that they would upset. */
+function turnOf([name]) {
+  return [/\bdelete\b/, /daemon cold|shutdown/].findIndex((late) => late.test(name));
 }
 
 async function timeAll({ files = 0, history }, wanted) {
@@ -170,41 +230,25 @@ async function timeAll({ files = 0, history }, wanted) {
   if (history) await seedStore(scene, history);
   // A daemon indexes history while it is idle. Seeding has skipped that.
   await scene.client.call("search", { query: "parser" });
+  // The project is in use: it has been saved and copied once, which the benchmark `large` times.
+  await bench.finishedTree();
   const link = new URL((await scene.client.call("web", {})).url);
-  const kinds = [
-    ["coppice ", COMMANDS, (...args) => bench.command(...args)],
-    ["client ", OPERATIONS, (...args) => bench.operation(...args)],
-    ["POST /api/", OPERATIONS, (...args) => bench.route(link, ...args)],
-    ["tool ", TOOLS, (...args) => bench.toolCall(...args)],
-    ["tool ", { agent_report: COMMANDS.run }, () => bench.report()],
-    ["coppice ", { "run, daemon cold": COMMANDS.run }, () => bench.coldRun()],
-  ];
+  const rows = rowsOf(bench, link).filter(([name]) => wanted.test(name));
   const times = new Map();
-  for (const [prefix, cases, use] of kinds) {
-    for (const [name, each] of Object.entries(cases).filter(([name]) => wanted.test(prefix + name)))
-      times.set(prefix + name, await bench.time(each, (input, tree) => use(name, input, each, tree)));
+  for (const [name, each, use] of rows.sort((a, b) => turnOf(a) - turnOf(b))) {
+    times.set(name, await bench.time(each, use));
+    if (process.env.VERBOSE) console.error(`${Math.round(process.uptime())} s\t${name}\t${times.get(name)}`);
   }
   return times;
 }
 
-function untimed() {
-  const timedCommands = Object.keys(COMMANDS).map((name) => name.split(" ")[0]);
-  const commands = Object.values(SECTIONS).flatMap((section) => section.map(({ name }) => name));
-  return [
-    ...commands.filter((name) => name && !timedCommands.includes(name)),
-    ...Object.keys(operations).filter((name) => !(name in OPERATIONS)),
-    ...toolSpecs().flatMap(({ name }) => (name in TOOLS || name === REPORT.name ? [] : name)),
-  ];
-}
-
-/** In ms. ROWS and SETTINGS are regular expressions that choose among them. */
+/** In ms. ROWS and SETTINGS are regular expressions that choose among them. VERBOSE shows each row as it ends. */
 export async function benchInterfaces() {
   const [rows, columns] = [new RegExp(process.env.ROWS ?? ""), new RegExp(process.env.SETTINGS ?? "")];
   const table = {};
   for (const [column, setting] of Object.entries(SETTINGS).filter(([name]) => columns.test(name))) {
     for (const [what, ms] of await timeAll(setting, rows)) table[what] = { ...table[what], [column]: ms };
   }
-  console.error(`With no case: ${untimed().join(", ")}`);
   return table;
 }
 

@@ -18,7 +18,7 @@ function keepStreaming() {
   };
 }
 
-class Pty {
+export class Pty {
   output = "";
 
   constructor(scene, args) {

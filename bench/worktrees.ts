@@ -3,10 +3,19 @@ import { call, parts, Scene } from "../test/support/scene.ts";
 import { rounded } from "./figures.ts";
 
 const pathOf = (index) => `src/${index % 50}/${Math.floor(index / 5000)}/file-${index}.ts`;
-export const filesOf = (count, lines) =>
-  Object.fromEntries(
-    Array.from({ length: count }, (_, index) => [pathOf(index), `export const n = ${index};\n`.repeat(lines)]),
-  );
+
+/** Commits `count` more files to the scene's project. They are packed as after a clone, so no `git gc` runs meanwhile. */
+export function addFiles(scene, count, lines) {
+  const files = Array.from({ length: count }, (_, index) => {
+    const text = `export const n = ${index};\n`.repeat(lines);
+    return `M 644 inline ${pathOf(index)}\ndata ${text.length}\n${text}`;
+  });
+  const commit = "commit refs/heads/main\ncommitter Test <test@example.com> 0 +0000\ndata 4\nGrow\nfrom main^0\n";
+  const stdin = Buffer.from(commit + files.join(""));
+  const { success, stderr } = Bun.spawnSync(["git", "fast-import"], { cwd: scene.project, env: scene.env, stdin });
+  if (!success) throw new Error(`git fast-import: ${stderr}`);
+  scene.git("reset", "--hard", "--quiet");
+}
 
 export async function benchWorktrees(size = {}) {
   return { "one queue": await measure({ ...size, together: true }), "a call each": await measure(size) };
@@ -26,9 +35,9 @@ async function measure({ children = 32, files = 5000, together = false }) {
     calls: [call("write", { path: pathOf(/WORK (\d+)/.exec(prompts[0])[1]), content: "changed\n" })],
   });
   await using scene = new Scene(parts({ ROOT: root, WORK: [change, { text: "done" }] }), {
-    files: filesOf(files, 300),
     settings: { limits: { children } },
   });
+  addFiles(scene, files, 300);
 
   const startedAt = performance.now();
   await scene.coppice("run", "--auto", "ROOT");
@@ -68,7 +77,8 @@ export async function benchLargeRepository({ files = 50_000, rounds = 7 } = {}) 
     end("spawn");
     return { calls: [call("write", { path: pathOf(/WORK (\d+)/.exec(prompts[0])[1]), content: "changed\n" })] };
   };
-  await using scene = new Scene(parts({ ROOT: root, WORK: [change, { text: "done" }] }), { files: filesOf(files, 20) });
+  await using scene = new Scene(parts({ ROOT: root, WORK: [change, { text: "done" }] }));
+  addFiles(scene, files, 20);
   await scene.coppice("run", "--auto", "ROOT");
   const row = ([first, ...rest]) => ({
     "first, ms": Math.round(first),

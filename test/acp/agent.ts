@@ -78,7 +78,7 @@ async function act(client, sessionId, move) {
 
 async function prompt({ client, params: { sessionId, prompt } }) {
   const update = (update) => client.notify("session/update", { sessionId, update });
-  const facts = { pid: process.pid, model, env: process.env };
+  const facts = { pid: process.pid, model, env: process.env, server };
   await think({ ...facts, arriving: prompt[0].text });
   appendFileSync(fileOf(sessionId), `${JSON.stringify(prompt[0].text)}\n`);
   cancel = Promise.withResolvers();

@@ -21,6 +21,7 @@ export function serveOpenCode() {
     if (pathname === "/global/health") return { healthy: true, version: "1.0.0" };
     if (pathname === "/experimental/session") return sessions;
     if (id === "status") return busy;
+    if (!verb) return sessions.find((each) => each.id === id);
     if (verb === "message") return id === "done" ? finished : [];
     return verb === "abort" && aborted.push(id) && delete busy[id];
   };
