@@ -68,3 +68,11 @@ test("grep tells nothing of a file that may not be read, not even whether it mat
   expect(await search("key")).toStartWith("open.txt:1:key\n[Left out 1 file");
   expect(await search("key=a")).toBe(await search("key=z"));
 });
+
+test("files that are searched at once give their matches in order, and a bad pattern is still refused", async () => {
+  const names = Array.from({ length: 2400 }, (_, n) => `${"d".repeat(200)}/${1000 + n}`);
+  const hits = names.filter((_, n) => n % 100 === 0);
+  using bench = workbench(Object.fromEntries(names.map((name) => [name, hits.includes(name) ? "hit" : ""])));
+  expect((await bench.text(grep, { pattern: "hit", filesOnly: true })).split("\n")).toEqual(hits);
+  await expect(bench.text(grep, { pattern: "(" })).rejects.toMatchObject({ code: "bad_pattern" });
+});

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
+import { availableParallelism } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { readBounded } from "../../../base/bounded.ts";
 import type { Env } from "../../../base/env.ts";
@@ -14,6 +15,7 @@ const LISTING_MB_MAX = 32;
 const LINE_CHARS_MAX = 400;
 /** Keeps a command line well under every system's limit. */
 const BATCH_CHARS_MAX = 60_000;
+const BATCHES_AT_ONCE_MAX = 8;
 
 const SWITCHES = [
   ["ignoreCase", "--ignore-case"],
@@ -56,18 +58,36 @@ export class Ripgrep {
     return { kind: "folder", files: text.split("\0").slice(0, -1).filter(matcherOf(glob)).sort(), unreadable };
   }
 
+  /** One ripgrep keeps its files in order only if it has one thread, so several run at once, each on a batch. */
   async search({ directory, files, query, charsMax, env }: SearchRequest, signal: AbortSignal): Promise<Matches> {
     const found = { text: "", cut: false, unreadable: false };
-    for (const batch of batchesOf(files)) {
+    const ended = new AbortController();
+    const options = { cwd: directory, env, signal: AbortSignal.any([signal, ended.signal]) };
+    const start = (batch: string[]) => {
       const paths = batch.map((file) => (file === "-" ? "./-" : file));
-      const options = { cwd: directory, env, bytesMax: charsMax - found.text.length, signal };
-      const { text, cut, unreadable } = await this.run([...flagsOf(query), "--", ...paths], options);
-      found.text += text.slice(0, text.lastIndexOf("\n") + 1);
-      found.unreadable ||= unreadable;
-      found.cut = cut;
-      if (cut) break;
+      const run = this.run([...flagsOf(query), "--", ...paths], { ...options, bytesMax: charsMax - found.text.length });
+      // Its failure is thrown when its turn comes, and does not matter if the page is full before that.
+      return Promise.allSettled([run]);
+    };
+    const batches = batchesOf(files);
+    const running = batches.slice(0, Math.min(availableParallelism() + 1, BATCHES_AT_ONCE_MAX)).map(start);
+    try {
+      for (const run of running) {
+        const [result] = await run;
+        if (result.status === "rejected") throw result.reason;
+        const { text, cut, unreadable } = result.value;
+        const room = charsMax - found.text.length;
+        found.text += wholeLinesOf(text.slice(0, room));
+        found.unreadable ||= unreadable;
+        found.cut = cut || text.length > room;
+        if (found.cut) break;
+        const next = batches[running.length];
+        if (next) running.push(start(next));
+      }
+      return found;
+    } finally {
+      ended.abort();
     }
-    return found;
   }
 
   private async run(args: string[], { cwd, env, bytesMax, signal }: RunOptions): Promise<Matches> {
@@ -112,7 +132,6 @@ export function findRipgrep(): string {
 function flagsOf(query: SearchRequest["query"]): string[] {
   const { pattern, context = 0, before = context, after = context, perFile } = query;
   return [
-    // One thread keeps the files in order.
     ...["--threads=1", "--crlf", "--with-filename", "--line-number"],
     ...[`--max-columns=${LINE_CHARS_MAX}`, "--max-columns-preview"],
     ...SWITCHES.flatMap(([name, flag]) => (query[name] ? [flag] : [])),
@@ -122,18 +141,22 @@ function flagsOf(query: SearchRequest["query"]): string[] {
   ];
 }
 
-function* batchesOf(files: string[]): Generator<string[]> {
-  let batch: string[] = [];
-  let chars = 0;
+function batchesOf(files: string[]): string[][] {
+  const batches: string[][] = [];
+  let chars = Infinity;
   for (const file of files) {
-    batch.push(file);
+    if (chars >= BATCH_CHARS_MAX) {
+      batches.push([]);
+      chars = 0;
+    }
+    batches.at(-1)?.push(file);
     chars += file.length + 1;
-    if (chars < BATCH_CHARS_MAX) continue;
-    yield batch;
-    batch = [];
-    chars = 0;
   }
-  if (batch.length > 0) yield batch;
+  return batches;
+}
+
+function wholeLinesOf(text: string): string {
+  return text.slice(0, text.lastIndexOf("\n") + 1);
 }
 
 function matcherOf(pattern: string): (relativePath: string) => boolean {
