@@ -45,7 +45,6 @@ class Survey {
   private readonly folders = new Map<string, Folder>();
   /** The folders whose changes the kernel does not tell of. */
   private readonly unwatched = new Set<string>();
-  private readonly watched = new Map<number, string>();
   private inotify: Inotify | undefined;
   private found: string[] | undefined;
 
@@ -55,7 +54,7 @@ class Survey {
   ) {}
 
   paths(): string[] {
-    const told = [...(this.inotify?.changed() ?? [])].flatMap((watch) => this.watched.get(watch) ?? []);
+    const told = this.inotify?.changed() ?? [];
     const seen = this.unwatched.values().filter((path) => this.hasChanged(path));
     const queue = new Set([...told.filter((path) => this.folders.has(path)), ...seen]);
     if (!this.folders.has(this.top)) queue.add(this.top);
@@ -105,9 +104,7 @@ class Survey {
 
   private watch(path: string): void {
     if (this.folders.size === WATCHED_FROM_FOLDERS) this.inotify ??= Inotify.open(this.top);
-    const watch = this.inotify?.watch(path);
-    if (watch === undefined) this.unwatched.add(path);
-    else this.watched.set(watch, path);
+    if (!this.inotify?.watch(path)) this.unwatched.add(path);
   }
 
   private forget(path: string): void {

@@ -27,7 +27,8 @@ const HEADER_BYTES = 16;
 const SHARE_OF_WATCHES = 1 / 8;
 
 export class Inotify {
-  private readonly watches = new Set<number>();
+  /** By the kernel's number for each watch. A folder that was moved has been watched under several names. */
+  private readonly watches = new Map<number, Set<string>>();
   private readonly watchesMax = Number(textAt("/proc/sys/fs/inotify/max_user_watches")) * SHARE_OF_WATCHES;
   private readonly buffer = Buffer.alloc(2 ** 16);
 
@@ -40,33 +41,27 @@ export class Inotify {
     return fd < 0 ? undefined : new Inotify(fd);
   }
 
-  /** The number that stands for `folder`, if it could be watched. Folders inside it are not. */
-  watch(folder: string): number | undefined {
-    if (!(this.watches.size < this.watchesMax)) return undefined;
+  /** False if `folder` cannot be watched. Folders inside it are not. `changed` will call it `name`. */
+  watch(folder: string, name = folder): boolean {
+    if (!(this.watches.size < this.watchesMax)) return false;
     const watch = linuxLibc().inotify_add_watch(this.fd, Buffer.from(`${folder}\0`), CHANGES | IN_ONLYDIR);
-    if (watch < 0) return undefined;
-    this.watches.add(watch);
-    return watch;
+    if (watch >= 0) this.watches.getOrInsert(watch, new Set()).add(name);
+    return watch >= 0;
   }
 
-  /** The watches whose folders have changed since the last call. */
-  changed(): Set<number> {
-    const changed = new Set<number>();
+  /** The names of the folders that have changed since the last call. */
+  changed(): string[] {
+    const changed = new Set<Set<string> | undefined>();
     let hasLostSome = false;
     for (let length = this.read(); length > 0; length = this.read()) {
       for (let at = 0; at < length; at += HEADER_BYTES + this.buffer.readUInt32LE(at + 12)) {
         const [watch, mask] = [this.buffer.readInt32LE(at), this.buffer.readUInt32LE(at + 4)];
-        changed.add(watch);
+        changed.add(this.watches.get(watch));
         if (mask & IN_IGNORED) this.watches.delete(watch);
         if (mask & IN_Q_OVERFLOW) hasLostSome = true;
       }
     }
-    return hasLostSome ? changed.union(this.watches) : changed;
-  }
-
-  /** False once its folder has been deleted. */
-  has(watch: number): boolean {
-    return this.watches.has(watch);
+    return [...changed, ...(hasLostSome ? this.watches.values() : [])].flatMap((names) => [...(names ?? [])]);
   }
 
   close(): void {

@@ -20,7 +20,6 @@ export interface Settled {
 
 export class UnchangedFolders {
   private inotify: Inotify | undefined;
-  private readonly pathsOf = new Map<number, Set<string>>();
   private readonly settled = new Map<string, Settled>();
   private entriesSeen = 0;
   private device = 0;
@@ -32,11 +31,8 @@ export class UnchangedFolders {
   async during<T>(top: Stats, scan: () => Promise<T>): Promise<T> {
     clearTimeout(this.idle);
     [this.entriesSeen, this.device] = [0, top.dev];
-    for (const watch of this.inotify?.changed() ?? []) {
-      for (const path of this.pathsOf.get(watch) ?? []) {
-        for (const folder of ["", ...foldersAbove(path), path]) this.settled.delete(folder);
-      }
-      if (!this.inotify?.has(watch)) this.pathsOf.delete(watch);
+    for (const path of this.inotify?.changed() ?? []) {
+      for (const folder of ["", ...foldersAbove(path), path]) this.settled.delete(folder);
     }
     try {
       return await scan();
@@ -52,9 +48,7 @@ export class UnchangedFolders {
   /** Before a folder is read. If this gives false, it may not be settled. */
   watch(path: string, { dev }: Stats): boolean {
     this.settled.delete(path);
-    const watch = dev === this.device ? this.inotify?.watch(`${this.top}/${path}`) : undefined;
-    if (watch !== undefined) this.pathsOf.getOrInsert(watch, new Set()).add(path);
-    return watch !== undefined;
+    return dev === this.device && (this.inotify?.watch(`${this.top}/${path}`, path) ?? false);
   }
 
   count(entries: number): void {
@@ -70,7 +64,6 @@ export class UnchangedFolders {
   private stop(): void {
     this.inotify?.close();
     this.inotify = undefined;
-    this.pathsOf.clear();
     this.settled.clear();
   }
 }
