@@ -23,20 +23,15 @@ interface Options {
  * synchronous step, taken only if all is at rest. Resolves with false if it was not.
  */
 export async function reclaim(deps: WorkspaceDeps, { isThorough = false, spareBytes }: Options): Promise<boolean> {
-  const { storage, store, clock } = deps;
+  const { storage, store } = deps;
   const { objects } = storage.snapshots;
   if (!(await comesToRest(deps))) return false;
   sweepFrozen(deps);
   sweepHistories(deps);
   const needed = objectsNeeded(deps);
   await store.durable();
-  // A superseded snapshot may hold the only copy of an earlier version, and a message may have offered it.
-  const recent = isThorough ? [] : await snapshotsSince(objects, clock.now() - RETENTION.ageMsMax);
-  const neededBytes = await bytesReached(objects, needed);
-  const withRecentBytes = await bytesReached(objects, [...needed, ...recent]);
-  const [spared, keptBytes] =
-    withRecentBytes - neededBytes <= spareBytes ? [recent, withRecentBytes] : [[], neededBytes];
-  if (isThorough || keptBytes < (await bytesStored(objects)) * (1 - WASTE_SHARE_MIN)) {
+  const spared = isThorough ? [] : await sparedByRepack(deps, needed, spareBytes);
+  if (spared) {
     using draft = storage.scratch();
     await packInto(draft.path, objects, [...needed, ...spared]);
     if (!isAtRest(deps) || !new Set(objectsNeeded(deps)).isSubsetOf(new Set(needed))) return false;
@@ -45,6 +40,18 @@ export async function reclaim(deps: WorkspaceDeps, { isThorough = false, spareBy
   }
   await storage.trash.empty();
   return true;
+}
+
+/** The snapshots that a repack would keep besides those `needed`. Undefined if it is not worth doing. */
+async function sparedByRepack({ storage, clock }: WorkspaceDeps, needed: string[], spareBytes: number) {
+  const { objects } = storage.snapshots;
+  // A superseded snapshot may hold the only copy of an earlier version, and a message may have offered it.
+  const recent = await snapshotsSince(objects, clock.now() - RETENTION.ageMsMax);
+  const neededBytes = await bytesReached(objects, needed);
+  const withRecentBytes = await bytesReached(objects, [...needed, ...recent]);
+  const [spared, keptBytes] =
+    withRecentBytes - neededBytes <= spareBytes ? [recent, withRecentBytes] : [[], neededBytes];
+  return keptBytes < (await bytesStored(objects)) * (1 - WASTE_SHARE_MIN) ? spared : undefined;
 }
 
 /** A queue forgets its last job a moment after the job's caller has gone on. */
