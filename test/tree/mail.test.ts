@@ -49,6 +49,7 @@ test("an unknown name, an ambiguous one, a closed one and a type are each refuse
   const [, unknown, ambiguous, closed, type] = (await world.next("kid")).results;
   expect(unknown).toMatch(/^No agent here.*"root".*"twin".*"gone" \(closed\)/);
   expect(ambiguous).toMatch(new RegExp(`^Several agents.*${sibling}.*${world.agent("twin").id}`));
+  expect(ambiguous).toMatch(/a child of \w+ "root".*a child of \w+ "kid"/);
   expect(closed).toContain("is closed");
   expect(type).toStartWith("No agent here");
 });

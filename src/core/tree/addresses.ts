@@ -33,7 +33,9 @@ export function resolveAddress(tables: Tables, caller: Caller, address: string):
     throw new Refusal("unknown_agent", `No agent here has the id or name ${quote(address)}. ${offer(offered)}`);
   }
   if (others.length > 0) {
-    throw new Refusal("ambiguous_agent", `Several agents are named ${quote(address)}. ${offer([match, ...others])}`);
+    const namesakes = firstOf([match, ...others], CANDIDATES_SHOWN_MAX, (agent) => describeNamesake(tables, agent));
+    const advice = `Use the id of one of these: ${namesakes}.`;
+    throw new Refusal("ambiguous_agent", `Several agents are named ${quote(address)}. ${advice}`);
   }
   return match;
 }
@@ -49,6 +51,11 @@ export function resolveRecipient(tables: Tables, caller: Caller, address: string
     "agent_closed",
     `${label(to)} is closed. Resume it, then send again.${open.length > 0 ? ` These take mail: ${listOf(open)}.` : ""}`,
   );
+}
+
+/** Their names are alike, and often their states, so their parents must tell them apart. */
+function describeNamesake(tables: Tables, { id, state, parentId }: Agent): string {
+  return `${id} (${state}${parentId ? `, a child of ${label(tables.agents.get(parentId))}` : ""})`;
 }
 
 function offer(candidates: Agent[]): string {
