@@ -31,7 +31,7 @@ const LOOPBACK = /\blocalhost\b|\b127\.0\.0\.1\b|\b0\.0\.0\.0\b|::1\b/;
 /** As in `npm install 2>&1 | tail`, whose exit code is that of `tail`. */
 const HIDES_FAILURE = /\|\s*(tail|head|tee|grep)\b|\|\|\s*(true|echo)\b|;\s*echo\b/;
 /** Installers of git hooks print this and exit with 0, so that they never fail the install of a package. */
-const HOOKS_NOT_INSTALLED = /could not lock config file|(EROFS|read-only file system).{0,200}\.git\/hooks\//i;
+const HOOKS_NOT_INSTALLED = /could not (lock|write) config file|(EROFS|read-only file system).{0,200}\.git\/hooks\//i;
 
 const HINTS = {
   offline: "The sandbox has no network. If the command needs it, repeat it with `network: true`, which asks the user.",
@@ -65,7 +65,8 @@ export function gitHooksHint(
   { scope, env }: Pick<PermissionContext, "scope" | "env">,
 ): string | undefined {
   if (exitCode !== 0 || !HOOKS_NOT_INSTALLED.test(output.slice(-SEARCH_CHARS))) return undefined;
-  if (isPlainlyReadOnly(command)) return undefined;
+  // An agent's own `git config` is about some other setting.
+  if (isPlainlyReadOnly(command) || /\bgit +config\b/.test(command)) return undefined;
   const cause = "Git's settings and hooks are read-only in the sandbox";
   if (isHuskyInstalled(scope.root, env)) return `${cause}. Husky's hooks are on already, so that error does no harm.`;
   const advice = scope.isolated

@@ -74,6 +74,13 @@ describe.if(has("sandbox"))("a root's git", () => {
     });
   });
 
+  test("tells a child that the user must install the hooks, since no merge carries them", async () => {
+    using place = cloned();
+    const child = place.agent("child");
+    await child.run("echo 'git config core.hooksPath .husky/_; exit 0' > prepare");
+    expect((await child.run("sh prepare")).output).toContain("the user must run their installer after the merge");
+  });
+
   test("updates submodules that are current, and says how to update others", async () => {
     using place = cloned();
     const { git, root, checkout } = place;
