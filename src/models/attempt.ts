@@ -42,7 +42,7 @@ export async function attempt(
   const { spec, history, options, sent } = prepare(request, shape, histories);
   let response: Response | undefined;
   const fetch = async (url: string | URL, init: RequestInit = {}) => {
-    response = await send(model, request.cacheKey, url, { ...init, body: history.longTexts.putBack(init.body) });
+    response = await send(model, request.cacheKey, url, { ...init, body: history.completeBody(init.body) });
     return guard.limitBody(response, spec.api);
   };
   const events = api.streamSimple(spec, history.context(), {
@@ -94,6 +94,7 @@ function prepare(request: ModelRequest, shape: Shape, histories: Histories) {
     onPayload(payload) {
       markLastRequest(model.spec, payload);
       adaptPayload(model, payload);
+      history.observePayload(payload);
     },
   };
   const spec = { ...model.spec, contextWindow: 0, maxTokens };

@@ -5,6 +5,7 @@ import { estimateMessageTokens } from "@earendil-works/pi-ai/utils/estimate";
 import { normalizeContext } from "@earendil-works/pi-ai/utils/transcript";
 import { type Message, NO_USAGE, type Part, type Prompt, type Reply, type Result } from "../base/message.ts";
 import { BEDROCK_API } from "./clouds/bedrock.ts";
+import { CHAT_API, type ChatMessage, EarlierSteps } from "./earlier-steps.ts";
 import { LongTexts } from "./long-texts.ts";
 import type { ModelRequest } from "./request.ts";
 
@@ -41,11 +42,14 @@ export class Histories {
 
 /** A message converts the same way whatever follows it, so each is converted once. */
 class History {
-  readonly longTexts = new LongTexts();
+  private readonly longTexts = new LongTexts();
+  private readonly earlierSteps = new EarlierSteps(this.longTexts);
   /** pi-ai's estimate, with the system prompt and the tools. */
   tokens = 0;
   private readonly given: Message[] = [];
+  /** Without the earlier steps. */
   private readonly converted: Pi.Message[] = [];
+  private convertedCount = 0;
   private readonly sentIds = new Map<string, string>();
 
   constructor(private readonly setting: Setting) {
@@ -55,6 +59,18 @@ class History {
 
   context(): Pi.TranscriptContext {
     return normalizeContext({ systemPrompt: this.setting.system, tools: this.setting.tools, messages: this.converted });
+  }
+
+  /** Is shown what pi-ai made of `context`, and changes it in place. */
+  observePayload(payload: unknown): void {
+    if (this.setting.model.spec.api !== CHAT_API) return;
+    this.earlierSteps.takeFrom((payload as { messages: ChatMessage[] }).messages, this.converted);
+  }
+
+  /** The body to send, given pi-ai's, which lacks what was kept from it. */
+  completeBody(body: RequestInit["body"]): RequestInit["body"] {
+    if (typeof body !== "string") throw new Error("A request's body is not text, so it cannot be completed.");
+    return new Blob(this.earlierSteps.putBack(body));
   }
 
   leadsTo({ model, system, tools, level }: Setting, messages: Message[]): boolean {
@@ -97,18 +113,20 @@ class History {
     // Bedrock's client signs and sends the body itself.
     if (this.setting.model.spec.api !== BEDROCK_API) this.longTexts.setAside(message);
     this.converted.push(message);
+    this.convertedCount++;
   }
 
   /** Some servers number the calls of every reply from zero, and others refuse a history that repeats an id. */
   private sendId(id: string): string {
-    const sent = this.sentIds.has(id) ? `c${this.converted.length}_${id}` : id;
+    const sent = this.sentIds.has(id) ? `c${this.convertedCount}_${id}` : id;
     this.sentIds.set(id, sent);
     return sent;
   }
 }
 
+/** A lone surrogate counts for nothing, since pi-ai removes it. */
 function isBlank(text: string): boolean {
-  return !/\S/.test(text);
+  return !/[^\s\p{Surrogate}]/u.test(text);
 }
 
 function hasContent(part: Part): boolean {

@@ -21,7 +21,7 @@ const change = fc.record({
 });
 
 async function sent(history) {
-  const body = history.longTexts.putBack(JSON.stringify(history.context()));
+  const body = history.completeBody(JSON.stringify(history.context()));
   return [history.tokens, await new Response(body).text()];
 }
 
