@@ -109,7 +109,7 @@ export class HookRunner {
     const { id: agentId, attempt } = this.agent;
     const transact = <Value>(change: (tx: Tx, agent: Agent) => Value) =>
       store.transact((tx) => change(tx, tx.agents.get(agentId)));
-    return callContext({ agentId, attempt, signal, transact }, "hook");
+    return callContext({ agentId, attempt, signal, transact, transactAhead: transact }, "hook");
   }
 
   warn(tx: Tx, text: string): void {

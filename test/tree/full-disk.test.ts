@@ -1,5 +1,6 @@
 // Each test fails one chosen commit, as a full disk does, and then lets the retries through.
 import { expect, test } from "bun:test";
+import { BILL } from "../support/pauses.ts";
 import { call, spawn, World } from "../support/world.ts";
 
 const RETRY_MS = 2000;
@@ -34,6 +35,66 @@ test("a spawn that is rolled back is made again, once", async () => {
   await retry(world);
 
   expect(world.states()).toEqual({ root: "running", kid: "running" });
+});
+
+test("a step takes two commits", async () => {
+  await using world = await World.open();
+  await world.start();
+  const asked = await world.next("root");
+  let commits = 0;
+  world.store.onCommit(() => commits++);
+
+  asked.use(call("effect", { mark: "build", parallel: true }));
+  (await world.next("root", "effect")).end();
+  await world.next("root");
+
+  expect(commits).toBe(2);
+});
+
+test("a call waits for its reply to be stored, however often the disk refuses that", async () => {
+  await using world = await World.open();
+  await world.start();
+  (await world.next("root")).use(call("effect", { mark: "build" }));
+
+  for (let refusals = 0; refusals < 3; refusals++) {
+    world.failNextCommit(() => world.store.read.transcripts.lastReply(world.agent("root").id));
+    await world.settle();
+    world.clock.advance(RETRY_MS);
+    expect(world.effects).toEqual([]);
+  }
+  await retry(world);
+
+  expect([world.effects, world.calls.length]).toEqual([["build"], 1]);
+});
+
+test("a result that is rolled back is stored again, and reaches the model once", async () => {
+  await using world = await World.open();
+  await world.start();
+  (await world.next("root")).use(call("effect", { mark: "build" }));
+  const effect = await world.next("root", "effect");
+
+  world.failNextCommit(() => !world.store.read.calls.any(world.agent("root").id));
+  effect.end();
+  await world.settle();
+  expect(world.calls).toHaveLength(1);
+  await retry(world);
+
+  const results = (await world.next("root")).request.messages.filter(({ kind }) => kind === "result");
+  expect([world.effects, results.map(({ text }) => text)]).toEqual([["build"], ["Did build."]]);
+});
+
+test("a reply that a stop overtakes on a full disk is still paid for", async () => {
+  await using world = await World.open();
+  await world.start();
+  const asked = await world.next("root");
+  world.failNextCommit();
+  asked.say("Done.");
+  await world.settle();
+
+  await world.do("stop", { target: "root" });
+  await retry(world);
+
+  expect(world.agent("root")).toMatchObject({ state: "stopped", usage: BILL });
 });
 
 test("a call that has been committed is not said to have failed when the next commit does", async () => {

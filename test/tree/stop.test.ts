@@ -22,7 +22,7 @@ test("a stop takes a tree that is spawning and asking, and no request follows it
 
   spawning.use(spawn("late"));
   // The reply is stored, and its call is not yet made.
-  await world.store.transact(() => undefined);
+  while (!world.store.read.calls.any(spawning.agentId)) await Promise.resolve();
   const { stopped } = await world.do("stop", { target: "root" });
   await world.do("wait", { target: "root" });
 

@@ -49,6 +49,8 @@ export interface CallLedger<Stored> {
   held?: HeldOutput | null;
   /** In one transaction with the tool's changes to the store. If it throws, they go, and it is given the error. */
   store(tx: Tx, ended: EndedCall): Stored;
+  /** Stores a plain output without waiting for the disk, for an engine that commits again before it uses a result. */
+  transactAhead?: CallContext["transact"];
 }
 
 export function parseCall(given: Call, findTool: FindTool): ParsedCall {
@@ -96,7 +98,8 @@ export async function runCall<Stored>(
         return stored;
       });
     }
-    ended = await context.transact((tx) => {
+    const transact = (!isCommit(output) && ledger.transactAhead) || context.transact;
+    ended = await transact((tx) => {
       const given = isCommit(output) ? output(tx) : output;
       return { stored: store(tx, given, performed), unreviewed: reviewer && { call, output: given, edits } };
     });

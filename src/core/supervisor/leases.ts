@@ -3,7 +3,7 @@ import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { mayAct } from "../tree/runs.ts";
 import type { CoreServices } from "./core-services.ts";
-import { persist } from "./persist.ts";
+import { OrderedChanges } from "./persist.ts";
 
 /** The right to act for one agent, until it is stopped or interrupted, its run ends, or the holder gives up. */
 export interface Lease {
@@ -13,6 +13,11 @@ export interface Lease {
   readonly signal: AbortSignal;
   /** Commits a change. Throws `run_revoked`, and changes nothing, once the right is gone. Waits out a full disk. */
   transact<Value>(change: (tx: Tx, agent: Agent) => Value): Promise<Value>;
+  /**
+   * As `transact`, but resolves once the change is applied, so that it shares a commit with the next. The holder must
+   * `transact` again before any effect that rests on it. `ifLost` runs if it is refused, now or after a full disk.
+   */
+  transactAhead<Value>(change: (tx: Tx, agent: Agent) => Value, ifLost?: () => Promise<void>): Promise<Value>;
 }
 
 /** Whether `error` only means that the lease is gone, and so is no failure of the work. */
@@ -44,16 +49,20 @@ export class Leases {
       if (ofAgent.delete(lease) && ofAgent.size === 0) this.held.delete(agentId);
       if (!signal.aborted) controller.abort(revoked());
     };
+    const changes = new OrderedChanges(this.services, agentId, signal);
+    const whileHeld =
+      <Value>(change: (tx: Tx, agent: Agent) => Value) =>
+      (tx: Tx) => {
+        const agent = tx.agents.get(agentId);
+        if (signal.aborted || !mayAct(tx, agent, attempt)) throw revoked();
+        return change(tx, agent);
+      };
     const lease: Lease & Disposable = {
       agentId,
       attempt,
       signal,
-      transact: (change) =>
-        persist(this.services, agentId, signal, (tx) => {
-          const agent = tx.agents.get(agentId);
-          if (signal.aborted || !mayAct(tx, agent, attempt)) throw revoked();
-          return change(tx, agent);
-        }),
+      transact: (change) => changes.persist(whileHeld(change)),
+      transactAhead: (change, ifLost) => changes.persistAhead(whileHeld(change), ifLost),
       [Symbol.dispose]: end,
     };
     ofAgent.set(lease, end);

@@ -43,6 +43,7 @@ function finish(run: Run, parsed: ParsedCall, { state, held }: OpenCall): Promis
   return runCall(parsed, context, {
     wasStarted: state === "started",
     held,
+    transactAhead: run.transactAhead,
     hold: (tx, output) => tx.calls.hold(run.agentId, call.id, output),
     markStarted: (tx) => tx.calls.markStarted(run.agentId, call.id),
     store: (tx, ended) => finishCall(tx, tx.agents.get(run.agentId), ended.result, ended),

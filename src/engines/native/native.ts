@@ -1,5 +1,6 @@
 import { summarizeCall } from "../../base/calls.ts";
 import { callsOf, type Reply, textOf, type Usage } from "../../base/message.ts";
+import type { Tx } from "../../core/store/tables.ts";
 import type { Entry } from "../../core/store/transcripts.ts";
 import type { Engine, Run } from "../../core/supervisor/engine.ts";
 import { spend } from "../../core/tree/budget.ts";
@@ -83,18 +84,14 @@ function endingOf(run: Run, reply: Reply, { window, offers }: Conversation): Run
 }
 
 /** Stores a reply with its cost. If a stop gets there first the reply is dropped, and the cost still counts. */
-async function keep(run: Run, reply: Reply, spent: Usage): Promise<Entry<Reply>> {
-  try {
-    return await run.transact((tx) => {
-      // With the reply, so that a stop in the same commit does not store it again as a partial one.
-      run.clearDraft();
-      spend(tx, run.agentId, spent);
-      return recordReply(tx, run.agentId, reply);
-    });
-  } catch (error) {
-    await run.spend(spent);
-    throw error;
-  }
+function keep(run: Run, reply: Reply, spent: Usage): Promise<Entry<Reply>> {
+  const store = (tx: Tx) => {
+    // With the reply, so that a stop in the same commit does not store it again as a partial one.
+    run.clearDraft();
+    spend(tx, run.agentId, spent);
+    return recordReply(tx, run.agentId, reply);
+  };
+  return run.transactAhead(store, () => run.spend(spent));
 }
 
 /** Models call tools as other programs taught them. */
