@@ -9,6 +9,9 @@ import type { Execution } from "./execute.ts";
 
 const TEXT_CHARS_MAX = 10_000;
 const NESTING_MAX = 100;
+const ANSWER_KEY = /"(hookSpecificOutput|decision|continue)"\s*:/;
+/** How many lines of plain output are tried as an answer. */
+const CANDIDATES_MAX = 100;
 const BLOCKING_EXIT_CODE = 2;
 const TAKE_PLAIN_CONTEXT: HookEvent[] = ["SessionStart", "UserPromptSubmit"];
 const CANNOT_BLOCK: HookEvent[] = ["SessionStart", "SessionEnd", "SubagentStart", "PostCompact", "Notification"];
@@ -59,6 +62,22 @@ const answer = z.object({
     .nullish(),
 });
 
+/** The fields that can refuse, each read by itself. */
+const guardingFields = z.object({
+  continue: z.boolean().optional().catch(undefined),
+  stopReason: text,
+  decision: z.literal("block").optional().catch(undefined),
+  reason: text,
+  hookSpecificOutput: z
+    .object({
+      permissionDecision: z.enum(["deny", "ask", "defer"]).optional().catch(undefined),
+      permissionDecisionReason: text,
+      decision: permission.pick({ behavior: true, message: true }).optional().catch(undefined),
+    })
+    .optional()
+    .catch(undefined),
+});
+
 export function nameOf(hook: Hook): string {
   return `${describeTrigger(hook)} hook \`${oneLine(describeHandler(hook.handler), 120)}\``;
 }
@@ -67,11 +86,11 @@ export function verdictOf(hook: Hook, execution: Execution): Verdict {
   const stdout = execution.stdout.trim();
   const { exitCode } = execution;
   const { data, problem } = stdout.startsWith("{") ? parseAnswer(stdout) : plainAnswer(hook, stdout);
-  const verdict = data ? fromAnswer(data) : { warnings: [] };
+  const verdict = data ? fromAnswer(data) : refusalIn(stdout);
   // Claude Code lets only JSON answer a request.
   const exitCanBlock = hook.event !== "PermissionRequest" || hook.dialect === "codex";
   if (exitCode === BLOCKING_EXIT_CODE && exitCanBlock) verdict.block ??= cut(execution.stderr) || "It gave no reason.";
-  else if (exitCode === 0 && !data && !problem && TAKE_PLAIN_CONTEXT.includes(hook.event))
+  else if (exitCode === 0 && !data && !problem && !verdict.block && TAKE_PLAIN_CONTEXT.includes(hook.event))
     verdict.context = cut(stdout);
 
   const failure = execution.failure ?? (verdict.block ? undefined : (exitProblem(hook, execution) ?? problem));
@@ -94,19 +113,31 @@ interface Parsed {
   problem?: string;
 }
 
-/** A line before the JSON, such as a debug message, makes it plain text. A guard must not be lost in silence. */
+/** A line before the JSON, such as a debug message, makes it plain text. */
 function plainAnswer({ event }: Hook, stdout: string): Parsed {
-  const hidesAnswer =
-    !TAKE_PLAIN_CONTEXT.includes(event) && /"(hookSpecificOutput|decision|continue)"\s*:/.test(stdout);
-  return hidesAnswer ? { problem: "printed other text before its JSON, so that was not read" } : {};
+  const hidesAnswer = !TAKE_PLAIN_CONTEXT.includes(event) && ANSWER_KEY.test(stdout);
+  return hidesAnswer ? { problem: "printed other text before its JSON, so only a refusal in that counts" } : {};
 }
 
-function parseAnswer(stdout: string): Parsed {
+/** Claude Code drops an answer that has other text around it, or one bad field. Here a guard holds all the same. */
+function refusalIn(stdout: string): Verdict {
+  const opening = stdout.search(/^[ \t]*\{/m);
+  const enclosed = opening < 0 ? "" : stdout.slice(opening, stdout.lastIndexOf("}") + 1);
+  const verdicts = [enclosed, ...stdout.split("\n")]
+    .filter((candidate) => ANSWER_KEY.test(candidate))
+    .slice(0, CANDIDATES_MAX)
+    .flatMap((candidate) => parseAnswer(candidate, guardingFields).data ?? [])
+    .map(fromAnswer);
+  const first = (key: "block" | "ask" | "halt") => verdicts.find((verdict) => verdict[key])?.[key];
+  return { block: first("block"), ask: first("ask"), halt: first("halt"), warnings: [] };
+}
+
+function parseAnswer(stdout: string, schema: z.ZodType<Parsed["data"]> = answer): Parsed {
   try {
     const given: unknown = JSON.parse(stdout);
     if (isDeeperThan(NESTING_MAX, given))
       return { problem: `printed JSON that is nested more than ${NESTING_MAX} deep` };
-    const { data, error } = answer.safeParse(given);
+    const { data, error } = schema.safeParse(given);
     return { data, problem: error && `gave a value for ${error.issues[0]?.path.join(".")} that is not valid` };
   } catch (error) {
     if (error instanceof SyntaxError) return { problem: "printed JSON that is not valid" };

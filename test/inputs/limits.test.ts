@@ -124,9 +124,17 @@ test.each([
   expect(code).not.toBe(0);
 });
 
-test("a guard is not lost in silence to the case of its matcher, or to a line before its answer", () => {
+test("a guard is not lost to the case of its matcher, or to flaws around its answer", () => {
   expect(["Bash", "BashOutput"].map(compileMatcher("bash|edit"))).toEqual([true, false]);
-  expect(verdictOn('Checking.\n{"decision": "block"}').warnings).toEqual([expect.stringContaining("before its JSON")]);
+  const deny = { hookSpecificOutput: { permissionDecision: "deny", permissionDecisionReason: "No" } };
+  const untidy = [
+    `Checking.\n${JSON.stringify(deny, null, 2)}\nDone.`,
+    `{"level": "debug"}\n${JSON.stringify(deny)}`,
+    JSON.stringify({ ...deny, decision: "deny" }),
+  ];
+  expect(untidy.map((output) => verdictOn(output).block)).toEqual(["No", "No", "No"]);
+  const approval = verdictOn('Checking.\n{"decision": "approve"}');
+  expect([approval.allows, approval.warnings]).toEqual([undefined, [expect.stringContaining("before its JSON")]]);
   expect(verdictOn("Checked.").warnings).toEqual([]);
 });
 
