@@ -1,6 +1,7 @@
 // What the store holds, and how one that an earlier release wrote is brought up to date.
 
 import type { Database } from "bun:sqlite";
+import { DUE_REVIEWS_SCHEMA } from "../core/store/due-reviews.ts";
 import type { StoreFormat } from "../core/store/open.ts";
 import { CORE_SCHEMA } from "../core/store/tables.ts";
 import { ACP_SCHEMA } from "../engines/acp/tables.ts";
@@ -31,6 +32,7 @@ function toFormat2(db: Database): void {
   db.run("ALTER TABLE agents ADD stops INT NOT NULL DEFAULT 0");
   db.run("ALTER TABLE jobs ADD urls TEXT NOT NULL DEFAULT '[]'; ALTER TABLE jobs ADD isLost INT NOT NULL DEFAULT 0");
   db.run("ALTER TABLE calls ADD held TEXT");
+  db.run(DUE_REVIEWS_SCHEMA);
   db.run("ALTER TABLE trees ADD wantedAnswer TEXT");
   saltFingerprints(db);
 }

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { moves, Stage } from "../acp/stage.ts";
-import { call, parts } from "../support/scene.ts";
+import { call, parts, until } from "../support/scene.ts";
 import { on, PROTECT, sceneWith, steps } from "./support.ts";
 
 test("another vendor's agent is bound by the hooks on its prompt, its calls and its stop", async () => {
@@ -35,4 +36,22 @@ test("a workflow's calls, and its agents', are put to the hooks", async () => {
   const { stdout, stderr } = await scene.coppice("workflow", "run", "flow.js");
   expect(scene.requestsOf("STEP").at(-1).results).toEqual([expect.stringContaining("LICENSE is protected")]);
   expect([stdout + stderr, scene.requestsOf("BANNED")]).toEqual([expect.stringContaining("Not that task"), []]);
+});
+
+test.each(["guest", "workflow"])("a hook after the call of a %s runs again if a crash cut it off", async (kind) => {
+  const hangsOnce = "if [ ! -e reached ]; then touch reached; sleep 600; fi; echo ran >> after.log";
+  await using scene = sceneWith({ PostToolUse: [on("Agent", hangsOnce)] }, parts({ STEP: steps() }));
+  scene.write("flow.js", 'export const meta = { name: "flow" };\nawait agent("STEP");');
+  const visit = { host: "mcp", client: "Editor", conversation: "c", pid: process.pid };
+  const started = Promise.allSettled([
+    kind === "guest"
+      ? scene.client.call("guestCall", { visit, call: { id: "1", name: "agent", input: { task: "STEP" } } })
+      : scene.coppice("workflow", "run", "flow.js", "--detach"),
+  ]);
+  await until(() => existsSync(join(scene.project, "reached")));
+  await scene.killDaemon();
+  await started;
+
+  expect(await scene.json("list")).toHaveLength(2);
+  await until(() => existsSync(join(scene.project, "after.log")));
 });

@@ -8,6 +8,7 @@ import { messageOf, Refusal } from "../../base/refusal.ts";
 import type { Access } from "../../permissions/access.ts";
 import { hideSecretsIn, hideSecretsInOutput } from "../../permissions/secret-values.ts";
 import type { HeldOutput } from "../store/calls.ts";
+import type { DueReview } from "../store/due-reviews.ts";
 import { isCommit, type Returned } from "../store/store.ts";
 import type { Tx } from "../store/tables.ts";
 import { OUTCOME_UNKNOWN } from "../tree/calls.ts";
@@ -84,10 +85,10 @@ export async function runCall<Stored>(
     tallyDenial(tx, context.agentId, parsed.call, thrown?.error);
     return ledger.store(tx, { result, input: call.input, edits: output.isError ? [] : edits, answer, ...thrown });
   };
-  let ended: { stored: Stored; unreviewed?: HeldOutput };
+  let ended: { stored: Stored; due?: DueReview };
   try {
     const performed: Performed = ledger.held ?? (await judgeAndPerform(parsed, context, ledger));
-    const { call, output, edits } = performed;
+    const { call, output } = performed;
     const reviewer = context.interceptor?.follows(call, context) ? context.interceptor : undefined;
     if (reviewer && (!isCommit(output) || ledger.hold)) {
       const held = await context.transact((tx) => hold(tx, performed, ledger));
@@ -101,16 +102,24 @@ export async function runCall<Stored>(
     const transact = (!isCommit(output) && ledger.transactAhead) || context.transact;
     ended = await transact((tx) => {
       const given = isCommit(output) ? output(tx) : output;
-      return { stored: store(tx, given, performed), unreviewed: reviewer && { call, output: given, edits } };
+      const due = reviewer && tx.dueReviews.add({ agentId: context.agentId, call, output: given });
+      return { stored: store(tx, given, performed), due };
     });
   } catch (error) {
     return context.transact((tx) => store(tx, errorOutput(error), { call: parsed.call, edits: [], thrown: { error } }));
   }
   // Where nothing can be held, a tool that changes only the store has no output before its result is stored.
-  const { stored, unreviewed } = ended;
-  const reviewed = unreviewed && (await context.interceptor?.afterCall(unreviewed.call, unreviewed.output, context));
-  if (reviewed) await context.transact(reviewed.commit);
-  return stored;
+  if (ended.due) await reviewStored(ended.due, context);
+  return ended.stored;
+}
+
+/** The next daemon calls this too, for those that a crash cut off. */
+export async function reviewStored({ id, call, output }: DueReview, context: CallContext): Promise<void> {
+  const reviewed = await context.interceptor?.afterCall(call, output, context);
+  await context.transact((tx) => {
+    reviewed?.commit(tx);
+    tx.dueReviews.remove(id);
+  });
 }
 
 function hold(tx: Tx, { output, call, edits, isCommitted }: Performed, ledger: CallLedger<unknown>): Output {

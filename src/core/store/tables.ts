@@ -6,6 +6,7 @@ import type { Agent } from "./agents.ts";
 import { AGENTS_SCHEMA, Agents } from "./agents.ts";
 import { BLOBS_SCHEMA, Blobs } from "./blobs.ts";
 import { CALLS_SCHEMA, Calls } from "./calls.ts";
+import { DUE_REVIEWS_SCHEMA, DueReviews } from "./due-reviews.ts";
 import { EVENTS_SCHEMA, Events } from "./events.ts";
 import { JOBS_SCHEMA, Jobs } from "./jobs.ts";
 import { KEYS_SCHEMA, Keys } from "./keys.ts";
@@ -37,6 +38,7 @@ export const CORE_SCHEMA = [
   TRANSCRIPTS_SCHEMA,
   MAIL_SCHEMA,
   CALLS_SCHEMA,
+  DUE_REVIEWS_SCHEMA,
   REQUESTS_SCHEMA,
   JOBS_SCHEMA,
   EVENTS_SCHEMA,
@@ -76,6 +78,7 @@ function openCoreTables(sql: Sql) {
     transcripts: new Transcripts(sql),
     mailbox: new Mailbox(sql),
     calls: new Calls(sql),
+    dueReviews: new DueReviews(sql),
     requests: new Requests(sql),
     jobs: new Jobs(sql),
     events: new Events(sql),

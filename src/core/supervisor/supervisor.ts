@@ -6,6 +6,7 @@ import type { Tables } from "../store/tables.ts";
 import { recover } from "../tree/recovery.ts";
 import { isDueForCleanup, markCleanedUp, suspendRun } from "../tree/runs.ts";
 import { isActive } from "../tree/states.ts";
+import { CutOffReviews } from "./cut-off-reviews.ts";
 import { Deadlines } from "./deadlines.ts";
 import { drive } from "./drive.ts";
 import type { Engine } from "./engine.ts";
@@ -34,6 +35,7 @@ export class Supervisor {
   private readonly parked = new Set<string>();
   private readonly loaded = new Map<string, Promise<Engine>>();
   private readonly deadlines: Deadlines;
+  private readonly cutOffReviews: CutOffReviews;
   private phase: "booting" | "running" | "suspended" = "booting";
   private cancelHeartbeat: (() => void) | undefined;
 
@@ -42,6 +44,7 @@ export class Supervisor {
     private readonly engines: EngineLoaders,
   ) {
     this.deadlines = new Deadlines(services);
+    this.cutOffReviews = new CutOffReviews(services);
     services.store.onCommit((agentIds) => {
       this.deadlines.discountSleep();
       for (const id of agentIds) {
@@ -53,7 +56,7 @@ export class Supervisor {
 
   /** Nothing runs, so the daemon may leave. */
   get isIdle(): boolean {
-    return this.tasks.size === 0 && this.services.jobs.agentIds().length === 0;
+    return this.tasks.size === 0 && this.services.jobs.agentIds().length === 0 && this.cutOffReviews.isIdle;
   }
 
   /** Continues what the last daemon left. `env` is that of the client that caused this one to start. */
@@ -68,6 +71,7 @@ export class Supervisor {
       queueMicrotask(() => this.unpark().catch((error) => logFault("going on with a secret", error)));
     if (this.phase === "suspended") return;
     this.phase = "running";
+    this.cutOffReviews.start();
     for (const { id } of store.read.agents.unfinished()) this.reconcile(id);
   }
 
@@ -80,7 +84,12 @@ export class Supervisor {
     const ids = [...this.tasks.keys()];
     const marked = this.markAlive();
     for (const { controller } of this.tasks.values()) controller.abort();
-    await Promise.all([...[...this.tasks.values()].map(({ done }) => done), jobs.suspend(), marked]);
+    await Promise.all([
+      ...[...this.tasks.values()].map(({ done }) => done),
+      jobs.suspend(),
+      this.cutOffReviews.suspend(),
+      marked,
+    ]);
     await store.transact((tx) => {
       for (const agent of ids.map((id) => tx.agents.get(id))) if (isActive(agent.state)) suspendRun(tx, agent);
     });
@@ -147,6 +156,7 @@ export class Supervisor {
   private async unpark(): Promise<void> {
     if (this.phase !== "running") return;
     await this.services.workspaces.recover();
+    this.cutOffReviews.start();
     for (const id of [...this.parked]) this.reconcile(id);
   }
 
