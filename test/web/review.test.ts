@@ -3,7 +3,7 @@ import { test as anyTest, expect } from "bun:test";
 import { rmSync } from "node:fs";
 import { Forge } from "../support/forge.ts";
 import { has } from "../support/needs.ts";
-import { call, gate, parts, Scene } from "../support/scene.ts";
+import { call, gate, parts, Scene, until } from "../support/scene.ts";
 import { bash, child, Team, WAIT, write } from "../workspaces/team.ts";
 import { SCREENS } from "./browser.ts";
 import { browserSuite, doing, hello } from "./suite.ts";
@@ -106,7 +106,7 @@ test("warnings, conflicts and a failed check are on the page, before a merge and
   await using team = new Team({ files: { ".gitignore": "out.log\n", "README.md": "hello\n" } });
   team.write("README.md", "uncommitted\n");
   const children = [
-    child("drops", [bash("git checkout README.md")]),
+    child("drops", [bash("git show HEAD:README.md > README.md")]),
     child("ignored", [bash("echo 1 > out.log")]),
     child("clashes", [write("a.txt", "theirs\n")]),
     child("breaks", [write("b.txt", "b\n")], { check: "test ! -e a.txt" }),
@@ -138,7 +138,7 @@ test("warnings, conflicts and a failed check are on the page, before a merge and
   expect(await hub.page.locator(".sheet").textContent()).not.toContain("not yet merged");
 });
 
-test("comments outlive a reload and go as one message, and then only what has changed since is shown", async () => {
+test("comments outlive their tab and go as one message, and then only what has changed since is shown", async () => {
   const writing = (path, content) => call("write", { path, content });
   await using scene = new Scene(
     parts({
@@ -157,8 +157,12 @@ test("comments outlive a reload and go as one message, and then only what has ch
   await hub.press("Comment on a.txt, line 2");
   await hub.page.keyboard.type("Use a digit.");
   await hub.button("Comment on the file").last().click();
-  await hub.box("Your comment on b.txt").fill("Is this needed?");
-  await hub.page.reload();
+  await hub.box("Your comment on b.txt").fill("Is this");
+  const other = await hub.context.newPage();
+  await other.goto(hub.page.url());
+  await other.getByRole("textbox", { name: "Your comment on b.txt" }).fill("Is this needed?");
+  await other.close();
+  await until(async () => (await hub.box("Your comment on b.txt").inputValue()) === "Is this needed?");
   await hub.press("Send 2 comments");
 
   await shows(hub, "1 file changed since your comments.");

@@ -6,11 +6,11 @@ import { calls } from "../calls.ts";
 import { WithCommandMenu } from "../command-menu.tsx";
 import { Icon } from "../icons.tsx";
 import { onSubmit, submitOnEnter } from "../parts.tsx";
-import { sendOnce, useStored } from "../stored.ts";
+import { sendOnce, useDraft } from "../stored.ts";
 import { toast, useAction } from "../toasts.tsx";
 
 export function Composer({ agent, onSent }: { agent: AgentView; onSent(): void }) {
-  const [text, setText] = useStored(`to ${agent.id}`, "");
+  const [text, setText] = useDraft(`to ${agent.id}`, "");
   const [isPending, run] = useAction();
   const send = async () => {
     const { text: prompt, notices } = await expand(calls, { text, target: agent.id });

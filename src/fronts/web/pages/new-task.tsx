@@ -6,7 +6,7 @@ import { WithCommandMenu } from "../command-menu.tsx";
 import { usePolling, useQuery, useSettled } from "../hooks.ts";
 import { Awaited, Notice, onSubmit, submitOnEnter } from "../parts.tsx";
 import { agentPath, navigate } from "../route.ts";
-import { sendOnce, useStored } from "../stored.ts";
+import { sendOnce, useDraft } from "../stored.ts";
 import { toast, useAction, useExpiringRefusal } from "../toasts.tsx";
 import { FolderField } from "./folder.tsx";
 
@@ -92,7 +92,7 @@ function Choices({ task, folder, change }: { task: Task; folder: string; change(
 
 /** The folder is the one that the address has `asked` for, else that of the unsent task, else the `usual` one. */
 export function NewTaskPage({ asked, usual }: { asked?: string; usual: string }) {
-  const [task, setTask] = useStored("task", BLANK);
+  const [task, setTask] = useDraft("task", BLANK);
   const [isPending, run] = useAction();
   const box = useRef<HTMLTextAreaElement>(null);
   const typed = asked ?? task.folder ?? usual;

@@ -1,4 +1,4 @@
-// Comments on a diff. They are kept in the tab until they are sent, all in one message.
+// Comments on a diff. They are kept in the browser until they are sent, all in one message.
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { FilePatch, PatchLine } from "../../../base/patch.ts";
 import { plural, printable } from "../../../base/text.ts";
@@ -6,7 +6,7 @@ import type { AgentView } from "../../../client/api.ts";
 import { type Comment, describeLocation, messageOfComments, sendReview } from "../../view/changes.ts";
 import { calls } from "../calls.ts";
 import { Icon } from "../icons.tsx";
-import { sendOnce, useStored } from "../stored.ts";
+import { sendOnce, useDraft } from "../stored.ts";
 import type { Commenting } from "../text/diff.tsx";
 import { toast } from "../toasts.tsx";
 
@@ -40,7 +40,7 @@ function Box(props: { comment: Comment; takesFocus(): boolean; onChange(text: st
 
 export function useComments(agent: AgentView, files: FilePatch[]) {
   const name = `comments ${agent.id}`;
-  const [byKey, keep] = useStored<Record<string, Comment>>(name, {});
+  const [byKey, keep] = useDraft<Record<string, Comment>>(name, {});
   const begun = useRef<string>(undefined);
   const put = (key: string, comment?: Comment) => {
     const { [key]: _, ...others } = byKey;

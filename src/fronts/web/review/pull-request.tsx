@@ -5,14 +5,14 @@ import { describeOpened, inputOf, stepsOf } from "../../view/pull-request.ts";
 import { calls } from "../calls.ts";
 import { useQuery } from "../hooks.ts";
 import { Awaited, Notice, onSubmit, Sentence } from "../parts.tsx";
-import { inVisit, useStored } from "../stored.ts";
+import { inVisit, useDraft, useStored } from "../stored.ts";
 import { useAction } from "../toasts.tsx";
 
 type Plan = AnswerOf<"planPullRequest">;
 type Edits = Partial<Pick<Plan, "title" | "body" | "branch" | "draft">>;
 
 function Form({ plan, onOpen }: { plan: Plan; onOpen(plan: Plan): Promise<void> }) {
-  const [edits, keep] = useStored<Edits>(`pull request ${plan.id}`, {});
+  const [edits, keep] = useDraft<Edits>(`pull request ${plan.id}`, {});
   const [isPending, run] = useAction();
   const shown = { ...plan, ...edits };
   const edit = (key: keyof Edits) => (event: { currentTarget: { value: string } }) =>
