@@ -7,7 +7,7 @@ import { Scene } from "../support/scene.ts";
 const ok = () => ({ text: "Done." });
 const command = (name, text) => ({ [`.claude/commands/${name}.md`]: text });
 
-test("`coppice run` sends what a command or a skill stands for, and other text as it is", async () => {
+test("`coppice run` and `send` send what a command or a skill stands for, and other text as it is", async () => {
   const files = {
     ...command("fix-issue", "Fix issue $0 by @notes.md and @.env, for @nobody."),
     ".claude/skills/pdf/SKILL.md": "---\ndescription: PDFs\n---\nFill the form.",
@@ -25,6 +25,9 @@ test("`coppice run` sends what a command or a skill stands for, and other text a
   expect((await scene.json("list"))[0].title).toBe("/fix-issue 7");
   expect(await sent("--continue", "/pdf tax.pdf")).toContain("Fill the form.\n\nARGUMENTS: tax.pdf");
   expect(await sent("/tmp is full")).toContain("/tmp is full");
+  const { id } = await scene.json("send", (await scene.json("list"))[0].id, "/fix-issue 8");
+  await scene.client.call("wait", { target: id });
+  expect(scene.model.requests.at(-1).prompts.at(-1)).toContain("Fix issue 8 by");
   expect(await scene.coppice("run", "/fix-isue 7")).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("Nearest: /fix-issue."),

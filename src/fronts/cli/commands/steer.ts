@@ -1,7 +1,9 @@
+import { printable } from "../../../base/text.ts";
 import type { AnswerOf, Sender } from "../../../client/api.ts";
+import { expand } from "../../view/commands.ts";
 import { nameOf } from "../../view/labels.ts";
 import { command, json, usageError } from "../command.ts";
-import { report } from "../output.ts";
+import { note, report } from "../output.ts";
 import { budgetOption, parseBudget, promptOptions, readImages, readPrompt } from "../prompt.ts";
 import { latestRoot } from "./run.ts";
 
@@ -19,7 +21,8 @@ export const send = command({
   usage: "AGENT [TEXT...]",
   summary: "Send a message to any agent",
   details:
-    "It is read at the agent's next step, and wakes one that is idle or stopped. `coppice wait AGENT` gives the answer.",
+    "It is read at the agent's next step, and wakes one that is idle or stopped. `coppice wait AGENT` gives the answer. " +
+    "A message that begins with /name calls one of your commands or skills.",
   options: {
     ...promptOptions,
     interrupt: { help: "Cut its current step short" },
@@ -27,8 +30,10 @@ export const send = command({
     json,
   },
   async run({ args: [to = "", ...words], options: { auto, interrupt, key, ...options }, client }) {
-    const text = await readPrompt(words);
-    if (!text) throw usageError('Give the message: `coppice send AGENT "text"`, or pipe it in.');
+    const typed = await readPrompt(words);
+    if (!typed) throw usageError('Give the message: `coppice send AGENT "text"`, or pipe it in.');
+    const { text, notices } = await expand(client, { text: typed, target: to });
+    for (const notice of notices) note(printable(notice));
     const sent = await client.call("send", { to, text, auto, interrupt, key, images: await readImages(options.image) });
     return report(options.json, sent, ({ id }) => `Sent to ${id}.`);
   },
