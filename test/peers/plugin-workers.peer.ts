@@ -156,6 +156,21 @@ describe.each(["opencode1", "opencode2"] as const)("%s", (program) => {
     expect(["Delegate", "LOOK"].map((word) => turnsOf(guest, word)[0].model)).toEqual(["model", "other"]);
   }, 180_000);
 
+  test("a worker has the conversation's reasoning effort", async () => {
+    await using guest = await withoutModel(program, {
+      LOOK: [{ text: "Looked." }],
+      Delegate: delegating({ task: "LOOK" }),
+    });
+    const variants = { low: { reasoningEffort: "low" }, high: { reasoningEffort: "high" } };
+    const provider = { scripted: { models: { model: { reasoning: true, variants } } } };
+    guest.scene.write(join(guest.peer.project, "opencode.json"), JSON.stringify({ provider }));
+    const choice = prefix ? ["--model", "scripted/model#high"] : ["--variant", "high"];
+
+    await guest.peer.run([...run, ...choice, "Delegate it."]);
+
+    expect(["Delegate", "LOOK"].map((word) => turnsOf(guest, word)[0].body.reasoning_effort)).toEqual(["high", "high"]);
+  }, 180_000);
+
   test("the conversation's rules decide on a directory, and its own prompt asks once", async () => {
     const inputs = [];
     const script = ({ replies }) =>

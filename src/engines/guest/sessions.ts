@@ -1,6 +1,7 @@
 // Finding the tree of an outside conversation, and keeping it true to what the harness says.
 
 import { z } from "zod";
+import { EFFORTS } from "../../base/message.ts";
 import type { Rule } from "../../base/profile.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
@@ -37,6 +38,7 @@ export const harnessSession = conversation.extend({
   turn: field.word.optional().describe("A new value means that the user has spoken"),
   rules: z.array(z.unknown()).max(RULES_MAX).optional().describe("OpenCode's resolved permission rules"),
   hostModel: field.word.optional(),
+  hostEffort: z.string().optional().describe("The variant of that model; empty if it has none"),
   systemPrompt: z.string().optional().describe("The system prompt of the conversation's agent; empty if it has none"),
   hostCommand: field.path.optional(),
   ...field.approvalMode,
@@ -87,6 +89,11 @@ export async function syncSession(context: MakeContext<User>, given: HarnessSess
     hold(tx, guest, pid);
     guestsIn(tx).update(rootId, { turn, hostModel, hostCommand });
     tx.agents.update(rootId, { model, ...(given.title && { title: oneLine(given.title, TITLE_CHARS_MAX) }) });
+    if (given.hostEffort !== undefined) {
+      // Only workers that run on the harness have the conversation's model, and so its effort.
+      const own = model === "" ? EFFORTS.find((effort) => effort === given.hostEffort) : undefined;
+      tx.agents.update(rootId, { effort: own ?? settings.effort ?? null });
+    }
     if (turn !== guest.turn) beginGuestTurn(context, tx, rootId, given);
     applyRules(tx, rootId, settings, rules);
     if (given.systemPrompt !== undefined) setPrompt(tx, rootId, given.systemPrompt);

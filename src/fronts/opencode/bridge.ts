@@ -38,7 +38,10 @@ export interface OpenCode {
   describe(
     session: string,
   ): Promise<
-    Pick<InputOf<"guestVisit">, "title" | "rules" | "hostModel" | "systemPrompt" | "turn" | "auto" | "unattended">
+    Pick<
+      InputOf<"guestVisit">,
+      "title" | "rules" | "hostModel" | "hostEffort" | "systemPrompt" | "turn" | "auto" | "unattended"
+    >
   >;
   /** Resolves once the conversation has the message, once only. False if the conversation is not there. */
   push(session: string, message: Message): Promise<boolean>;

@@ -82,6 +82,7 @@ class OpenCode1 implements OpenCode {
       title: session.title,
       rules: [...agent.permission, ...(session.permission ?? [])],
       hostModel: `${choices.model.providerID}/${choices.model.modelID}`,
+      hostEffort: choices.model.variant ?? "",
       systemPrompt: agent.prompt ?? "",
       turn: this.turns.get(id),
       // As OpenCode itself treats the requests of a run.

@@ -6,7 +6,7 @@ import type { Prompter } from "./relay.ts";
 
 interface Choices {
   agent?: string;
-  model?: { providerID: string; id: string };
+  model?: { providerID: string; id: string; variant?: string };
 }
 
 interface Hooks {
@@ -82,6 +82,7 @@ class OpenCode2 implements OpenCode {
       title: session.title,
       rules: agent && [...agent.data.permissions, ...(session.permissions ?? [])],
       hostModel: model && `${model.providerID}/${model.id}`,
+      hostEffort: model && (model.variant ?? ""),
       systemPrompt: agent && (agent.data.system ?? ""),
       turn: this.turns.get(sessionID),
     };
