@@ -44,7 +44,7 @@ function isGitQuery(args: string[]): boolean {
   return GIT_QUERIES.test(verb) && without(/^(-\w*O|--(ou|op|ext))/)(rest);
 }
 
-function isHarmless([name, ...args]: Argument[]): boolean {
+export function isHarmless([name, ...args]: Argument[]): boolean {
   if (name?.kind !== "literal") return false;
   if (name.value === "echo") return true;
   // A computed argument could name any file, and a glob could match a file that is named like an option.

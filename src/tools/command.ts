@@ -7,6 +7,7 @@ import { hasSandbox, sandboxPolicy } from "../permissions/sandbox.ts";
 import { hideSecrets, refusePlaceholders } from "../permissions/secret-values.ts";
 import { namesItsOwnPath } from "../permissions/sensitive-files.ts";
 import { Guard } from "./guard/guard.ts";
+import { withPipeStatus } from "./pipe-status.ts";
 import { gitHooksHint, sandboxHint } from "./sandbox-hints.ts";
 
 /** Linux takes at most 128 KiB in one argument. */
@@ -58,7 +59,7 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   const sandbox = await guard?.confine(watcher !== undefined);
   const { directory, temp, home } = scope;
   const request = {
-    command,
+    command: withPipeStatus(command),
     directory,
     temp,
     env,
