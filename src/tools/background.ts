@@ -19,6 +19,7 @@ export async function startInBackground(kind: Background["kind"], call: Call, co
   const id = await context.background({
     kind,
     command,
+    unsandboxed: call.unsandboxed,
     async run(signal, { onOutput, ...watcher }) {
       const onPorts = (ports: ServicePort[]) => {
         watcher.onPorts(ports);

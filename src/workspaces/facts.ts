@@ -5,13 +5,17 @@ import type { Agent } from "../core/store/agents.ts";
 import { quote } from "../core/tree/envelope.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { describeSkipped, sourceOf } from "./files.ts";
+import { discardedIn } from "./discarded.ts";
+import { describeSkipped, sourceOf, userFolder } from "./files.ts";
+import { netChangesIn } from "./interval-changes.ts";
 import { renamesIn } from "./patches.ts";
 import { firstOf, named } from "./rules.ts";
+import { withinAny } from "./snapshots/disk.ts";
 import { committedIds } from "./snapshots/git.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
 import { type Change, pathsOf } from "./snapshots/versions.ts";
 import { findSuspectChanges } from "./suspect-changes.ts";
+import { undoIntervalsIn } from "./tables.ts";
 import { type Work, worktreeOf } from "./worktrees.ts";
 
 /** Keeps a command line well under every system's limit. */
@@ -31,6 +35,17 @@ export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: 
   ];
   if (scratch) return { files, notes };
   return { files, notes: [...notes, ...(await warningsOf(deps, work)), ...(await caveatsOf(deps, owner, work))] };
+}
+
+/** For an agent without a worktree: what its file tools changed, and what changed while its commands ran. */
+export async function filesChangedBy(deps: WorkspaceDeps, agent: Agent): Promise<string[]> {
+  const { read } = deps.store;
+  const { id, rootId, tally, workspace } = agent;
+  const intervals = undoIntervalsIn(read).by(rootId, id, read.transcripts.lastEndSeq(id));
+  const changed = pathsOf(await netChangesIn(deps, intervals.toReversed())).filter((path) => !isOfGit(path));
+  if (changed.length === 0) return tally.files;
+  const isIgnored = withinAny((await userFolder(deps, rootId, workspace.root).snapshot()).ignored);
+  return [...new Set([...tally.files, ...changed.filter((path) => !isIgnored(path))])];
 }
 
 /** The changed files, with a renamed one under its new path only, and a sentence that gives the old. */
@@ -64,7 +79,10 @@ export async function caveatsOf(deps: WorkspaceDeps, owner: Agent, work: Work): 
   const ignored = pathsOf(work.ignored.filter(({ path, after }) => after && !isOfGit(path)));
   const strayed = pathsOf(work.strayed);
   const dropped = await droppedBy(deps, owner, work.changes);
+  const discarded = await discardedIn(deps, owner);
   return [
+    discarded.length > 0 &&
+      `It used git to discard its copy of its parent's uncommitted changes in ${named(discarded, 5)}. A merge keeps the parent's.`,
     dropped.length > 0 && `Its work drops the uncommitted changes that its parent had in ${named(dropped, 5)}.`,
     unsaved.length > 0 && `Cannot be merged, and stays in ${owner.workspace.root}: ${describeSkipped(unsaved)}.`,
     strayed.length > 0 && `Changes outside its paths are not merged: ${named(strayed, 5)}.`,
@@ -78,7 +96,7 @@ export function showCommand({ storage }: WorkspaceDeps, snapshot: string): strin
   return `\`git --git-dir ${Bun.$.escape(storage.snapshots.folder)} show ${snapshot.slice(0, 12)}:FILE\``;
 }
 
-/** The files that `changes` put back as they are committed. That may be meant, or come of a `git reset` or `clean`. */
+/** The files that `changes` put back as they are committed. That may be meant, or come of a script that resets them. */
 async function droppedBy(deps: WorkspaceDeps, owner: Agent, changes: Change[]): Promise<string[]> {
   const { record, gitDir } = worktreeOf(deps, owner);
   const existing = changes.filter(({ before }) => before).slice(0, PATHS_ASKED_MAX);

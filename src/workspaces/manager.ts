@@ -19,7 +19,8 @@ import { type CommandContext, runCheck } from "./commands.ts";
 import { relocateEnv } from "./copies/relocate.ts";
 import { Storage } from "./copies/storage.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { workspaceFactsOf } from "./facts.ts";
+import { mayDiscard, watchDiscards } from "./discarded.ts";
+import { filesChangedBy, workspaceFactsOf } from "./facts.ts";
 import { activeAgentIn, isWorktree, markReleased, oneMergeAtATime, ownerOf, requireFolder } from "./files.ts";
 import { format1RowsIn } from "./format-1/rows.ts";
 import { lastCommandsOf } from "./last-commands.ts";
@@ -108,9 +109,11 @@ export class WorkspaceManager implements WorkspaceProvider {
     return placed;
   }
 
-  async watchWrites(agent: Agent, accesses: Access[]): Promise<AsyncDisposable | undefined> {
+  async watchWrites(agent: Agent, accesses: Access[], seen?: () => Access[]): Promise<AsyncDisposable | undefined> {
     requireFolder(this.deps, agent);
-    return this.undoPoints.watch(agent, accesses);
+    const owner = accesses.some(mayDiscard) && ownerOf(this.deps, agent.workspace.root);
+    if (owner) return watchDiscards(this.deps, owner);
+    return this.undoPoints.watch(agent, accesses, seen);
   }
 
   async prepare(run: Run): Promise<void> {
@@ -138,6 +141,7 @@ export class WorkspaceManager implements WorkspaceProvider {
     const agent = run.agent();
     const lastCommands = await lastCommandsOf(this.deps, agent);
     const facts: WorkspaceFacts = lastCommands ? { lastCommands } : {};
+    if (!agent.workspace.source && agent.tally.commands > 0) facts.files = await filesChangedBy(this.deps, agent);
     const command = agent.checkCommand;
     if (command && ending.status === "completed") {
       run.show(`checking: ${command}`);

@@ -91,9 +91,9 @@ async function move(deps: WorkspaceDeps, from: string, to: string): Promise<void
 }
 
 function moveTree(tx: Tx, root: Agent, moved: (path: string) => string): void {
-  const top = userFilesOf(tx, root.id);
-  for (const { id, rootId } of undoIntervalsIn(tx).in(top)) {
-    if (rootId === root.id) undoIntervalsIn(tx).update(id, { top: moved(top) });
+  const project = userFilesOf(tx, root.id);
+  for (const { id, rootId, top } of undoIntervalsIn(tx).in(project)) {
+    if (rootId === root.id) undoIntervalsIn(tx).update(id, { project: moved(project), top: moved(top) });
   }
   tx.trees.update(root.id, { folder: moved(tx.trees.get(root.id).folder) });
   for (const agent of tx.agents.inTree(root.id)) {

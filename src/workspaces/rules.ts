@@ -53,7 +53,7 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
       if (purpose.byUser && child.parentId)
         notify(tx, child.parentId, `The user merged your child ${label(child)}.${markers}`);
     }
-    if (pending.top === userFilesOf(tx, rootId)) makeUndoable(tx, pending, purpose);
+    if (!isWorktreeOf(tx, rootId, pending.top)) makeUndoable(tx, pending, purpose);
   } else if (purpose.kind === "handBack") {
     askToResolve(tx, tx.agents.get(purpose.agentId), purpose);
   } else {
@@ -66,13 +66,20 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
   }
 }
 
-/** A merge belongs to the open interval of its turn. With none, it is an interval by itself. */
+function isWorktreeOf(tables: Tables, rootId: string, top: string): boolean {
+  if (top === userFilesOf(tables, rootId)) return false;
+  return tables.agents.inTree(rootId).some(({ workspace }) => workspace.source && workspace.root === top);
+}
+
+/** A merge belongs to the open interval of its turn, if that takes in every file. Otherwise it is one by itself. */
 function makeUndoable(tx: Tx, pending: PendingWrite, { taken, files, byUser }: WritePurpose & { kind: "merge" }): void {
   const { rootId, top, ours: before, result: after } = pending;
   const turn = byUser ? tx.now() : tx.trees.get(rootId).spokenAt;
   const own = claimFiles(tx, { rootId, turn, top }, files);
-  if (own) undoIntervalsIn(tx).update(own.id, { taken: [...own.taken, ...taken] });
-  else if (before !== after) undoIntervalsIn(tx).add({ rootId, turn, top, before, after, paths: files, taken });
+  const project = userFilesOf(tx, rootId);
+  if (own && own.bounds === null) undoIntervalsIn(tx).update(own.id, { taken: [...own.taken, ...taken] });
+  else if (before !== after)
+    undoIntervalsIn(tx).add({ rootId, turn, project, top, before, after, paths: files, taken });
 }
 
 export type TurnKey = Pick<UndoInterval, "rootId" | "turn" | "top">;

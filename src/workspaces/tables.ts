@@ -3,6 +3,7 @@ import { featureTable } from "../core/store/tables.ts";
 import type { HandedBack } from "../core/store/workspace.ts";
 
 import type { Ref } from "./copies/refs.ts";
+import type { Bounds } from "./write-bounds.ts";
 
 /** A merge moved a child's base. */
 export interface BaseMove {
@@ -17,12 +18,19 @@ export interface UndoInterval {
   rootId: string;
   /** When the user spoke, or merged. */
   turn: number;
+  /** The top of the files that the tree was started in, where its turns are undone. */
+  project: string;
+  /** The top of the files that changed: the project, or another folder that a child was given. */
   top: string;
   before: string;
   /** Null while the stretch lasts. */
   after: string | null;
   /** The only files that its snapshots are about. Null for a command, which may change any. */
   paths: string[] | null;
+  /** Where its commands could write. What changed elsewhere is not the turn's. */
+  bounds: Bounds;
+  /** The agents whose commands ran, each with its `endedSeq` then. */
+  by: Record<string, number>;
   /** The files that others are known to have changed meanwhile. */
   excluded: string[];
   /** The branches, tags and stashes that it deleted. While it lasts, all that there were. */
@@ -64,12 +72,12 @@ export interface PendingWrite {
 
 export const WORKSPACES_SCHEMA = `
   CREATE TABLE undoIntervals (
-    id INTEGER PRIMARY KEY, rootId TEXT NOT NULL, turn INT NOT NULL, top TEXT NOT NULL,
-    before TEXT NOT NULL, after TEXT, paths TEXT, excluded TEXT NOT NULL, refs TEXT NOT NULL, taken TEXT NOT NULL,
-    undone INT
+    id INTEGER PRIMARY KEY, rootId TEXT NOT NULL, turn INT NOT NULL, project TEXT NOT NULL, top TEXT NOT NULL,
+    before TEXT NOT NULL, after TEXT, paths TEXT, bounds TEXT, by TEXT NOT NULL, excluded TEXT NOT NULL,
+    refs TEXT NOT NULL, taken TEXT NOT NULL, undone INT
   ) STRICT;
   CREATE INDEX undoIntervalsByRoot ON undoIntervals (rootId);
-  CREATE INDEX undoIntervalsByTop ON undoIntervals (top);
+  CREATE INDEX undoIntervalsByProject ON undoIntervals (project);
   CREATE INDEX openUndoIntervals ON undoIntervals (top) WHERE after IS NULL;
   CREATE TABLE pendingWrites (
     id TEXT PRIMARY KEY, rootId TEXT NOT NULL, top TEXT NOT NULL, ours TEXT NOT NULL, result TEXT NOT NULL,
@@ -81,11 +89,20 @@ type NewInterval = Pick<UndoInterval, "rootId" | "turn" | "top" | "before" | "af
 
 export class UndoIntervals extends Table<UndoInterval> {
   constructor(sql: Sql) {
-    super(sql, { name: "undoIntervals", json: ["paths", "excluded", "refs", "taken"] });
+    super(sql, { name: "undoIntervals", json: ["paths", "bounds", "by", "excluded", "refs", "taken"] });
   }
 
   add(interval: NewInterval): UndoInterval {
-    this.insert({ paths: null, excluded: [], refs: [], taken: [], ...interval });
+    this.insert({
+      project: interval.top,
+      paths: null,
+      bounds: null,
+      by: {},
+      excluded: [],
+      refs: [],
+      taken: [],
+      ...interval,
+    });
     return this.first("WHERE id = last_insert_rowid()") as UndoInterval;
   }
 
@@ -102,14 +119,19 @@ export class UndoIntervals extends Table<UndoInterval> {
     return this.all("WHERE after IS NULL").sort((a, b) => a.id - b.id);
   }
 
-  /** The latest in `top` that is older than `id`. */
-  before(top: string, id: number): UndoInterval | undefined {
-    return this.first("WHERE top = ? AND id < ? ORDER BY id DESC", top, id);
+  /** The latest in `project` that is older than `id`. */
+  before(project: string, id: number): UndoInterval | undefined {
+    return this.first("WHERE project = ? AND id < ? ORDER BY id DESC", project, id);
+  }
+
+  /** Those of a tree in which commands of `agentId` ran since its outcome at `seq`. Oldest first. */
+  by(rootId: string, agentId: string, seq: number): UndoInterval[] {
+    return this.all("WHERE rootId = ? AND by ->> ? >= ? ORDER BY id", rootId, `$."${agentId}"`, seq);
   }
 
   /** Oldest first. */
-  in(top: string): UndoInterval[] {
-    return this.all("WHERE top = ? ORDER BY id", top);
+  in(project: string): UndoInterval[] {
+    return this.all("WHERE project = ? ORDER BY id", project);
   }
 }
 

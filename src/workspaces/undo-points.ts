@@ -1,8 +1,9 @@
 // The snapshots that make a turn undoable: one before each call that may write to the user's files, and one after it.
-// What the user edits between calls is outside every interval, so undo keeps that.
+// What the user edits between calls is outside every interval, and what they edit where no running call can write is
+// outside its bounds, so undo keeps both.
 
 import { dirname, join, relative } from "node:path";
-import { isInside } from "../base/files.ts";
+import { entryAt, isInside } from "../base/files.ts";
 import { hasCode, Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
@@ -15,40 +16,67 @@ import { mayChangeRepository } from "../permissions/read-only.ts";
 import { hasSandbox } from "../permissions/sandbox.ts";
 import { listRefs, type Ref, refsChangedIn } from "./copies/refs.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { holdsUserHome, userFolder } from "./files.ts";
+import { holdsUserHome, isWorktree, userFolder } from "./files.ts";
 import { claimFiles, type TurnKey, userFilesOf } from "./rules.ts";
 import { removeDrafts } from "./snapshots/disk.ts";
 import { readFiles } from "./snapshots/read.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
+import { pathsOf } from "./snapshots/versions.ts";
 import { type UndoInterval, undoIntervalsIn } from "./tables.ts";
+import { type Bounds, boundsOf, unionOf } from "./write-bounds.ts";
+
+/** Twice the time between the heartbeats of a working tree. */
+const HEARTBEAT_MARGIN_MS = 120_000;
+
+type Place = TurnKey & Pick<UndoInterval, "project">;
+
+/** A call under way that is watched with snapshots of the whole folder. */
+interface Writer {
+  agentId: string;
+  bounds: Bounds;
+  /** It may delete a branch, a tag or a stash. */
+  withRefs?: boolean;
+  /** Where it has since been seen to write, beyond its `bounds`. */
+  boundsSeen?(): Bounds;
+}
 
 export class UndoPoints {
-  /** By tree, how many calls its open interval of commands waits for. */
-  private readonly calls = new Map<string, number>();
+  /** By tree and folder, the calls that share its open interval. */
+  private readonly writers = new Map<string, Set<Writer>>();
   /** By folder, what its latest snapshot found too large. */
   private readonly tooLarge = new Map<string, string[]>();
 
-  constructor(private readonly deps: WorkspaceDeps) {}
+  /** The intervals that the last daemon left open, read before recovery moves their trees' heartbeats. */
+  private readonly cutOff: { interval: UndoInterval; aliveAt: number }[];
+
+  constructor(private readonly deps: WorkspaceDeps) {
+    const { read } = deps.store;
+    const open = undoIntervalsIn(read).open();
+    this.cutOff = open.map((interval) => ({ interval, aliveAt: read.trees.get(interval.rootId).aliveAt }));
+  }
 
   /** Resolves once what a call is about to change can be taken back. Disposing of the result says that it has ended. */
-  async watch(agent: Agent, accesses: Access[]): Promise<AsyncDisposable | undefined> {
+  async watch(agent: Agent, accesses: Access[], seen?: () => Access[]): Promise<AsyncDisposable | undefined> {
     const { read } = this.deps.store;
-    const { rootId } = agent;
-    const top = userFilesOf(read, rootId);
+    const { rootId, workspace } = agent;
     const profile = read.profiles.get(agent.profile);
-    const mayWrite = accesses.length > 0 && !deniesAll(authorityOf(profile), "edit");
-    if (agent.workspace.root !== top || !mayWrite) return undefined;
-    const turn = { rootId, top, turn: read.trees.get(rootId).spokenAt };
+    if ((accesses.length === 0 && !seen) || deniesAll(authorityOf(profile), "edit")) return undefined;
+    const turn = { rootId, project: userFilesOf(read, rootId), turn: read.trees.get(rootId).spokenAt };
     const edited = accesses.flatMap((access) => (access.kind === "edit" ? resolveLinks(access.path) : []));
-    if (edited.length > 0) {
-      const paths = edited.filter((path) => isInside(path, top)).map((path) => relative(top, path));
-      return this.watchFiles(turn, paths);
-    }
-    if (holdsUserHome(top, this.deps.environments.programEnvOf(rootId))) return undefined;
+    if (edited.length > 0) return this.watchEdits(agent, turn, edited);
+    const top = workspace.root;
+    if (isWorktree(this.deps, top) || holdsUserHome(top, this.deps.environments.programEnvOf(rootId))) return undefined;
+    const isSandboxed = await hasSandbox(this.deps.host, profile);
+    const writer = { agentId: agent.id, bounds: boundsOf(accesses, workspace, isSandboxed) };
+    if (seen)
+      return this.watchAll(
+        { ...turn, top },
+        { ...writer, withRefs: true, boundsSeen: () => boundsOf(seen(), workspace, false) },
+      );
+    if (writer.bounds?.length === 0) return undefined;
     const keepsOffGit = (access: Access) =>
       access.kind === "command" && !access.unsandboxed && !mayChangeRepository(access.command);
-    const isGitSafe = accesses.every(keepsOffGit) && (await hasSandbox(this.deps.host, profile));
-    return this.watchAll(turn, { withRefs: !isGitSafe });
+    return this.watchAll({ ...turn, top }, { ...writer, withRefs: !(isSandboxed && accesses.every(keepsOffGit)) });
   }
 
   /** The absolute paths that a command in the files at `top` could change for good. */
@@ -58,17 +86,33 @@ export class UndoPoints {
 
   /** At boot, for the calls that the last daemon was running. */
   async recover(): Promise<void> {
-    for (const interval of undoIntervalsIn(this.deps.store.read).open()) {
+    for (const { interval, aliveAt } of this.cutOff) {
       await this.safely(interval, async () => {
         const common = gitFoldersOf(interval.top)?.common;
         if (common) unpin(common);
         for (const path of interval.paths ?? []) removeDrafts(dirname(join(interval.top, path)));
-        await this.end(interval);
+        await this.end(interval, aliveAt + HEARTBEAT_MARGIN_MS);
       });
     }
   }
 
-  private async watchFiles(turn: TurnKey, paths: string[]): Promise<AsyncDisposable> {
+  /** Each file is saved with the folder of the user's that it lies in: the agent's own, or one of its `folders`. */
+  private async watchEdits(
+    { id, workspace }: Agent,
+    turn: Omit<Place, "top">,
+    edited: string[],
+  ): Promise<AsyncDisposable> {
+    const tops = [workspace.root, ...(workspace.folders ?? []).map(({ path }) => path)];
+    await using held = new AsyncDisposableStack();
+    for (const [top, files] of Map.groupBy(edited, (path) => tops.find((top) => isInside(path, top)))) {
+      if (top === undefined || isWorktree(this.deps, top)) continue;
+      const paths = files.map((path) => relative(top, path));
+      held.use(await this.watchFiles(id, { ...turn, top }, paths));
+    }
+    return held.move();
+  }
+
+  private async watchFiles(agentId: string, turn: Place, paths: string[]): Promise<AsyncDisposable> {
     const { storage, store } = this.deps;
     const { files, skipped } = await readFiles(storage.snapshots, turn.top, paths);
     const [large] = skipped.find(([, why]) => why === "too large") ?? [];
@@ -80,42 +124,56 @@ export class UndoPoints {
     const interval = await store.transact((tx) =>
       claimFiles(tx, turn, paths) ? undefined : undoIntervalsIn(tx).add({ ...turn, before, after: null, paths }),
     );
-    if (!interval) return this.watchAll(turn, { withRefs: false });
+    if (!interval) return this.watchAll(turn, { agentId, bounds: paths });
     return { [Symbol.asyncDispose]: () => this.safely(turn, () => this.end(interval)) };
   }
 
-  /** The calls of one turn that overlap share an interval. */
-  private async watchAll(turn: TurnKey, { withRefs }: { withRefs: boolean }): Promise<AsyncDisposable> {
-    const { rootId } = turn;
-    this.calls.set(rootId, (this.calls.get(rootId) ?? 0) + 1);
-    await this.safely(turn, async () => {
-      let open = this.openFor(rootId);
-      if (open && open.turn !== turn.turn) await this.end(open);
-      open = this.openFor(rootId);
-      const refs = withRefs && !open?.refs.length ? await this.holdRefs(turn) : undefined;
-      const before = open?.before ?? (await this.snapshot(turn));
-      await this.deps.store.transact((tx) => {
-        if (!open) undoIntervalsIn(tx).add({ ...turn, before, after: null, refs: refs ?? [] });
-        else if (refs) undoIntervalsIn(tx).update(open.id, { refs });
-      });
+  private async watchAll(turn: Place, writer: Writer): Promise<AsyncDisposable> {
+    const key = keyOf(turn);
+    await this.safely(turn, () => {
+      this.writers.getOrInsert(key, new Set()).add(writer);
+      return this.follow(turn);
     });
     const leave = async () => {
-      const left = (this.calls.get(rootId) ?? 1) - 1;
-      if (left > 0) return void this.calls.set(rootId, left);
-      this.calls.delete(rootId);
-      const open = this.openFor(rootId);
-      if (open) await this.end(open);
+      const open = this.openFor(turn);
+      try {
+        await this.follow({ ...turn, turn: open?.turn ?? turn.turn }, writer);
+      } finally {
+        this.writers.get(key)?.delete(writer);
+        if (this.writers.get(key)?.size === 0) this.writers.delete(key);
+      }
     };
     return { [Symbol.asyncDispose]: () => this.safely(turn, leave) };
   }
 
-  private openFor(rootId: string): UndoInterval | undefined {
-    return undoIntervalsIn(this.deps.store.read)
-      .open()
-      .find((open) => open.rootId === rootId && open.paths === null);
+  /** Calls that overlap share an interval. Where their turn, bounds or agents change, the next begins at its end. */
+  private async follow(turn: Place, leaving?: Writer): Promise<void> {
+    const writers = [...(this.writers.get(keyOf(turn)) ?? [])].filter((writer) => writer !== leaving);
+    const bounds = unionOf(writers.map((writer) => writer.bounds));
+    const withRefs = writers.some((writer) => writer.withRefs);
+    const { agents } = this.deps.store.read;
+    const by = Object.fromEntries(writers.map(({ agentId }) => [agentId, agents.get(agentId).endedSeq]));
+    const open = this.openFor(turn);
+    if (open && writers.length > 0 && isAlike(open, { ...turn, bounds, by })) {
+      if (!withRefs || open.refs.length > 0) return;
+      const refs = await this.holdRefs(turn);
+      return this.deps.store.transact((tx) => undoIntervalsIn(tx).update(open.id, { refs }));
+    }
+    const ended = open && (await this.end(open));
+    if (writers.length === 0) return;
+    const refs = withRefs ? await this.holdRefs(turn) : [];
+    const before = ended ?? (await this.snapshot(turn));
+    await this.deps.store.transact((tx) => undoIntervalsIn(tx).add({ ...turn, before, after: null, bounds, by, refs }));
   }
 
-  private async end(interval: UndoInterval): Promise<void> {
+  private openFor({ rootId, top }: TurnKey): UndoInterval | undefined {
+    return undoIntervalsIn(this.deps.store.read)
+      .open()
+      .find((open) => open.rootId === rootId && open.top === top && open.paths === null);
+  }
+
+  /** Resolves with the snapshot at which it ended. What was written after `deadBy`, when its calls had died, is the user's. */
+  private async end(interval: UndoInterval, deadBy?: number): Promise<string> {
     const { storage, store } = this.deps;
     const { id, rootId, top, paths } = interval;
     try {
@@ -124,7 +182,19 @@ export class UndoPoints {
       const after = read ? storage.snapshots.writeFiles(read.files, read).id : await this.snapshot(interval);
       const refs =
         repository && interval.refs.length > 0 ? refsChangedIn(await listRefs(repository), interval.refs) : [];
-      await store.transact((tx) => close(tx, id, after, refs));
+      const writers = paths ? [] : [...(this.writers.get(keyOf(interval)) ?? [])];
+      const bounds = unionOf([
+        interval.bounds,
+        ...writers.flatMap(({ boundsSeen }) => (boundsSeen ? [boundsSeen()] : [])),
+      ]);
+      const changed =
+        deadBy === undefined ? [] : pathsOf(await storage.snapshots.changesBetween(interval.before, after));
+      const later = changed.filter((path) => (entryAt(join(top, path))?.mtimeMs ?? 0) > (deadBy ?? Infinity));
+      await store.transact((tx) => {
+        if (later.length > 0) undoIntervalsIn(tx).update(id, { excluded: [...interval.excluded, ...later] });
+        close(tx, id, { after, refs, bounds });
+      });
+      return after;
     } catch (error) {
       // Left open, it would take all that the user does from now on for the turn's.
       await store.transact((tx) => undoIntervalsIn(tx).remove(id));
@@ -152,25 +222,37 @@ export class UndoPoints {
   }
 
   /** In turn for each folder. Files that cannot be saved must not keep the agent from mending them. */
-  private safely({ rootId, top }: TurnKey, step: () => Promise<void>): Promise<void> {
-    return this.deps.queues.run(`undo ${top}`, step).catch((error) => {
+  private async safely({ rootId, top }: TurnKey, step: () => Promise<unknown>): Promise<void> {
+    await this.deps.queues.run(`undo ${top}`, step).catch((error) => {
       if (!hasCode(error, "cannot_save", "folder_gone"))
         this.deps.logFault(`saving an undo point for ${rootId}`, error);
     });
   }
 }
 
+function keyOf({ rootId, top }: TurnKey): string {
+  return `${rootId} ${top}`;
+}
+
+type Kind = Pick<UndoInterval, "rootId" | "turn" | "top" | "bounds" | "by">;
+
+function isAlike(a: Kind, b: Kind): boolean {
+  return keyOf(a) === keyOf(b) && a.turn === b.turn && Bun.deepEquals([a.bounds, a.by], [b.bounds, b.by]);
+}
+
 /** An interval that changed nothing goes, and one that takes up where the last left off becomes part of that. */
-function close(tx: Tx, id: number, after: string, refs: Ref[]): void {
+function close(tx: Tx, id: number, ending: { after: string; refs: Ref[]; bounds: Bounds }): void {
+  const { after, refs, bounds } = ending;
   const intervals = undoIntervalsIn(tx);
   const interval = intervals.open().find((open) => open.id === id);
   if (!interval) return;
   const isPlain = refs.length === 0 && interval.taken.length === 0;
-  const last = intervals.before(interval.top, id);
-  const isSameTurn = last?.rootId === interval.rootId && last.turn === interval.turn && last.undone === null;
+  const last = intervals.before(interval.project, id);
+  const adjoins = last?.after === interval.before && last.undone === null;
   const continues =
-    isSameTurn && last.after === interval.before && last.excluded.length + interval.excluded.length === 0;
+    adjoins && isAlike(last, { ...interval, bounds }) && last.excluded.length + interval.excluded.length === 0;
+  const changedNothing = after === interval.before || bounds?.length === 0;
   if (isPlain && continues) intervals.update(last.id, { after });
-  if (isPlain && (continues || after === interval.before)) intervals.remove(id);
-  else intervals.update(id, { after, refs });
+  if (isPlain && (continues || changedNothing)) intervals.remove(id);
+  else intervals.update(id, ending);
 }

@@ -81,7 +81,7 @@ test("a merge's check takes a secret from the client, and is refused without it"
   expect(existsSync(join(scene.project, "new.txt"))).toBe(false);
 
   await scene.killDaemon("SIGTERM");
-  expect((await from(scene, { NPM_TOKEN: "swordfish" }, "merge", "kid")).stdout).toContain("The check passed");
+  expect((await from(scene, { NPM_TOKEN: "swordfish" }, "merge", "kid")).stdout).toMatch(/The check ".*" passed/);
 });
 
 test("git's filters get the tree's secrets or do not run, and no program gets a provider's key", async () => {

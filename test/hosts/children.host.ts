@@ -30,7 +30,7 @@ test("a check needs that permission too, and a person is asked once", async () =
   await ended;
 
   expect(request.ask.detail).toBe("test -e made");
-  expect((await team.results()).at(-1)).toContain("The check passed");
+  expect((await team.results()).at(-1)).toMatch(/The check ".*" passed/);
 });
 
 test("in a pod, what the rules hide is absent, and what they protect is put back", async () => {

@@ -18,7 +18,10 @@ async function openDiff(team) {
 test("a diff names each change and its warnings, takes a comment on a hunk, and merges only what it showed", async () => {
   await using team = new Team({ files: { "README.md": "hello\n", dos: "a\n", old: "1\n2\n" } });
   team.write("README.md", "uncommitted\n");
-  await team.lead([child("w", [bash(String.raw`git checkout README.md; mv old new; printf 'a\r\n' > dos`)]), WAIT]);
+  await team.lead([
+    child("w", [bash(String.raw`git show HEAD:README.md > README.md; mv old new; printf 'a\r\n' > dos`)]),
+    WAIT,
+  ]);
   await using terminal = await openDiff(team);
   await terminal.shows("3 files changed", "drops the uncommitted changes", "new · renamed from old", "+ a‹CR›");
 

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { bash, child, Team, WAIT, write } from "./team.ts";
+import { call } from "../support/scene.ts";
+import { bash, child, merge, orders, Team, WAIT, write } from "./team.ts";
 
 test("a folder in which an agent starts a child is not among the files that it changed", async () => {
   await using team = new Team();
@@ -23,4 +24,45 @@ test("a note in its temporary folder is no changed file, and does not outdate it
   const { facts } = (await team.client.call("agent", { target: team.root })).outcome;
   expect((await team.results()).at(-1)).toStartWith("Created");
   expect([facts.files, facts.lastCommands.map((run) => run.filesChangedAfter ?? false)]).toEqual([[], [false]]);
+});
+
+test("a program that fails into a filter counts as failed, in the facts and in a check", async () => {
+  await using team = new Team();
+  const codes = {
+    "sh -c 'exit 3' 2>&1 | tail -5": 3,
+    "cd . && sh -c 'echo ok; exit 4' | grep ok | head -1 # short": 4,
+    "yes | head -1": 0,
+    "sh -c 'echo ok; exit 4' | grep -q ok": 0,
+    "grep absent README.md | head": 0,
+  };
+  await team.lead([child("w", Object.keys(codes).map(bash), { check: "sh -c 'exit 1' | tee log" })]);
+
+  const { facts } = await team.outcome("w");
+  expect(Object.fromEntries(facts.lastCommands.map(({ command, exitCode }) => [command, exitCode]))).toEqual(codes);
+  expect(facts.check.passed).toBe(false);
+});
+
+test("without a worktree, the facts list what its own commands changed since its last outcome", async () => {
+  await using team = new Team({ files: { ".gitignore": "*.log\n", "old.txt": "x" } });
+  const steps = [bash("echo a.txt x.log | xargs touch; rm old.txt"), write("b.txt", "")];
+  await team.lead([bash("touch parents.txt"), child("w", steps, { isolation: "none" }), WAIT]);
+  expect((await team.outcome("w")).facts.files).toEqual(["b.txt", "a.txt", "old.txt"]);
+
+  const { outcome } = await team.tell([
+    call("agent_send", { to: "w", text: orders(bash("touch c.txt")) }),
+    WAIT,
+    bash("touch d.txt"),
+  ]);
+  expect([(await team.outcome("w")).facts.files, outcome.facts.files]).toEqual([["c.txt"], ["d.txt"]]);
+});
+
+test("a merge that lands some of its children is no failed call, and names the check that passed", async () => {
+  await using team = new Team();
+  const writer = (name, path) => child(name, [bash(`echo ${name} > ${path}`)], { check: "test -f a.txt" });
+  await team.lead([[writer("x", "a.txt"), writer("y", "a.txt")]]);
+  await team.tell([merge(["x", "y"]), merge("y")]);
+
+  const merges = (await team.entries(team.root)).filter(({ tool }) => tool === "agent_merge");
+  expect(merges.map(({ isError }) => isError ?? false)).toEqual([false, true]);
+  expect(merges[0].text).toMatch(/^Merged 1 of 2\. Left out: .*The check "test -f a.txt" passed\./s);
 });

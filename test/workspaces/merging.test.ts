@@ -171,7 +171,9 @@ test("ignored files that a child made are named in its outcome and by a merge, w
 test("a child that resets its parent's uncommitted work is found out, and undo brings that back", async () => {
   await using team = new Team({ files });
   for (const name of ["a.txt", "b.txt", "draft.txt"]) team.write(name, "mine\n");
-  await team.lead([child("w", [bash("git checkout -q -- a.txt; git clean -qf; echo more >> b.txt")])], { auto: true });
+  await team.lead([child("w", [bash("git show HEAD:a.txt > a.txt; rm draft.txt; echo more >> b.txt")])], {
+    auto: true,
+  });
 
   const caveat = 'drops the uncommitted changes that its parent had in "a.txt", "draft.txt".';
   expect((await team.outcome("w")).facts.notes.join()).toContain(caveat);

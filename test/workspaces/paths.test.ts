@@ -60,7 +60,7 @@ describe.if(has("bubblewrap")).each(WAYS.filter((way) => way !== "clone"))("unde
     await team.client.call("wait", { target: team.root });
     await team.tell([call("agent_send", { to: "middle", text: "Go on." }), WAIT]);
     await team.tell([call("agent_send", { to: "middle", text: "Go on." }), WAIT]);
-    expect((await team.results("middle")).at(-1)).toContain("The check passed");
+    expect((await team.results("middle")).at(-1)).toMatch(/The check ".*" passed/);
 
     team.write("src/a.txt", "user\n");
     expect((await team.json("merge", "middle", "--hand-back")).status).toBe("handedBack");

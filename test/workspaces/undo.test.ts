@@ -1,6 +1,6 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { chmodSync, readdirSync, statSync, truncateSync } from "node:fs";
+import { chmodSync, readdirSync, statSync, symlinkSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { SAVED_MAX } from "../../src/workspaces/snapshots/scan.ts";
 import { has } from "../support/needs.ts";
@@ -191,11 +191,84 @@ test("a background job's changes are undone, and another tree's edit during it i
   expect([(await team.json("undo", root)).files, team.has("theirs.txt")]).toEqual([["begun", "late"], true]);
 });
 
-test("a command that a crash cut off can be undone", async () => {
+test("the user's edit during a command or a job is kept, where the command's text shows that it wrote elsewhere", async () => {
   await using team = new Team({ files });
-  const root = await team.start(orders(bash("rm a.txt; sleep 600")));
+  const command = "touch begun; until test -f mine.txt; do sleep 0.02; done; mkdir -p out; echo built > out/log";
+  const steps = [call("bash", { command, background: "job" }), bash("seq 3 | xargs touch"), write("b.txt", "x")];
+  const root = await team.start(
+    orders(...steps, bash("touch waiting; until test -f mine.txt; do sleep 0.02; done"), WAIT),
+  );
+  await until(() => team.has("waiting"));
+  team.write("a.txt", "mine\n");
+  team.write("mine.txt", "x");
+  await team.client.call("wait", { target: root });
+
+  expect((await team.json("undo")).files).toEqual(["1", "2", "3", "b.txt", "begun", "out/log", "waiting"]);
+  expect([team.read("a.txt"), team.has("mine.txt")]).toEqual(["mine\n", true]);
+});
+
+test("a command that writes through a link, or after a cd, is undone", async () => {
+  await using team = new Team({ files: { ...files, "sub/b.txt": "b" } });
+  symlinkSync("a.txt", join(team.project, "link"));
+  await team.lead([bash("echo x > link"), bash("rm link"), bash("cd sub && mv b.txt .."), bash("rm -r ./sub/")]);
+
+  expect((await team.json("undo")).files).toEqual(["a.txt", "b.txt", "link", "sub/b.txt"]);
+});
+
+test.if(has("sandbox"))("the user's edit outside a child's paths is kept, whatever its command", async () => {
+  await using team = new Team({ files: { ...files, "out/old": "" } });
+  const command = "echo out/begun | xargs touch; until test -f mine.txt; do sleep 0.02; done";
+  const root = await team.start(orders(child("w", [bash(command)], { isolation: "none", paths: ["out"] }), WAIT));
+  await until(() => team.has("out/begun"));
+  team.write("mine.txt", "x");
+  await team.client.call("wait", { target: root });
+
+  expect([(await team.json("undo")).files, team.has("mine.txt")]).toEqual([["out/begun"], true]);
+});
+
+test("undo names what changed while a command could write anywhere, and --keep leaves a file as it is", async () => {
+  await using team = new Team({ files });
+  const command = "echo begun | xargs touch; until grep -q mine a.txt; do sleep 0.02; done";
+  const root = await team.start(orders(write("b.txt", "x"), bash(command)));
+  await until(() => team.has("begun"));
+  team.write("a.txt", "mine\n");
+  await team.client.call("wait", { target: root });
+
+  expect((await team.json("undo")).message).toContain('"a.txt", "begun" changed while a command ran.');
+  await team.json("redo");
+  expect((await team.coppice("undo", "--keep", "typo.txt")).stderr).toContain('did not change "typo.txt"');
+  expect((await team.json("undo", "--keep", "./a.txt")).files).toEqual(["b.txt", "begun"]);
+  expect(team.read("a.txt")).toBe("mine\n");
+});
+
+test("what children write in their folders, or in a directory outside the project, is undone with the turn", async () => {
+  await using team = new Team({ files });
+  const [lib, other] = ["lib", "other"].map((name) => join(team.top, name));
+  team.write(join(lib, "x.txt"), "old");
+  team.write(join(other, "y.txt"), "old");
+  const steps = [
+    child("f", [call("read", { path: join(lib, "x.txt") }), write(join(lib, "x.txt"), "new")], { folders: [lib] }),
+    WAIT,
+    child("d", [bash("echo y.txt | xargs rm"), write("z.txt", "z")], { directory: other }),
+    WAIT,
+  ];
+  await team.lead(steps, { auto: true });
+  expect([team.read("../lib/x.txt"), team.has("../other/y.txt")]).toEqual(["new", false]);
+
+  expect((await team.json("undo")).files.sort()).toEqual(["../lib/x.txt", "../other/y.txt", "../other/z.txt"]);
+  expect([team.read("../lib/x.txt"), team.read("../other/y.txt")]).toEqual(["old", "old"]);
+  await team.json("redo");
+  expect([team.read("../lib/x.txt"), team.has("../other/y.txt")]).toEqual(["new", false]);
+});
+
+test("a command that a crash cut off can be undone, without what the user wrote long after it had died", async () => {
+  await using team = new Team({ files });
+  const root = await team.start(orders(bash("echo a.txt | xargs rm; sleep 600")));
   await until(() => !team.has("a.txt"));
   await team.killDaemon();
+  const later = new Date(Date.now() + 10 * 60_000);
+  team.write("mine.txt", "x");
+  utimesSync(join(team.project, "mine.txt"), later, later);
   await team.client.call("wait", { target: root });
 
   expect((await team.json("undo")).files).toEqual(["a.txt"]);

@@ -21,6 +21,7 @@ export interface Background {
   /** A job's end is owed to its agent, as mail. A service is not, and outlasts its agent's runs. */
   kind: "job" | "service";
   command: string;
+  unsandboxed?: boolean;
   /** Runs the command until it ends or `signal` aborts. Resolves, once its processes are gone, with what to tell. */
   run(signal: AbortSignal, observer: ServiceObserver): Promise<Pick<Output, "text" | "exitCode">>;
 }
@@ -71,8 +72,11 @@ export interface CallContext extends ToolContext {
   ask(ask: Ask): Promise<Answer>;
   /** Commits a change. Throws, and changes nothing, once the agent has been stopped. */
   transact<Value>(change: Commit<Value>): Promise<Value>;
-  /** Held for as long as a call may change files, so that the turn can be undone. */
-  watchWrites(accesses: Access[]): Promise<AsyncDisposable | undefined>;
+  /**
+   * Held for as long as a call may change files, so that the turn can be undone. `seen` is for a program that may write
+   * without asking first, and gives what it has been seen to do so far.
+   */
+  watchWrites(accesses: Access[], seen?: () => Access[]): Promise<AsyncDisposable | undefined>;
 }
 
 /** A tool that changes only the store returns a `Commit`, which is applied in one transaction with its result. */

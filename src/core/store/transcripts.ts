@@ -95,6 +95,11 @@ export class Transcripts extends Table<Row> {
     return this.first("WHERE agentId = ? AND kind = 'reply' ORDER BY seq DESC", agentId) as Entry<Reply> | undefined;
   }
 
+  /** Where its latest outcome stands, or zero. */
+  lastEndSeq(agentId: string): number {
+    return this.first("WHERE agentId = ? AND kind = 'end' ORDER BY seq DESC", agentId)?.seq ?? 0;
+  }
+
   /** Latest first. */
   lastFromUser(agentId: string, limit: number) {
     const clause = "WHERE agentId = ? AND kind = 'mail' AND body ->> '$.mail.kind' = 'user' ORDER BY seq DESC LIMIT ?";

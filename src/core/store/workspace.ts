@@ -33,6 +33,8 @@ export interface Source {
   start: string;
   /** The snapshot that the next merge counts from. */
   base: string;
+  /** The last move of `base` by which uncommitted changes that git discarded in the worktree were taken out of it. */
+  discarded?: { from: string; to: string };
   /** If it was started from a sibling's unmerged work: the base of that work, then each agent's part of it in turn. */
   builtOn?: { agentId?: string; snapshot: string }[];
   /** The last conflicts that were handed back to it, until it is merged. */

@@ -38,7 +38,7 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
     },
     onQueued: showsQueued(feed, agentId),
     transact: (change) => lease.transact(change),
-    watchWrites: (accesses) => workspaces.watchWrites(agent, accesses),
+    watchWrites: (...given) => workspaces.watchWrites(agent, ...given),
     async ask(ask) {
       const standing = standingAnswer(store.read, agent.rootId, ask);
       if (standing) return givenAnswer(store.read, agentId, callId, ask) ?? standing;
@@ -65,7 +65,11 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
       await using held = new AsyncDisposableStack();
       // A service may run for hours, in which the user's own edits would pass for its.
       if (job.kind === "job")
-        held.use(await workspaces.watchWrites(agent, [{ kind: "command", command: job.command }]));
+        held.use(
+          await workspaces.watchWrites(agent, [
+            { kind: "command", command: job.command, unsandboxed: background.unsandboxed },
+          ]),
+        );
       await lease.transact((tx) => tx.jobs.add(job));
       jobs.start(job, {
         ...background,

@@ -53,7 +53,7 @@ export interface WorkspaceProvider {
   /** Before every run. What it throws fails the run. */
   prepare(run: Run): Promise<void>;
   /** Before any call that may change files. The result is disposed of when the call has ended. */
-  watchWrites(agent: Agent, accesses: Access[]): Promise<AsyncDisposable | undefined>;
+  watchWrites(agent: Agent, accesses: Access[], seen?: () => Access[]): Promise<AsyncDisposable | undefined>;
   /** When a run is about to give an outcome. */
   inspect(run: Run, ending: RunEnding): Promise<WorkspaceFacts>;
   /** When the agent has settled, stopped or closed, and its processes are gone. It may be called more than once. */

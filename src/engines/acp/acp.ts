@@ -20,6 +20,7 @@ import type { WorkerGrant } from "./tokens.ts";
 import { PromptTurn, type TurnEnd } from "./turn.ts";
 import { vendorOf } from "./vendors.ts";
 import { Worker, within } from "./worker.ts";
+import { WorkerWrites } from "./writes.ts";
 
 const STARTS_MAX = 3;
 const REFUSED_TURNS_MAX = 5;
@@ -108,10 +109,8 @@ async function work(run: Run, deps: AcpDeps): Promise<RunEnding> {
   const launch = { env, keys: keys.map(([name]) => name), shell, server, mayEdit: mayEdit(run), system: acp.system };
   const own = vendor.env?.(launch);
 
-  // It may write without asking, so the undo point cannot wait for its first edit.
-  await using _ = await run
-    .callContext("launch")
-    .watchWrites([{ kind: "command", command: acp.command, unsandboxed: true }]);
+  await using writes = new WorkerWrites(run, vendor);
+  await writes.begin(acp.command);
   run.show(`starting ${run.agent().type}`);
   await using worker = new Worker(run, deps.clock, [acp.command, ...acp.args], { ...env, ...own });
   const session = await openSession(run, worker, vendor, server);
@@ -120,16 +119,22 @@ async function work(run: Run, deps: AcpDeps): Promise<RunEnding> {
     await within(deps.clock, TOOLS_MS_MAX, grant.used.promise, run.signal);
     await sleep(deps.clock, vendor.toolsLagMs, run.signal);
   }
-  return await converse(run, session, deps.clock, grant);
+  return await converse(run, session, deps.clock, grant, writes);
 }
 
 /** ACP cannot say why a call was refused, and some workers then just stop. They are told why, in a turn of its own. */
-async function converse(run: Run, session: Session, clock: Clock, grant: WorkerGrant): Promise<RunEnding> {
+async function converse(
+  run: Run,
+  session: Session,
+  clock: Clock,
+  grant: WorkerGrant,
+  writes: WorkerWrites,
+): Promise<RunEnding> {
   for (let refusedTurns = 0; ; ) {
     const before = await run.takeMail(beginPrompt);
     if (!before) return { status: "failed" };
     run.show("thinking");
-    const end = await new PromptTurn(run, session, clock, grant.subjects).take(
+    const end = await new PromptTurn(run, session, clock, writes, grant.subjects).take(
       promptFor(run, before, session.takesImages),
     );
     refusedTurns = end.progressed || end.wasCut ? 0 : refusedTurns + 1;

@@ -98,7 +98,7 @@ export function mayEdit(run: Run): boolean {
   return !profile.planning && isOffered("edit", agent, { ...profile, tools: ["*"], disallowedTools: [] });
 }
 
-function accessesOf(run: Run, call: WorkerCall): Access[] {
+export function accessesOf(run: Run, call: WorkerCall): Access[] {
   const { directory } = run.agent().workspace;
   // What cannot be told is judged like an MCP tool, which by default asks.
   const tool = call.name.startsWith("mcp__") ? call.name : foreignTool(call.name);

@@ -24,6 +24,7 @@ import { reviewResult } from "./review.ts";
 import { settlePrompt } from "./rules.ts";
 import type { Session } from "./session.ts";
 import { CANCELLED, type Listener, within } from "./worker.ts";
+import type { WorkerWrites } from "./writes.ts";
 
 /** Above the longest build or test run, during which a worker may say nothing. */
 const SILENCE_MS_MAX = 30 * 60_000;
@@ -70,6 +71,7 @@ export class PromptTurn implements Listener {
     private readonly run: Run,
     private readonly session: Session,
     private readonly clock: Clock,
+    private readonly writes: WorkerWrites,
     subjects: ReadonlySet<string>,
   ) {
     this.recorder = new Recorder(run, subjects);
@@ -128,6 +130,7 @@ export class PromptTurn implements Listener {
     const kind = toolCall.kind === "other" ? undefined : toolCall.kind;
     const tracked = this.track({ ...toolCall, kind, status: undefined });
     const { call, described } = tracked;
+    this.writes.hear(call, true);
     if (this.wasCut) {
       tracked.refusal = "Not run, because mail came first. Make the call again if it is still wanted.";
       return CANCELLED;
@@ -142,6 +145,7 @@ export class PromptTurn implements Listener {
       await this.recorder.written();
       if (!isWanted()) return CANCELLED;
       await permit(this.run, call, tracked.allowed);
+      await this.writes.allow(call);
       this.recorder.start(call);
       await this.recorder.written();
       this.run.signal.throwIfAborted();
@@ -178,6 +182,7 @@ export class PromptTurn implements Listener {
 
   private advance(update: ToolCallUpdate): void {
     const { call, described, allowed, refusal } = this.track(update);
+    this.writes.hear(call, allowed !== undefined || refusal !== undefined);
     if (call.status === "pending") return;
     described.abort();
     if (call.status === "in_progress") {
@@ -188,6 +193,7 @@ export class PromptTurn implements Listener {
     this.open.delete(call.id);
     this.finished.add(call.id);
     this.recorder.finish(call, refusal);
+    this.recorder.enqueue(() => this.writes.finish(call));
     const wentThrough = call.status === "completed" && !refusal;
     this.progressed ||= wentThrough;
     const writes =

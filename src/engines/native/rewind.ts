@@ -17,7 +17,7 @@ import { label } from "../../core/tree/envelope.ts";
 import { addressOf } from "../../core/tree/history.ts";
 import { notify } from "../../core/tree/mail.ts";
 import { TITLE_CHARS_MAX } from "../../core/tree/titles.ts";
-import { intervalsOf, undoSince } from "../../workspaces/operations/undo.ts";
+import { allIntervalsOf, undoSince } from "../../workspaces/operations/undo.ts";
 
 const POINTS_MAX = 1000;
 const MARK = " (rewound)";
@@ -34,7 +34,7 @@ export const rewindPoints = operation({
   query: true,
   run(context, { target }) {
     const { id } = rootOf(context, target);
-    const changedAt = intervalsOf(context.read, id).reduce((latest, { turn }) => Math.max(latest, turn), -1);
+    const changedAt = allIntervalsOf(context.read, id).reduce((latest, { turn }) => Math.max(latest, turn), -1);
     return context.read.transcripts.lastFromUser(id, POINTS_MAX).map(({ seq, at, body: { mail } }) => ({
       seq,
       at,

@@ -1,10 +1,11 @@
 // The one thing that Coppice adds to the user's repository: a branch that a person asked for.
 import { cpSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { entryAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
 import { renamesIn } from "../patches.ts";
-import { withinAny } from "../snapshots/disk.ts";
+import { foldersAbove, withinAny } from "../snapshots/disk.ts";
 import {
   committedIds,
   fields,
@@ -19,6 +20,7 @@ import { applyChanges } from "../snapshots/merge.ts";
 import { readFiles } from "../snapshots/read.ts";
 import { type Change, difference, pathsOf, sideOf } from "../snapshots/versions.ts";
 import { borrowing, keepObjects } from "./history.ts";
+import { withSubmodules } from "./repository.ts";
 import type { Storage } from "./storage.ts";
 
 export interface BranchWork {
@@ -48,6 +50,8 @@ export interface Branched {
   withUncommitted: boolean;
   /** The changed files that lie in submodules, and so belong on no branch of this repository. */
   inSubmodules: string[];
+  /** The submodules that get a branch too, for the commits that only the child has. */
+  submodules: string[];
 }
 
 async function prepare(users: Repository, { name, gitDir, start, changes }: BranchRequest) {
@@ -60,8 +64,11 @@ async function prepare(users: Repository, { name, gitDir, start, changes }: Bran
   const own = { gitDir, env: users.env };
   const head = await headOf(own);
   const committed = head && head !== start ? await committedBetween(own, start, head) : new Set<string>();
-  // A push would publish these unseen: a file of the parent's own, or one that was deleted again.
-  const strayCommitted = [...committed.difference(new Set(pathsOf(changes)))];
+  // A push would publish these unseen: a file of the parent's own, or one that was deleted again. A folder here
+  // is a submodule.
+  const strayCommitted = [
+    ...committed.difference(new Set(changes.flatMap(({ path }) => [path, ...foldersAbove(path)]))),
+  ];
   return { ref, head: strayCommitted.length > 0 ? start : head, strayCommitted };
 }
 
@@ -79,7 +86,8 @@ export async function previewBranch(storage: Storage, users: Repository, request
   const own = await gitPathOf(users, "objects");
   const apart = { ...users, variables: { ...users.variables, GIT_OBJECT_DIRECTORY: scratch.path } };
   const repository = borrowing(apart, own, ...(request.gitDir ? [join(request.gitDir, "objects")] : []));
-  return { ...(await treeOf(storage, repository, { ...request, head })), strayCommitted };
+  const submodules = (await submodulesAhead(users, request)).map(({ name }) => name);
+  return { ...(await treeOf(storage, repository, { ...request, head })), strayCommitted, submodules };
 }
 
 /** A child's own commits, then one for the rest. A branch that exists is never moved, but may hold the same files. */
@@ -89,7 +97,8 @@ export async function makeBranch(storage: Storage, users: Repository, request: B
   const repository = gitDir ? borrowing(users, join(gitDir, "objects")) : users;
   if (gitDir) await copyLargeFiles(gitDir, users);
   const { tree, ...rest } = await treeOf(storage, repository, { ...request, head });
-  const branched = { ...rest, strayCommitted };
+  const ahead = await submodulesAhead(users, request);
+  const branched = { ...rest, strayCommitted, submodules: ahead.map(({ name }) => name) };
   if (shown !== undefined && shown !== branched.contentId)
     throw new Refusal("work_changed", "The work has changed since you saw it, so no branch was made. Look again.");
   const treeAt = (commit: string) => resolveRevision(repository, `${commit}^{tree}`);
@@ -98,9 +107,29 @@ export async function makeBranch(storage: Storage, users: Repository, request: B
   if (existing === tree && (await isAtMostOneCommitOn(repository, ref, head))) return branched;
   if (existing) throw new Refusal("branch_exists", `The branch ${name} already exists. Choose another name.`);
   const commit = head && (await treeAt(head)) === tree ? head : await commitAsUser(repository, tree, head, message);
+  for (const { repository, tip } of ahead) {
+    await keepObjects(repository, [tip]);
+    await git(repository, ["update-ref", ref, tip, ""]);
+  }
   await keepObjects(repository, [commit]);
   await git(users, ["update-ref", ref, commit, ""]);
   return branched;
+}
+
+/** The user's submodules that no ref gives the commit which the child has checked out there. Each borrows its objects. */
+async function submodulesAhead({ workTree = "", env }: Repository, { gitDir }: BranchWork) {
+  const usersGitDir = gitFoldersOf(workTree)?.own;
+  if (!gitDir || !usersGitDir) return [];
+  const ahead: { name: string; repository: Repository; tip: string }[] = [];
+  for (const own of withSubmodules(gitDir).slice(1)) {
+    const path = relative(gitDir, own);
+    const tip = await headOf({ gitDir: own, env });
+    if (!tip || !entryAt(join(usersGitDir, path, "HEAD"))) continue;
+    const repository = borrowing({ gitDir: join(usersGitDir, path), env }, join(own, "objects"));
+    const isNew = await git(repository, ["rev-list", "--max-count=1", tip, "--not", "--all"]);
+    if (isNew) ahead.push({ name: path.replaceAll(/(?<=^|\/)modules\//g, ""), repository, tip });
+  }
+  return ahead;
 }
 
 async function isAtMostOneCommitOn(repository: Repository, ref: string, head: string | undefined): Promise<boolean> {

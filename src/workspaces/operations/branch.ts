@@ -5,12 +5,13 @@ import { label } from "../../core/tree/envelope.ts";
 import { type Branched, type BranchWork, makeBranch } from "../copies/branch.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { requireFilterSecrets, sourceOf, userFolder } from "../files.ts";
+import { netChangesIn } from "../interval-changes.ts";
 import { named } from "../rules.ts";
 import { fields, git, headOf, type Repository } from "../snapshots/git.ts";
 import { readFiles } from "../snapshots/read.ts";
 import { difference, pathsOf, sideOf } from "../snapshots/versions.ts";
 import { readWork, worktreeOf } from "../worktrees.ts";
-import { isInUsersFiles, netChangesIn } from "./diff.ts";
+import { isInUsersFiles } from "./diff.ts";
 import { answer, listed, type Merged } from "./merged.ts";
 import { intervalsOf } from "./undo.ts";
 
@@ -43,12 +44,15 @@ export async function branchWorkOf(deps: WorkspaceDeps, agent: Agent) {
   return { repository, work: { gitDir, start: record?.head, changes } };
 }
 
-export function caveatsOfBranch({ withUncommitted, inSubmodules, strayCommitted }: Branched): string[] {
+export function caveatsOfBranch({ withUncommitted, inSubmodules, submodules, strayCommitted }: Branched): string[] {
   return [
     strayCommitted.length > 0 &&
       `Its commits become one, since they hold files that are not part of its work: ${named(strayCommitted, 5)}.`,
     withUncommitted && "It also holds uncommitted changes that this work builds on.",
-    inSubmodules.length > 0 && `Only a merge takes its changes in submodules: ${named(inSubmodules, 5)}.`,
+    submodules.length > 0 &&
+      `Its commits in ${named(submodules, 5)} get a branch of the same name in each submodule, which you must push yourself.`,
+    inSubmodules.length > 0 &&
+      `Only a merge takes what it did not commit in submodules. It changed ${named(inSubmodules, 5)}.`,
   ].flatMap((caveat) => caveat || []);
 }
 

@@ -6,16 +6,16 @@ import type { Agent } from "../../core/store/agents.ts";
 import { resolveAddress } from "../../core/tree/addresses.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { caveatsOf, warningsOf } from "../facts.ts";
+import { netChangesIn } from "../interval-changes.ts";
 import { patchOf } from "../patches.ts";
 import { git } from "../snapshots/git.ts";
 import type { Conflict } from "../snapshots/merge.ts";
-import { type Change, difference, sideOf, workIdOf } from "../snapshots/versions.ts";
-import type { UndoInterval } from "../tables.ts";
+import { type Change, workIdOf } from "../snapshots/versions.ts";
 import { readWork } from "../worktrees.ts";
 import { type Candidate, readCandidate } from "./merge-candidates.ts";
 import { previewConflict } from "./merge-preview.ts";
 import { canHandBack } from "./merged.ts";
-import { changesIn, intervalsOf } from "./undo.ts";
+import { intervalsOf } from "./undo.ts";
 
 export interface Review {
   id: string;
@@ -33,18 +33,6 @@ export interface Review {
 
 export function isInUsersFiles({ parentId, workspace }: Agent): boolean {
   return parentId === null && !workspace.source;
-}
-
-/** Each file from before `intervals` first changed it to after they last did. They come latest first. */
-export async function netChangesIn(deps: WorkspaceDeps, intervals: UndoInterval[]): Promise<Change[]> {
-  const byPath = new Map<string, Change>();
-  for (const interval of intervals) {
-    for (const change of await changesIn(deps, interval)) {
-      byPath.set(change.path, { ...(byPath.get(change.path) ?? change), before: change.before });
-    }
-  }
-  const net = [...byPath.values()];
-  return difference(sideOf(net, "before"), sideOf(net, "after"));
 }
 
 async function lastTurnOf(deps: WorkspaceDeps, rootId: string): Promise<Change[]> {

@@ -64,11 +64,11 @@ export async function runQueue(queue: Queue, into: WorkingTree): Promise<Merged[
 
   context.signal.throwIfAborted();
   const applied = await land(context, into, steps, plan);
-  const isChecked = checkersOf(passed.steps, merged).length > 0;
+  const checks = [...new Set(checkersOf(passed.steps, merged).map(({ checkCommand }) => checkCommand))];
   const landed = steps.map((step) =>
     applied.kind === "conflict"
       ? conflicted(step.candidate.child, applied, byUser)
-      : describeStep(context, into, step, isChecked && passed.steps.includes(step)),
+      : describeStep(context, into, step, passed.steps.includes(step) ? checks : []),
   );
   answers.push(
     ...(await Promise.all(landed)),

@@ -1,4 +1,5 @@
 // The answers of a merge that take a look at the work.
+import { commandInOneLine } from "../../base/commands-run.ts";
 import { label, quote } from "../../core/tree/envelope.ts";
 import { isBusy } from "../../core/tree/states.ts";
 import { caveatsOf, nameChanges } from "../facts.ts";
@@ -19,7 +20,7 @@ export async function describeStep(
   context: MergeContext,
   into: WorkingTree,
   step: Step,
-  isChecked: boolean,
+  checks: string[],
 ): Promise<Merged> {
   const { candidate, changed, hunks } = step;
   const files = pathsOf(changed);
@@ -30,12 +31,18 @@ export async function describeStep(
     return answer(child, "nothing", `The changes of ${label(child)} are there already.${besides}`);
   const merged = `Merged ${label(child)}, changing ${await describeChanges(context, changed)}`;
   if (!hunks) {
-    const message = `${merged}${isChecked ? " The check passed." : ""}${besides}`;
+    const message = `${merged}${describePassed(checks)}${besides}`;
     return answer(child, "merged", message, { files, reminders: reminders.trim() || undefined });
   }
   const conflicts = [...new Set(pathsOf(hunks))];
   const next = `Resolve the conflict markers in ${named(conflicts)}, then test: no check has run on this.`;
   return answer(child, "markers", `${merged} ${next}${besides}${describeHunks(hunks)}`, { files, conflicts });
+}
+
+/** With a space before it. */
+function describePassed(checks: string[]): string {
+  if (checks.length === 0) return "";
+  return ` The ${checks.length > 1 ? "checks" : "check"} ${named(checks.map(commandInOneLine), 3)} passed.`;
 }
 
 export async function describeNothing(context: MergeContext, into: WorkingTree, candidate: Candidate): Promise<Merged> {

@@ -67,12 +67,17 @@ export const merge = sharedOperation({
     tell: (merged) => ({
       text: merged.patch ? `${merged.message}\n${merged.patch}` : merged.message,
       agentId: merged.id,
-      ...((merged.children ?? [merged]).some(({ status }) => status === "conflict" || status === "checkFailed") && {
-        isError: true,
-      }),
+      ...(hasFailed(merged) && { isError: true }),
     }),
   },
 });
+
+/** One that has changed files did not fail, whoever was left out. */
+function hasFailed(merged: Merged): boolean {
+  const isLeftOut = ({ status }: Merged) => status === "conflict" || status === "checkFailed";
+  const all = merged.children ?? [merged];
+  return all.some(isLeftOut) && !all.some(({ status }) => status === "merged" || status === "markers");
+}
 
 function requireMergeable({ read }: MergeContext, child: Agent): void {
   if (!child.workspace.source || !read.profiles.get(child.profile).scratch) return;

@@ -75,7 +75,9 @@ function ownersIn(deps: WorkspaceDeps): Agent[] {
 }
 
 function basesOf({ workspace: { source } }: Agent): string[] {
-  return source ? [source.start, source.base, ...(source.builtOn ?? []).map(({ snapshot }) => snapshot)] : [];
+  if (!source) return [];
+  const { start, base, discarded, builtOn = [] } = source;
+  return [start, base, ...(discarded ? [discarded.from] : []), ...builtOn.map(({ snapshot }) => snapshot)];
 }
 
 function snapshotsOfInterval({ before, after, taken }: UndoInterval): string[] {

@@ -46,6 +46,18 @@ export class Snapshots {
     return this.write(this.treeOf([...files]), { modes, skipped, ignored: [] }, parent);
   }
 
+  /** The snapshot `id` with the `after` side of `changes`. */
+  async withChanges(id: string, changes: Change[]): Promise<string> {
+    const { tree, ...details } = await this.read(id);
+    const files = new Map([...(await this.filesIn(tree)), ...details.modes]);
+    for (const { path, after } of changes) {
+      if (after) files.set(path, after);
+      else files.delete(path);
+    }
+    const changed = this.writeFiles(files);
+    return this.write(changed.tree, { ...details, modes: changed.modes }).id;
+  }
+
   async read(id: string): Promise<Snapshot> {
     const known = this.remembered.get(id);
     if (known) return known;

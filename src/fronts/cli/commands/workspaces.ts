@@ -74,27 +74,39 @@ const merge = command({
   },
 });
 
-function undoCommand(name: "undo" | "redo", summary: string, details: string): Command {
-  return command({
-    name,
-    usage: "[AGENT]",
-    summary,
-    details: `${details} With AGENT, only the turns of its tree count.`,
-    options: { json },
-    async run({ args: [target], options, client }) {
-      return report(options.json, await client.call(name, { target }), ({ message }) => printable(message));
+const ONLY_ITS_TREE = "With AGENT, only the turns of its tree count.";
+
+const undo = command({
+  name: "undo",
+  usage: "[AGENT]",
+  summary: "Take back what the last turn changed in your files",
+  details:
+    "A turn is all that followed one message of yours, or one `coppice merge`. Your later edits are kept, commits are not " +
+    `touched, and work that was merged can be merged again. Repeat it to go further back. ${ONLY_ITS_TREE}`,
+  options: {
+    keep: {
+      help: "Leave this file or folder as it is. Name it as undo does, from the top of the project",
+      value: "FILE",
+      multiple: true,
     },
-  });
-}
+    json,
+  },
+  async run({ args: [target], options, client }) {
+    const undone = await client.call("undo", { target, keep: options.keep });
+    return report(options.json, undone, ({ message }) => printable(message));
+  },
+});
 
-const undo = undoCommand(
-  "undo",
-  "Take back what the last turn changed in your files",
-  "A turn is all that followed one message of yours, or one `coppice merge`. Your later edits are kept, commits are not " +
-    "touched, and work that was merged can be merged again. Repeat it to go further back.",
-);
-
-const redo = undoCommand("redo", "Put back what was last undone", "Your edits since the undo are kept.");
+const redo = command({
+  name: "redo",
+  usage: "[AGENT]",
+  summary: "Put back what was last undone",
+  details: `Your edits since the undo are kept. ${ONLY_ITS_TREE}`,
+  options: { json },
+  async run({ args: [target], options, client }) {
+    return report(options.json, await client.call("redo", { target }), ({ message }) => printable(message));
+  },
+});
 
 function describePruned({ worktrees }: AnswerOf<"prune">, dryRun: boolean | undefined): string {
   const lines = worktrees.map(({ id, path, freed, reason, unmerged }) => {

@@ -1,0 +1,74 @@
+import { expect, test } from "bun:test";
+import { bash, child, Team, write } from "./team.ts";
+
+const committed = "1\n2\n3\n4\n5\n6\n";
+const mine = committed.replace("1", "mine");
+const editLast = "sed -i.old s/6/child/ a.txt; rm a.txt.old";
+const stash = "git -c user.name=A -c user.email=a@example.com stash";
+
+/** The user's files after a merge of a child that ran `commands` among their uncommitted changes. */
+async function afterMerge(...commands) {
+  await using team = new Team({ files: { "a.txt": committed, "gone.txt": "x" } });
+  team.write("a.txt", mine);
+  team.write("draft.txt", "draft");
+  team.git("rm", "-q", "gone.txt");
+  await team.lead([child("w", [...commands.map(bash), write("new.txt", "x")])], { auto: true });
+  const { message } = await team.json("merge", "w");
+  return {
+    a: team.read("a.txt"),
+    others: ["draft.txt", "gone.txt", "new.txt"].filter((path) => team.has(path)),
+    message,
+  };
+}
+
+test.each([
+  [[`${stash} -u`, editLast]],
+  [["git reset --hard && git clean -fd", editLast]],
+  [[`git checkout HEAD -- . && git clean -f && ${editLast}`]],
+  [[editLast, "git restore a.txt", "git clean -f", editLast]],
+])("a merge keeps the parent's uncommitted changes after %j, and takes the child's own", async (commands) => {
+  expect(await afterMerge(...commands)).toEqual({
+    a: mine.replace("6", "child"),
+    others: ["draft.txt", "new.txt"],
+    message: expect.stringContaining("A merge keeps the parent's."),
+  });
+});
+
+test("what a child changes on purpose after it has popped its stash is merged", async () => {
+  expect(
+    await afterMerge(
+      `${stash} -u`,
+      `${stash} pop`,
+      "sed -i.old s/mine/child/ a.txt; rm a.txt.old draft.txt; git checkout -b clean",
+    ),
+  ).toEqual({
+    a: committed.replace("1", "child"),
+    others: ["new.txt"],
+    message: expect.not.stringContaining("discard"),
+  });
+});
+
+test("a branch holds the commits that a child made in a submodule, also once its worktree is freed", async () => {
+  await using team = new Team({ files: { "a.txt": "a" } });
+  team.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", team.project, "vendor/lib");
+  team.git("commit", "-qm", "Add a submodule");
+  const commit = "-c user.name=A -c user.email=a@example.com commit -qam";
+  await team.lead(
+    [child("w", [bash(`echo b > vendor/lib/a.txt; git -C vendor/lib ${commit} Inner; git ${commit} Outer`)])],
+    { auto: true },
+  );
+  await team.json("close", "w");
+
+  expect((await team.json("merge", "w", "--branch", "fix")).message).toContain('commits in "vendor/lib" get a branch');
+
+  const inner = (...args) => team.git("-C", "vendor/lib", ...args);
+  expect([team.git("log", "-1", "--format=%s", "fix"), inner("log", "-1", "--format=%s", "fix")]).toEqual([
+    "Outer",
+    "Inner",
+  ]);
+  expect([team.git("rev-parse", "fix:vendor/lib"), inner("show", "fix:a.txt")]).toEqual([
+    inner("rev-parse", "fix"),
+    "b",
+  ]);
+  expect([team.git("status", "--porcelain"), inner("fsck", "--no-dangling")]).toEqual(["", ""]);
+});
