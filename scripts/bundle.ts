@@ -1,10 +1,11 @@
 // Makes the fast build in dist/, which the launcher prefers to the source. With `--keep-existing`, a build that
 // another process has finished meanwhile stays, since it may be in use.
 import { renameSync, rmSync } from "node:fs";
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import { hasCode } from "../src/base/refusal.ts";
 import { buildAssets } from "../src/daemon/http/assets.ts";
 import { toolSpecs } from "../src/daemon/tools.ts";
+import { cliParts, linkCliParts } from "./cli-parts.ts";
 import { Libraries } from "./libraries.ts";
 
 const root = join(import.meta.dirname, "..");
@@ -31,10 +32,17 @@ const specs = toolSpecs();
 const define = { BUILT_AT: String(Date.now()), BUILT_SPECS: JSON.stringify(JSON.stringify(specs)) };
 const libraries = new Libraries(root);
 
-for (const part of ["fronts/cli", "daemon"]) {
-  const entrypoints = [join(root, "src", part, "main.ts")];
-  await Bun.build({ ...common, entrypoints, naming: `${basename(part)}.cjs`, define, plugins: [libraries.plugin] });
-}
+const bundle = (name: string, entry: string, ...plugins: Bun.BunPlugin[]) =>
+  Bun.build({
+    ...common,
+    entrypoints: [entry],
+    naming: `${name}.cjs`,
+    define,
+    plugins: [libraries.plugin, ...plugins],
+  });
+
+await bundle("daemon", join(root, "src/daemon/main.ts"));
+for (const { name, entry } of cliParts(root)) await bundle(name, entry, linkCliParts(root));
 for (const [name, source] of libraries.entries()) {
   const entry = join(root, `${name}.cjs`);
   await Bun.build({

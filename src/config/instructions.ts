@@ -89,7 +89,7 @@ export class Instructions {
 
   /** The files that are left out or cut. */
   losses(): SetupItem[] {
-    const limit = `instructions may have ${CHARS_MAX.toLocaleString("en-US")} characters in all`;
+    const limit = `instructions may have ${CHARS_MAX} characters in all`;
     const cut = this.initial.filter(({ text, kept }) => kept !== text);
     return [
       ...this.files.leftOut,

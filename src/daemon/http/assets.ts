@@ -1,4 +1,4 @@
-import { readdir } from "node:fs/promises";
+import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { BUILD } from "../../base/build.ts";
 import { packageRoot } from "../../base/root.ts";
@@ -24,5 +24,5 @@ export async function loadAssets(): Promise<Assets> {
   const root = packageRoot();
   if (BUILD.builtAt === 0) return buildAssets(root);
   const folder = join(root, "dist/web");
-  return new Map((await readdir(folder)).map((name) => [name, Bun.file(join(folder, name))]));
+  return new Map(readdirSync(folder).map((name) => [name, Bun.file(join(folder, name))]));
 }

@@ -72,7 +72,10 @@ export class Window {
   }
 
   messages(steps = this.steps): Message[] {
-    return [...this.summary, ...steps.flatMap((step) => step.messages)];
+    const messages = [...this.summary];
+    // This runs over the whole history at every step, and `flatMap` is several times slower.
+    for (const step of steps) messages.push(...step.messages);
+    return messages;
   }
 
   /** The size of the next request: what the provider last counted, where that still holds, and an estimate of the rest. */

@@ -1,5 +1,5 @@
 // The workspaces' part in deleting a tree.
-import { rm } from "node:fs/promises";
+import { promises as fs } from "node:fs";
 import { Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import type { Commit } from "../../core/store/store.ts";
@@ -37,7 +37,7 @@ export async function deleteWorkspaces(
     await whileMarked([...worktrees.values()], () => store.transact(removeRows));
     for (const worktree of worktrees.values()) await storage.delete(worktree);
   });
-  for (const temp of temps) await rm(temp, { recursive: true, force: true });
+  for (const temp of temps) await fs.rm(temp, { recursive: true, force: true });
 }
 
 async function whileMarked(worktrees: Worktree[], commit: () => Promise<void>): Promise<void> {
