@@ -1,5 +1,5 @@
 import type { StopReason } from "@agentclientprotocol/sdk";
-import { type Clock, sleep } from "../../base/clock.ts";
+import { type Clock, sleep, within } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import { packageRoot } from "../../base/root.ts";
 import type { Offered } from "../../core/operations/operation.ts";
@@ -19,7 +19,7 @@ import { acpSessionsIn } from "./tables.ts";
 import type { WorkerGrant } from "./tokens.ts";
 import { PromptTurn, type TurnEnd } from "./turn.ts";
 import { vendorOf } from "./vendors.ts";
-import { Worker, within } from "./worker.ts";
+import { Worker } from "./worker.ts";
 import { WorkerWrites } from "./writes.ts";
 
 const STARTS_MAX = 3;

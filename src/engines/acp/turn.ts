@@ -8,7 +8,7 @@ import type {
   ToolCallUpdate,
 } from "@agentclientprotocol/sdk";
 import { summarizeCall } from "../../base/calls.ts";
-import { type Clock, sleep } from "../../base/clock.ts";
+import { type Clock, sleep, within } from "../../base/clock.ts";
 import { hasCode, messageOf, Refusal } from "../../base/refusal.ts";
 import type { Unread } from "../../core/store/mail.ts";
 import type { Tx } from "../../core/store/tables.ts";
@@ -23,7 +23,7 @@ import { Recorder } from "./recorder.ts";
 import { reviewResult } from "./review.ts";
 import { settlePrompt } from "./rules.ts";
 import type { Session } from "./session.ts";
-import { CANCELLED, type Listener, within } from "./worker.ts";
+import { CANCELLED, type Listener } from "./worker.ts";
 import type { WorkerWrites } from "./writes.ts";
 
 /** Above the longest build or test run, during which a worker may say nothing. */

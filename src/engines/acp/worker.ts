@@ -8,7 +8,8 @@ import {
   type RequestPermissionResponse,
   type SessionUpdate,
 } from "@agentclientprotocol/sdk";
-import { type Clock, sleep } from "../../base/clock.ts";
+import { unlessAborted } from "../../base/abort.ts";
+import type { Clock } from "../../base/clock.ts";
 import type { Env } from "../../base/env.ts";
 import { formatDuration } from "../../base/format.ts";
 import { Refusal } from "../../base/refusal.ts";
@@ -27,13 +28,6 @@ export const CANCELLED: RequestPermissionResponse = { outcome: { outcome: "cance
 export interface Listener {
   update(update: SessionUpdate): void;
   permit?(request: RequestPermissionRequest): Promise<RequestPermissionResponse>;
-}
-
-/** What `promise` gives, or undefined if that takes too long or `signal` aborts first. */
-export function within<Value>(clock: Clock, limitMs: number, promise: Promise<Value>, signal?: AbortSignal) {
-  const over = new AbortController();
-  const late = sleep(clock, limitMs, AbortSignal.any([over.signal, ...(signal ? [signal] : [])]));
-  return Promise.race([promise, late.then(() => undefined)]).finally(() => over.abort());
 }
 
 /** One process that speaks ACP, for one run of one agent. */
@@ -82,7 +76,6 @@ export class Worker implements AsyncDisposable {
   async answer<Value>(request: Promise<Value>, silenceMsMax = START_SILENCE_MS_MAX): Promise<Value> {
     const { run, clock } = this;
     const { promise, resolve, reject } = Promise.withResolvers<Value>();
-    const onAbort = () => reject(run.signal.reason);
     const check = () => {
       if (run.agent().state === "needs_input") this.spokeAt = clock.awake();
       const leftMs = this.spokeAt + silenceMsMax - clock.awake();
@@ -91,14 +84,11 @@ export class Worker implements AsyncDisposable {
     };
     this.spokeAt = clock.awake();
     let cancel = clock.after(silenceMsMax, check);
-    run.signal.addEventListener("abort", onAbort);
-    if (run.signal.aborted) onAbort();
     request.then(resolve, (error) => this.explain(error).then(reject, reject));
     try {
-      return await promise;
+      return await unlessAborted(promise, run.signal);
     } finally {
       cancel();
-      run.signal.removeEventListener("abort", onAbort);
     }
   }
 
