@@ -88,7 +88,7 @@ export interface ServicePort {
 }
 
 export interface ServiceWatcher {
-  /** All of them, whenever they change. Each can be reached by then. */
+  /** All of them, whenever they change. Each can be reached by then. It gets none if the service starts up without one. */
   onPorts(ports: ServicePort[]): void;
   /** A connection has come through a port that is forwarded. */
   onVisit(): void;

@@ -7,8 +7,8 @@ import { endingOf, type JudgedCommand, runCommand } from "./command.ts";
 
 export const JOB_TIMEOUT_SECONDS = 3600;
 const MAIL_TAIL_CHARS = 4000;
-/** How long a call waits to name its service's ports. A watcher never opens one. */
-const LISTEN_WAIT_MS = 5000;
+/** How long a call waits for a service that keeps a processor busy and has no port yet, as one that is compiling does. */
+const START_UP_MS_MAX = 120_000;
 
 type Call = Pick<JudgedCommand, "command" | "network" | "unsandboxed"> & { timeout?: number };
 
@@ -25,13 +25,17 @@ export async function startInBackground(kind: Background["kind"], call: Call, co
         watcher.onPorts(ports);
         started.resolve(ports);
       };
+      const onError = (error: unknown) => {
+        watcher.onError(error);
+        started.resolve([]);
+      };
       const { output, ...exit } = await runCommand({
         ...call,
         context: { ...context, signal },
         timeoutMs: timeout && timeout * 1000,
         logPath,
         isBackground: true,
-        ...(kind === "service" && { onOutput, watcher: { ...watcher, onPorts } }),
+        ...(kind === "service" && { onOutput, watcher: { ...watcher, onPorts, onError } }),
       }).finally(() => started.resolve("ended"));
       const tail = output.trimEnd().slice(-MAIL_TAIL_CHARS).toWellFormed();
       const ending = `The ${kind} \`${oneLine(command)}\` ${endingOf(exit, timeout)}.`;
@@ -44,7 +48,7 @@ export async function startInBackground(kind: Background["kind"], call: Call, co
     return { text: `Started job ${id}. Its result will come as mail; agent_stop ends it sooner. ${log}` };
 
   const giveUp = () => started.resolve([]);
-  const waiting = AbortSignal.any([context.signal, AbortSignal.timeout(LISTEN_WAIT_MS)]);
+  const waiting = AbortSignal.any([context.signal, AbortSignal.timeout(START_UP_MS_MAX)]);
   if (waiting.aborted) giveUp();
   waiting.addEventListener("abort", giveUp);
   const ports = await started.promise.finally(() => waiting.removeEventListener("abort", giveUp));

@@ -13,6 +13,7 @@ import type { Forwarder } from "./forwarder.ts";
 import { PrivateLoopback } from "./private-loopback.ts";
 import { openRelay } from "./relay.ts";
 import { type Listener, listenerFinder } from "./sockets.ts";
+import { StartUp } from "./start-up.ts";
 
 /** A server is looked at often while it starts, and then seldom. */
 const POLL_MS = { first: 25, growth: 1.15, max: 2000 };
@@ -67,10 +68,14 @@ export class Loopback {
     const find = listenerFinder(processes, (isInside && this.inside?.pid) || process.pid, onConnection);
     const service: Service = { isInside, watcher, find, ports: new Map() };
     this.services.add(service);
+    const startUp = new StartUp(processes.leader);
     try {
       for (let ms = POLL_MS.first; !signal.aborted; ms = Math.min(ms * POLL_MS.growth, POLL_MS.max)) {
         await sleep(systemClock, ms, signal);
         if (!signal.aborted) await this.update([service]);
+        const isAtRest = service.ports.size === 0 && (await startUp.hasJustEnded());
+        // In its turn, or it could follow the news of a port.
+        if (isAtRest) await this.updates.run(async () => service.ports.size === 0 && watcher.onPorts([]));
       }
     } finally {
       this.services.delete(service);
