@@ -75,7 +75,7 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
   const takesTurns = !watcher && mayBeHeavy(command);
   const result = await host.run({ ...request, takesTurns }, signal, onOutput, watcher, context.onQueued);
   const disarmed = watcher || isPlainlyReadOnly(command) ? undefined : await guard?.review();
-  const hint = sandbox && (gitHooksHint(command, result, context) ?? sandboxHint(command, result, network));
+  const hint = policy && (gitHooksHint(command, result, context) ?? sandboxHint(command, result, policy));
   const notes = [result.leftProcesses && LEFT_PROCESSES, disarmed, hint].flatMap((note) => (note ? `[${note}]` : []));
   const output = await hideSecrets(result.output, [{ kind: "command", command }], context);
   if (notes.length === 0) return { ...result, output };

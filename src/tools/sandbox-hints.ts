@@ -1,5 +1,5 @@
 // When the sandbox is the likely cause of a failure, what the model may do about it.
-import type { CommandResult } from "../host/commands.ts";
+import type { CommandResult, SandboxPolicy } from "../host/commands.ts";
 import type { PermissionContext } from "../permissions/access.ts";
 import { isPlainlyReadOnly } from "../permissions/read-only.ts";
 import { isHuskyInstalled } from "../permissions/sensitive-files.ts";
@@ -29,7 +29,8 @@ const SILENT_FAILURES = [
 const NEEDS_LOGIN = /\bgit +push\b|\bgh +[a-z]|\b(npm|cargo) +publish\b|^ssh: /m;
 const LOOPBACK = /\blocalhost\b|\b127\.0\.0\.1\b|\b0\.0\.0\.0\b|::1\b/;
 /** As in `npm install 2>&1 | tail`, whose exit code is that of `tail`. */
-const HIDES_FAILURE = /\|\s*(tail|head|tee|grep)\b|\|\|\s*(true|echo)\b|;\s*echo\b/;
+const HIDES_FAILURE = /\|\s*(tail|head|tee|grep)\b|\|\|\s*(true|echo)\b|[;\n] *\w/;
+const READ_ONLY = /read-only file system|\bEROFS\b/i;
 /** Installers of git hooks print this and exit with 0, so that they never fail the install of a package. */
 const HOOKS_NOT_INSTALLED = /could not (lock|write) config file|(EROFS|read-only file system).{0,200}\.git\/hooks\//i;
 
@@ -44,17 +45,25 @@ const HINTS = {
   pnpm: "These packages come from the user's own pnpm store, which the sandbox cannot write. Do not reinstall them. To change them, repeat the command with `unsandboxed: true`, which asks the user.",
   rename:
     "In a worktree of a large project, a folder can be renamed only once `mv` has moved it. Run `mv DIR DIR.x && mv DIR.x DIR`, then repeat the command.",
+  readOnly:
+    "Your commands can write only $TMPDIR, because you may not edit the whole workspace. Change any file that you may edit with the file tools.",
   blocked:
     "The sandbox lets a command write only the files you may edit and $TMPDIR, hides credentials and sockets, and opens .git only to commit, when the command itself calls git. Files too large to save are read-only. If it must do more, repeat it with `unsandboxed: true`, which asks the user.",
 };
 
-export function sandboxHint(command: string, result: CommandResult, network: boolean): string | undefined {
+export function sandboxHint(
+  command: string,
+  result: CommandResult,
+  { network, writable }: Pick<SandboxPolicy, "network" | "writable">,
+): string | undefined {
   const output = result.output.slice(-SEARCH_CHARS);
   const cause =
     result.exitCode === 0
       ? hiddenCause(command, output, network)
       : ((network ? undefined : networkCause(command, { ...result, output })) ?? filesCause(output));
   if (cause === "offline" && NEEDS_LOGIN.test(`${command}\n${output}`)) return HINTS.publish;
+  // Its temporary folder is always among them. Asking the user to lift the sandbox would be asking to lift their rule.
+  if (cause === "blocked" && writable.length === 1 && READ_ONLY.test(output)) return HINTS.readOnly;
   return cause && HINTS[cause];
 }
 

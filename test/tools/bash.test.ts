@@ -4,8 +4,8 @@ import { judge } from "../../src/permissions/judge.ts";
 import { bash } from "../../src/tools/bash.ts";
 import { read } from "../../src/tools/read.ts";
 import { write } from "../../src/tools/write.ts";
-import { site } from "../permissions/site.ts";
-import { has } from "../support/needs.ts";
+import { rules, site } from "../permissions/site.ts";
+import { has, PYTHON } from "../support/needs.ts";
 
 const { agent, worktree, remove } = site();
 afterAll(remove);
@@ -15,7 +15,7 @@ async function inBackground(input) {
   const stop = new AbortController();
   let mail = Promise.resolve("");
   const background = async (command) => {
-    mail = command.run(stop.signal, { onOutput: mock() });
+    mail = command.run(stop.signal, { onOutput: mock(), onPorts: mock() });
     return "b1";
   };
   const { text } = await bash.run(input, { ...child, background });
@@ -56,6 +56,15 @@ test("a service's log can be read while it runs, and is bounded", async () => {
   expect(Bun.file(log).size).toBeLessThan(10_000_000);
 });
 
+test.if(has("python"))("the start of a service waits for a port while the service is busy building", async () => {
+  const build = "while ((SECONDS < 8)); do :; done";
+  const server = `${PYTHON} -m http.server -b 127.0.0.1 0`;
+  const { text, mail, stop } = await inBackground({ command: `${build}; ${server}`, background: "service" });
+  stop.abort();
+  await mail;
+  expect(text).toContain("The user opens http://127.0.0.1:");
+});
+
 test("a command that no shell could be given is refused with the remedy", () => {
   const problem = (command) => bash.input.safeParse({ command }).error.issues[0].message;
   expect(problem("é".repeat(70_000))).toContain("write tool");
@@ -74,3 +83,13 @@ test.if(has("bubblewrap"))("commands and file tools share a /tmp", async () => {
   expect((await read.run({ path }, child)).text).toBe("1\tone\n2\ttwo");
   expect(existsSync(path)).toBe(false);
 });
+
+test.if(has("sandbox"))(
+  "an agent that may edit only some files is sent to the file tools, and not to the user",
+  async () => {
+    const migrator = agent("child", { rules: rules("edit deny", "edit allow db/*") });
+    const { text } = await bash.run({ command: "mkdir db" }, migrator);
+    expect(text).toContain("with the file tools");
+    expect(text).not.toContain("unsandboxed");
+  },
+);
