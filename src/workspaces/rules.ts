@@ -14,6 +14,7 @@ import { pathsOf } from "./snapshots/versions.ts";
 import type { PendingWrite, Resolving, UndoInterval, WritePurpose } from "./tables.ts";
 import { undoIntervalsIn } from "./tables.ts";
 
+const MARKERS_NAMED_MAX = 20;
 const FILES_NAMED_MAX = 50;
 
 /** The top of the user's own files, which a root that has a worktree does not work in. */
@@ -48,10 +49,11 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
     for (const { agentId, marked } of purpose.merged) {
       const child = tx.agents.get(agentId);
       recordWork(tx, agentId, child.workspace.unmerged, { handedBack: undefined, marked });
-      if (!isBusy(child.state)) endServices(tx, agentId, "when your work was merged");
+      const ended = isBusy(child.state) ? [] : endServices(tx, agentId, "when your work was merged");
+      const services = ended.map(({ command }) => ` Its service ${quote(command)} was ended.`).join("");
       const markers = marked ? ` It left conflict markers in ${named(marked)}.` : "";
       if (purpose.byUser && child.parentId)
-        notify(tx, child.parentId, `The user merged your child ${label(child)}.${markers}`);
+        notify(tx, child.parentId, `The user merged your child ${label(child)}.${markers}${services}`);
     }
     if (!isWorktreeOf(tx, rootId, pending.top)) makeUndoable(tx, pending, purpose);
   } else if (purpose.kind === "handBack") {
@@ -74,7 +76,9 @@ function isWorktreeOf(tables: Tables, rootId: string, top: string): boolean {
 /** A merge belongs to the open interval of its turn, if that takes in every file. Otherwise it is one by itself. */
 function makeUndoable(tx: Tx, pending: PendingWrite, { taken, files, byUser }: WritePurpose & { kind: "merge" }): void {
   const { rootId, top, ours: before, result: after } = pending;
-  const turn = byUser ? tx.now() : tx.trees.get(rootId).spokenAt;
+  // Another program may never say when its user speaks, and one undo would then take back the merges of a whole session.
+  const isOwnTurn = byUser || !tx.traitsOf(tx.agents.get(rootId)).supervised;
+  const turn = isOwnTurn ? tx.now() : tx.trees.get(rootId).spokenAt;
   const own = claimFiles(tx, { rootId, turn, top }, files);
   const project = userFilesOf(tx, rootId);
   if (own && own.bounds === null) undoIntervalsIn(tx).update(own.id, { taken: [...own.taken, ...taken] });
@@ -100,12 +104,15 @@ export function claimFiles(tx: Tx, { rootId, turn, top }: TurnKey, files: string
 }
 
 /** Wakes a child, also a closed one, to resolve the conflicts that are in its worktree. */
-export function askToResolve(tx: Tx, child: Agent, { conflicts, unmarked, byUser, stops }: Resolving): void {
+export function askToResolve(tx: Tx, child: Agent, resolving: Resolving): void {
+  const { conflicts, unmarked, markers = [], byUser, stops } = resolving;
   const caller: Caller = byUser || !child.parentId ? { kind: "user" } : { kind: "agent", id: child.parentId };
   const sides = sidesOf(child.id);
   const text = [
     `Your work conflicts with newer changes in: ${named(conflicts)}. Those changes are now in your worktree.`,
     `In the conflict markers, "${sides.child}" is your side and "${sides.parent}" is theirs.`,
+    markers.length > 0 &&
+      `They begin at ${firstOf(markers, MARKERS_NAMED_MAX, ({ path, line }) => `${quote(path)} line ${line}`)}.`,
     unmarked?.length &&
       `These cannot hold markers, and have your version, or the edited one if a side deleted it: ${named(pathsOf(unmarked))}. What you leave in them replaces your parent's.`,
     "Resolve each so that both intents hold, remove the markers, test, and report again.",

@@ -42,6 +42,8 @@ export interface UndoInterval {
 
 /** What a child is asked to resolve. */
 export interface Resolving extends Omit<HandedBack, "attempt"> {
+  /** Where each conflict begins, in the child's files. */
+  markers?: { path: string; line: number }[];
   byUser: boolean;
   /** The child's count of stops when the merge was asked for. */
   stops: number;

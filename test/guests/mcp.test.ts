@@ -44,6 +44,21 @@ test("the last outcome does not ask for another wait, though its worktree is sti
   expect(await waiting).toMatch(/<coppice:outcome .*No agent is at work/s);
 });
 
+test("undo takes back one merge, since a client may never say when its user speaks", async () => {
+  const writer = (path) => [{ calls: [call("write", { path, content: "x" })] }, { text: "Done." }];
+  await using scene = new Scene(parts({ FIRST: writer("first.txt"), SECOND: writer("second.txt") }));
+  await using guest = await connect(scene);
+  for (const name of ["first", "second"]) {
+    await guest.call("agent", { task: name.toUpperCase(), name });
+    await guest.call("agent_wait");
+    await guest.call("agent_merge", { target: name });
+  }
+
+  await scene.coppice("undo");
+
+  expect(scene.git("status", "--short")).toBe("?? first.txt");
+});
+
 test("a wait that runs out, is cancelled or is overtaken loses no mail", async () => {
   const held = gate();
   await using scene = new Scene(afterGate(held));

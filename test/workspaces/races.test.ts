@@ -57,6 +57,6 @@ test.each([
     expect((await merging).message).toContain("was stopped meanwhile");
     expect([world.states().kid, project.read(CONTESTED)]).toEqual([how === "close" ? "closed" : "idle", "user\n"]);
     await world.do("resume", { target: "kid" });
-    expect((await world.next("kid")).news).toContain("Your work conflicts");
+    expect((await world.next("kid")).news).toMatch(/Your work conflicts.*They begin at ".+" line 1\./);
   },
 );

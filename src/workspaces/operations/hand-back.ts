@@ -108,9 +108,19 @@ async function handBack({ context, into, children }: HandingBack, id: string, co
     const { changes } = await into.snapshots.workBetween(base, theirs.id);
     const sides = sidesOf(id);
     const labels = { current: sides.child, incoming: sides.parent };
-    const { ours, result, conflicts, unmarked } = await planWithMarkers(worktree, { base, changes }, labels);
+    const { ours, result, conflicts, unmarked, hunks } = await planWithMarkers(worktree, { base, changes }, labels);
+    const markers = hunks.map(({ path, line }) => ({ path, line }));
     context.signal.throwIfAborted();
-    const purpose = { kind: "handBack", agentId: id, base: theirs.id, conflicts, unmarked, byUser, stops } as const;
+    const purpose = {
+      kind: "handBack",
+      agentId: id,
+      base: theirs.id,
+      conflicts,
+      unmarked,
+      markers,
+      byUser,
+      stops,
+    } as const;
     const applied = await write(deps, context, { ours, result, rootId, top: worktree.top, purpose });
     return applied.kind === "applied" ? told(conflicts) : conflicted(child, applied, byUser);
   };

@@ -70,9 +70,9 @@ export async function planMerge(
  */
 export async function planWithMarkers(into: WorkingTree, work: Incoming, labels: Labels) {
   const ours = await readOurs(into, [work]);
-  const { files, conflicts, unmarked } = await mergeWithMarkers(into, ours.files, work.changes, labels);
+  const { files, conflicts, unmarked, hunks } = await mergeWithMarkers(into, ours.files, work.changes, labels);
   const left = unmarked.map((path) => ({ path, id: files.get(path)?.id }));
-  return { ...planOf(into, ours.files, files), conflicts, unmarked: left };
+  return { ...planOf(into, ours.files, files), conflicts, unmarked: left, hunks };
 }
 
 /** One step of a plan: `ours` with `changes` merged in. */
