@@ -13,6 +13,8 @@ import { Pty } from "./tui.ts";
 import { addFiles } from "./worktrees.ts";
 
 const TRIES = 3;
+/** What takes this long, such as copying the large project, is not tried again. */
+const SLOW_MS = 1000;
 const SETTINGS = {
   "3 files": {},
   "50,000 files": { files: 50_000 },
@@ -99,7 +101,7 @@ class Bench {
   /** `use` resolves with its own time in ms, or with nothing to be timed from here. */
   async time({ input, first, prepare, afterwards }, use) {
     const times = [];
-    while (times.length < TRIES) {
+    while (times.length < TRIES && !(times[0] > SLOW_MS)) {
       const tree = await this.finishedTree();
       for (const [operation, given] of first?.(tree) ?? []) await this.scene.client.call(operation, given);
       await this.quiet();
