@@ -23,6 +23,7 @@ export interface Layers {
 
 export interface Overlay {
   readonly isMounted: boolean;
+  /** Its path goes at once. Its layers are free only when this resolves, which is after their whole disk is synced. */
   unmount(): Promise<void>;
 }
 
@@ -47,15 +48,17 @@ export async function mountOverlay(path: string, { under, lower, upper, work }: 
   chmodSync(join(under, work, "work"), 0o700);
   symlinkSync(`/proc/${holder.pid}/cwd`, path);
   let isMounted = true;
-  const ended = holder.exited.then(() => {
+  const unlink = () => {
+    if (isMounted) rmSync(path, { force: true });
     isMounted = false;
-    rmSync(path, { force: true });
-  });
+  };
+  const ended = holder.exited.then(unlink);
   return {
     get isMounted() {
       return isMounted;
     },
     unmount() {
+      unlink();
       holder.kill();
       return ended;
     },

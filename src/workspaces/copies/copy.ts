@@ -1,6 +1,5 @@
 // Makes a folder's files those of a listing.
 import { chmodSync, linkSync, mkdirSync, rmSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { Thread } from "../../base/thread.ts";
 import { below, takingTurns } from "../snapshots/disk.ts";
 import {
@@ -20,6 +19,7 @@ import { type Batch, type Copied, canCloneFile, copyBatch, copyTimes } from "./c
 export const COPIED_BYTES_MAX = 4 * 2 ** 30;
 /** Copying this many files takes several times as long as starting a thread. */
 const FILES_PER_THREAD_MIN = 1500;
+/** Even on fewer processors, since making a file often waits for the disk. */
 const THREADS_MAX = 4;
 const BATCH_FILES = 200;
 
@@ -105,7 +105,7 @@ function entryAfter(listed: FileEntry, copied: Copied): FileEntry | undefined {
 
 /** Many files are shared out among threads. If this fails, none of them is still writing. */
 async function copyAll(all: Batch): Promise<Copied[]> {
-  const threads = Math.min(Math.floor(all.files.length / FILES_PER_THREAD_MIN), availableParallelism(), THREADS_MAX);
+  const threads = Math.min(Math.floor(all.files.length / FILES_PER_THREAD_MIN), THREADS_MAX);
   const batches: Copied[][] = [];
   const failures: unknown[] = [];
   let taken = 0;

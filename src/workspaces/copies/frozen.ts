@@ -1,10 +1,12 @@
 // The lower layers of overlays: copies of a project that never change, shared by all its worktrees.
-import { readFileSync, renameSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { join } from "node:path";
-import { namesIn, writeWhole } from "../snapshots/disk.ts";
+import { namesIn, readCompressed, writeCompressed } from "../snapshots/disk.ts";
 import { type FileEntry, type Weight, weigh } from "../snapshots/listing.ts";
 import { copyFiles } from "./copy.ts";
 import type { Trash } from "./trash.ts";
+
+const LISTING_FILE = "listing.json.zst";
 
 /** What each worktree may have to copy for itself. A project no larger gets no overlay at all. */
 const OWN_MAX: Weight = { entries: 1000, bytes: 32 * 2 ** 20 };
@@ -28,7 +30,9 @@ export class FrozenCopies {
 
   listingOf(name: string): FileEntry {
     if (this.last?.name !== name) {
-      this.last = { name, listing: JSON.parse(readFileSync(join(this.folder, name, "listing.json"), "utf8")) };
+      const listing = readCompressed<FileEntry>(join(this.folder, name, LISTING_FILE));
+      if (!listing) throw new Error(`The frozen copy ${name} has lost its listing`);
+      this.last = { name, listing };
     }
     return this.last.listing;
   }
@@ -42,7 +46,7 @@ export class FrozenCopies {
     const draft = join(this.folder, `draft-${keyOf(project)}`);
     this.trash.add(draft);
     const listing = await copyFiles(wanted, { from, to: join(draft, "files"), frozen, describesOriginals: true });
-    writeWhole(join(draft, "listing.json"), JSON.stringify(listing));
+    writeCompressed(join(draft, LISTING_FILE), listing);
     renameSync(draft, join(this.folder, name));
     this.last = { name, listing };
     return name;

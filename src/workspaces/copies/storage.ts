@@ -15,7 +15,7 @@ import { WorkingTree } from "../snapshots/working-tree.ts";
 import { keyOf } from "./frozen.ts";
 import { readRecord } from "./record.ts";
 import { SharedStorage } from "./shared.ts";
-import { Worktree } from "./worktree.ts";
+import { KNOWN_FILE, Worktree } from "./worktree.ts";
 
 const FOLDERS_REMEMBERED_MAX = 4;
 
@@ -25,7 +25,7 @@ export class Storage extends SharedStorage {
 
   /** A folder of the user's. */
   folder(top: string, env: Env): WorkingTree {
-    const memory = join(this.home, "copies/known", `${keyOf(top)}.json`);
+    const memory = join(this.home, "copies/known", `${keyOf(top)}.json.zst`);
     const folder =
       this.folders.get(top) ??
       new WorkingTree(this.snapshots, { top, memory, home: this.home, env, unchanged: new UnchangedFolders(top) });
@@ -67,7 +67,7 @@ export class Storage extends SharedStorage {
   /** A listing says which files the store has already, so none may outlast the deletion of objects. Only at rest. */
   forgetListings(): void {
     this.folders.clear();
-    this.trash.add(join(this.home, "copies/known"), ...this.list().map(({ own }) => join(own, "known.json")));
+    this.trash.add(join(this.home, "copies/known"), ...this.list().map(({ own }) => join(own, KNOWN_FILE)));
   }
 
   /** At boot. Deletes what crashes and refused spawns left, and the links of overlays that ended with the last daemon. */

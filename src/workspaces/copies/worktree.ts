@@ -16,6 +16,9 @@ import { build, type CopyOptions } from "./build.ts";
 import { readRecord, type WorktreeRecord, writeRecord } from "./record.ts";
 import type { SharedStorage } from "./shared.ts";
 
+/** In its own folder: what was last seen of its files. */
+export const KNOWN_FILE = "known.json.zst";
+
 /** `reason` completes "kept because ...". */
 export type Removal = { removed: true } | { removed: false; reason: string; files: string[] };
 
@@ -26,6 +29,7 @@ export class Worktree {
   private readonly users = new Set<unknown>();
   private files: WorkingTree | undefined;
   private overlay: Overlay | undefined;
+  private unmounted: Promise<void> | undefined;
 
   constructor(
     private readonly storage: SharedStorage,
@@ -138,7 +142,8 @@ export class Worktree {
       this.update({ saved: (await this.files.snapshot()).id, isSealed: true });
       if (this.record?.openedAt !== undefined) return this.flatten();
     }
-    await this.unmount();
+    // Only the next use of its layers need wait for the disk.
+    this.startUnmounting();
   }
 
   /** Turns a mounted overlay into an ordinary folder, which outlasts the daemon and which any program can enter. */
@@ -161,12 +166,17 @@ export class Worktree {
     }
     renameSync(draft, this.top);
     this.update({ frozen: undefined, isSealed: undefined });
-    trash.add(...["upper", "work", "known.json"].map((name) => join(this.own, name)));
+    trash.add(...["upper", "work", KNOWN_FILE].map((name) => join(this.own, name)));
+  }
+
+  private startUnmounting(): void {
+    this.unmounted = this.overlay?.unmount() ?? this.unmounted;
+    this.overlay = this.files = undefined;
   }
 
   private async unmount(): Promise<void> {
-    await this.overlay?.unmount();
-    this.overlay = this.files = undefined;
+    this.startUnmounting();
+    await this.unmounted;
   }
 
   private get upper(): string {
@@ -225,11 +235,12 @@ export class Worktree {
     const overlay = frozen
       ? { upper, lower: () => storage.frozen.listingOf(frozen), launcher: launcherFor(top) }
       : undefined;
-    const memory = join(this.own, "known.json");
+    const memory = join(this.own, KNOWN_FILE);
     return new WorkingTree(storage.snapshots, { top, memory, home: storage.home, env, overlay });
   }
 
   private async mount(frozen: string): Promise<void> {
+    await this.unmounted;
     const lower = relative(this.own, this.storage.frozen.topOf(frozen));
     mkdirSync(join(this.own, "work"), { recursive: true });
     this.overlay = await mountOverlay(this.top, { under: this.own, lower, upper: "upper", work: "work" });
@@ -244,7 +255,7 @@ export class Worktree {
       const gitDir = join(folder, ".git");
       if (entryAt(gitDir)?.isDirectory() && !entryAt(repository)) renameSync(gitDir, repository);
     }
-    const leftovers = ["upper", "work", "draft", "known.json"].map((name) => join(this.own, name));
+    const leftovers = ["upper", "work", "draft", KNOWN_FILE].map((name) => join(this.own, name));
     this.storage.trash.add(dirname(this.top), ...leftovers);
   }
 

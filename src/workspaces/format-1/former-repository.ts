@@ -23,7 +23,7 @@ export class FormerRepository implements Disposable {
     readonly repository: Repository,
   ) {
     this.scratch = storage.scratch();
-    const [top, memory] = [join(this.scratch.path, "files"), join(this.scratch.path, "known.json")];
+    const [top, memory] = [join(this.scratch.path, "files"), join(this.scratch.path, "known.json.zst")];
     mkdirSync(top);
     this.files = new WorkingTree(storage.snapshots, { top, memory, home: storage.home, env: repository.env });
   }

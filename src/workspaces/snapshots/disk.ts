@@ -1,7 +1,7 @@
 // Small things that snapshots and copies both need of the file system.
-import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { ifReachable, textAt } from "../../base/files.ts";
+import { entryAt, ifReachable, textAt } from "../../base/files.ts";
 
 const STEPS_PER_TURN = 100;
 /** What a write leaves beside its file when it is killed. */
@@ -19,6 +19,16 @@ export function writeWhole(path: string, data: string | Uint8Array): void {
 export function readStored<Value>(path: string): Value | undefined {
   const text = textAt(path);
   return text ? JSON.parse(text) : undefined;
+}
+
+/** For a listing, whose JSON takes megabytes in a large project. */
+export function writeCompressed(path: string, value: unknown): void {
+  writeWhole(path, Bun.zstdCompressSync(JSON.stringify(value), { level: 1 }));
+}
+
+/** Undefined if there is no such file, or a power cut has left it empty. */
+export function readCompressed<Value>(path: string): Value | undefined {
+  return entryAt(path)?.size ? JSON.parse(Bun.zstdDecompressSync(readFileSync(path)).toString()) : undefined;
 }
 
 /** Empty if there is no such folder. */

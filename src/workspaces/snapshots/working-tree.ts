@@ -3,7 +3,7 @@ import type { Env } from "../../base/env.ts";
 import { entryAt } from "../../base/files.ts";
 import { coalescing } from "../../base/queues.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { readStored, withinAny, writeWhole } from "./disk.ts";
+import { readCompressed, withinAny, writeCompressed } from "./disk.ts";
 import type { Repository } from "./git.ts";
 import { isIgnoredAlike, listIgnored } from "./ignored.ts";
 import { type FileEntry, finder, type Skip } from "./listing.ts";
@@ -75,7 +75,8 @@ export class WorkingTree {
   inherit(original: WorkingTree, listing: FileEntry, filesCopied: number): void {
     const { ignored, ...known } = original.known();
     this.state = { ...known, listing, ignored: ignored && { ...ignored, index: this.indexStamp() } };
-    this.filesRead = filesCopied;
+    // An overlay can begin again from its lower layer's listing. Another copy would have all its files read.
+    this.filesRead = this.options.overlay ? filesCopied : FILES_READ_BEFORE_STORING;
   }
 
   /** Its own repository, if it has one. */
@@ -91,7 +92,7 @@ export class WorkingTree {
 
   private known(): Known {
     const { memory, overlay } = this.options;
-    if (memory) this.state ??= readStored<Known>(memory);
+    if (memory) this.state ??= readCompressed<Known>(memory);
     this.state ??= { listing: overlay?.lower(), kept: [], confirmed: [] };
     return this.state;
   }
@@ -112,7 +113,7 @@ export class WorkingTree {
     this.state = { listing, ...sorted, ignored };
     this.filesRead += filesRead;
     if (this.options.memory && this.filesRead >= FILES_READ_BEFORE_STORING) {
-      writeWhole(this.options.memory, JSON.stringify(this.state));
+      writeCompressed(this.options.memory, this.state);
       this.filesRead = 0;
     }
     const details = { ...detailsOf(listing), ignored: purpose === "undo" ? [] : (ignored?.paths ?? []) };
