@@ -6,7 +6,7 @@ import type { Tables } from "../../core/store/tables.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { oneMergeAtATime, ownerOf } from "../files.ts";
 import { recordWork, userFilesOf } from "../rules.ts";
-import { bytesReached } from "../snapshots/compact.ts";
+import { bytesReached, bytesStored } from "../snapshots/compact.ts";
 import { pendingWritesIn, type UndoInterval, undoIntervalsIn } from "../tables.ts";
 import { free, save, sourceFrom, worktreeOf } from "../worktrees.ts";
 
@@ -29,7 +29,7 @@ interface Expirable {
   expire(): Promise<void>;
 }
 
-/** Resolves with how many of `bytesMax` are left over. */
+/** Resolves with the bytes that snapshots which nothing names may take. */
 export async function expire(deps: WorkspaceDeps, { ageMsMax, bytesMax }: Retention = RETENTION): Promise<number> {
   const cutoff = deps.clock.now() - ageMsMax;
   for (const owner of ownersIn(deps)) await freeIfUnusedSince(deps, owner, cutoff);
@@ -37,6 +37,8 @@ export async function expire(deps: WorkspaceDeps, { ageMsMax, bytesMax }: Retent
   for (const list of [turnsIn, finishedWorktreesIn]) {
     for (const old of list(deps).filter(({ usedAt }) => usedAt < cutoff)) await old.expire();
   }
+  // Then all fits, and nothing need be measured.
+  if ((await bytesStored(deps.storage.snapshots.objects)) <= bytesMax) return bytesMax;
   for (let left = expirableBySize(deps); left.length > 0; ) {
     const bytes = await bytesHeldOnlyBy(deps, left);
     if (bytes <= bytesMax) return bytesMax - bytes;
