@@ -1,5 +1,7 @@
 // Starting a job or a service.
+
 import { join } from "node:path";
+import { systemClock, within } from "../base/clock.ts";
 import { oneLine } from "../base/text.ts";
 import type { Background, Output, ToolContext } from "../core/calls/tool.ts";
 import type { ServicePort } from "../host/commands.ts";
@@ -47,11 +49,7 @@ export async function startInBackground(kind: Background["kind"], call: Call, co
   if (kind === "job")
     return { text: `Started job ${id}. Its result will come as mail; agent_stop ends it sooner. ${log}` };
 
-  const giveUp = () => started.resolve([]);
-  const waiting = AbortSignal.any([context.signal, AbortSignal.timeout(START_UP_MS_MAX)]);
-  if (waiting.aborted) giveUp();
-  waiting.addEventListener("abort", giveUp);
-  const ports = await started.promise.finally(() => waiting.removeEventListener("abort", giveUp));
+  const ports = (await within(systemClock, START_UP_MS_MAX, started.promise, context.signal)) ?? [];
   if (ports === "ended") return { text: `Started service ${id}, and it has ended already. ${log}`, isError: true };
   const where = ports.map(describePort).join(" ") || "It has no port open yet; agent_list will show its links.";
   return { text: `Started service ${id}. ${where} It outlasts your turn; agent_stop ends it. ${log}` };

@@ -1,6 +1,6 @@
 // What an outcome and a merge say about a child's worktree. Parents and people read the same words.
 
-import { plural } from "../base/text.ts";
+import { firstOf, plural } from "../base/text.ts";
 import type { Agent } from "../core/store/agents.ts";
 import { quote } from "../core/tree/envelope.ts";
 import type { WorkspaceFacts } from "../core/tree/outcomes.ts";
@@ -9,7 +9,7 @@ import { discardedIn } from "./discarded.ts";
 import { describeSkipped, sourceOf, userFolder } from "./files.ts";
 import { netChangesIn } from "./interval-changes.ts";
 import { renamesIn } from "./patches.ts";
-import { firstOf, named } from "./rules.ts";
+import { named } from "./rules.ts";
 import { withinAny } from "./snapshots/disk.ts";
 import { committedIds } from "./snapshots/git.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";

@@ -1,5 +1,6 @@
 // What is recorded, and who is told, once a merge, a hand-back, an undo or a redo has been written.
 
+import { firstOf } from "../base/text.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tables, Tx } from "../core/store/tables.ts";
 import type { Source } from "../core/store/workspace.ts";
@@ -169,10 +170,4 @@ function lastUndoneIn(intervals: UndoInterval[]): number {
 /** File names for a message. They are an agent's words, so they are quoted. */
 export function named(paths: string[], shownMax = FILES_NAMED_MAX): string {
   return firstOf(paths, shownMax, quote);
-}
-
-/** For instance `a, b and 3 more`. */
-export function firstOf<Item>(items: Item[], shownMax: number, show: (item: Item) => string = String): string {
-  const more = items.length > shownMax ? ` and ${items.length - shownMax} more` : "";
-  return items.slice(0, shownMax).map(show).join(", ") + more;
 }

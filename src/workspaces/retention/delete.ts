@@ -1,13 +1,15 @@
 // The workspaces' part in deleting a tree.
+
 import { promises as fs } from "node:fs";
 import { Refusal } from "../../base/refusal.ts";
+import { firstOf } from "../../base/text.ts";
 import type { Agent } from "../../core/store/agents.ts";
 import type { Commit } from "../../core/store/store.ts";
 import { label } from "../../core/tree/envelope.ts";
 import type { Worktree } from "../copies/worktree.ts";
 import { isWorktree, oneMergeAtATime } from "../files.ts";
 import type { WorkspaceManager } from "../manager.ts";
-import { firstOf, named, userFilesOf } from "../rules.ts";
+import { named, userFilesOf } from "../rules.ts";
 import { free, save } from "../worktrees.ts";
 
 const AGENTS_NAMED_MAX = 10;
