@@ -127,7 +127,12 @@ export class Daemon implements ConnectionOwner {
           .then(({ catchUpSearch }) => catchUpSearch(store, isIdle))
           .catch((error) => logFault("indexing for search", error));
       const tidy = () => upkeep.tidyIfDue().catch((error) => this.leaving.signal.aborted || logFault("tidying", error));
-      const leave = () => upkeep.tidying.then(() => isIdle() && this.leave());
+      const leave = async () => {
+        await upkeep.tidying;
+        if (!isIdle()) return;
+        this.http.retireAddress();
+        this.leave();
+      };
       this.cancelIdle = [
         clock.after(INDEX_AFTER_MS, index),
         clock.after(TIDY_AFTER_MS, tidy),

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { chmodSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
@@ -155,6 +155,24 @@ test("if another program has taken the port, the token changes too", async () =>
   const second = await apiOf(scene);
 
   expect(second.port).not.toBe(first.port);
+  expect(await second.post("list")).toEqual([]);
+  expect(await second.post("list", {}, { authorization: `Bearer ${first.token}` })).toBe("401 unauthorized");
+});
+
+test.each(["was away for long", "left with no page open"])("a daemon that %s has another token", async (how) => {
+  await using scene = new Scene(hello);
+  const first = await apiOf(scene);
+  await scene.killDaemon();
+  if (how === "was away for long") utimesSync(join(scene.home, "hub.served"), 0, Date.now() / 1000 - 3600);
+  else {
+    const { pid } = JSON.parse(
+      (await scene.spawn(["daemon", "start", "--json"], { env: { COPPICE_IDLE_MS: "300" } }).done).stdout,
+    );
+    await until(() => !isAlive(pid));
+  }
+
+  const second = await apiOf(scene);
+
   expect(await second.post("list")).toEqual([]);
   expect(await second.post("list", {}, { authorization: `Bearer ${first.token}` })).toBe("401 unauthorized");
 });

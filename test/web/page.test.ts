@@ -179,6 +179,19 @@ test("a page does not give its token to another program that takes the port", as
   expect(seen.filter((path) => !/^\/(proof\/|assets\/icon)/.test(path))).toEqual([]);
 });
 
+test("a page that another program serves at the hub's address finds no token", async () => {
+  await using scene = new Scene(hello);
+  await using hub = await open(scene);
+  const stored = () => hub.page.evaluate(() => localStorage.getItem("token"));
+  await until(stored);
+
+  await scene.killDaemon();
+  await until(async () => (await stored()) === null);
+  await scene.coppice("daemon", "start");
+
+  expect((await scene.json("web")).url).toEndWith(await until(stored));
+});
+
 test("a fresh link keeps the daemon, and so does an open page until it is closed", async () => {
   await using scene = new Scene(hello);
   scene.env.COPPICE_IDLE_MS = "1500";

@@ -9,6 +9,7 @@ import type { Api } from "../dispatch.ts";
 import type { App } from "./app.ts";
 import { hub } from "./caller.ts";
 import { OpenCodeServers } from "./opencode.ts";
+import { Presence } from "./presence.ts";
 import type { StreamSocket } from "./socket.ts";
 import type { Hub } from "./table.ts";
 import { hubIn } from "./table.ts";
@@ -28,6 +29,7 @@ const webInput = z.strictObject({
 export class Http {
   readonly operations;
   private readonly opencode = new OpenCodeServers();
+  private readonly presence: Presence;
   private listening: { server: Server<StreamSocket>; address: Address } | undefined;
   private app: Promise<App> | undefined;
   private holds = 0;
@@ -39,6 +41,7 @@ export class Http {
     /** Called when `isIdle` may have changed. */
     private readonly onChange: () => void,
   ) {
+    this.presence = new Presence(services.home, services.logFault);
     const web = operation({
       summary: "Serve the hub, on behalf of this client, and give a link to it. The link holds the token.",
       input: webInput,
@@ -57,13 +60,18 @@ export class Http {
   restore(): void {
     const { store, logFault } = this.services;
     const stored = hubIn(store.read).find();
-    if (!stored) return;
+    if (!stored || !this.presence.isRecent) return;
     const serve = async () => {
       const address = this.listen(stored);
       if (address.token !== stored.token)
         await store.transact((tx) => hubIn(tx).put({ ...hubIn(tx).get(), ...address }));
     };
     serve().catch((error) => logFault("serving the hub again", error));
+  }
+
+  /** Before the daemon leaves with no page open, since none then has to find the hub again. */
+  retireAddress(): void {
+    this.presence.end();
   }
 
   async close(): Promise<void> {
@@ -83,7 +91,7 @@ export class Http {
       const servers = { ...stored?.opencode };
       if (server) servers[server.url] = environments.store(tx, { ...lookup, env: server.login });
       const env = environments.store(tx, lookup);
-      const served = this.listen(stored);
+      const served = this.listen(this.presence.isRecent ? stored : undefined);
       hubIn(tx).put({ ...served, folder: caller.folder, env, opencode: servers });
       return served;
     });
@@ -111,6 +119,7 @@ export class Http {
       });
       const token = earlier?.token ?? crypto.getRandomValues(new Uint8Array(24)).toHex();
       this.listening = { server, address: { port: Number(server.port), token } };
+      this.presence.begin();
       return this.listening.address;
     } catch (error) {
       // Whoever has our port may have been sent the token, so that changes too.

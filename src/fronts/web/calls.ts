@@ -1,7 +1,7 @@
 import { Refusal } from "../../base/refusal.ts";
 import type { DaemonLine, WireError } from "../../base/wire.ts";
 import type { AnswerOf, CallName, Calls, EventOf, InputOf, StreamName } from "../../client/api.ts";
-import { isProof, keepToken, token } from "./token.ts";
+import { isProof, keepToken, token, unstoreToken } from "./token.ts";
 
 /** The daemon, over HTTP. Streams take a WebSocket each, which a browser does not count among its six connections. */
 class HttpCalls implements Calls {
@@ -75,6 +75,8 @@ class HttpCalls implements Calls {
   }
 
   private lost(): Refusal {
+    // The first loss may be only the page's own unloading.
+    if (this.isInDoubt) unstoreToken();
     this.isInDoubt = true;
     return new Refusal("daemon_lost", "The daemon cannot be reached. Run `coppice web` to start it, then try again.");
   }

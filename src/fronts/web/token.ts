@@ -17,6 +17,12 @@ export function keepToken(): void {
   if (tokenInLink() === token) history.replaceState(history.state, "", location.pathname + location.search);
 }
 
+/** While the daemon is away, a reload could run the page of whoever has taken its port, which would read the storage. */
+export function unstoreToken(): void {
+  isKept = false;
+  localStorage.removeItem(KEY);
+}
+
 /** Whether a listener's answer to a challenge shows that it has the token already. */
 export async function isProof(challenge: string, proof: unknown): Promise<boolean> {
   const encoder = new TextEncoder();
