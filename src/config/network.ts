@@ -2,9 +2,11 @@
 
 import { readBounded } from "../base/bounded.ts";
 import type { Env } from "../base/env.ts";
+import { Refusal } from "../base/refusal.ts";
 import { findFiles, loadText } from "./files.ts";
 
 const VARIABLES = /^((https?|no|all)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const SIGN_IN_BYTES_MAX = 1 << 20;
 const SIGN_IN_MS_MAX = 30_000;
 
@@ -42,14 +44,22 @@ export function withSignInLimits(fetch: Fetch): Fetch {
   };
 }
 
-/** As curl chooses, but Bun cannot use a SOCKS proxy. The libraries for this all read the process's own variables. */
+/**
+ * As curl chooses. The libraries for this all read the process's own variables. Bun cannot use a SOCKS proxy, and to go
+ * around one would show the user's traffic to the network that they meant to avoid.
+ */
 export function proxyFor(url: URL, env: Env): string | undefined {
   const variable = (name: string) => env[name]?.trim() || env[name.toUpperCase()]?.trim();
   const proxy = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
   const exceptions = variable("no_proxy")?.toLowerCase() ?? "";
   if (!proxy || exceptions.split(/[\s,]+/).some((entry) => covers(entry, url))) return undefined;
   if (!proxy.includes("://")) return `http://${proxy}`;
-  return /^https?:/i.test(proxy) ? proxy : undefined;
+  if (/^https?:/i.test(proxy)) return proxy;
+  if (LOOPBACK.test(url.hostname)) return undefined;
+  throw new Refusal(
+    "bad_settings",
+    `Coppice cannot use a SOCKS proxy. Set HTTPS_PROXY to an HTTP proxy, or add ${url.hostname} to NO_PROXY.`,
+  );
 }
 
 /** Whether an entry of `no_proxy` names the URL's host: `*`, a domain with an optional port, an address or a range. */

@@ -4,6 +4,7 @@ import type * as Pi from "@earendil-works/pi-ai";
 import { clampThinkingLevel } from "@earendil-works/pi-ai/models";
 import type { Clock } from "../base/clock.ts";
 import { NO_USAGE } from "../base/message.ts";
+import { proxyFor } from "../config/network.ts";
 import { loadApi } from "./apis.ts";
 import { markLastRequest, retentionOf } from "./cache.ts";
 import { BEDROCK_API, bedrockOptions, bedrockResponseOf } from "./clouds/bedrock.ts";
@@ -35,6 +36,9 @@ export async function attempt(
   let model: Model;
   try {
     model = await authorized(request.model, guard.signal);
+    // Later on, the refusal of a proxy would pass for a lost connection, and be tried again.
+    const address = URL.parse(model.spec.baseUrl);
+    if (address) proxyFor(address, model.secrets().env);
   } catch (error) {
     return { usage: NO_USAGE, failure: guard.failure ?? credentialFailureOf(error, request.model) };
   }

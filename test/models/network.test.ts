@@ -12,7 +12,7 @@ test.each([
   [{ HTTPS_PROXY: "http://p:1", HTTP_PROXY: "http://q:1" }, "http://p:1"],
   [{ https_proxy: "p:1", HTTPS_PROXY: "http://q:1" }, "http://p:1"],
   [{ ALL_PROXY: "http://p:1" }, "http://p:1"],
-  [{ ALL_PROXY: "socks5://p:1" }, undefined],
+  [{ ALL_PROXY: "socks5://p:1", HTTPS_PROXY: "q:1" }, "http://q:1"],
   ...["*", "a, Example.com", ".example.com", "*.example.com", "api.example.com:443"].map((list) => [
     { ALL_PROXY: "p:1", NO_PROXY: list },
     undefined,
@@ -22,6 +22,23 @@ test.each([
     "http://p:1",
   ]),
 ])("the proxy under %j", (env, proxy) => expect(proxyFor(new URL("https://api.example.com/v1"), env)).toBe(proxy));
+
+test("a request does not go around a SOCKS proxy, unless it stays on this machine", async () => {
+  const env = { ALL_PROXY: "socks5://127.0.0.1:1" };
+  await using scene = new Scene(() => ({ text: "direct" }));
+  expect((await scene.spawn(["run", "Hi"], { env }).done).stdout).toBe("direct\n");
+
+  const fake = {
+    ...scene.settings.providers.fake,
+    baseUrl: `http://model.localhost:${new URL(scene.model.url).port}/v1`,
+  };
+  scene.configure({ providers: { fake } });
+  const { code, stderr } = await scene.spawn(["run", "Hi"], { env }).done;
+
+  expect([code, scene.model.requests.length]).toEqual([1, 1]);
+  expect(stderr).toContain("cannot use a SOCKS proxy");
+  expect(stderr).not.toMatch(/retry/i);
+});
 
 test("no_proxy takes addresses and ranges", () => {
   const env = { http_proxy: "p:1", no_proxy: "10.0.0.0/9,::1,fd00::/8,1.2.3.4/99,a/b" };
