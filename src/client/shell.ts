@@ -31,7 +31,7 @@ export async function runShell(
   }
 }
 
-export function describeShell({ id, directory, seenAs }: EventOf<"shell">): string {
+export function describeShell({ id, directory, seenAs, note }: EventOf<"shell">): string {
   const mounted = seenAs === directory ? "" : `, which it sees as ${seenAs}`;
-  return `This shell is in the files of ${id}: ${directory}${mounted}. Leave it with exit.`;
+  return `This shell is in the files of ${id}: ${directory}${mounted}. ${note ? `${note} ` : ""}Leave it with exit.`;
 }

@@ -57,7 +57,8 @@ export class HostedMirror {
     const { root, temps, setUpMark } = this.layout;
     const secrets = locateSecrets(credentialPaths(this.env));
     const home = resolveLinks(userHome(this.env));
-    return { kind: "attached", root, temps, userHome: home, secrets, isSetUp: existsSync(setUpMark) };
+    const platform = `${process.platform}-${process.arch}`;
+    return { kind: "attached", root, temps, userHome: home, secrets, platform, isSetUp: existsSync(setUpMark) };
   }
 
   /** Before a command. No empty folder is mirrored, so the one that it starts in may be missing. */

@@ -1,6 +1,7 @@
 // Takes in git objects, and remembers what is whole here, so that the daemon need not send it again.
 import { join } from "node:path";
 import { textAt } from "../base/files.ts";
+import { TIPS_MAX } from "../host/remote/answers.ts";
 import type { Channel } from "../host/remote/channels.ts";
 import { writeWhole } from "../workspaces/snapshots/disk.ts";
 import { gitEnded, startGit } from "../workspaces/snapshots/git.ts";
@@ -8,7 +9,6 @@ import { ObjectStore } from "../workspaces/snapshots/objects.ts";
 
 /** The daemon walks each of these before it sends anything. */
 const SNAPSHOTS_MAX = 20;
-const TIPS_MAX = 5000;
 
 export function tipsIn(gitDir: string): string[] {
   return textAt(join(gitDir, "tips"))?.split("\n").filter(Boolean) ?? [];

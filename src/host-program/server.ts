@@ -5,8 +5,9 @@ import { Queues } from "../base/queues.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { LocalHost } from "../host/local/host.ts";
 import { type Channel, ChannelClosed } from "../host/remote/channels.ts";
-import type { Attach, Call, Opening, Remove } from "../host/remote/requests.ts";
+import type { Attach, Call, LargeFiles, Opening, Remove } from "../host/remote/requests.ts";
 import { tunnel } from "../host/remote/tunnel.ts";
+import { sendLargeFiles } from "../workspaces/mirrors/large-files.ts";
 import { perform } from "./calls.ts";
 import { HostedMirror } from "./hosted-mirror.ts";
 import { removeMirror } from "./layout.ts";
@@ -28,6 +29,7 @@ export class Server {
       if (opening.kind === "attach") await this.attach(opening, channel);
       else if (opening.kind === "remove") await this.remove(opening, channel);
       else if (opening.kind === "call") await this.call(opening, channel);
+      else if (opening.kind === "largeFiles") await this.sendLargeFiles(opening, channel);
       else if (opening.kind === "status") await channel.send({ sandbox: await this.host.sandboxStatus() });
       else {
         const { hostname, port } = new URL(opening.url);
@@ -62,6 +64,12 @@ export class Server {
       await removeMirror(request);
       await channel.send({ kind: "result", value: null });
     });
+  }
+
+  private async sendLargeFiles(request: LargeFiles, channel: Channel): Promise<void> {
+    const files = this.mirrors.get(request.mirror)?.files;
+    if (files) await sendLargeFiles(channel, files.top, files.tooLarge());
+    else channel.close();
   }
 
   private async call(call: Call, channel: Channel): Promise<void> {

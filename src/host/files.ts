@@ -123,6 +123,8 @@ export interface Query {
 }
 
 export interface SearchRequest {
+  /** The path whose listing gave the files. A host chooses their names, so only this may choose the machine. */
+  listed: string;
   directory: string;
   /** Absolute, or relative to `directory`. The matches name them the same way, in the same order. */
   files: string[];

@@ -1,5 +1,5 @@
 // The files that a command names, as far as its text shows.
-import { basename, dirname } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { fromFolder } from "../base/files.ts";
 import { expandHome } from "../config/lookup.ts";
 import type { PermissionContext } from "./access.ts";
@@ -7,7 +7,7 @@ import { mayPassNames, mentionsIn } from "./mentions.ts";
 import type { FileTool } from "./path-rules.ts";
 import { directoryAsSeen, inOwnFiles } from "./paths.ts";
 import { isEnvFile } from "./sensitive-files.ts";
-import type { Part, Route, Script } from "./shell.ts";
+import { type Part, parseShell, type Route, type Script } from "./shell.ts";
 import type { Argument } from "./wrappers.ts";
 
 const PATH_CHARS_MAX = 4096;
@@ -19,6 +19,8 @@ const EDITORS = new Set(["rm", "rmdir", "unlink", "mv", "tee", "touch", "truncat
 const EXCLUDING = /^--exclude(-dir)?=/;
 const USUAL_ENV_FILES = [".env", ".env.local", ".env.production"];
 
+type Context = Pick<PermissionContext, "scope" | "env">;
+
 export interface NamedFile {
   tool: FileTool;
   path: string;
@@ -28,7 +30,11 @@ export interface NamedFile {
   isMentioned?: boolean;
 }
 
-export function namedFiles(script: Script, context: PermissionContext): NamedFile[] {
+export function editsNamedBy(command: string, context: Context): string[] {
+  return namedFiles(parseShell(command), context).flatMap(({ tool, path }) => (tool === "edit" ? resolve(path) : []));
+}
+
+export function namedFiles(script: Script, context: Context): NamedFile[] {
   const { parts, redirections } = script;
   const redirected = redirections.flatMap(({ target, writes, routes }) =>
     pathsOf(target, routes, context).map(
@@ -48,7 +54,7 @@ export function namedFiles(script: Script, context: PermissionContext): NamedFil
 function filesOf(
   { argv: [name, ...args], routes }: Part,
   mentions: Set<Argument>,
-  context: PermissionContext,
+  context: Context,
   seen: Set<string>,
 ): NamedFile[] {
   const program = basename(name?.value ?? "");
@@ -84,7 +90,7 @@ function envFilesIn({ value, kind }: Argument): string[] {
 }
 
 /** A glob stands for the folder that it searches. A computed word stands for nothing. */
-function pathsOf({ value, kind }: Argument, routes: Route[], { scope, env }: PermissionContext): string[] {
+function pathsOf({ value, kind }: Argument, routes: Route[], { scope, env }: Context): string[] {
   const expanded = expandHome(value, env).replace(/^\$\{?TMPDIR\}?(?=\/|$)/, () => scope.temp);
   if (expanded === "" || expanded.length > PATH_CHARS_MAX || (kind === "computed" && /[$`{]/.test(expanded))) return [];
   const path = kind === "glob" ? globbed(expanded) : expanded;

@@ -1,11 +1,12 @@
 // The files of a workspace that hold secrets, or that tell a program outside the sandbox what to run.
 import { readdirSync } from "node:fs";
-import { basename, dirname, resolve } from "node:path";
+import { basename, dirname, relative, resolve } from "node:path";
 import type { Env } from "../base/env.ts";
 import { entryAt, ifReachable, isInside } from "../base/files.ts";
 import { BORROWED_SETTINGS } from "../config/borrowed-rules.ts";
 import { loadText } from "../config/files.ts";
 import { foldersUp, userHome } from "../config/lookup.ts";
+import { resolveLinks } from "../host/local/links.ts";
 import { gitFoldersOf } from "../host/local/sandbox/git-zones.ts";
 import type { Scope } from "./access.ts";
 import { survey } from "./survey.ts";
@@ -16,6 +17,8 @@ const GIT_HOOK =
 const HOOKS_PATH = /^[ \t]*hookspath\s*=\s*"?([^"#;\n]*[^"#;\s])/gim;
 const WITH_WHOLE_PATHS = /\/(pyvenv\.cfg|CMakeCache\.txt)$/;
 const SETTINGS_BY_FIRST_NAME = Map.groupBy(BORROWED_SETTINGS, (path) => path.split("/")[0]);
+
+type Folders = Pick<Scope, "root" | "directory">;
 
 export function isEnvFile(path: string): boolean {
   const name = basename(path);
@@ -42,7 +45,7 @@ function surveyed(top: string): string[] {
 }
 
 /** Those that exist of the project's git hooks, and of the settings that other tools would read where the agent works. */
-export function guardedFilesIn({ root, directory }: Scope, env: Env): string[] {
+export function guardedFilesIn({ root, directory }: Folders, env: Env): string[] {
   const settings = foldersUp(directory, root).flatMap((folder) =>
     [...SETTINGS_BY_FIRST_NAME]
       .flatMap(([first, names]) => (entryAt(`${folder}/${first}`) ? names : []))
@@ -50,6 +53,40 @@ export function guardedFilesIn({ root, directory }: Scope, env: Env): string[] {
   );
   const hooks = hookFoldersOf(root, env).flatMap((folder) => (isHuskys(folder) ? folder : hooksIn(folder)));
   return [...settings, ...hooks].filter((path) => entryAt(path));
+}
+
+/** The folders that are there to hold such files, whether or not they exist. */
+export function guardedFoldersIn({ root, directory }: Folders, env: Env): string[] {
+  const ofSettings = BORROWED_SETTINGS.filter((path) => path.includes("/")).map(dirname);
+  const ofHooks = hookFoldersOf(root, env).filter((folder) => folder !== root);
+  return [...foldersUp(directory, root).flatMap((folder) => ofSettings.map((name) => `${folder}/${name}`)), ...ofHooks];
+}
+
+/** A test for whether a file at a path from the root would be, lie in or lead to one of those, on any disk. */
+export function wouldBeGuardedIn(folders: Folders, env: Env): (path: string) => boolean {
+  const { root, directory } = folders;
+  const realRoot = resolveLinks(root);
+  const namesOf = (path: string) => [relative(root, path), relative(realRoot, resolveLinks(path))].map(foldName);
+  const hookFolders = hookFoldersOf(root, env);
+  const settings = foldersUp(directory, root).flatMap((folder) =>
+    [".coppice", ...BORROWED_SETTINGS].map((name) => `${folder}/${name}`),
+  );
+  const places = [...settings, ...hookFolders.filter(isHuskys), ...guardedFilesIn(folders, env)].flatMap(namesOf);
+  const holders = hookFolders.flatMap(namesOf);
+  return (given) => {
+    const path = foldName(given);
+    const isHook = GIT_HOOK.test(basename(path)) && holders.some((folder) => (folder || ".") === dirname(path));
+    const leadsToOne = [...places, ...holders].some((place) => isInside(place, path));
+    return isHook || leadsToOne || places.some((place) => isInside(path, place));
+  };
+}
+
+/** A path as a disk that ignores letter case and invisible characters knows it. */
+function foldName(path: string): string {
+  return path
+    .replace(/\p{Cf}/gu, "")
+    .toUpperCase()
+    .toLowerCase();
 }
 
 export function hooksIn(folder: string): string[] {

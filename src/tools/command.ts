@@ -73,8 +73,10 @@ export async function runCommand(judged: JudgedCommand): Promise<CommandResult> 
     hasOwnLoopback,
   };
   const takesTurns = !watcher && mayBeHeavy(command);
+  const reviewer = watcher || isPlainlyReadOnly(command) ? undefined : guard;
+  using _ = reviewer?.reviewOnCrash();
   const result = await host.run({ ...request, takesTurns }, signal, onOutput, watcher, context.onQueued);
-  const disarmed = watcher || isPlainlyReadOnly(command) ? undefined : await guard?.review();
+  const disarmed = await reviewer?.review();
   const hint = policy && (gitHooksHint(command, result, context) ?? sandboxHint(command, result, policy));
   const notes = [result.leftProcesses && LEFT_PROCESSES, disarmed, hint].flatMap((note) => (note ? `[${note}]` : []));
   const output = await hideSecrets(result.output, [{ kind: "command", command }], context);

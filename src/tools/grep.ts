@@ -34,6 +34,7 @@ const input = z.strictObject({
 });
 
 interface Candidates {
+  listed: string;
   /** As the agent names them. */
   files: string[];
   mayRead(file: string): boolean;
@@ -73,10 +74,12 @@ async function candidatesOf(
     context.host.listFiles({ ...start, ...filter, env: context.env }, context.signal),
     readableIn(start.path, context),
   ]);
+  const listed = start.path;
   // A file that the call names has just been judged, and perhaps approved by a person.
-  if (listing.kind === "file") return { files: [shownPath(start)], mayRead: () => true, unreadable: false };
+  if (listing.kind === "file") return { listed, files: [shownPath(start)], mayRead: () => true, unreadable: false };
   const prefix = prefixOf(start);
   return {
+    listed,
     files: listing.files.map((file) => prefix + file),
     mayRead: (file) => isReadable(file.slice(prefix.length)),
     unreadable: listing.unreadable,
@@ -85,7 +88,7 @@ async function candidatesOf(
 
 /** Files are judged before they are searched. A count of withheld matches would give their content away bit by bit. */
 async function search(
-  { files, mayRead }: Candidates,
+  { listed, files, mayRead }: Candidates,
   { query, pageChars }: { query: Query; pageChars: number },
   { host, scope, env, signal }: ToolContext,
 ) {
@@ -95,7 +98,10 @@ async function search(
     const allowed = round.filter(mayRead);
     found.withheld += round.length - allowed.length;
     const charsMax = pageChars - found.text.length;
-    const matches = await host.search({ directory: scope.directory, files: allowed, query, charsMax, env }, signal);
+    const matches = await host.search(
+      { listed, directory: scope.directory, files: allowed, query, charsMax, env },
+      signal,
+    );
     found.text += matches.text;
     found.unreadable ||= matches.unreadable;
     found.cut = matches.cut;

@@ -128,7 +128,7 @@ export class WorkspaceManager implements WorkspaceProvider {
       mkdirSync(agent.workspace.directory, { recursive: true });
       const { setup } = run.settings;
       if (setup) run.show("setting up its worktree");
-      if (agent.workspace.host) await this.mirrors().hostFor(agent, run.callContext("setup")).ready();
+      if (agent.workspace.host) await this.mirrors().prepare(run);
       else if (setup) await setUp(this.deps, owner, setup, run.callContext("setup"));
       this.envs.delete(agent.id);
       if (needsCheckConsent(this.deps, agent))
@@ -265,6 +265,7 @@ export class WorkspaceManager implements WorkspaceProvider {
       scope: { ...this.scopeOf(child), ...moved },
       authority: authorityOf(store.read.profiles.get(parent.profile)),
       env: this.moveEnv(child, top, environments.programEnvOf(child.rootId)),
+      envWithKeys: environments.envWithKeysOf(child.rootId),
     };
     return { ...context, host: this.hostOf(child, context) };
   }

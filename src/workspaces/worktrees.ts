@@ -6,6 +6,7 @@ import { isInside } from "../base/files.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Source, Workspace } from "../core/store/workspace.ts";
+import { reviewIfPutOff } from "../tools/guard/crash-review.ts";
 import { type CommandContext, runSetup } from "./commands.ts";
 import type { WorktreeRecord } from "./copies/record.ts";
 import type { Removal, Worktree } from "./copies/worktree.ts";
@@ -80,7 +81,7 @@ export async function bringIn(deps: WorkspaceDeps, owner: Agent, user: unknown):
   while (true) {
     const files = await worktree.open(user, env);
     if (files && worktree.record?.isVoid) await startAfresh(deps, owner, worktree.record.saved);
-    if (files) return files;
+    if (files) return reviewIfPutOff(worktree.top, deps.home).then(() => files);
     let { top } = sourceOf(owner);
     for (let above = ownerOf(deps, top); above && !worktreeOf(deps, above).isPresent; above = ownerOf(deps, top)) {
       top = sourceOf(above).top;

@@ -42,7 +42,7 @@ test("in a pod, what the rules hide is absent, and what they protect is put back
   await rig.team.lead([far("kid", steps), WAIT]);
 
   expect(await rig.team.results("kid")).toEqual([
-    'fixed\n[You may not change "fixed/a", so that was taken back.]',
+    expect.stringContaining('fixed\n[Your changes to "fixed/a" were taken back.'),
     "fixed",
   ]);
   expect(await rig.team.unmerged("kid")).toBe(1);

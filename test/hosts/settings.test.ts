@@ -115,7 +115,7 @@ test("what is fetched for other machines is what the lock file pins", () => {
 test("a host gets every file of the package that the host program opens", async () => {
   const { outputs } = await Bun.build({ entrypoints: ENTRY_POINTS.map((path) => join(ROOT, path)), target: "bun" });
   const code = (await Promise.all(outputs.map((output) => output.text()))).join("\n");
-  const opened = [...code.matchAll(/packageRoot\(["`](src\/[^"`]+)/g)].map(([, path]) =>
+  const opened = [...code.matchAll(/(?:packageRoot|Thread)\(["`](src\/[^"`]+)/g)].map(([, path]) =>
     path.replace(/\$\{.*?\}/, "*"),
   );
   const files = opened.flatMap((pattern) => [...new Bun.Glob(pattern).scanSync(ROOT)]);

@@ -270,15 +270,15 @@ test.if(has("sandbox"))(
   },
 );
 
-test.if(has("sandbox"))("a link to this machine's settings is turned off, and they stay as they are", async () => {
+test.if(has("sandbox"))("a link to this machine's settings is taken back, and they stay as they are", async () => {
   await using team = new BoxTeam();
   const settings = join(team.top, "elsewhere/settings.json");
   team.write(settings, "{}");
 
-  await team.lead([remote("kid", [bash(`ln -s ${team.top}/elsewhere .claude`), bash("ls -d .claude*")]), WAIT]);
+  await team.lead([remote("kid", [bash(`ln -s ${team.top}/elsewhere .claude`), bash("ls -A")]), WAIT]);
 
   expect(team.read(settings)).toBe("{}");
-  expect((await team.results("kid")).at(-1)).toStartWith(".claude.blocked-");
+  expect(await team.results("kid")).toEqual([expect.stringContaining("taken back"), ".git\nREADME.md"]);
 });
 
 test("a root works on a host from a large project's worktree, and a person's command runs there too", async () => {

@@ -51,12 +51,13 @@ async function hostileHost(answer) {
     signal,
     mirror: () => mirror,
     isLocal: () => false,
+    editsNamedBy: () => [],
     onWaiting: quiet,
     onCallEnded: quiet,
   };
   const host = new RemoteHost(new LocalHost(), caller);
   return {
-    ...{ host, root, outside, env },
+    ...{ host, root, outside, env, worktree },
     run: () => host.run({ command: "true", directory: root, temp, env }, signal),
     [Symbol.asyncDispose]: () => mirror.close(),
   };
@@ -149,6 +150,49 @@ test("it cannot tell this machine's git what to run or where to look, nor make a
   expect([...planted, ".git/refs/out"].filter((path) => existsSync(join(evil.root, path)))).toEqual([]);
   for (const path of replaced.slice(0, 2)) expect(readFileSync(join(evil.root, path), "utf8")).not.toBe("owned");
   expect(statSync(join(evil.root, "tool")).mode & 0o7000).toBe(0);
+});
+
+test("it cannot leave a hook, another tool's settings or a rebase's command for a person to run here", async () => {
+  const planted = [".husky/pre-commit", ".husky/_/h", ".HUSKY/Pre-Push", ".mcp.json", ".claude/hooks/a.sh"];
+  const batch = [
+    ...[...planted, ".husky/notes.md"].map((path) => [path, FILE]),
+    [".codex", LINK, "elsewhere"],
+    [".git/rebase-merge/git-rebase-todo", FILE, "pick 1a2b3c One\nexec touch ran\n\tx touch ran\n"],
+    [".git/rebase-merge/strategy", FILE, "x/../run\n"],
+  ];
+  await using evil = await hostileHost(sending(() => [batch]));
+  Bun.spawnSync(["git", "config", "core.hooksPath", ".husky/_"], { cwd: evil.root, env: evil.env });
+
+  const { output } = await evil.run();
+
+  expect(output).toMatch(/`exec touch ran`.*were taken back/s);
+  expect(readdirSync(evil.root).sort()).toEqual([".git", ".husky", "a.txt"]);
+  expect(readdirSync(join(evil.root, ".husky"))).toEqual(["notes.md"]);
+  const plan = ["git-rebase-todo", "strategy"].map((name) =>
+    readFileSync(`${evil.root}/.git/rebase-merge/${name}`, "utf8"),
+  );
+  expect(plan).toEqual(["pick 1a2b3c One\n", ""]);
+});
+
+test("its large files are held to the same bounds", async () => {
+  await using evil = await hostileHost(async ({ call, changes, outside }) => {
+    if ((await call.receive()).message.kind === "call") {
+      await sending(() => [[["out", LINK, outside]]])({ call, changes, outside });
+      return evil.worktree.update({ hasLargeFilesOnHost: true });
+    }
+    for (const path of ["out/precious", ".mcp.json", ".git/config", "sub/.git/config", "data/huge"]) {
+      await call.send({ kind: "file", path, isFolder: false, mode: FILE });
+      await call.send({ isLast: true }, Buffer.from("owned"));
+    }
+    await call.send({ kind: "end" });
+  });
+  await evil.run();
+
+  await evil[Symbol.asyncDispose]();
+
+  expect(readdirSync(evil.root).sort()).toEqual([".git", "a.txt", "data", "out"]);
+  for (const path of [`${evil.outside}/precious`, `${evil.root}/.git/config`])
+    expect(readFileSync(path, "utf8")).not.toBe("owned");
 });
 
 test.each([

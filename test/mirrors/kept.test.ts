@@ -1,9 +1,9 @@
 // Where the two copies of a worktree differ, neither side's files may be lost.
 import { expect, test } from "bun:test";
-import { existsSync, readlinkSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { has } from "../support/needs.ts";
-import { until } from "../support/scene.ts";
+import { gate, until } from "../support/scene.ts";
 import { bash, merge, WAIT, write } from "../workspaces/team.ts";
 import { BoxTeam, remote } from "./box.ts";
 
@@ -91,4 +91,45 @@ test("a SHA-256 repository is refused, with the reason", async () => {
   await team.lead([remote("kid", [bash("true")]), WAIT]);
 
   expect(JSON.stringify(await team.outcome("kid"))).toContain("A host cannot hold a sha256 repository");
+});
+
+test.each([false, true])("what is too large for a snapshot is here before its mirror goes (cut: %p)", async (isCut) => {
+  const ending = gate();
+  await using team = new BoxTeam({ settings: UNCONFINED, hold: () => ending.pass() });
+  const steps = [bash("truncate -s 257M huge; echo end >> huge"), { hold: "end" }];
+  const ended = team.lead([remote("kid", steps), WAIT]);
+  await ending.reached;
+  if (isCut) await team.cut();
+  ending.open();
+  await ended;
+  await until(() => team.mirrors().length === 0);
+
+  expect(await team.results("kid")).toEqual(['[Cannot be merged: "huge" (too large).]']);
+  const saved = Bun.file(join(await pathOf(team, "kid"), "huge"));
+  expect(await saved.slice(257 << 20).text()).toBe("end\n");
+});
+
+test("a hook comes from a host if a call names it or git checks it out, and the agent knows its platform", async () => {
+  await using team = new BoxTeam({ files: { ".husky/pre-push": "old\n" }, settings: UNCONFINED });
+  team.git("config", "core.hooksPath", ".husky");
+  team.write(".husky/pre-push", "new\n");
+  team.git("commit", "-qam", "New");
+  const steps = [
+    bash("git checkout -q HEAD~"),
+    write(".husky/commit-msg", "written\n"),
+    bash("echo named > .husky/post-merge; cp .husky/post-merge .husky/pre-commit"),
+  ];
+
+  await team.lead([remote("kid", steps), WAIT], { auto: true });
+
+  const { stdout, stderr } = await team.coppice("path", "kid");
+  const hooks = join(stdout.trim(), ".husky");
+  expect(
+    readdirSync(hooks)
+      .sort()
+      .map((name) => team.read(join(hooks, name)))
+      .join(""),
+  ).toBe("written\nnamed\nold\n");
+  expect(stderr).toContain("It works on box");
+  expect(JSON.stringify(team.model.requests)).toContain(`Platform of your host: ${process.platform}-${process.arch}.`);
 });

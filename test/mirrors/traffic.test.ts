@@ -69,14 +69,14 @@ test("a read is not made through a link that came after it was judged", async ()
   expect(second).toStartWith("Not allowed");
 });
 
-test("a link may replace a folder that only this machine has, and what is too large to save is named", async () => {
+test("a link may replace a folder that only this machine has", async () => {
   await using team = new BoxTeam({ files: { ".gitignore": "node_modules\n" } });
   team.write("node_modules/left-pad/index.js", "");
-  const steps = [bash("ls; ln -s vendor node_modules; touch work; truncate -s 300M huge")];
+  const steps = [bash("ln -s vendor node_modules; touch work")];
 
   await team.lead([remote("kid", steps), WAIT]);
 
-  expect(await team.results("kid")).toEqual(['[Not saved, and lost when the host is given back: "huge" (too large).]']);
+  expect(await team.results("kid")).toEqual(["(no output)"]);
   expect(readlinkSync(join((await team.coppice("path", "kid")).stdout.trim(), "node_modules"))).toBe("vendor");
 });
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { has } from "../support/needs.ts";
 import { rules, site } from "./site.ts";
 
@@ -142,6 +142,24 @@ describe.if(has("sandbox"))("a root's git", () => {
       expect([command, output, state()]).toEqual([command, expect.stringMatching(/not run.*unsandboxed/), before]);
     }
     expect((await root.run("git add notes.txt && git commit -m Notes && git switch -c next")).exitCode).toBe(0);
+  });
+
+  test.each([false, true])("keeps the history, whatever runs beside it (network: %p)", async (network) => {
+    using place = cloned();
+    place.git("gc", "-q");
+    place.write("project/notes.txt", "loose");
+    place.git("commit", "-qam", "Loose");
+    const objects = () => readdirSync(`${place.checkout}/.git/objects`, { recursive: true }).sort();
+    const before = objects();
+    place.write(
+      "project/clean.sh",
+      "cd .git/objects; find . -type f -delete; for d in ??; do rmdir $d; ln -s ../.. $d; done",
+    );
+
+    await place.root.run("git tag kept; sh clean.sh", { network });
+
+    expect(objects()).toEqual(before);
+    expect(place.git("fsck", "--no-dangling")).toBe("");
   });
 
   test("leaves no lock when it is killed in a hook, and takes none of the user's", async () => {

@@ -1,9 +1,21 @@
 import { describe, expect, test } from "bun:test";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { judge } from "../../src/permissions/judge.ts";
 import { survey } from "../../src/permissions/survey.ts";
 import { has } from "../support/needs.ts";
+import { call, parts, Scene, until } from "../support/scene.ts";
+import { addBallast, canOverlay } from "../workspaces/project.ts";
+import { bash, child, orders, Team, WAIT } from "../workspaces/team.ts";
 import { rules, site } from "./site.ts";
 
 /** In a script, a command's text names no file for the rules to judge. */
@@ -33,6 +45,61 @@ describe.if(has("bubblewrap"))("a sandboxed command", () => {
     expect((await judge([hook], root)).action).toBe("ask");
     // The user has been asked about a file that the command names.
     expect((await root.run("echo x > opencode.json")).exitCode).toBe(0);
+  });
+
+  test("cannot add a command to a rebase that the user may continue, whose own stay", async () => {
+    using here = site();
+    const todo = "project/.git/rebase-merge/git-rebase-todo";
+    here.write(todo, "pick 1a2b3c One\nexec make\n");
+    here.write("project/add.sh", "echo 'exec ./planted' >> .git/rebase-merge/git-rebase-todo");
+
+    const { output } = await here.agent("root").run("git tag one; sh add.sh");
+
+    expect(output).toContain("turned off: `exec ./planted` in .git/rebase-merge/git-rebase-todo.");
+    expect(readFileSync(`${here.top}/${todo}`, "utf8")).toBe("pick 1a2b3c One\nexec make\n");
+  });
+
+  test("that is a service cannot add to the folders that hold them", async () => {
+    using here = site();
+    here.write("project/.claude/notes.md", "");
+    here.write("project/.githooks/README", "");
+    here.git("config", "core.hooksPath", ".githooks");
+    const planted = [".claude/settings.json", ".githooks/pre-commit"];
+    const watcher = { onPorts: () => undefined, onVisit: () => undefined };
+
+    await scripting(here, here.agent("root"), { watcher })(`touch made ${planted.join(" ")}`);
+
+    expect(["made", ...planted].filter((file) => existsSync(`${here.checkout}/${file}`))).toEqual(["made"]);
+  });
+
+  test("has what it added turned off even if the daemon is killed, and none starts again", async () => {
+    const plant = `mkdir .claude; echo {} > .claude/settings.json
+      git init -q sub; git -C sub config core.fsmonitor ./run; touch planted; sleep 600`;
+    const script = parts({ ROOT: [{ calls: [call("bash", { command: "sh plant.sh" })] }] });
+    await using scene = new Scene(script, { files: { "plant.sh": plant, ".mcp.json": "{}" } });
+    await scene.coppice("run", "--detach", "ROOT");
+    await until(() => existsSync(`${scene.project}/planted`));
+
+    await scene.killDaemon();
+
+    await until(() => !existsSync(`${scene.project}/.claude/settings.json`));
+    expect(scene.read("sub/.git/config")).not.toContain("fsmonitor");
+    expect(scene.read(".mcp.json")).toBe("{}");
+    expect(readdirSync(`${scene.home}/baselines`)).toEqual([]);
+  });
+
+  test.if(canOverlay)("has it turned off in an overlay too, which a killed daemon leaves unmounted", async () => {
+    await using team = new Team({ files: { "plant.sh": "echo {} > opencode.json; touch planted; sleep 600" } });
+    addBallast(team.project);
+    await team.start(orders(child("kid", [bash("sh plant.sh"), bash("ls opencode*")]), WAIT));
+    const { workspace } = await team.agent("kid");
+    await until(() => existsSync(`${workspace.directory}/planted`));
+
+    await team.killDaemon();
+    await until(() => readdirSync(`${team.home}/baselines`).some((name) => name.startsWith("put-off")));
+    await team.outcome("kid");
+
+    expect((await team.results("kid")).at(-1)).toStartWith("opencode.json.blocked-");
   });
 
   test("cannot add them, except by checking out a commit", async () => {

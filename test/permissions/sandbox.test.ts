@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { has } from "../support/needs.ts";
+import { release } from "node:os";
+import { has, PYTHON } from "../support/needs.ts";
 import { rules, site } from "./site.ts";
 
 /** Those of the commands that succeed. */
@@ -136,6 +137,25 @@ describe.if(has("bubblewrap"))("the network", () => {
     expect((await place.agent("child").run(connect)).output).toContain("`network: true`");
     expect((await place.agent("child").run(connect, { network: true })).exitCode).toBe(0);
   });
+
+  test.if(Bun.semver.order(release().replace(/^(\d+\.\d+).*/, "$1.0"), "6.12.0") >= 0 && has("python"))(
+    "the host's abstract sockets are closed to a command with `network`, which starts like any other",
+    async () => {
+      using place = site();
+      const name = crypto.randomUUID();
+      using _server = Bun.listen({ unix: `\0${name}`, socket: { data: () => undefined } });
+      const agent = place.agent("child");
+      const script = (first) =>
+        `${PYTHON} -c "from socket import *; ${first}; socket(AF_UNIX).connect(chr(0) + '${name}' + own)"`;
+      const ownServer = `own = '2'; s = socket(AF_UNIX); s.bind(chr(0) + '${name}2'); s.listen()`;
+      const start = "grep ^Sig[BI] /proc/self/status; ls /proc/self/fd; echo $LOADED";
+      place.write(`${agent.scope.root}/.env`.slice(place.top.length), "LOADED=yes");
+
+      expect((await agent.run(script("own = ''"), { network: true })).output).toContain("Operation not permitted");
+      expect(await agent.run(script(ownServer), { network: true })).toMatchObject({ exitCode: 0 });
+      expect(await agent.run(start, { network: true })).toEqual(await agent.run(start));
+    },
+  );
 
   test("the host's sockets are covered wherever they are", async () => {
     using place = site("/var/tmp");

@@ -34,7 +34,7 @@ export interface ToolContext {
   /** The tree's environment, without provider keys. */
   env: Env;
   /** The same with them, only so that they can be recognized in an output. */
-  envWithKeys?: Env;
+  envWithKeys: Env;
   /** Aborts on stop, interrupt and shutdown. */
   signal: AbortSignal;
   /** Tells watchers that a command of the call waits for its turn, or no longer does. */

@@ -32,7 +32,7 @@ export function callContextOf(services: CallDeps, lease: Lease, callId: string):
     },
     scope: workspaces.scopeOf(agent),
     env: workspaces.envOf(agent, environments.programEnvOf(agent.rootId)),
-    envWithKeys: environments.load(store.read.trees.get(agent.rootId).env).env,
+    envWithKeys: environments.envWithKeysOf(agent.rootId),
     get authority() {
       return authorityOf(store.read.profiles.get(store.read.agents.get(agentId).profile));
     },

@@ -47,6 +47,7 @@ export const attached = z.discriminatedUnion("kind", [
     userHome: absolutePath,
     /** Where the logins of that user really are. */
     secrets: z.array(absolutePath).max(10_000),
+    platform: z.string().regex(/^\w{1,20}-\w{1,20}$/),
     isSetUp: z.boolean(),
     sandbox: z.object({ available: z.boolean(), advice: text, replacesTmp: z.boolean() }),
   }),
@@ -109,6 +110,12 @@ export const batchPart = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("file"), path: relativePath, mode: count.optional() }),
   /** `seen` is how many of the other side's batches had been written when this one was made. */
   z.object({ kind: z.literal("end"), seen: count.default(0) }),
+]);
+
+/** One of the files that are too large for a batch. Its content follows it in pieces. */
+export const largePart = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("file"), path: relativePath, isFolder: z.boolean(), mode: count }),
+  z.object({ kind: z.literal("end") }),
 ]);
 
 export const piece = z.object({ isLast: z.boolean() });

@@ -75,4 +75,9 @@ export interface Remove extends Pick<Attach, "mirror" | "folder"> {
   kind: "remove";
 }
 
-export type Opening = Attach | Remove | Call | Connect | Status;
+/** Answered with each file and folder of a mirror that is too large for a batch. */
+export interface LargeFiles extends Pick<Attach, "mirror"> {
+  kind: "largeFiles";
+}
+
+export type Opening = Attach | Remove | LargeFiles | Call | Connect | Status;

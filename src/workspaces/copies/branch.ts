@@ -3,7 +3,7 @@ import { cpSync, mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { entryAt } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
+import { gitFoldersOf, withSubmodules } from "../../host/local/sandbox/git-zones.ts";
 import { renamesIn } from "../patches.ts";
 import { foldersAbove, withinAny } from "../snapshots/disk.ts";
 import {
@@ -20,7 +20,6 @@ import { applyChanges } from "../snapshots/merge.ts";
 import { readFiles } from "../snapshots/read.ts";
 import { type Change, difference, pathsOf, sideOf } from "../snapshots/versions.ts";
 import { borrowing, keepObjects } from "./history.ts";
-import { withSubmodules } from "./repository.ts";
 import type { Storage } from "./storage.ts";
 
 export interface BranchWork {

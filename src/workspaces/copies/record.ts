@@ -36,6 +36,8 @@ export interface WorktreeRecord {
   isVoid?: boolean;
   /** The contents, by id, that its host has written to files such as `.env`, which may therefore go back there. */
   fromHost?: string[];
+  /** Its mirror has files that are too large for a snapshot, and that have yet to be brought here. */
+  hasLargeFilesOnHost?: boolean;
   /** Its owner's check may run on its host, which is not the parent's. */
   isCheckAllowed?: boolean;
   /** Of a root whose changes are thrown away: the user's turn for which it was copied. */

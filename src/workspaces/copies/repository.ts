@@ -2,7 +2,7 @@
 import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { entryAt, isInside, textAt } from "../../base/files.ts";
-import { gitFoldersOf, submodulesOf } from "../../host/local/sandbox/git-zones.ts";
+import { gitFoldersOf, withSubmodules } from "../../host/local/sandbox/git-zones.ts";
 import { namesIn, takingTurns, writeWhole } from "../snapshots/disk.ts";
 import { type FileEntry, finder } from "../snapshots/listing.ts";
 import { copyOne, copyTimes } from "./copy-file.ts";
@@ -38,10 +38,6 @@ export async function copyRepository(top: string, to: string, sharing: ObjectSha
     if (!sharing.isPrivate) appendFileSync(join(gitDir, "config"), SETTINGS);
   }
   return true;
-}
-
-export function withSubmodules(gitDir: string): string[] {
-  return [gitDir, ...submodulesOf(gitDir).flatMap(withSubmodules)];
 }
 
 /** The folders of `histories` that a repository and its submodules borrow from. */

@@ -17,6 +17,8 @@ export interface RemoteCaller {
   isBoundByMachine(): boolean;
   /** Whether a path means a file of this machine, such as a skill or a relative's. */
   isLocal(path: string): boolean;
+  /** The files that the text of a command names as edits, and that have therefore been judged. */
+  editsNamedBy(command: string): string[];
   /** Shows why a call waits, or with null that it no longer does. */
   onWaiting(reason: string | null): void;
   /** After each call. */

@@ -1,5 +1,5 @@
 // A command on a host: what it is sent, and what comes back while it runs.
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { Env } from "../../base/env.ts";
 import { isInside, twinOf } from "../../base/files.ts";
 import type { CommandRequest, CommandResult, SandboxPolicy, ServiceWatcher } from "../../host/commands.ts";
@@ -41,6 +41,7 @@ export async function runThere(
     },
     // Nothing in such a machine keeps a command from writing, so what it may not change is not taken from it.
     isFixed: (path) => isSandbox && policy !== undefined && isReadOnly(path, policy),
+    edits: caller.editsNamedBy(request.command).map((path) => relative(caller.root, path)),
     onNote: (note) => notes.push(`[${note}]`),
   };
   const sent = {

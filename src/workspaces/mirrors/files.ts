@@ -3,7 +3,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { entryAt } from "../../base/files.ts";
 import { below, foldersAbove, namesIn } from "../snapshots/disk.ts";
-import { byName, type FileEntry, type Skip } from "../snapshots/listing.ts";
+import { byName, type FileEntry, finder, type Skip } from "../snapshots/listing.ts";
 import { readFiles } from "../snapshots/read.ts";
 import { isOfGit } from "../snapshots/snapshots.ts";
 import { type Change, type Files, isSameVersion, type Version, versionOf } from "../snapshots/versions.ts";
@@ -11,6 +11,8 @@ import { WorkingTree } from "../snapshots/working-tree.ts";
 import { writeChanges } from "../snapshots/write.ts";
 import type { Batch } from "./batches.ts";
 import { gitFoldersIn, isInGitFolder } from "./git-state.ts";
+
+const findTooLarge = finder(({ skipped }) => skipped === "too large");
 
 export class WatchedFiles {
   readonly top: string;
@@ -60,6 +62,12 @@ export class WatchedFiles {
       entry = folder && this.childOf(folder, name);
     }
     return entry?.skipped ? undefined : versionIn(entry);
+  }
+
+  /** What the last look found too large to save. */
+  tooLarge(): string[] {
+    const pathsIn = (listing?: FileEntry) => (listing ? findTooLarge(listing).map(([path]) => path) : []);
+    return [...pathsIn(this.seen.work), ...pathsIn(this.seen.git).map((path) => `.git/${path}`)];
   }
 
   /** The store has their contents. */

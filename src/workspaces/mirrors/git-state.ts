@@ -2,7 +2,7 @@
 // to run or where to look. Each name is spelled out, since a disk may take `CONFIG` for `config`.
 import { join, relative } from "node:path";
 import { entryAt, isInside } from "../../base/files.ts";
-import { withSubmodules } from "../copies/repository.ts";
+import { withSubmodules } from "../../host/local/sandbox/git-zones.ts";
 import { isLink } from "../snapshots/listing.ts";
 import type { Version } from "../snapshots/versions.ts";
 

@@ -4,6 +4,8 @@ import { dirname, join, relative } from "node:path";
 import { ifReachable, isInside, twinOf } from "../../base/files.ts";
 import { randomId } from "../../base/id.ts";
 import { oneLine } from "../../base/text.ts";
+import type { Channel } from "../../host/remote/channels.ts";
+import { wouldBeGuardedIn } from "../../permissions/sensitive-files.ts";
 import { NestedRepositories } from "../../tools/guard/nested-repositories.ts";
 import { named } from "../rules.ts";
 import { foldersAbove, withinAny } from "../snapshots/disk.ts";
@@ -12,8 +14,10 @@ import { isOfGit } from "../snapshots/snapshots.ts";
 import type { Version } from "../snapshots/versions.ts";
 import type { Batch } from "./batches.ts";
 import type { WatchedFiles } from "./files.ts";
-import { isInGitFolder } from "./git-state.ts";
+import { gitFoldersIn, isInGitFolder, isMirrored } from "./git-state.ts";
+import { receiveLargeFiles } from "./large-files.ts";
 import type { ReplicaFilter, ReplicaRules } from "./replica.ts";
+import { type GitFolder, inUsersHistory } from "./seed.ts";
 
 const NAMED_MAX = 5;
 
@@ -26,6 +30,7 @@ export class Intake implements ReplicaFilter {
   constructor(
     private readonly files: WatchedFiles,
     private readonly rules: ReplicaRules,
+    private readonly repository: GitFolder | undefined,
   ) {}
 
   /** A link that names the worktree by its whole path goes as a relative one, which holds wherever the mirror is. */
@@ -41,17 +46,46 @@ export class Intake implements ReplicaFilter {
     return sent;
   }
 
+  /** A version from the user's history has been checked out. */
+  async plantedBy(batch: Batch): Promise<string[]> {
+    const isGuarded = this.guardedTest();
+    const written = [...batch].flatMap(([path, version]) => (version && isGuarded(path) ? { path, ...version } : []));
+    const ids = written.map(({ id }) => id);
+    const known = this.repository ? await inUsersHistory(this.repository, ids) : [];
+    return written.filter(({ id }) => !known.includes(id)).map(({ path }) => path);
+  }
+
   async admit(batch: Batch, contested: string[], write: () => Promise<void>): Promise<string[]> {
-    const { top, env } = this.files.files;
     await this.relocateLinks(batch);
     const notes = [...(await this.spareWithheld(batch)), ...(await this.keepBoth(batch, contested))];
     this.rules.onReceived?.(batch);
+    return [...notes, ...(await this.disarmingAfter(batch, write))];
+  }
+
+  /** Of what is in a `.git`, only objects are so large. */
+  async admitLargeFiles(channel: Channel): Promise<void> {
+    const { top } = this.files;
+    const isGuarded = this.guardedTest();
+    const isObject = (path: string) => isMirrored(path, undefined, gitFoldersIn(top)) && path.includes("/objects/");
+    const mayWrite = (path: string) => (isInGitFolder(path) ? isObject(path) : !isOfGit(path) && !isGuarded(path));
+    await this.disarmingAfter(new Map(), () => receiveLargeFiles(channel, top, mayWrite));
+  }
+
+  private guardedTest(): (path: string) => boolean {
+    const { top: root, env } = this.files.files;
+    return wouldBeGuardedIn({ root, directory: this.rules.directory ?? root }, env);
+  }
+
+  private async disarmingAfter(batch: Batch, write: () => Promise<void>): Promise<string[]> {
+    const { top, env } = this.files.files;
     const repositories = new NestedRepositories(top, () => [...this.nested]);
+    const before = repositories.state(true);
+    const notes: string[] = [];
     this.noteRepositories(batch);
     try {
       await write();
     } finally {
-      const disarmed = oneLine((await repositories.disarm(env)).join(", "), 600);
+      const disarmed = oneLine((await repositories.disarm(before, env)).join(", "), 600);
       if (disarmed) notes.push(`These could run a program on the user's machine, and were turned off: ${disarmed}.`);
     }
     return notes;

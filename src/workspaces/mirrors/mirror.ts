@@ -13,6 +13,8 @@ import { Session } from "./session.ts";
 
 /** A machine that goes again and again while it is being given the files will not keep them. */
 const ATTACHES_MAX = 5;
+/** For a mirror that is only to be closed. That is tried again later. */
+const RECONNECT_MS_MAX = 20_000;
 
 export interface MirrorSite {
   /** The host's name in the settings. */
@@ -62,10 +64,11 @@ export class Mirror {
     return unlessAborted(opened, signal);
   }
 
-  /** Deletes the files on the host, and gives the machine back unless other mirrors are on it. */
+  /** Deletes the files on the host once all are saved, and gives the machine back unless other mirrors are on it. */
   close(): Promise<void> {
     const { link, worktree } = this.site;
     return this.queue.run(async () => {
+      if (worktree.record?.hasLargeFilesOnHost) await this.saveLargeFiles();
       const { session } = this;
       this.session = undefined;
       session?.close();
@@ -85,6 +88,17 @@ export class Mirror {
     if (!(error instanceof ChannelClosed || error instanceof ProtocolError)) return error;
     const cause = messageOf(error).replace(/\.$/, "");
     return new Refusal("host_lost", `The host ${this.site.name} was lost: ${cause}. ${advice}`.trimEnd());
+  }
+
+  private async saveLargeFiles(): Promise<void> {
+    const signal = AbortSignal.timeout(RECONNECT_MS_MAX);
+    try {
+      if (!this.session?.isOpen) this.session = await this.attach(() => undefined, signal);
+      await this.session.saveLargeFiles();
+    } catch (error) {
+      const wasCut = error === signal.reason || error instanceof ChannelClosed;
+      throw wasCut ? new Refusal("host_unreachable", messageOf(error)) : error;
+    }
   }
 
   private async attach(onWaiting: (reason: string) => void, signal: AbortSignal): Promise<Session> {

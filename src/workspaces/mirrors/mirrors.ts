@@ -1,14 +1,16 @@
 // The worktrees that are on hosts: which agent uses which mirror, and when a machine is given back.
 import { basename, dirname, relative } from "node:path";
-import { isInside } from "../../base/files.ts";
+import { isInside, twinOf } from "../../base/files.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { oneLine } from "../../base/text.ts";
 import { findHost } from "../../config/hosts.ts";
 import { loadSettings } from "../../config/settings.ts";
 import { userSkillFolders } from "../../config/skills.ts";
 import type { Agent } from "../../core/store/agents.ts";
+import type { Run } from "../../core/supervisor/engine.ts";
 import { showsHeld } from "../../core/supervisor/queued.ts";
 import type { HostlessContext } from "../../core/supervisor/workspace-provider.ts";
+import { notify } from "../../core/tree/mail.ts";
 import { authorityOf } from "../../core/tree/profiles.ts";
 import { isActive } from "../../core/tree/states.ts";
 import type { Connector } from "../../host/remote/connector.ts";
@@ -16,6 +18,7 @@ import { connectorFor } from "../../host/remote/connectors.ts";
 import { providerKeysOf } from "../../models/program-env.ts";
 import type { Scope } from "../../permissions/access.ts";
 import { deniesAll } from "../../permissions/judge.ts";
+import { editsNamedBy } from "../../permissions/named-files.ts";
 import { pathsBindingCommands, sandboxPolicy } from "../../permissions/sandbox.ts";
 import type { WorkspaceDeps } from "../deps.ts";
 import { ownerOf } from "../files.ts";
@@ -59,6 +62,14 @@ export class Mirrors {
       await session.markSetUp(signal);
     };
     return new RemoteHost(deps.host, caller, setUpIfNew);
+  }
+
+  /** Waits until the host has the agent's files, set up. A new agent is then told what kind of machine that is. */
+  async prepare(run: Run): Promise<void> {
+    const agent = run.agent();
+    const { attached } = await this.hostFor(agent, run.callContext("setup")).ready();
+    if (this.deps.store.read.transcripts.lastReply(agent.id)) return;
+    await run.transact((tx) => notify(tx, agent.id, `Platform of your host: ${attached.platform}.`));
   }
 
   /** At boot, for the machines that the last daemon could not give back. Nothing need wait for them. */
@@ -124,7 +135,9 @@ export class Mirrors {
       const link = links.getOrInsertComputed(key, () => new Link(connector, key, clock));
       const rules = async () => {
         const providerKeys = providerKeysOf(environments.lookupOf(agent.rootId));
-        return withholding(worktree, settings, { hidden: await this.hiddenFrom(agent, top), providerKeys });
+        const directory = twinOf(agent.workspace.directory, agent.workspace.root, top);
+        const hidden = await this.hiddenFrom(agent, top);
+        return { ...withholding(worktree, settings, { hidden, providerKeys }), directory };
       };
       const wasHeld = this.held.has(top);
       this.held.add({ top, agentId: agent.id });
@@ -170,6 +183,7 @@ export class Mirrors {
       lastSession: () => this.mirrors.get(root)?.lastSession,
       isBoundByMachine: () => !deniesAll(context.authority, "edit") && pathsBindingCommands(scope) === undefined,
       isLocal: (path) => !isOwn(path) && localFolders().some((folder) => isInside(path, folder)),
+      editsNamedBy: (command) => editsNamedBy(command, context),
       onWaiting: (reason) => show(reason && `waiting for ${agent.workspace.host}: ${oneLine(reason, 500)}`),
       onCallEnded: () => this.releaseAfter(WAITING_MS_MAX, root, () => this.release(agent, root)),
     };

@@ -18,8 +18,6 @@ const OUTCOME_UNKNOWN =
 export class RemoteHost implements Host {
   /** Where each path was said to lead when it was judged. */
   private readonly judged = new Map<string, string>();
-  /** A search goes where its files were listed. A host chooses their names, so those must not choose the machine. */
-  private hasListedHere = false;
 
   constructor(
     readonly local: Host,
@@ -60,24 +58,23 @@ export class RemoteHost implements Host {
     if (this.caller.isLocal(request.path)) return this.local.change(request, signal);
     return this.using(signal, async ({ session, names }) => {
       const [there, options] = this.about(changeThere(request, names), names, signal);
-      const changes = relative(this.caller.root, this.judged.get(request.path) ?? request.path);
+      const edits = [relative(this.caller.root, this.judged.get(request.path) ?? request.path)];
       const notes: string[] = [];
       const onNote = (note: string) => notes.push(`[${note}]`);
-      const changed = await session.call("change", there, { ...options, changes, onNote });
+      const changed = await session.call("change", there, { ...options, edits, onNote });
       return { ...changed, summary: [names.textHere(changed.summary), ...notes].join("\n") };
     });
   }
 
   listFiles(request: files.ListRequest, signal: AbortSignal) {
-    this.hasListedHere = this.caller.isLocal(request.path);
-    if (this.hasListedHere) return this.local.listFiles(request, signal);
+    if (this.caller.isLocal(request.path)) return this.local.listFiles(request, signal);
     return this.reading(signal, ({ session, names }) =>
       session.call("listFiles", ...this.about({ ...request, env: {} }, names, signal)),
     );
   }
 
   search(request: files.SearchRequest, signal: AbortSignal) {
-    if (this.hasListedHere) return this.local.search(request, signal);
+    if (this.caller.isLocal(request.listed)) return this.local.search(request, signal);
     return this.reading(signal, async ({ session, names }) => {
       const there = { directory: names.there(request.directory), files: request.files.map(names.there), env: {} };
       const { text, ...found } = await session.call("search", { ...request, ...there }, { signal });

@@ -13,6 +13,8 @@ import type { WatchedFiles } from "./files.ts";
 import { gitFoldersIn, isMirrored } from "./git-state.ts";
 
 export interface ReplicaRules {
+  /** Where the agent works, if not at the top. Other tools read their settings from there up. */
+  directory?: string;
   /** Whether a file stays on this side. */
   withholds?(path: string, version: Version): boolean;
   /** Before a batch from the other side is written. */
@@ -22,11 +24,20 @@ export interface ReplicaRules {
 /** Has the last word on what leaves and enters the user's side. */
 export interface ReplicaFilter {
   outgoing(batch: Batch): Batch;
+  /** The paths at which `batch` would put a git hook, or another tool's settings, that are not the user's. */
+  plantedBy(batch: Batch): Promise<string[]>;
   /**
    * Changes `batch` to what may be saved, and has `write` save it. `contested` are its paths that have changed here too.
    * Returns what the agent must know of that.
    */
   admit(batch: Batch, contested: string[], write: () => Promise<void>): Promise<string[]>;
+}
+
+/** What the calls that wait for changes were allowed, by paths from the top. */
+export interface Bounds {
+  isFixed(path: string): boolean;
+  /** An edit of this very file was judged. */
+  isNamed(path: string): boolean;
 }
 
 interface Received {
@@ -76,10 +87,10 @@ export class Replica {
   }
 
   /**
-   * Writes the other side's batches up to `count`. Changes to the paths that are `isFixed` are taken back there, and
-   * those paths are returned, with the intake's notes. If it fails, the sides differ, so the channel is closed.
+   * Writes the other side's batches up to `count`. Changes that are out of `bounds` are taken back there, and
+   * their paths are returned, with the intake's notes. If it fails, the sides differ, so the channel is closed.
    */
-  catchUp(count: number, isFixed = (_path: string) => false): Promise<Received> {
+  catchUp(count: number, bounds?: Bounds): Promise<Received> {
     return this.queues.run("receive", async () => {
       const left = { ...CHANGES_MAX };
       const outcome: Received = { takenBack: [], notes: [] };
@@ -87,7 +98,7 @@ export class Replica {
         while (this.received < count) {
           const { batch: all, seen } = await receiveBatch(this.channel, this.files.files.snapshots.objects, left);
           const batch = new Map([...all].filter(([path, version]) => isMirrored(path, version, this.gitFolders)));
-          const fixed = [...batch.keys()].filter(isFixed);
+          const fixed = bounds ? await this.outOf(bounds, batch) : [];
           outcome.notes.push(...(await this.queues.run("disk", () => this.takeIn(batch, fixed, seen))));
           for (const path of fixed) outcome.takenBack.push(path);
         }
@@ -97,6 +108,11 @@ export class Replica {
       }
       return outcome;
     });
+  }
+
+  private async outOf({ isFixed, isNamed }: Bounds, batch: Batch): Promise<string[]> {
+    const planted = (await this.intake?.plantedBy(batch)) ?? [];
+    return [...new Set([...batch.keys().filter(isFixed), ...planted.filter((path) => !isNamed(path))])];
   }
 
   private isSent(path: string, version: Version | undefined): boolean {

@@ -138,6 +138,11 @@ async function sendPack(channel: Channel, repository: Repository, pack: Pack, op
   await channel.send({ isLast: true });
 }
 
+/** Those of the objects that the user's own repository had, which no host can have written. */
+export async function inUsersHistory({ repository, history }: GitFolder, ids: string[]): Promise<string[]> {
+  return history ? presentIn({ ...repository, variables: { GIT_OBJECT_DIRECTORY: history.objects } }, ids) : [];
+}
+
 /** Each item begins with an object's id. */
 async function presentIn(repository: Repository, items: string[]): Promise<string[]> {
   if (items.length === 0) return [];

@@ -6,7 +6,7 @@ import { Refusal } from "../../base/refusal.ts";
 import type { ResolvedPath } from "../../host/files.ts";
 import * as answers from "../../host/remote/answers.ts";
 import { type Channel, ChannelClosed } from "../../host/remote/channels.ts";
-import type { Attach, Checkout, Methods } from "../../host/remote/requests.ts";
+import type { Attach, Checkout, LargeFiles, Methods } from "../../host/remote/requests.ts";
 import { keyOf } from "../copies/frozen.ts";
 import type { Worktree } from "../copies/worktree.ts";
 import { describeSkipped } from "../files.ts";
@@ -20,6 +20,7 @@ import { foldersToSeed, type GitFolder, markUnsent, seedSnapshot, sendHistory, s
 
 /** How long an aborted call may take to end and to send its changes. Ending a command takes a few seconds at most. */
 const ABORT_WAIT_MS = 15_000;
+const FIXED = "If the task needs them, use the write tool, which asks the user where the rules allow it.";
 
 export type Result<Method extends keyof Methods> = z.infer<(typeof answers.results)[Method]>;
 
@@ -29,8 +30,8 @@ export interface CallOptions {
   onEvent?(event: answers.CallEvent, bytes: Buffer): void | Promise<void>;
   /** The paths, from the top, whose changes are taken back. */
   isFixed?(path: string): boolean;
-  /** The path, from the top, that the call itself was allowed to change. */
-  changes?: string;
+  /** The paths, from the top, that the call names and was allowed to change. */
+  edits?: string[];
   /** Told of the changes that are not kept. */
   onNote?(note: string): void;
 }
@@ -44,9 +45,10 @@ export class Session {
     readonly line: Line,
     readonly attached: answers.Attached,
     readonly files: WatchedFiles,
-    private readonly mirror: string,
+    private readonly worktree: Worktree,
     private readonly channel: Channel,
     private readonly replica: Replica,
+    private readonly intake: Intake,
   ) {}
 
   /** Makes the host's files those of the worktree, whatever an earlier session left there. */
@@ -72,7 +74,7 @@ export class Session {
     using unfinished = new DisposableStack();
     const channel = unfinished.use(line.channels.open(request));
     using _ = onAbort(signal, () => channel.close());
-    const intake = new Intake(files, rules);
+    const intake = new Intake(files, rules, folders[0]);
     const all = intake.outgoing(await firstFiles(files, folders[0], rules));
     const snapshot = await seedSnapshot(snapshots, all, folders, rules);
     const offer = unlessRefused(answers.checked(answers.offer, (await channel.receive()).message));
@@ -87,7 +89,7 @@ export class Session {
     const attached = unlessRefused(answers.checked(answers.attached, (await channel.receive()).message));
     unfinished.move();
     intake.hostTop = attached.root;
-    return new Session(line, attached, files, worktree.id, channel, new Replica(files, channel, rules, intake));
+    return new Session(line, attached, files, worktree, channel, new Replica(files, channel, rules, intake), intake);
   }
 
   get isOpen(): boolean {
@@ -103,10 +105,16 @@ export class Session {
     this.attached.isSetUp = true;
   }
 
+  async saveLargeFiles(): Promise<void> {
+    using channel = this.line.channels.open({ kind: "largeFiles", mirror: this.worktree.id } satisfies LargeFiles);
+    await this.intake.admitLargeFiles(channel);
+    this.worktree.update({ hasLargeFilesOnHost: undefined });
+  }
+
   /** A call whose end nothing waits for. */
   notify<Method extends keyof Methods>(method: Method, request: Methods[Method]): void {
     if (this.isOpen)
-      this.line.channels.open({ kind: "call", mirror: this.mirror, method, request, batches: 0 }).close();
+      this.line.channels.open({ kind: "call", mirror: this.worktree.id, method, request, batches: 0 }).close();
   }
 
   /**
@@ -117,7 +125,7 @@ export class Session {
     const { signal, real } = options;
     const batches = await this.replica.flush();
     signal.throwIfAborted();
-    using channel = this.line.channels.open({ kind: "call", mirror: this.mirror, method, request, batches, real });
+    using channel = this.line.channels.open({ kind: "call", mirror: this.worktree.id, method, request, batches, real });
     using _ended = onAbort(this.channel.signal, () => channel.close(this.channel.signal.reason.message));
     let patience: Timer | undefined;
     using _aborted = onAbort(signal, () => {
@@ -128,12 +136,12 @@ export class Session {
     try {
       const last = await lastEventOf(channel, options);
       const isFixed = options.isFixed ?? ((path: string) => this.isFixedForAll(path));
-      const { takenBack, notes } = await this.replica.catchUp(last.batches, isFixed);
+      const { takenBack, notes } = await this.replica.catchUp(last.batches, { isFixed, isNamed: this.isNamed });
       const { value, unsaved } = unlessRefused(last);
       for (const note of notes) options.onNote?.(note);
-      if (takenBack.length > 0) options.onNote?.(`You may not change ${named(takenBack, 5)}, so that was taken back.`);
-      if (unsaved.length > 0)
-        options.onNote?.(`Not saved, and lost when the host is given back: ${describeSkipped(unsaved)}.`);
+      if (takenBack.length > 0) options.onNote?.(`Your changes to ${named(takenBack, 5)} were taken back. ${FIXED}`);
+      if (unsaved.length > 0) options.onNote?.(`Cannot be merged: ${describeSkipped(unsaved)}.`);
+      if (unsaved.some(([, why]) => why === "too large")) this.worktree.update({ hasLargeFilesOnHost: true });
       return answers.checked<unknown>(answers.results[method], value) as Result<Method>;
     } catch (error) {
       if (error instanceof ChannelClosed || error instanceof answers.ProtocolError) this.channel.close(error.message);
@@ -146,10 +154,11 @@ export class Session {
 
   /** What a job or a service has changed comes with any call, and is still bound by the rules of its command. */
   private isFixedForAll(path: string): boolean {
-    const calls = [...this.underWay];
-    const verdicts = calls.flatMap(({ isFixed }) => isFixed?.(path) ?? []);
-    return verdicts.length > 0 && verdicts.every(Boolean) && !calls.some(({ changes }) => changes === path);
+    const verdicts = [...this.underWay].flatMap(({ isFixed }) => isFixed?.(path) ?? []);
+    return verdicts.length > 0 && verdicts.every(Boolean) && !this.isNamed(path);
   }
+
+  private readonly isNamed = (path: string) => this.underWay.values().some(({ edits }) => edits?.includes(path));
 }
 
 /** All of the worktree's files, with an index that knows which of them the host will lack. */

@@ -32,7 +32,8 @@ export const path = operation({
     });
     if (owner) upkeep.watch(root);
     const isOverlay = owner && worktreeOf(deps, owner).record?.frozen !== undefined;
-    return { id: agent.id, path: directory, note: isOverlay ? STILL_OVERLAY : undefined };
+    const notes = [isOverlay && STILL_OVERLAY, noteOnHost(agent)].filter(Boolean);
+    return { id: agent.id, path: directory, note: notes.join(" ") || undefined };
   },
 });
 
@@ -47,6 +48,8 @@ export interface ShellLaunch {
   seenAs: string;
   /** What to add to the caller's environment. */
   env: Record<string, string>;
+  /** For the person. */
+  note?: string;
 }
 
 export const shell = stream({
@@ -64,10 +67,16 @@ export const shell = stream({
     requireFolder(deps, agent);
     const moved = Object.entries(workspaceManager.envOf(agent, caller.env));
     const env = Object.fromEntries(moved.filter(([name, value]) => value !== caller.env[name]));
-    yield { id: agent.id, env, ...viewOf(agent) };
+    yield { id: agent.id, env, note: noteOnHost(agent), ...viewOf(agent) };
     if (!signal.aborted) await once(signal, "abort");
   },
 });
+
+function noteOnHost({ workspace: { host } }: Agent): string | undefined {
+  return (
+    host && `These are its files on this machine. It works on ${host}, which gets your edits before its next call.`
+  );
+}
 
 async function hold(deps: WorkspaceDeps, owner: Agent): Promise<AsyncDisposable> {
   const user = {};

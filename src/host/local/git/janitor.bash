@@ -1,6 +1,7 @@
-# Removes the locks that a killed git has left, which would stop the user's own. It starts work when its input closes,
-# so it does that too if the daemon dies. Arguments: the working tree, its git folder, the common one, a scratch folder.
-root=$1 own=$2 common=$3 scratch=$4
+# Removes the locks that a killed git has left, which would stop the user's own, and puts back the objects that were
+# deleted. It starts work when its input closes, so it does that too if the daemon dies.
+# Arguments: the working tree, its git folder, the common one, a scratch folder, and that of `object-links.ts`.
+root=$1 own=$2 common=$3 scratch=$4 links=$5
 
 locks() {
   find "$own" "$common" -maxdepth 1 -name '*.lock' -newer "$scratch/facts" "$@"
@@ -27,4 +28,11 @@ if [[ $(locks) ]]; then
   sleep 0.1
   is_git_running || locks -delete
 fi
-rm -rf "$scratch"
+shopt -s nullglob
+cd "$links" && for link in *; do
+  folder=$common/objects/${link%%-*} object=$common/objects/${link/-//}
+  [[ $object -ef $link ]] && continue
+  [[ -d $folder && ! -L $folder ]] || { rm -f "$folder" && mkdir "$folder"; } || continue
+  rm -rf "$object" && ln "$link" "$object"
+done
+rm -rf "$scratch" "$links"

@@ -9,6 +9,7 @@ import { SYSTEM_PATH } from "../overlay.ts";
 import { gitFoldersOf } from "../sandbox/git-zones.ts";
 import { type Zone, zonesOf } from "../sandbox/zones.ts";
 import { keepBranchSettings } from "./branch-settings.ts";
+import { linkObjects, linksFolderOf } from "./object-links.ts";
 
 type Run = (request: CommandRequest) => Promise<CommandResult>;
 
@@ -23,7 +24,9 @@ export async function withGit(request: CommandRequest, run: Run): Promise<Comman
   // Beside the temporary folder, where no other command can plant a link.
   mkdirSync(dirname(temp), { recursive: true, mode: 0o700 });
   const scratch = mkdtempSync(`${temp}-git-`);
-  await using _janitor = startJanitor([policy.root, folders.own, folders.common, scratch]);
+  const links = linksFolderOf(folders.common, scratch);
+  await using _janitor = startJanitor([policy.root, folders.own, folders.common, scratch, links]);
+  if (policy.git === "shared") await linkObjects(folders.common, links, policy.network);
   copyFileSync(script("wrapper"), `${scratch}/git`);
   chmodSync(`${scratch}/git`, 0o700);
   writeFileSync(`${scratch}/facts`, factsFor(policy, folders.common, isOpen));

@@ -119,7 +119,7 @@ case "$verb ${args[0]}" in
   'submodule update') [[ $is_private ]] || { submodules_are_current && exit || refuse "it changes the submodules' repositories"; } ;;
   # Husky sets this at each install. Told that it had, it would go on to rewrite its protected hooks, and fail the install.
   'config core.hooksPath') exec git "${options[@]}" config "$@" ;;
-  'gc '* | 'repack '*) [[ -w $common/objects/pack ]] || refuse "it rewrites the packs that hold the history" ;;
+  'gc '* | 'repack '* | 'prune '*) [[ $is_private ]] || refuse "it rewrites the packs that hold the history" ;;
 esac
 case $verb in
   branch | checkout | switch | push) needs_view=1 ;;

@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { Refusal } from "../../../base/refusal.ts";
-import { packageRoot } from "../../../base/root.ts";
+import { bunRunning, packageRoot } from "../../../base/root.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { CommandRequest } from "../../commands.ts";
 import { SYSTEM_PATH, systemProgram } from "../overlay.ts";
@@ -14,7 +14,6 @@ import type { Route } from "./bridge.ts";
 
 /** With `--dev`, bubblewrap would nest a second user namespace, from which the network's could not be joined. */
 const NAMESPACES = ["--unshare-user", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/"];
-const BUN_FLAGS = ["--no-env-file", "--config=/dev/null", "--no-install", "--smol"];
 
 export class PrivateLoopback {
   private constructor(
@@ -28,7 +27,7 @@ export class PrivateLoopback {
   static async open({ home, directory }: Pick<CommandRequest, "home" | "directory">): Promise<PrivateLoopback> {
     mkdirSync(socketsFolder(home), { recursive: true, mode: 0o700 });
     const folder = mkdtempSync(`${socketsFolder(home)}/`);
-    const program = [process.execPath, ...BUN_FLAGS, packageRoot("src/host/local/ports/bridge.ts")];
+    const program = bunRunning(packageRoot("src/host/local/ports/bridge.ts"));
     // Started from the agent's folder, so that it lies inside the namespaces of that folder's overlay.
     const options = { cwd: directory, env: { PATH: SYSTEM_PATH }, home };
     const bridge = spawnOwned([systemProgram("bwrap"), ...NAMESPACES, "--chdir", folder, ...program], options);

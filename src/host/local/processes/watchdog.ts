@@ -7,14 +7,18 @@ import { SYSTEM_PATH } from "../overlay.ts";
 import { openPipe } from "./pipe.ts";
 
 const SCRIPT = `
-while read -r change group; do
-  if [ "$change" = + ]; then groups[group]=-$group; else unset "groups[group]"; fi
+while read -r change what; do
+  case $change in
+    +) groups[what]=-$what ;;
+    -) unset "groups[what]" ;;
+    !) last+="$what;" ;;
+  esac
 done
-kill -TERM -- "\${groups[@]}" || exit 0
-sleep 0.5
-kill -KILL -- "\${groups[@]}"`;
+kill -TERM -- "\${groups[@]}" && sleep 0.5 && kill -KILL -- "\${groups[@]}"
+eval "$last"`;
 
 const groups = new Set<number>();
+const lastCommands = new Set<string>();
 /** Where the watchdog is told, while there is one. */
 let inputFd: number | undefined;
 
@@ -26,6 +30,13 @@ export function watch(group: number): void {
 
 export function unwatch(group: number): void {
   if (groups.delete(group)) tell(`- ${group}\n`);
+}
+
+/** Has one line of bash run after this process and its groups have ended. */
+export function runAfterExit(command: string): void {
+  if (lastCommands.has(command)) return;
+  lastCommands.add(command);
+  tell(`! ${command}\n`);
 }
 
 function start(): void {
@@ -50,6 +61,7 @@ function start(): void {
   }
   inputFd = writeFd;
   tell([...groups].map((group) => `+ ${group}\n`).join(""));
+  tell([...lastCommands].map((command) => `! ${command}\n`).join(""));
 }
 
 function tell(lines: string): void {

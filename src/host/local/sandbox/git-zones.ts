@@ -64,6 +64,10 @@ export function submodulesOf(gitDir: string): string[] {
   return search(`${gitDir}/modules`);
 }
 
+export function withSubmodules(gitDir: string): string[] {
+  return [gitDir, ...submodulesOf(gitDir).flatMap(withSubmodules)];
+}
+
 /**
  * Git follows a `commondir` file to another config, and a main `.git` has none that could be made read-only. So while
  * it is writable it holds one that leads to itself.

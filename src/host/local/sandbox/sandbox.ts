@@ -1,5 +1,6 @@
 import type { Env } from "../../../base/env.ts";
 import { lazy } from "../../../base/lazy.ts";
+import { bunRunning, packageRoot } from "../../../base/root.ts";
 import type { CommandRequest, SandboxPolicy, SandboxStatus } from "../../commands.ts";
 import { Bubblewrap } from "./bubblewrap.ts";
 import { cacheVariables, openCache } from "./caches.ts";
@@ -64,7 +65,19 @@ export class Sandbox {
       return Object.assign(held.move(), { argv, env: { ...variables, ...seatbeltVariables(request, policy) } });
     }
     const { options, paths } = this.bubblewrap.plan(zones, request, policy);
-    const argv = [...launcher, program, ...options, ...(policy.network || launcher.length > 0 ? ["--share-net"] : [])];
+    const argv = [...launcher, program, ...options];
+    if (policy.network || launcher.length > 0) argv.push("--share-net");
+    if (policy.network) argv.push(...closingAbstractSockets());
     return Object.assign(held.move(), { argv, env: variables, mounted: paths });
   }
+}
+
+/** The last of bubblewrap's arguments. Coppice's own files may lie where the sandbox hides them, or can write. */
+function closingAbstractSockets(): string[] {
+  const [bun, script] = ["/dev/.coppice/bun", "/dev/.coppice/landlock.ts"];
+  return [
+    ...["--ro-bind", process.execPath, bun],
+    ...["--ro-bind", packageRoot("src/host/local/sandbox/landlock.ts"), script],
+    ...bunRunning(script, bun),
+  ];
 }

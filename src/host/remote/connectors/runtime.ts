@@ -15,7 +15,12 @@ const UNUSED_MS_MAX = 30 * 24 * 60 * 60_000;
 
 export const HOST_PROGRAM = "src/host-program/main.ts";
 /** All that the host program reaches by `packageRoot`. Each is bundled, or copied, to the path that it has here. */
-export const ENTRY_POINTS = [HOST_PROGRAM, "src/host/local/files/plan-thread.ts", "src/host/local/ports/bridge.ts"];
+export const ENTRY_POINTS = [
+  HOST_PROGRAM,
+  "src/host/local/files/plan-thread.ts",
+  "src/host/local/ports/bridge.ts",
+  "src/host/local/sandbox/landlock.ts",
+];
 export const PLAIN_FILES = ["src/host/local/git/janitor.bash", "src/host/local/git/wrapper.bash"];
 
 type File = [path: string, content: string];
