@@ -113,11 +113,11 @@ export class Mirrors {
     this.timers.delete(top);
   }
 
-  /** Unless a call has come meanwhile. The next mirror then has the settings as they are by then. */
+  /** Unless a call has come meanwhile, or it still needs its machine. The next mirror has the settings of its time. */
   private forget(top: string, mirror: Mirror): void {
-    if (mirror.calls > 0 || mirror.lastSession || this.mirrors.get(top) !== mirror) return;
-    this.mirrors.delete(top);
     const { link } = mirror.site;
+    if (mirror.calls > 0 || link.users.has(mirror) || this.mirrors.get(top) !== mirror) return;
+    this.mirrors.delete(top);
     if (this.mirrors.values().some(({ site }) => site.link === link)) return;
     for (const links of this.links.values()) if (links.get(link.key) === link) links.delete(link.key);
   }
