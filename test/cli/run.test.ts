@@ -127,6 +127,12 @@ test("an edit that plan mode refuses is not blamed on a rule", async () => {
   expect((await scene.coppice("run", "--plan", "ROOT")).stderr).toContain("Not allowed to edit a: plan mode is on");
 });
 
+test("a call that nobody could approve is refused in a sentence", async () => {
+  const install = call("bash", { command: "true", network: true });
+  await using scene = new Scene(parts({ ROOT: [{ calls: [install] }, { text: "Oh." }] }));
+  expect((await scene.coppice("run", "ROOT")).stderr).toContain("Not allowed to run `true`: ");
+});
+
 test("Ctrl-C stops the tree and exits with 130", async () => {
   const held = gate();
   await using scene = new Scene(parts({ ROOT: delegate("CHILD", "done"), CHILD: held.pass }));

@@ -1,6 +1,7 @@
 // The plugin in OpenCode's real TUI.
 import { describe, expect } from "bun:test";
 import { join } from "node:path";
+import { PYTHON } from "../support/needs.ts";
 import { call, gate, parts, until } from "../support/scene.ts";
 import { Terminal, test } from "../tui/terminal.ts";
 import { stage } from "./guest.ts";
@@ -50,7 +51,11 @@ describe.each(["opencode1", "opencode2"] as const)("%s's TUI", (program) => {
       return replies === 0 ? { calls: starts } : busy.pass().then(() => ({ text: "Noted." }));
     };
     const workers = parts({
-      MAKER: [{ calls: [call("write", { path: "made.txt", content: "by a worker\n" })] }, report("PASS")],
+      MAKER: [
+        { calls: [call("write", { path: "made.txt", content: "by a worker\n" })] },
+        { calls: [call("bash", { command: `${PYTHON} -m http.server -b 127.0.0.1 0`, background: "service" })] },
+        report("PASS"),
+      ],
       NOTER: [report("PASS WITH NOTES")],
       SLOW: [
         () => slow.pass().then(() => ({ text: "First step.", calls: [call("glob", { pattern: "*" })] })),
@@ -76,6 +81,7 @@ describe.each(["opencode1", "opencode2"] as const)("%s's TUI", (program) => {
     const listed = await openList(terminal);
     expect(listed).toMatch(/Main[^◆]*◆ A title/);
     expect(listed.match(/[?●✓] (maker|noter|slow|asker)/g)).toEqual(["? asker", "● slow", "✓ maker"]);
+    expect(listed).toMatch(/✓ maker .* http:\/\/127\.0\.0\.1:\d+/);
     terminal.press("C-a");
     await terminal.shows("✓ noter");
     terminal.press("C-a");

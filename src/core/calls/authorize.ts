@@ -42,7 +42,8 @@ export async function authorize(
     // Lists of denials join the two lines, so the first must end as a sentence.
     const sentence = /[.?!]$/.test(reason) ? reason : `${reason}.`;
     const why = answer.reason ?? "The user said no. Do not try it another way.";
-    throw new Refusal("denied", `Not allowed. ${sentence}\n${why}`);
+    // A judgement's reason begins with a verb, and a review's does not.
+    throw new Refusal("denied", `Not allowed${askBecause ? ":" : " to"} ${sentence}\n${why}`);
   }
   // The wait may have been long, and the user may have turned on plan mode or added a rule meanwhile.
   const now = await judge(accesses, context);
