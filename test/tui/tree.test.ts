@@ -58,7 +58,7 @@ test("a card shows its child's real state, and the child's work is reviewed, mer
 
   terminal.press("C-p");
   terminal.send("/undo");
-  await terminal.shows("Undid a turn");
+  await terminal.shows("Undid the merge of");
   expect(scene.read("README.md")).toBe("hello\n");
   terminal.send("/redo");
   await terminal.shows("Put back the changes");

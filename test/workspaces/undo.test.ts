@@ -56,7 +56,7 @@ test("a turn's merges are undone together, spare what the user wrote meanwhile, 
   expect((await team.json("undo")).files).toEqual(["x.txt", "y.txt"]);
   expect([team.has("mine.txt"), await team.unmerged("x"), await team.unmerged("y")]).toEqual([true, 1, 1]);
   await team.json("merge", "y");
-  expect((await team.json("undo")).files).toEqual(["y.txt"]);
+  expect((await team.json("undo")).message).toMatch(/^Undid the merge of \w+ "y" in 1 file: "y.txt"/);
   await team.json("redo");
   await team.json("redo");
   expect([team.read("x.txt"), team.read("y.txt"), await team.unmerged("x")]).toEqual(["x", "y", 0]);
@@ -239,6 +239,20 @@ test("undo names what changed while a command could write anywhere, and --keep l
   expect((await team.coppice("undo", "--keep", "typo.txt")).stderr).toContain('did not change "typo.txt"');
   expect((await team.json("undo", "--keep", "./a.txt")).files).toEqual(["b.txt", "begun"]);
   expect(team.read("a.txt")).toBe("mine\n");
+});
+
+test("a file that a service goes on writing can be kept, and undo names the service", async () => {
+  await using team = new Team({ files });
+  const command = `echo started > log; until test -f go; do sleep 0.02; done; echo served >> log; sleep 600`;
+  await team.lead([write("b.txt", "x"), call("bash", { command, background: "service" })]);
+  team.write("go", "");
+  await until(() => team.read("log").includes("served"));
+
+  expect((await team.coppice("undo")).stderr).toContain("`coppice undo --keep FILE`");
+  expect(await team.json("undo", "--keep", "log")).toEqual({
+    files: ["b.txt"],
+    message: expect.stringContaining("Still running"),
+  });
 });
 
 test("what children write in their folders, or in a directory outside the project, is undone with the turn", async () => {

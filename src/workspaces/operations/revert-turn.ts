@@ -3,8 +3,9 @@ import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { isInside } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { oneLine } from "../../base/text.ts";
+import { firstOf, oneLine } from "../../base/text.ts";
 import type { Context, User } from "../../core/operations/operation.ts";
+import type { Tables } from "../../core/store/tables.ts";
 import { label, quote } from "../../core/tree/envelope.ts";
 import { runningServicesOf } from "../../core/tree/services.ts";
 import { gitFoldersOf } from "../../host/local/sandbox/git-zones.ts";
@@ -80,7 +81,7 @@ export async function revertTurn(context: Context<User, "workspaceManager">, rev
     if (applied.kind === "conflict") throw refusalOf(deps, direction, applied, part.intervals[0]);
   }
   if (changed.length + refs.length === 0) return undefined;
-  const turn = `a turn of ${label(context.read.agents.get(rootId))}`;
+  const turn = describeTurn(context.read, reversal);
   if (files.length + refs.length + keep.length === 0) {
     // After a stash or a switch of branch, going on unasked would take back older work than the user means.
     const state = direction === "undo" ? "gone from" : "in";
@@ -94,6 +95,14 @@ export async function revertTurn(context: Context<User, "workspaceManager">, rev
     ...(await remarksOn(deps, reversal, parts)),
   ];
   return { message: message.filter(Boolean).join(" "), files };
+}
+
+/** A turn that did nothing but merge is known by whose work it took. */
+function describeTurn({ agents }: Tables, { rootId, intervals }: Reversal): string {
+  const onlyMerged = intervals.every(({ paths, taken }) => paths !== null && taken.length > 0);
+  if (!onlyMerged) return `a turn of ${label(agents.get(rootId))}`;
+  const merged = new Set(intervals.flatMap(({ taken }) => taken.map(({ agentId }) => agentId)));
+  return `the merge of ${firstOf([...merged], 5, (id) => label(agents.get(id)))}`;
 }
 
 async function planPart(deps: WorkspaceDeps, reversal: Reversal, project: string, top: string): Promise<Part> {
