@@ -13,8 +13,10 @@ export interface CommandRun {
 
 const HEAD_CHARS = 100;
 const TAIL_CHARS = 40;
+/** A pipe into one of these has their exit code, whatever became of the program before it. */
+const HIDES_EXIT_CODE = /(?<!\|)\|&? ?(head|e?grep|rg|sed|awk|cut|sort|wc)\b/;
 
-/** Keeps the end of a long command, since a `| tail` or `|| true` there decides its exit code. */
+/** Keeps the end of a long command, since a `| head` or `|| true` there decides its exit code. */
 export function commandInOneLine(command: string): string {
   const line = oneLine(command, command.length);
   if (line.length <= HEAD_CHARS + TAIL_CHARS) return line;
@@ -24,7 +26,8 @@ export function commandInOneLine(command: string): string {
 /** The lines that a parent and a person both read. */
 export function describeCommandsRun(runs: CommandRun[], quote: (command: string) => string): string[] {
   return runs.map(({ command, exitCode, filesChangedAfter }) => {
-    const ending = exitCode === null ? "killed" : `exit ${exitCode}`;
+    const doubt = exitCode === 0 && HIDES_EXIT_CODE.test(command) ? " (its pipe would hide a failure)" : "";
+    const ending = exitCode === null ? "killed" : `exit ${exitCode}${doubt}`;
     const after = filesChangedAfter ? ", files changed after it" : ", no file changed after it";
     return `Ran ${quote(command)}: ${ending}${filesChangedAfter === undefined ? "" : after}`;
   });

@@ -30,16 +30,18 @@ test("a program that fails into a filter counts as failed, in the facts and in a
   await using team = new Team();
   const codes = {
     "sh -c 'exit 3' 2>&1 | tail -5": 3,
-    "cd . && sh -c 'echo ok; exit 4' | grep ok | head -1 # short": 4,
-    "yes | head -1": 0,
-    "sh -c 'echo ok; exit 4' | grep -q ok": 0,
-    "grep absent README.md | head": 0,
+    "cd . && sh -c 'exit 4' | tee log | tail -1 # short": 4,
+    "sh -c 'echo ok; exit 4' | head -1": 0,
+    "sh -c 'echo ok; exit 4' | grep ok | tail": 0,
+    "grep absent README.md | tail": 0,
   };
   await team.lead([child("w", Object.keys(codes).map(bash), { check: "sh -c 'exit 1' | tee log" })]);
 
   const { facts } = await team.outcome("w");
   expect(Object.fromEntries(facts.lastCommands.map(({ command, exitCode }) => [command, exitCode]))).toEqual(codes);
   expect(facts.check.passed).toBe(false);
+  expect((await team.results("w"))[0]).toContain("The first program of the pipe failed.");
+  expect(team.model.requests.at(-1).prompts.join()).toContain('| head -1": exit 0 (its pipe would hide a failure)');
 });
 
 test("without a worktree, the facts list what its own commands changed since its last outcome", async () => {
