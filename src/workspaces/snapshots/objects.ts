@@ -17,6 +17,9 @@ const CONFIG = `[core]
 \tdirectoryRenames = false
 `;
 
+/** Glibc would give zlib's memory back to the kernel after each object, which triples the cost of storing many. */
+const KEEP_HEAP = { MALLOC_TOP_PAD_: String(4 * 2 ** 20) };
+
 export interface TreeItem {
   name: string;
   /** As git writes it. */
@@ -37,7 +40,7 @@ export class ObjectStore {
       writeWhole(join(this.gitDir, "HEAD"), "ref: refs/heads/none\n");
     }
     this.isMade = true;
-    return { gitDir: this.gitDir, env: { PATH: process.env.PATH ?? "", GIT_CONFIG_NOSYSTEM: "1" } };
+    return { gitDir: this.gitDir, env: { PATH: process.env.PATH ?? "", GIT_CONFIG_NOSYSTEM: "1", ...KEEP_HEAP } };
   }
 
   write(type: "blob" | "tree" | "commit", body: Uint8Array): string {
@@ -111,6 +114,7 @@ export class BlobWriter {
   private waiting: Uint8Array[] = [];
   private waitingBytes = 0;
   private packer: ReturnType<typeof startGit<"pipe">> | undefined;
+  private sending: Promise<PromiseSettledResult<number>[]> | undefined;
 
   constructor(private readonly store: ObjectStore) {}
 
@@ -138,6 +142,7 @@ export class BlobWriter {
       return;
     }
     await this.pack();
+    await this.drained();
     await Promise.all([this.packer.stdin.end(), gitEnded(this.packer)]);
   }
 
@@ -150,7 +155,13 @@ export class BlobWriter {
     this.packer ??= startGit(this.store.repository, args, "pipe");
     const commands = this.waiting.flatMap((bytes) => [Buffer.from(`blob\ndata ${bytes.length}\n`), bytes]);
     [this.waiting, this.waitingBytes] = [[], 0];
-    await Promise.all([this.packer.stdin.write(Buffer.concat(commands)), this.packer.stdin.flush()]);
+    await this.drained();
+    // Git compresses these while the next are read.
+    this.sending = Promise.allSettled([this.packer.stdin.write(Buffer.concat(commands)), this.packer.stdin.flush()]);
+  }
+
+  private async drained(): Promise<void> {
+    for (const result of (await this.sending) ?? []) if (result.status === "rejected") throw result.reason;
   }
 }
 
