@@ -28,7 +28,7 @@ interface Destination {
   mount(frozen: string): Promise<void>;
 }
 
-/** `original` is a deep listing of the files at `from`. The caller has the project's turn at freezing. */
+/** `original` is a deep listing of the files at `from`. Call it in `storage.whileBuilding`. */
 export async function build(
   storage: SharedStorage,
   destination: Destination,
@@ -42,7 +42,7 @@ export async function build(
   const clones = !isSmall && canClone(from, original, join(own, "draft"));
   const { wanted, omitted } = copyable(original, clones ? Infinity : COPIED_BYTES_MAX);
   const overlays = !isSmall && !clones && options.isMounted && (await storage.canOverlay());
-  const frozen = overlays ? await storage.frozen.near(options.project, from, wanted) : undefined;
+  const frozen = overlays ? await storage.frozenFor(options.project, own, from, wanted) : undefined;
   const present = frozen === undefined ? undefined : storage.frozen.listingOf(frozen);
 
   const sharing = { histories: storage.histories, isPrivate: isInside(from, join(storage.home, "worktrees")) };

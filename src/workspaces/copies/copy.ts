@@ -1,5 +1,6 @@
 // Makes a folder's files those of a listing.
 import { chmodSync, linkSync, mkdirSync, rmSync } from "node:fs";
+import { Queue } from "../../base/queues.ts";
 import { Thread } from "../../base/thread.ts";
 import { below, takingTurns } from "../snapshots/disk.ts";
 import {
@@ -103,9 +104,16 @@ function entryAfter(listed: FileEntry, copied: Copied): FileEntry | undefined {
   return { ...copy, skipped: listed.skipped };
 }
 
-/** Many files are shared out among threads. If this fails, none of them is still writing. */
-async function copyAll(all: Batch): Promise<Copied[]> {
+/** Large copies take turns, since each keeps the processors and the disk busy. */
+const largeCopies = new Queue();
+
+function copyAll(all: Batch): Promise<Copied[]> {
   const threads = Math.min(Math.floor(all.files.length / FILES_PER_THREAD_MIN), THREADS_MAX);
+  return threads > 0 ? largeCopies.run(() => copyInBatches(all, threads)) : copyInBatches(all, 0);
+}
+
+/** If this fails, no thread is still writing. */
+async function copyInBatches(all: Batch, threads: number): Promise<Copied[]> {
   const batches: Copied[][] = [];
   const failures: unknown[] = [];
   let taken = 0;

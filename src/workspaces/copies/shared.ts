@@ -5,11 +5,15 @@ import { Queues } from "../../base/queues.ts";
 import { hasCode } from "../../base/refusal.ts";
 import { mountOverlay } from "../../host/local/overlay.ts";
 import { namesIn } from "../snapshots/disk.ts";
+import type { FileEntry } from "../snapshots/listing.ts";
 import { Snapshots } from "../snapshots/snapshots.ts";
 import { FrozenCopies } from "./frozen.ts";
 import { Histories } from "./history.ts";
 import { readRecord, type WorktreeRecord } from "./record.ts";
 import { Trash } from "./trash.ts";
+
+/** For one project. A build mostly waits for programs, but more at once would only delay the first child. */
+const BUILDS_AT_ONCE_MAX = 4;
 
 /** The parts of the storage that all worktrees share. */
 export class SharedStorage {
@@ -18,7 +22,11 @@ export class SharedStorage {
   readonly frozen: FrozenCopies;
   readonly histories: Histories;
   /** By project. Frozen copies are made and swept in turn. */
-  readonly freezing = new Queues();
+  private readonly freezing = new Queues();
+  /** By worktree that is being built, its frozen copy, which no record names yet. */
+  private readonly promised = new Map<string, string>();
+  private readonly building = new Queues();
+  private buildsBegun = 0;
   /** Whether this machine and the disk of COPPICE_HOME allow overlays. */
   readonly canOverlay = lazy(() => this.tryOverlay());
 
@@ -42,9 +50,24 @@ export class SharedStorage {
     return join(this.home, "copies/own", id);
   }
 
+  /** Runs the job that builds the worktree whose folder is `own`, and writes its record. */
+  whileBuilding(project: string, own: string, job: () => Promise<void>): Promise<void> {
+    const lane = this.buildsBegun++ % BUILDS_AT_ONCE_MAX;
+    return this.building.run(`${lane} ${project}`, job).finally(() => this.promised.delete(own));
+  }
+
+  /** Names a frozen copy that differs little from `wanted`. No sweep takes it while `own` is being built. */
+  frozenFor(project: string, own: string, from: string, wanted: FileEntry): Promise<string> {
+    return this.freezing.run(project, async () => {
+      const name = await this.frozen.near(project, from, wanted);
+      this.promised.set(own, name);
+      return name;
+    });
+  }
+
   /** Deletes the frozen copies of `project` that no worktree is built on. */
   sweepFrozen(project: string, options: { sparesLatest: boolean }): Promise<void> {
-    const used = () => new Set(this.records().map(([, { frozen }]) => frozen));
+    const used = () => new Set([...this.records().map(([, { frozen }]) => frozen), ...this.promised.values()]);
     return this.freezing.run(project, async () => this.frozen.sweep(project, used, options));
   }
 

@@ -74,7 +74,7 @@ export class Worktree {
       await this.clear();
       const { listing } = await original.snapshot("copy");
       try {
-        await this.storage.freezing.run(options.project, () => this.fill(original, listing, options));
+        await this.storage.whileBuilding(options.project, this.own, () => this.fill(original, listing, options));
       } catch (error) {
         await this.clear();
         throw error;
