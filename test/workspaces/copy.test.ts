@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { rmSync } from "node:fs";
+import { lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { copyFiles } from "../../src/workspaces/copies/copy.ts";
 import { byName, isAlike, weigh } from "../../src/workspaces/snapshots/listing.ts";
@@ -16,22 +16,27 @@ async function settledListingOf({ files }) {
   }
 }
 
-test("threads copy a large project whole, and what changed since the scan is not taken for saved", async () => {
-  const root = project({ ...ENOUGH_FOR_THREADS, gone: "", changed: "before", same: "" }, { git: false });
-  sh(root, "chmod 700 d1/1 && ln -s 2 d2/link && chmod 750 d3");
-  const listing = await settledListingOf(root);
-  rmSync(join(root.top, "gone"));
-  write(root, { changed: "after" });
-  const to = `${root.top}-copy`;
+test.each([true, false])(
+  "threads copy a large project whole, and take no changed file for saved (%p)",
+  async (cannotClone) => {
+    const root = project({ ...ENOUGH_FOR_THREADS, gone: "", changed: "before", same: "" }, { git: false });
+    sh(root, "chmod 700 d1/1 && ln -s 2 d2/link && chmod 750 d3");
+    const listing = await settledListingOf(root);
+    rmSync(join(root.top, "gone"));
+    write(root, { changed: "after" });
+    const to = `${root.top}-copy`;
 
-  const copied = byName(await copyFiles(listing, { from: root.top, to }));
+    const copied = byName(await copyFiles(listing, { from: root.top, to, cannotClone }));
 
-  sh(root, `diff -r . ${to}`);
-  const modesAndTimes = (top) => sh({ ...root, top }, "ls -ld d3 d1/1 d2/link | cut -c1-10; ls -t d4");
-  expect(modesAndTimes(to)).toBe(modesAndTimes(root.top));
-  expect([copied.has("gone"), copied.get("changed").id]).toEqual([false, undefined]);
-  expect(copied.get("same")).toMatchObject({ id: byName(listing).get("same").id, isRacy: undefined });
-});
+    sh(root, `diff -r . ${to}`);
+    const modesIn = (top) => sh({ ...root, top }, "ls -ld d3 d1/1 d2/link | cut -c1-10");
+    expect(modesIn(to)).toBe(modesIn(root.top));
+    const timeIn = (top) => lstatSync(join(top, "d1/1"), { bigint: true }).mtimeNs;
+    expect(timeIn(to)).toBe(timeIn(root.top));
+    expect([copied.has("gone"), copied.get("changed").id]).toEqual([false, undefined]);
+    expect(copied.get("same")).toMatchObject({ id: byName(listing).get("same").id, isRacy: undefined });
+  },
+);
 
 test("a thread's failure fails the copy, with its cause", async () => {
   const root = project(ENOUGH_FOR_THREADS, { git: false });

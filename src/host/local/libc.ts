@@ -6,6 +6,7 @@ export const libc = lazy(() => {
   // musl answers to glibc's name too.
   const name = process.platform === "darwin" ? "libSystem.B.dylib" : "libc.so.6";
   return dlopen(name, {
+    futimens: { args: ["i32", "ptr"], returns: "i32" },
     pipe: { args: ["ptr"], returns: "i32" },
     setpriority: { args: ["i32", "u32", "i32"], returns: "i32" },
     utimensat: { args: ["i32", "ptr", "ptr", "i32"], returns: "i32" },

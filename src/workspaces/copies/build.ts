@@ -53,7 +53,7 @@ export async function build(
   if (entryAt(repository)) renameSync(repository, join(writable, ".git"));
   if (frozen) await destination.mount(frozen);
 
-  const listing = await copyFiles(wanted, { from, to: top, present });
+  const listing = await copyFiles(wanted, { from, to: top, present, cannotClone: !isSmall && !clones });
   const strays = strayPointers(from, wanted);
   for (const folder of strays) {
     rmSync(join(top, folder, ".git"), { force: true });

@@ -33,6 +33,8 @@ export interface Route {
   frozen?: { top: string; listing: FileEntry };
   /** Whether the listing that comes back has the originals' times and inodes, rather than the copies'. */
   describesOriginals?: boolean;
+  /** The disk has been tried, and does not clone. */
+  cannotClone?: boolean;
 }
 
 /** The last step for an entry, once all files are copied. It gives what is then there. */
@@ -40,7 +42,7 @@ type Finish = (copied: Copied[]) => FileEntry | undefined;
 
 /** Resolves with a listing of the copy. A file keeps its id there only if it surely did not change since the scan. */
 export async function copyFiles(wanted: FileEntry, route: Route): Promise<FileEntry> {
-  const { from, to } = route;
+  const { from, to, cannotClone } = route;
   const turn = takingTurns();
   const files: Batch["files"] = [];
 
@@ -79,7 +81,7 @@ export async function copyFiles(wanted: FileEntry, route: Route): Promise<FileEn
   }
 
   const finish = await prepareFolder("", wanted, route.present, route.frozen?.listing);
-  return finish(await copyAll({ from, to, files, listsCopies: !route.describesOriginals }));
+  return finish(await copyAll({ from, to, files, cannotClone, listsCopies: !route.describesOriginals }));
 }
 
 /** Gives what stays in the folder, by name. */

@@ -45,7 +45,13 @@ export class FrozenCopies {
     const name = `${keyOf(project)}-${Bun.randomUUIDv7()}`;
     const draft = join(this.folder, `draft-${keyOf(project)}`);
     this.trash.add(draft);
-    const listing = await copyFiles(wanted, { from, to: join(draft, "files"), frozen, describesOriginals: true });
+    const listing = await copyFiles(wanted, {
+      from,
+      to: join(draft, "files"),
+      frozen,
+      describesOriginals: true,
+      cannotClone: true,
+    });
     writeCompressed(join(draft, LISTING_FILE), listing);
     renameSync(draft, join(this.folder, name));
     this.last = { name, listing };
