@@ -3,7 +3,8 @@ import { lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { copyFiles } from "../../src/workspaces/copies/copy.ts";
 import { byName, isAlike, weigh } from "../../src/workspaces/snapshots/listing.ts";
-import { scratchProjects, sh, write } from "./project.ts";
+import { gate } from "../support/scene.ts";
+import { addBallast, canOverlay, read, scratchProjects, sh, spawn, write } from "./project.ts";
 
 const project = scratchProjects();
 const ENOUGH_FOR_THREADS = Object.fromEntries(Array.from({ length: 3200 }, (_, n) => [`d${n % 7}/${n}`, `file ${n}`]));
@@ -58,4 +59,19 @@ test("a listing that was stored is like the one that it was made from, until a f
   const later = await settledListingOf(root);
 
   expect([isAlike(stored, later), weigh(later, stored)]).toEqual([false, { entries: 1, bytes: 5 }]);
+});
+
+test.if(canOverlay)("a sweep spares the frozen copy of a worktree that is still being built", async () => {
+  const root = project({ file: "kept" });
+  addBallast(root.top);
+  const { histories } = root.storage;
+  const [copyingRepository, hold] = [gate(), histories.hold.bind(histories)];
+  histories.hold = (gitDir) => copyingRepository.pass().then(() => hold(gitDir));
+
+  const spawning = spawn(root);
+  await copyingRepository.reached;
+  await root.storage.sweepFrozen(root.top, { sparesLatest: false });
+  copyingRepository.open();
+
+  expect(read(await spawning, "file")).toBe("kept");
 });
