@@ -9,6 +9,8 @@ import { argument, locate, prefixOf, UNREADABLE_NOTE } from "./paths.ts";
 /** Most folders are searched in one go. In a larger one, a full page ends the search before all files are judged. */
 const FIRST_ROUND_FILES = 2000;
 const ROUND_GROWTH = 4;
+/** A few milliseconds of work, after which the rest of the daemon has its turn. */
+const JUDGED_PER_TURN = 500;
 
 /** Room for each line that `offset` skips. */
 const SKIPPED_LINE_CHARS = 600;
@@ -93,18 +95,32 @@ async function search(
   { host, scope, env, signal }: ToolContext,
 ) {
   const found = { text: "", cut: false, withheld: 0, unreadable: false };
-  for (let start = 0, end = FIRST_ROUND_FILES; start < files.length && !found.cut; start = end, end *= ROUND_GROWTH) {
-    const round = files.slice(start, end);
-    const allowed = round.filter(mayRead);
-    found.withheld += round.length - allowed.length;
+
+  async function allowedIn(round: string[]): Promise<string[]> {
+    const allowed: string[] = [];
+    for (let start = 0; start < round.length && !found.cut; start += JUDGED_PER_TURN) {
+      if (start > 0) await new Promise(setImmediate);
+      allowed.push(...round.slice(start, start + JUDGED_PER_TURN).filter(mayRead));
+    }
+    return allowed;
+  }
+
+  async function searchIn(allowed: string[]): Promise<void> {
     const charsMax = pageChars - found.text.length;
-    const matches = await host.search(
-      { listed, directory: scope.directory, files: allowed, query, charsMax, env },
-      signal,
-    );
+    const request = { listed, directory: scope.directory, files: allowed, query, charsMax, env };
+    const matches = await host.search(request, signal);
     found.text += matches.text;
     found.unreadable ||= matches.unreadable;
     found.cut = matches.cut;
+  }
+
+  let round = files.slice(0, FIRST_ROUND_FILES);
+  let allowed = await allowedIn(round);
+  for (let end = FIRST_ROUND_FILES; round.length > 0 && !found.cut; end *= ROUND_GROWTH) {
+    found.withheld += round.length - allowed.length;
+    round = files.slice(end, end * ROUND_GROWTH);
+    // The next round is judged while this one is searched.
+    [, allowed] = await Promise.all([searchIn(allowed), allowedIn(round)]);
   }
   return { ...found, text: found.text.replaceAll("\r\n", "\n").replace(/\n$/, "") };
 }
