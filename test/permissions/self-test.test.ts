@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { mkdirSync } from "node:fs";
 import { Sandbox } from "../../src/host/local/sandbox/sandbox.ts";
 import { seatbeltOptions } from "../../src/host/local/sandbox/seatbelt.ts";
-import { selfTest } from "../../src/host/local/sandbox/self-test.ts";
+import { selfTest, untilProven } from "../../src/host/local/sandbox/self-test.ts";
 import { zonesOf } from "../../src/host/local/sandbox/zones.ts";
 import { sandboxPolicy } from "../../src/permissions/sandbox.ts";
 import { has } from "../support/needs.ts";
@@ -28,6 +28,30 @@ test("one that cannot start gives its own words", async () => {
 
 test.if(has("linux"))("one in which mktemp cannot write fails", async () => {
   expect(await selfTest(wrapping([], { TMPDIR: "/proc" }))).toEndWith("mktemp fails");
+});
+
+/** Each try takes 10 ms, and gives the next of `programs`. */
+function proving(...programs) {
+  const clock = { at: 0, now: () => clock.at };
+  const prove = async () => {
+    clock.at += 10;
+    return { program: programs.shift() };
+  };
+  const proof = untilProven(prove, clock);
+  return { clock, programs, program: async () => (await proof()).program };
+}
+
+test("one failed try does not turn the sandbox off", async () => {
+  expect(await proving(undefined, "bwrap").program()).toBe("bwrap");
+});
+
+test("a failure stands for a while, and a pass for good", async () => {
+  const { clock, programs, program } = proving(undefined, undefined, "bwrap", "untried");
+  expect([await program(), await program()]).toEqual([undefined, undefined]);
+  clock.at += 2000;
+  expect(await Promise.all([program(), program()])).toEqual(["bwrap", "bwrap"]);
+  clock.at += 1e9;
+  expect([await program(), programs]).toEqual(["bwrap", ["untried"]]);
 });
 
 // This shows only what the profile says. Whether macOS takes it, the self-test finds out there.

@@ -1,12 +1,12 @@
+import { systemClock } from "../../../base/clock.ts";
 import type { Env } from "../../../base/env.ts";
-import { lazy } from "../../../base/lazy.ts";
 import { bunRunning, packageRoot } from "../../../base/root.ts";
 import type { CommandRequest, SandboxPolicy, SandboxStatus } from "../../commands.ts";
 import { Bubblewrap } from "./bubblewrap.ts";
 import { cacheVariables, openCache } from "./caches.ts";
 import { CommonDirPins, commitZones, gitFoldersOf } from "./git-zones.ts";
 import { seatbeltOptions, seatbeltVariables } from "./seatbelt.ts";
-import { proveSandbox } from "./self-test.ts";
+import { proveSandbox, untilProven } from "./self-test.ts";
 import { zonesOf } from "./zones.ts";
 
 const IS_MAC = process.platform === "darwin";
@@ -23,8 +23,9 @@ export interface Confined extends Disposable {
 }
 
 export class Sandbox {
-  private readonly probed = lazy(() =>
-    proveSandbox((program) => (request, policy) => this.confineWith(program, request, policy, [])),
+  private readonly probed = untilProven(
+    () => proveSandbox((program) => (request, policy) => this.confineWith(program, request, policy, [])),
+    systemClock,
   );
   private readonly bubblewrap = new Bubblewrap();
   private readonly pins = new CommonDirPins();

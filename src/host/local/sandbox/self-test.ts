@@ -1,6 +1,7 @@
 // Proves the sandbox before its first use. One that fails counts as absent.
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
+import type { Clock } from "../../../base/clock.ts";
 import type { Env } from "../../../base/env.ts";
 import { textAt } from "../../../base/files.ts";
 import { messageOf } from "../../../base/refusal.ts";
@@ -8,9 +9,11 @@ import { oneLine } from "../../../base/text.ts";
 import type { CommandRequest, SandboxPolicy } from "../../commands.ts";
 import { SYSTEM_PATH } from "../overlay.ts";
 
-/** Long, since a failure lasts as long as the daemon, and the machine may only be busy. */
+/** Long, since the machine may only be busy. */
 const TIMEOUT_MS = 30_000;
-const MEANWHILE = "Then run `coppice daemon stop`. Until then, commands that are not plainly read-only ask first.";
+/** A failure stands for this many times as long as its test took, so a sandbox that stays broken costs little. */
+const FAILURE_STANDS = 50;
+const MEANWHILE = "Until then, commands that are not plainly read-only ask first.";
 const APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 const APPARMOR_REMEDY = `AppArmor restricts user namespaces here. To let bubblewrap make them:
   sudo apt install apparmor-profiles
@@ -33,10 +36,31 @@ const CHECKS = {
 
 type Confine = (request: CommandRequest, policy: SandboxPolicy) => Disposable & { argv: string[]; env: Env };
 
-/** Finds the sandbox's program and tries it. The program is absent from the answer unless it has passed. */
-export async function proveSandbox(
-  confineWith: (program: string) => Confine,
-): Promise<{ program?: string; advice: string }> {
+/** The program is absent unless it has passed. */
+type Proof = { program?: string; advice: string };
+
+/** Remembers a pass for good. A failure may be a passing one, or be mended, so it is tried again at once and later. */
+export function untilProven(prove: () => Promise<Proof>, clock: Pick<Clock, "now">): () => Promise<Proof> {
+  let proof: Promise<Proof> | undefined;
+  let expiresAt = Infinity;
+  async function attempt(): Promise<Proof> {
+    const startedAt = clock.now();
+    const first = await prove();
+    const result = first.program ? first : await prove();
+    if (!result.program) expiresAt = clock.now() + FAILURE_STANDS * (clock.now() - startedAt);
+    return result;
+  }
+  return () => {
+    if (!proof || clock.now() > expiresAt) {
+      expiresAt = Infinity;
+      proof = attempt();
+    }
+    return proof;
+  };
+}
+
+/** Finds the sandbox's program and tries it. */
+export async function proveSandbox(confineWith: (program: string) => Confine): Promise<Proof> {
   const program = Bun.which(process.platform === "darwin" ? "sandbox-exec" : "bwrap", { PATH: SYSTEM_PATH });
   if (!program) return { advice: `Install bubblewrap, for example with \`sudo apt install bubblewrap\`. ${MEANWHILE}` };
   const fault = await selfTest(confineWith(program)).catch(messageOf);
