@@ -39,7 +39,9 @@ async function allOf(calls: Promise<void>[]): Promise<void> {
 function finish(run: Run, parsed: ParsedCall, { state, held }: OpenCall): Promise<Entry<Result>> {
   const { call } = parsed;
   run.show(summarizeCall(call));
-  const context = { ...run.callContext(call.id), wasNamed: (text: string) => wasNamed(run, text) };
+  // A copy would freeze its `authority`, which may change while the call waits for a person.
+  const context = run.callContext(call.id);
+  context.wasNamed = (text) => wasNamed(run, text);
   return runCall(parsed, context, {
     wasStarted: state === "started",
     held,
