@@ -7,6 +7,7 @@ import type { ConfigLookup } from "../config/lookup.ts";
 import type { CallContext } from "../core/calls/tool.ts";
 import type { Agent } from "../core/store/agents.ts";
 import type { Tx } from "../core/store/tables.ts";
+import { unguardedLease } from "../core/supervisor/leases.ts";
 import type { Services } from "../core/supervisor/services.ts";
 import { logWarning } from "../core/tree/log.ts";
 import { hideSecretsIn } from "../permissions/secret-values.ts";
@@ -73,6 +74,8 @@ export class HookRunner {
   async run(invocations: Invocation[], context: CallContext): Promise<Answered[]> {
     const distinct = Map.groupBy(invocations, (each) => identityOf(each, context));
     const all = [...distinct.values()].flatMap((same) => same.slice(0, 1));
+    // The reply or result that they are about may be ahead of the disk.
+    if (all.length > 0) await context.transact(() => undefined);
     this.runDetached(all.filter(({ hook }) => hook.isAsync));
     const awaited = all.filter(({ hook }) => !hook.isAsync);
     if (awaited.length === 0) return [];
@@ -106,10 +109,7 @@ export class HookRunner {
   /** A hook that decides nothing only adds warnings to the transcript, so it needs no lease. */
   contextOutsideRun(signal: AbortSignal): CallContext {
     const { store, callContext } = this.services;
-    const { id: agentId, attempt } = this.agent;
-    const transact = <Value>(change: (tx: Tx, agent: Agent) => Value) =>
-      store.transact((tx) => change(tx, tx.agents.get(agentId)));
-    return callContext({ agentId, attempt, signal, transact, transactAhead: transact }, "hook");
+    return callContext(unguardedLease(store, this.agent, signal), "hook");
   }
 
   warn(tx: Tx, text: string): void {

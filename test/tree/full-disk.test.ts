@@ -1,5 +1,7 @@
 // Each test fails one chosen commit, as a full disk does, and then lets the retries through.
-import { expect, test } from "bun:test";
+import { expect, spyOn, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { BILL } from "../support/pauses.ts";
 import { call, spawn, World } from "../support/world.ts";
 
@@ -65,6 +67,58 @@ test("a call waits for its reply to be stored, however often the disk refuses th
   await retry(world);
 
   expect([world.effects, world.calls.length]).toEqual([["build"], 1]);
+});
+
+test("a hook waits for the reply that it is about to be stored", async () => {
+  const hooks = { PreToolUse: [{ hooks: [{ type: "command", command: "true" }] }] };
+  await using world = await World.open({ settings: { hooks, sandbox: false } });
+  await world.start();
+  const asked = await world.next("root");
+  const hostOf = spyOn(world.services.workspaces, "hostOf");
+
+  world.failNextCommit();
+  asked.use(call("effect", { mark: "build" }));
+  await world.settle();
+  expect(hostOf).not.toHaveBeenCalled();
+
+  await retry(world);
+  await world.next("root", "effect");
+  expect(hostOf).toHaveBeenCalled();
+});
+
+test("a check waits for the answer that it checks to be stored", async () => {
+  await using world = await World.open({ settings: { sandbox: false } });
+  await world.start({ auto: true });
+  await world.delegate("root", spawn("kid", { check: "touch checked" }));
+  const asked = await world.next("kid");
+  const isChecked = () => existsSync(join(world.folder, "checked"));
+
+  world.failNextCommit();
+  asked.say("Done.");
+  await world.settle();
+  expect(isChecked()).toBe(false);
+
+  await retry(world);
+  await world.next("root");
+  expect(isChecked()).toBe(true);
+});
+
+test("the results of parallel calls that a full disk holds up each reach the model once", async () => {
+  await using world = await World.open();
+  await world.start();
+  const marks = ["a", "b", "c"];
+  (await world.next("root")).use(...marks.map((mark) => call("effect", { mark, parallel: true })));
+
+  for (const _ of marks) {
+    const effect = await world.next("root", "effect");
+    world.failNextCommit();
+    effect.end();
+    await world.settle();
+  }
+  for (const _ of marks) await retry(world);
+
+  const results = (await world.next("root")).request.messages.filter(({ kind }) => kind === "result");
+  expect(results.map(({ text }) => text).sort()).toEqual(["Did a.", "Did b.", "Did c."]);
 });
 
 test("a result that is rolled back is stored again, and reaches the model once", async () => {

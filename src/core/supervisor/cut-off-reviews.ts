@@ -1,6 +1,6 @@
 import { reviewStored } from "../calls/run-call.ts";
 import type { DueReview } from "../store/due-reviews.ts";
-import type { Lease } from "./leases.ts";
+import { unguardedLease } from "./leases.ts";
 import type { Services } from "./services.ts";
 
 /** The reviews that the last daemon owed. They run outside any run, since their agents may have moved on. */
@@ -43,14 +43,7 @@ export class CutOffReviews {
     const agent = store.read.agents.find(due.agentId);
     // A stop ends an agent's hooks too.
     if (!agent || agent.latch !== null) return store.transact((tx) => tx.dueReviews.remove(due.id));
-    const transact: Lease["transact"] = (change) => store.transact((tx) => change(tx, tx.agents.get(agent.id)));
-    const lease = {
-      agentId: agent.id,
-      attempt: agent.attempt,
-      signal: this.leaving.signal,
-      transact,
-      transactAhead: transact,
-    };
+    const lease = unguardedLease(store, agent, this.leaving.signal);
     await reviewStored(due, callContext(lease, due.call.id));
   }
 }

@@ -27,6 +27,8 @@ export async function drive(services: Services, run: Run, engine: () => Promise<
     ending = { status: "failed", cause: causeOf(services, run, error), transient: hasCode(error, "compaction_failed") };
   }
   run.signal.throwIfAborted();
+  // A check is a command, so it waits for the answer that it checks to be on disk.
+  if (run.agent().checkCommand) await run.transact(() => undefined);
   try {
     if (ending.status === "failed" || wouldSettle(run.read, run.agentId))
       facts = await services.workspaces.inspect(run, ending);

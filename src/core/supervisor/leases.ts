@@ -1,5 +1,6 @@
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import type { Agent } from "../store/agents.ts";
+import type { Store } from "../store/store.ts";
 import type { Tx } from "../store/tables.ts";
 import { mayAct } from "../tree/runs.ts";
 import type { CoreServices } from "./core-services.ts";
@@ -23,6 +24,12 @@ export interface Lease {
 /** Whether `error` only means that the lease is gone, and so is no failure of the work. */
 export function isRevoked(lease: Pick<Lease, "signal">, error: unknown): boolean {
   return lease.signal.aborted || hasCode(error, "run_revoked");
+}
+
+/** For work outside any run, such as a hook that decides nothing. No stop takes it away. */
+export function unguardedLease(store: Store, { id, attempt }: Agent, signal: AbortSignal): Lease {
+  const transact: Lease["transact"] = (change) => store.transact((tx) => change(tx, tx.agents.get(id)));
+  return { agentId: id, attempt, signal, transact, transactAhead: transact };
 }
 
 function revoked(): Refusal {

@@ -1,7 +1,6 @@
 import { sleep } from "../../base/clock.ts";
 import { hasCode, messageOf } from "../../base/refusal.ts";
 import type { Commit } from "../store/store.ts";
-import type { Tx } from "../store/tables.ts";
 import type { CoreServices } from "./core-services.ts";
 
 const DISK_RETRY_MS = 2000;
@@ -52,29 +51,29 @@ export class OrderedChanges {
     return persist(services, this.agentId, this.signal, change);
   }
 
-  /** Resolves as soon as the change is applied. If it never reaches the disk, `ifLost` runs and the next change fails. */
-  persistAhead<Value>(change: Commit<Value>, ifLost?: () => Promise<void>): Promise<Value> {
-    const applied = Promise.withResolvers<Value>();
-    const outcome = Promise.withResolvers<Value>();
-    const stored = outcome.promise;
-    let isRetry = false;
-    const apply = (tx: Tx) => {
-      const value = change(tx);
-      if (!isRetry) this.ahead = { stored, rollbacks: tx.rollbacks() };
-      isRetry = true;
-      applied.resolve(value);
-      return value;
-    };
-    const keep = (value: Value) => {
-      this.forget(stored);
-      return value;
-    };
-    const lose = async (error: unknown) => {
+  /**
+   * Resolves as soon as the change is applied, unless a full disk holds up an earlier one. If it never reaches the disk,
+   * `ifLost` runs and the next change fails.
+   */
+  async persistAhead<Value>(change: Commit<Value>, ifLost?: () => Promise<void>): Promise<Value> {
+    const rollbacks = this.services.store.read.rollbacks();
+    let applied: { value: Value } | undefined;
+    const stored = this.persist((tx) => {
+      applied = { value: change(tx) };
+      return applied.value;
+    }).catch(async (error) => {
       await ifLost?.();
       throw error;
-    };
-    outcome.resolve(this.persist(apply).then(keep, lose));
-    return Promise.race([applied.promise, stored]);
+    });
+    // A transition runs at once, so this one was refused or is held up.
+    if (!applied) return stored;
+    this.ahead = { stored, rollbacks };
+    // A failure is left for the next change to throw.
+    stored.then(
+      () => this.forget(stored),
+      () => undefined,
+    );
+    return applied.value;
   }
 
   private forget(stored: Promise<unknown>): void {

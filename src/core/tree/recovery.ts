@@ -1,4 +1,3 @@
-import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { quote } from "./envelope.ts";
 import { finishJob } from "./jobs.ts";
@@ -9,8 +8,8 @@ import { halt } from "./stop.ts";
 /** Work cut off longer ago than this is not continued unasked: the world, and the user's wishes, have moved on. */
 const CONTINUE_WITHIN_MS = 60 * 60_000;
 
-/** Squares the rows with the fact that no process of the last daemon is running. Returns the agents left unfinished. */
-export function recover(tx: Tx): Agent[] {
+/** Squares the rows with the fact that no process of the last daemon is running. */
+export function recover(tx: Tx): void {
   const unfinished = tx.agents.unfinished();
   loseServices(tx);
   for (const [rootId, agents] of Map.groupBy(unfinished, (agent) => agent.rootId)) {
@@ -34,5 +33,4 @@ export function recover(tx: Tx): Agent[] {
     }
     for (const agent of agents) if (agent.state === "running") setState(tx, agent.id, "starting");
   }
-  return unfinished;
 }
