@@ -1,5 +1,6 @@
 // The plugin in OpenCode's real TUI.
 import { describe, expect } from "bun:test";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { PYTHON } from "../support/needs.ts";
 import { call, gate, parts, until } from "../support/scene.ts";
@@ -129,6 +130,28 @@ describe.each(["opencode1", "opencode2"] as const)("%s's TUI", (program) => {
     await say(terminal, "Green.");
     await until(() => guest.turns.some(({ prompts }) => prompts.join().includes("The user answered: Green.")));
     await terminal.lacks("1 request");
+  }, 240_000);
+
+  test("follows its workers again once a daemon that could not start can", async () => {
+    const held = gate();
+    const start = { calls: [call("agent", { task: "ASKER", name: "asker" })] };
+    const asks = { calls: [call("question", { question: "Which colour?" })] };
+    const workers = parts({ ASKER: [() => held.pass().then(() => asks)] });
+    await using guest = await stage(program, ({ replies }) => (replies === 0 ? start : { text: "Noted." }), workers);
+    await using terminal = await openTui(program, guest);
+    await say(terminal, "Delegate it.");
+    await terminal.shows("Noted.", "1 agent");
+    const lock = join(guest.scene.home, "daemon.lock");
+    guest.scene.expectsFaults = true;
+
+    rmSync(lock);
+    mkdirSync(lock);
+    await guest.scene.killDaemon();
+    await terminal.shows(/daemon.lock|database/);
+    rmSync(lock, { recursive: true });
+    held.open();
+
+    await terminal.shows("? 1 request");
   }, 240_000);
 
   test("shows a workflow's phases and pauses it, and asks for a folder in OpenCode's own prompt", async () => {

@@ -53,6 +53,40 @@ test("a message whose answer was lost goes once, though it is sent again after a
   expect(await hub.transcript.locator(".user").allTextContents()).toEqual(["ROOT", "Only once.", "Only once."]);
 });
 
+/** Has the daemon seem to refuse the first stream, and the first call, of each of these operations. */
+function refuseOnce(names) {
+  const error = { code: "disk_full", message: "Refused on purpose." };
+  const isRefused = (url) => {
+    const at = names.indexOf(url.split("/").at(-1));
+    return at >= 0 && names.splice(at, 1);
+  };
+  const [realFetch, { send }] = [window.fetch, WebSocket.prototype];
+  window.fetch = async (path, init) =>
+    isRefused(path) ? Response.json({ error }, { status: 507 }) : realFetch(path, init);
+  WebSocket.prototype.send = function (data) {
+    if (isRefused(this.url)) this.onmessage({ data: JSON.stringify({ error }) });
+    else send.call(this, data);
+  };
+}
+
+test("a page that the daemon refuses for a while shows why, and then comes by itself", async () => {
+  await using scene = new Scene(hello);
+  await scene.run("ROOT", { name: "root" });
+  await using hub = await open(scene, "root");
+  await hub.stands("done");
+  await hub.page.addInitScript(refuseOnce, ["watch", "follow"]);
+
+  await hub.page.reload();
+
+  await hub.page.getByText("Refused on purpose.").waitFor();
+  await hub.transcript.getByText("Hello.").waitFor();
+  expect(await hub.page.getByText(/Refused on purpose|Lost the daemon/).count()).toBe(0);
+
+  await hub.page.addInitScript(refuseOnce, ["agent"]);
+  await hub.go("/agents/root");
+  await hub.transcript.getByText("Hello.").waitFor();
+});
+
 test("an interrupt keeps the half-written reply, and leaves a trace while a child runs", async () => {
   await using scene = new Scene(parts({ ROOT: [doing(child("kid", { type: "explore" })), stalls], KID: [stalls] }));
   const root = await scene.start("ROOT");

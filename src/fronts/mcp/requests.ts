@@ -3,7 +3,7 @@ import type { ElicitRequestFormParams, ElicitResult, Server } from "@modelcontex
 import { messageOf } from "../../base/refusal.ts";
 import { printable } from "../../base/text.ts";
 import type { Answer, Calls, RequestView } from "../../client/api.ts";
-import { LiveTree, retryOnDaemonLoss } from "../view/live.ts";
+import { LiveTree, readUntilDone, retryOnDaemonLoss } from "../view/live.ts";
 import { askerOf, linesOf, offersAlways, parseAnswer } from "../view/requests.ts";
 
 /** A request waits for as long as it takes. */
@@ -30,7 +30,7 @@ export class Requests {
         if (own && own.tree !== this.tree?.id) this.watch(own.tree);
       }
     };
-    retryOnDaemonLoss(follow, { signal }).catch((error) => this.log(error));
+    void readUntilDone(follow, signal, (error) => this.log(error));
   }
 
   get hasUntold(): boolean {
@@ -54,9 +54,11 @@ export class Requests {
 
   private watch(id: string): void {
     this.tree?.left.abort();
-    this.tree = { id, live: new LiveTree(this.calls, id), left: new AbortController() };
+    const live = new LiveTree(this.calls, id);
+    this.tree = { id, live, left: new AbortController() };
     const signal = AbortSignal.any([this.leaving.signal, this.tree.left.signal]);
-    this.tree.live.keep(signal, () => this.advance()).catch((error) => this.log(error));
+    const follow = () => live.keep(signal, () => this.advance());
+    void readUntilDone(follow, signal, (error) => this.log(error));
   }
 
   /** One form at a time, oldest first. A form whose request is answered elsewhere is taken away. */

@@ -1,6 +1,6 @@
 // What the plugin needs of OpenCode's TUI.
 import { createElement, insert, setProp } from "@opentui/solid";
-import { createEffect } from "solid-js";
+import { createEffect, onCleanup } from "solid-js";
 import type { Tone } from "../view/labels.ts";
 
 export interface Choice<Value> {
@@ -36,6 +36,13 @@ export interface Screen {
   colour(role: Colour): unknown;
   /** In cells. */
   size(): { width: number; height: number };
+}
+
+/** Aborts when what is being rendered goes, or when the running effect runs again. */
+export function whileRendered(): AbortSignal {
+  const gone = new AbortController();
+  onCleanup(() => gone.abort());
+  return gone.signal;
 }
 
 /** A child or a property that is a function is kept current, unless it handles an event. */

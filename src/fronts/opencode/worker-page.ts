@@ -1,5 +1,5 @@
 // One worker's transcript as it is written, with a box to write to it.
-import { createMemo, createSignal, onCleanup } from "solid-js";
+import { createMemo, createSignal } from "solid-js";
 import { oneLine } from "../../base/text.ts";
 import type { AgentView } from "../../client/api.ts";
 import { actionsOf, badgeOf, costOf, detailOf, nameOf, whenRead } from "../view/labels.ts";
@@ -7,7 +7,7 @@ import { LiveTranscript } from "../view/live.ts";
 import { linesOf } from "../view/requests.ts";
 import type { RowBody } from "../view/transcript.ts";
 import { offerActions } from "./actions.ts";
-import { element } from "./screen.ts";
+import { element, whileRendered } from "./screen.ts";
 import { attempt, repeat, type Step, type Ui } from "./ui.ts";
 import { frame, input, scroller, text } from "./widgets.ts";
 
@@ -57,9 +57,8 @@ function workerPage(ui: Ui, opened: AgentView, draft: { text: string }, finish: 
 function follow(ui: Ui, id: string): () => LiveTranscript {
   const live = new LiveTranscript(ui.calls, id);
   const [latest, setLatest] = createSignal({ live });
-  const closed = new AbortController();
-  onCleanup(() => closed.abort());
-  void attempt(ui, () => live.keep(closed.signal, () => setLatest({ live })));
+  const signal = whileRendered();
+  ui.workers.load(() => live.keep(signal, () => setLatest({ live })), signal);
   return () => latest().live;
 }
 

@@ -1,9 +1,9 @@
 // The workers that OpenCode's TUI knows of: those of the conversation on screen, and those of the folder's others.
-import { createEffect, createMemo, createSignal, onCleanup } from "solid-js";
+import { createEffect, createMemo, createSignal } from "solid-js";
 import { messageOf } from "../../base/refusal.ts";
 import type { AgentView, Calls, EventOf, InputOf, RequestView } from "../../client/api.ts";
-import { LiveTree, retryOnDaemonLoss } from "../view/live.ts";
-import type { Screen } from "./screen.ts";
+import { LiveTree, readUntilDone } from "../view/live.ts";
+import { type Screen, whileRendered } from "./screen.ts";
 
 /** How many of the folder's latest trees the home screen counts. Older ones count once they are at work. */
 const TREES_KNOWN_MAX = 50;
@@ -20,6 +20,8 @@ export class Workers {
   private readonly everywhere = createSignal(NOTHING);
   /** By tree. */
   private readonly conversations = createSignal(new Map<string, string>());
+  /** Every read meets the same refusal, at each try. It is shown once, until the daemon answers again. */
+  private reported: string | undefined;
 
   constructor(
     private readonly calls: Calls,
@@ -28,12 +30,12 @@ export class Workers {
 
   /** Keeps it current for as long as what is being rendered lasts. */
   track(): void {
-    this.whileRendered((signal) => this.followFolder(signal));
+    this.followFolder(whileRendered());
     const shown = createMemo(this.screen.conversation);
     createEffect(() => {
       const conversation = shown();
       this.own[1](NOTHING);
-      if (conversation) this.whileRendered((signal) => this.followConversation(conversation, signal));
+      if (conversation) this.followConversation(conversation, whileRendered());
     });
   }
 
@@ -64,6 +66,15 @@ export class Workers {
     return this.conversations[0]().get(tree);
   }
 
+  /** Reads what the screen needs and no key would ask for again. */
+  load(read: () => Promise<unknown>, signal: AbortSignal): void {
+    void readUntilDone(read, signal, (error) => {
+      const message = `Coppice: ${messageOf(error)}`;
+      if (message !== this.reported) this.screen.toast(message, "error");
+      this.reported = message;
+    });
+  }
+
   private elsewhere(): Content {
     const { agents, requests } = this.everywhere[0]();
     const ownTree = this.own[0]().agents[0]?.root;
@@ -71,36 +82,26 @@ export class Workers {
     return { agents: agents.filter(isOther), requests: requests.filter(isOther) };
   }
 
-  private whileRendered(follow: (signal: AbortSignal) => Promise<unknown>): void {
-    const left = new AbortController();
-    onCleanup(() => left.abort());
-    follow(left.signal).catch((error) => this.report(error, left.signal));
-  }
-
-  private report(error: unknown, signal: AbortSignal): void {
-    if (!signal.aborted) this.screen.toast(`Coppice: ${messageOf(error)}`, "error");
-  }
-
-  private listen(input: InputOf<"guestNews">, signal: AbortSignal, hear: (news: EventOf<"guestNews">) => void) {
+  private listen(input: InputOf<"guestNews">, signal: AbortSignal, hear: (news: EventOf<"guestNews">) => void): void {
     const read = async () => {
       for await (const news of this.calls.stream("guestNews", input, signal)) hear(news);
     };
-    return retryOnDaemonLoss(read, { signal });
+    this.load(read, signal);
   }
 
   /** The stream stays open after it has named the tree, since that tells the server half that a person is looking. */
-  private followConversation(conversation: string, signal: AbortSignal): Promise<void> {
+  private followConversation(conversation: string, signal: AbortSignal): void {
     let isFollowing = false;
-    return this.listen({ host: "opencode", showing: { conversation, pid: process.pid } }, signal, ([news]) => {
+    this.listen({ host: "opencode", showing: { conversation, pid: process.pid } }, signal, ([news]) => {
       if (isFollowing || !news) return;
       isFollowing = true;
       const live = new LiveTree(this.calls, news.tree);
       const show = () => signal.aborted || this.own[1]({ agents: [...live.agents.values()], requests: live.requests });
-      live.keep(signal, show).catch((error) => this.report(error, signal));
+      this.load(() => live.keep(signal, show), signal);
     });
   }
 
-  private followFolder(signal: AbortSignal): Promise<unknown> {
+  private followFolder(signal: AbortSignal): void {
     const live = new LiveTree(this.calls);
     let resting: AgentView[] = [];
     let wasLive = false;
@@ -110,18 +111,19 @@ export class Workers {
     };
     // Each connection begins with only the agents that are at work.
     const loadResting = async () => {
-      resting = await retryOnDaemonLoss(() => this.calls.call("list", { trees: TREES_KNOWN_MAX }), { signal });
+      resting = await this.calls.call("list", { trees: TREES_KNOWN_MAX });
+      this.reported = undefined;
       show();
     };
     const onChange = () => {
-      if (live.link === "live" && !wasLive) loadResting().catch((error) => this.report(error, signal));
+      if (live.link === "live" && !wasLive) this.load(loadResting, signal);
       wasLive = live.link === "live";
       show();
     };
     const [conversations, setConversations] = this.conversations;
-    const naming = this.listen({ host: "opencode" }, signal, (news) =>
+    this.listen({ host: "opencode" }, signal, (news) =>
       setConversations(new Map([...conversations(), ...news.map((each) => [each.tree, each.conversation] as const)])),
     );
-    return Promise.all([naming, live.keep(signal, onChange)]);
+    this.load(() => live.keep(signal, onChange), signal);
   }
 }

@@ -7,6 +7,7 @@ import { costOf, isBusy } from "../view/labels.ts";
 import { retryOnDaemonLoss } from "../view/live.ts";
 import { type PhaseRow, type Totals, type WorkflowProgress, workflowPanel } from "../view/workflow.ts";
 import { offerActions } from "./actions.ts";
+import { whileRendered } from "./screen.ts";
 import { attempt, repeat, type Step, type Ui } from "./ui.ts";
 import { frame, ONE_LINE, type PickerLine, picker, text } from "./widgets.ts";
 import { openWorker } from "./worker-page.ts";
@@ -33,7 +34,7 @@ function workflowPage(ui: Ui, opened: AgentView, first: WorkflowProgress, finish
   // The daemon answers in the order in which it is asked.
   createEffect(() => {
     const changed = workflow();
-    void attempt(ui, async () => setProgress(await progressOf(ui, changed)));
+    workers.load(async () => setProgress(await progressOf(ui, changed)), whileRendered());
   });
   const panel = createMemo(() => workflowPanel(progress(), workers.known()));
   const openStep = (key: string) => {

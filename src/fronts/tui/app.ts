@@ -197,11 +197,9 @@ export class App {
       if (!signal.aborted) onChange?.();
       this.redraw();
     };
-    const follow = () =>
-      live.keep(signal, changed).catch((error) => {
-        live.link = "lost";
-        throw error;
-      });
-    this.load(follow, () => !signal.aborted);
+    this.load(
+      () => live.keep(signal, changed),
+      () => !signal.aborted,
+    );
   }
 }

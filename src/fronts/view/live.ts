@@ -6,6 +6,7 @@ import { isBusy, type SeenAgent } from "./labels.ts";
 import { Rows, type UnreadRow, unreadRows } from "./transcript.ts";
 
 const RECONNECT_MS = 300;
+const RETRY_MS = 3000;
 
 /** Runs `attempt` again whenever it ends by losing the daemon, so it must be safe to repeat. */
 export async function retryOnDaemonLoss<Value>(
@@ -19,6 +20,28 @@ export async function retryOnDaemonLoss<Value>(
       if (!hasCode(error, "daemon_lost", "daemon_leaving")) throw error;
       onLost?.();
       await sleep(systemClock, RECONNECT_MS, signal);
+    }
+  }
+}
+
+/** Whether the daemon or its disk is in trouble, so that the same read may work later. */
+export function mayPass(error: unknown): boolean {
+  return hasCode(error, "disk_full", "daemon_died", "daemon_stuck", "fault");
+}
+
+/** For a read that nobody would ask for again. Each error goes to `onError`, and one that `mayPass` is waited out. */
+export async function readUntilDone(
+  read: () => Promise<unknown>,
+  signal: AbortSignal,
+  onError: (error: unknown) => void,
+): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      return void (await retryOnDaemonLoss(read, { signal }));
+    } catch (error) {
+      if (!signal.aborted) onError(error);
+      if (!mayPass(error)) return;
+      await sleep(systemClock, RETRY_MS, signal);
     }
   }
 }
@@ -44,7 +67,9 @@ export abstract class Live {
     try {
       await retryOnDaemonLoss(read, { signal, onLost });
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (signal.aborted) return;
+      onLost();
+      throw error;
     }
   }
 

@@ -105,7 +105,7 @@ export function App() {
   return (
     <RequestCount.Provider value={all.requests.length}>
       <TopBar path={address.pathname} all={all} servers={hub?.opencode ?? []} />
-      {isLost && (
+      {isLost && !error && (
         <div class="lost" role="alert">
           <Sentence text="Lost the daemon, so this may be out of date. Run `coppice web` to start it again." />
         </div>

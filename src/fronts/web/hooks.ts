@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { sleep, systemClock } from "../../base/clock.ts";
 import type { AnswerOf, CallName, InputOf } from "../../client/api.ts";
-import { type LiveTranscript, type LiveTree, retryOnDaemonLoss } from "../view/live.ts";
+import { type LiveTranscript, type LiveTree, mayPass, readUntilDone, retryOnDaemonLoss } from "../view/live.ts";
 import { calls } from "./calls.ts";
 
 const REFRESH_MS = 1000;
@@ -16,14 +16,12 @@ export function useLive<Live extends LiveTree | LiveTranscript>(create: () => Li
   const [, redraw] = useState({});
   useLayoutEffect(() => {
     const leaving = new AbortController();
-    const onChange = () => {
+    const show = (error?: unknown) => {
+      state.error = error;
       state.version++;
       redraw({});
     };
-    state.live.keep(leaving.signal, onChange).catch((error) => {
-      state.error = error;
-      onChange();
-    });
+    void readUntilDone(() => state.live.keep(leaving.signal, show), leaving.signal, show);
     return () => leaving.abort();
   }, [state]);
   return state;
@@ -35,8 +33,8 @@ export interface Query<Answer> {
 }
 
 /**
- * Asks once, and again after `version` changes or the user or the daemon comes back: one call at a time, at most one a
- * second, and the last always made.
+ * Asks once, and again after `version` changes, the user or the daemon comes back, or a refusal that may pass: one call at
+ * a time, at most one a second, and the last always made.
  */
 export function useQuery<Name extends CallName>(
   name: Name,
@@ -60,6 +58,7 @@ export function useQuery<Name extends CallName>(
           (error) => ({ error }),
         );
         if (!signal.aborted) setResult({ key, ...next });
+        if ("error" in next && mayPass(next.error)) markStale.current?.();
         await Promise.all([stale, sleep(systemClock, REFRESH_MS, signal)]);
       }
     };
