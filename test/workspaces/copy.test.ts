@@ -2,18 +2,20 @@ import { expect, test } from "bun:test";
 import { lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { copyFiles } from "../../src/workspaces/copies/copy.ts";
-import { byName, isAlike, weigh } from "../../src/workspaces/snapshots/listing.ts";
+import { byName, finder, isAlike, weigh } from "../../src/workspaces/snapshots/listing.ts";
 import { gate } from "../support/scene.ts";
 import { addBallast, canOverlay, read, scratchProjects, sh, spawn, write } from "./project.ts";
 
 const project = scratchProjects();
 const ENOUGH_FOR_THREADS = Object.fromEntries(Array.from({ length: 3200 }, (_, n) => [`d${n % 7}/${n}`, `file ${n}`]));
 
+const findTooNew = finder(({ isRacy, children }) => isRacy && !children);
+
 /** A listing in which no file is too new to be trusted. */
 async function settledListingOf({ files }) {
   while (true) {
     const { listing } = await files.snapshot("copy");
-    if (!JSON.stringify(listing).includes("isRacy")) return listing;
+    if (findTooNew(listing).length === 0) return listing;
   }
 }
 
