@@ -24,7 +24,8 @@ function fail(what: string): never {
   process.exit(126);
 }
 
-if (libc.syscall(SYSCALL.createRuleset, 0, 0, ASK_FOR_VERSION) >= VERSION_WITH_SCOPES) {
+function closeAbstractSockets(): void {
+  if (libc.syscall(SYSCALL.createRuleset, 0, 0, ASK_FOR_VERSION) < VERSION_WITH_SCOPES) return;
   // The rights to files and to ports that it handles, which are none, and its scopes.
   const attributes = new BigUint64Array([0n, 0n, SCOPE_ABSTRACT_UNIX_SOCKET]);
   const ruleset = libc.syscall(SYSCALL.createRuleset, ptr(attributes), attributes.byteLength, 0);
@@ -32,9 +33,16 @@ if (libc.syscall(SYSCALL.createRuleset, 0, 0, ASK_FOR_VERSION) >= VERSION_WITH_S
   libc.close(ruleset);
 }
 
-for (const signal of IGNORED_SIGNALS) libc.signal(signal, null);
-const words = process.argv.slice(2).map((word) => Buffer.from(`${word}\0`));
-const argv = new BigUint64Array([...words.map((word) => BigInt(ptr(word))), 0n]);
-libc.execvp(words[0] ?? null, argv);
-// The use of `words` here keeps them from being collected before that call.
-fail(`Cannot start ${words[0]?.subarray(0, -1)}`);
+function become(program: string[]): never {
+  for (const signal of IGNORED_SIGNALS) libc.signal(signal, null);
+  const words = program.map((word) => Buffer.from(`${word}\0`));
+  const argv = new BigUint64Array([...words.map((word) => BigInt(ptr(word))), 0n]);
+  libc.execvp(words[0] ?? null, argv);
+  // The use of `words` here keeps them from being collected before that call.
+  fail(`Cannot start ${words[0]?.subarray(0, -1)}`);
+}
+
+if (import.meta.main) {
+  closeAbstractSockets();
+  become(process.argv.slice(2));
+}
