@@ -55,3 +55,15 @@ test.each(["guest", "workflow"])("a hook after the call of a %s runs again if a 
   expect(await scene.json("list")).toHaveLength(2);
   await until(() => existsSync(join(scene.project, "after.log")));
 });
+
+test("a workflow does not end ahead of the hook after its call", async () => {
+  const gated = "until [ -e open ]; do sleep 0.01; done; echo ran > after.log";
+  await using scene = sceneWith({ PostToolUse: [on("Agent", gated)] }, parts({ STEP: steps() }));
+  scene.write("flow.js", 'export const meta = { name: "flow" };\nawait agent("STEP");');
+  const running = scene.coppice("workflow", "run", "flow.js");
+  await until(async () => (await scene.json("list"))[1]?.state === "idle");
+
+  scene.write("open", "");
+
+  expect([(await running).code, existsSync(join(scene.project, "after.log"))]).toEqual([0, true]);
+});

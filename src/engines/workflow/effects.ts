@@ -22,6 +22,9 @@ import { stepsIn } from "./tables.ts";
 export type WorkflowDeps = Pick<Services, "clock" | "tools" | "logFault">;
 
 export class Effects {
+  /** The calls that are recorded, and whose after-call hooks may still run. */
+  private readonly ending = new Set<Promise<void>>();
+
   constructor(
     private readonly run: Run,
     private readonly deps: WorkflowDeps,
@@ -38,6 +41,11 @@ export class Effects {
         if (!isRevoked(run, error)) await run.transact((tx) => this.recordFailure(tx, id, error));
       })
       .catch((error) => isRevoked(run, error) || deps.logFault(`failing a step of ${run.agentId}`, error));
+  }
+
+  /** The script must not go on, or end, ahead of these. What they throw is dealt with in `begin`. */
+  async waitForHooks(): Promise<void> {
+    await Promise.allSettled(this.ending);
   }
 
   private perform(id: StepId, { request, label }: KeyedRequest): Promise<void> {
@@ -100,10 +108,13 @@ export class Effects {
     // The step of an agent counts as running only once the agent exists.
     if (stepsIn(this.run.read).get(id).kind !== "agent") await this.markRunning(id);
     const parsed = parseCall({ kind: "call", id: id.key, name: tool.name, input }, () => tool);
-    await runCall(parsed, this.run.callContext(id.key), {
-      store: (tx, ended) =>
-        "error" in ended ? this.recordFailure(tx, id, ended.error) : record(tx, ended.answer as Answer),
+    const done: Promise<void> = runCall(parsed, this.run.callContext(id.key), {
+      store: (tx, ended) => {
+        this.ending.add(done);
+        return "error" in ended ? this.recordFailure(tx, id, ended.error) : record(tx, ended.answer as Answer);
+      },
     });
+    await done.finally(() => this.ending.delete(done));
   }
 
   private toolNamed(name: string): AgentTool {

@@ -116,7 +116,7 @@ class ScriptRun {
         this.sequence = step.sequence ?? this.sequence;
       }
       const ready = schedule.takeReady();
-      if (ready) return this.deliveryOf(ready);
+      if (ready) return this.effects.waitForHooks().then(() => this.deliveryOf(ready));
       if (schedule.isEmpty) {
         throw new Refusal(
           "script_stuck",
@@ -165,6 +165,7 @@ class ScriptRun {
   }
 
   private async finish({ type, text }: End): Promise<RunEnding> {
+    await this.effects.waitForHooks();
     await this.run.transact((tx, agent) => {
       if (type === "return") {
         abandonSteps(tx, agent.id);
