@@ -4,7 +4,7 @@ import { Refusal } from "../base/refusal.ts";
 import { maskShell, redactSecrets } from "../config/mask.ts";
 import type { ToolContext } from "../core/calls/tool.ts";
 import type { Facts } from "../core/store/outcome.ts";
-import { quote } from "../core/tree/envelope.ts";
+import { quoteCommand } from "../core/tree/envelope.ts";
 import { againIfHostLost } from "../host/host.ts";
 import { judge } from "../permissions/judge.ts";
 import { runCommand } from "../tools/command.ts";
@@ -49,7 +49,7 @@ export async function runSetup(command: string, context: CommandContext): Promis
   const { passed, output } = await attempt(command, { ...context, scope, authority }, true);
   if (passed) return;
   const advice = "Mend it, or `setup` in the settings, then try again.";
-  const shown = quote(maskShell(command, "outline"));
+  const shown = quoteCommand(maskShell(command, "outline"));
   throw new Refusal(
     "setup_failed",
     `The worktree's setup command ${shown} failed. ${advice}\n${redactSecrets(output, command)}`,

@@ -5,7 +5,7 @@ import type { Agent } from "../core/store/agents.ts";
 import type { Tables, Tx } from "../core/store/tables.ts";
 import type { Source } from "../core/store/workspace.ts";
 import type { Caller } from "../core/tree/caller.ts";
-import { label, quote } from "../core/tree/envelope.ts";
+import { label, quote, quoteCommand } from "../core/tree/envelope.ts";
 import { deliver, notify, send } from "../core/tree/mail.ts";
 import { resume } from "../core/tree/resume.ts";
 import { endServices } from "../core/tree/services.ts";
@@ -51,7 +51,7 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
       const child = tx.agents.get(agentId);
       recordWork(tx, agentId, child.workspace.unmerged, { handedBack: undefined, marked });
       const ended = isBusy(child.state) ? [] : endServices(tx, agentId, "when your work was merged");
-      const services = ended.map(({ command }) => ` Its service ${quote(command)} was ended.`).join("");
+      const services = ended.map(({ command }) => ` Its service ${quoteCommand(command)} was ended.`).join("");
       const markers = marked ? ` It left conflict markers in ${named(marked)}.` : "";
       if (purpose.byUser && child.parentId)
         notify(tx, child.parentId, `The user merged your child ${label(child)}.${markers}${services}`);

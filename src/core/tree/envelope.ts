@@ -1,6 +1,6 @@
 // How mail reads to a model. Everything but the user's own words comes inside a <coppice:…> element, and no name or
 // body can open or close one, so an agent cannot pass for another, for Coppice or for the user.
-import { describeCallCounts, describeCommandsRun, describeNoFiles } from "../../base/commands-run.ts";
+import { commandInOneLine, describeCallCounts, describeCommandsRun, describeNoFiles } from "../../base/commands-run.ts";
 import { describeCost } from "../../base/format.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { Mail, Sender } from "../store/mail.ts";
@@ -11,11 +11,12 @@ const DENIALS_NAMED_MAX = 5;
 
 /** A name or title, wherever one is shown to a model. */
 export function quote(text: string): string {
-  return encode(oneLine(text));
+  return JSON.stringify(oneLine(text)).replaceAll("<", "\\u003c").replaceAll(">", "\\u003e");
 }
 
-function encode(line: string): string {
-  return JSON.stringify(line).replaceAll("<", "\\u003c").replaceAll(">", "\\u003e");
+/** A command never stands in a header, so its redirections can stay as a model would type them again. */
+export function quoteCommand(command: string): string {
+  return defuse(JSON.stringify(commandInOneLine(command)));
 }
 
 export function label(agent: Sender): string {
@@ -86,17 +87,17 @@ function describeFacts({ status, facts }: Outcome): string {
     files.length ? `changed ${plural(files.length, "file")}: ${named}${more}` : describeNoFiles({ status, facts }),
     describeCost(usage.usd, pricedUsd),
   ];
-  const checked = check ? [`The check ${quote(check.command)} ${check.passed ? "passed" : "FAILED"}.`] : [];
+  const checked = check ? [`The check ${quoteCommand(check.command)} ${check.passed ? "passed" : "FAILED"}.`] : [];
   const calledOff = denied.slice(0, DENIALS_NAMED_MAX).map(({ call }) => quote(call));
   const refused =
     denied.length > 0 ? [`${plural(denied.length, "call")} denied, such as: ${calledOff.join(", ")}.`] : [];
   const serving = services.map(
     ({ id, command, urls }) =>
-      `Its service ${id} ${quote(command)} is still running${urls.length > 0 ? `, for the user at ${urls.join(" ")}` : "."}`,
+      `Its service ${id} ${quoteCommand(command)} is still running${urls.length > 0 ? `, for the user at ${urls.join(" ")}` : "."}`,
   );
   return [
     counts.join("; "),
-    ...describeCommandsRun(lastCommands, encode),
+    ...describeCommandsRun(lastCommands, quoteCommand),
     ...checked,
     ...refused,
     ...serving,

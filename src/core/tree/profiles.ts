@@ -2,7 +2,7 @@ import { type AgentHooks, agentHooks } from "../../base/hook.ts";
 import { type Authority, PLAN_MODE_RULE, type Profile, type Rule } from "../../base/profile.ts";
 import type { Job } from "../store/jobs.ts";
 import type { Tx } from "../store/tables.ts";
-import { quote } from "./envelope.ts";
+import { quoteCommand } from "./envelope.ts";
 import { finishJob } from "./jobs.ts";
 import { endService, tellParentOfEnd } from "./services.ts";
 
@@ -50,7 +50,7 @@ function endUnbound(tx: Tx, jobs: Job[], before: Profile, after: Profile): void 
   if (!bindsServices && added.length === 0) return;
   const cause = "because the user has narrowed what you may read or edit. Start it again if it is still needed";
   for (const job of jobs) {
-    if (job.kind === "job") finishJob(tx, job.id, { text: `The job ${quote(job.command)} was ended ${cause}.` });
+    if (job.kind === "job") finishJob(tx, job.id, { text: `The job ${quoteCommand(job.command)} was ended ${cause}.` });
     else if (bindsServices) {
       endService(tx, job, cause);
       tellParentOfEnd(tx, job, "was ended, because the user has narrowed what it may read or edit");

@@ -1,5 +1,5 @@
 import type { Tx } from "../store/tables.ts";
-import { quote } from "./envelope.ts";
+import { quoteCommand } from "./envelope.ts";
 import { finishJob } from "./jobs.ts";
 import { loseServices } from "./services.ts";
 import { busyMsOf, setState } from "./states.ts";
@@ -28,7 +28,7 @@ export function recover(tx: Tx): void {
     }
     for (const job of jobs) {
       finishJob(tx, job.id, {
-        text: `The ${job.kind} ${quote(job.command)} was cut off when Coppice restarted. How far it got is unknown.`,
+        text: `The ${job.kind} ${quoteCommand(job.command)} was cut off when Coppice restarted. How far it got is unknown.`,
       });
     }
     for (const agent of agents) if (agent.state === "running") setState(tx, agent.id, "starting");

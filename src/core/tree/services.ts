@@ -1,7 +1,7 @@
 // A service outlasts its agent's runs, and keeps that agent's workspace in use until it ends.
 import type { Job } from "../store/jobs.ts";
 import type { Tables, Tx } from "../store/tables.ts";
-import { label, quote } from "./envelope.ts";
+import { label, quoteCommand } from "./envelope.ts";
 import { notify } from "./mail.ts";
 import { isBusy } from "./states.ts";
 
@@ -20,7 +20,7 @@ export function removeJob(tx: Tx, job: Job): void {
 /** Ends a service, and tells its agent. `cause` completes "was ended ...". */
 export function endService(tx: Tx, service: Job, cause: string): void {
   removeJob(tx, service);
-  notify(tx, service.agentId, `Your service ${service.id} ${quote(service.command)} was ended ${cause}.`);
+  notify(tx, service.agentId, `Your service ${service.id} ${quoteCommand(service.command)} was ended ${cause}.`);
 }
 
 /**
@@ -30,7 +30,7 @@ export function endService(tx: Tx, service: Job, cause: string): void {
 export function tellParentOfEnd(tx: Tx, service: Job, fate: string): void {
   const agent = tx.agents.get(service.agentId);
   if (!agent.parentId || isBusy(agent.state)) return;
-  notify(tx, agent.parentId, `The service ${quote(service.command)} of your child ${label(agent)} ${fate}.`);
+  notify(tx, agent.parentId, `The service ${quoteCommand(service.command)} of your child ${label(agent)} ${fate}.`);
 }
 
 /** Ends all of an agent's services, and forgets those that were lost. Returns those that were running. */
@@ -52,7 +52,7 @@ export function loseServices(tx: Tx): void {
     notify(
       tx,
       agentId,
-      `Your service ${id} ${quote(command)} is gone, since Coppice restarted. Start it again if it is needed.`,
+      `Your service ${id} ${quoteCommand(command)} is gone, since Coppice restarted. Start it again if it is needed.`,
     );
     tellParentOfEnd(tx, service, "is gone, since Coppice restarted. If it is needed, ask the child to start it again");
   }

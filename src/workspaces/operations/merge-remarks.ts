@@ -1,6 +1,6 @@
 // The answers of a merge that take a look at the work.
-import { commandInOneLine } from "../../base/commands-run.ts";
-import { label, quote } from "../../core/tree/envelope.ts";
+import { firstOf } from "../../base/text.ts";
+import { label, quoteCommand } from "../../core/tree/envelope.ts";
 import { isBusy } from "../../core/tree/states.ts";
 import { caveatsOf, nameChanges } from "../facts.ts";
 import { ownerOf, sourceOf } from "../files.ts";
@@ -42,7 +42,7 @@ export async function describeStep(
 /** With a space before it. */
 function describePassed(checks: string[]): string {
   if (checks.length === 0) return "";
-  return ` The ${checks.length > 1 ? "checks" : "check"} ${named(checks.map(commandInOneLine), 3)} passed.`;
+  return ` The ${checks.length > 1 ? "checks" : "check"} ${firstOf(checks, 3, quoteCommand)} passed.`;
 }
 
 export async function describeNothing(context: MergeContext, into: WorkingTree, candidate: Candidate): Promise<Merged> {
@@ -84,7 +84,7 @@ export async function describeDryRun(
 function serviceNote({ workspaceManager }: MergeContext, { services }: Candidate): string {
   const ended = services.filter(({ id }) => !workspaceManager.deps.store.read.jobs.find(id));
   return ended
-    .map(({ command }) => ` Its service ${quote(command)} was ended, so run the app from the merged files.`)
+    .map(({ command }) => ` Its service ${quoteCommand(command)} was ended, so run the app from the merged files.`)
     .join("");
 }
 

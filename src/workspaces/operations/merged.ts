@@ -1,7 +1,7 @@
 // The answers of a merge, in words for whoever asked.
 import { plural } from "../../base/text.ts";
 import type { Agent } from "../../core/store/agents.ts";
-import { label, quote } from "../../core/tree/envelope.ts";
+import { label, quote, quoteCommand } from "../../core/tree/envelope.ts";
 import type { Checked } from "../commands.ts";
 import { named } from "../rules.ts";
 import type { Hunk } from "../snapshots/markers.ts";
@@ -96,7 +96,7 @@ export function conflicted(child: Agent, conflict: ShownConflict, byUser: boolea
 }
 
 export function checkFailed(child: Agent, { command, output }: Checked): Merged {
-  const message = `The check ${quote(command)} fails once ${label(child)} is merged, so none of its work was.`;
+  const message = `The check ${quoteCommand(command)} fails once ${label(child)} is merged, so none of its work was.`;
   return answer(child, "checkFailed", `${message}\n${output}`);
 }
 
