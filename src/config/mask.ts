@@ -21,11 +21,15 @@ const WRAPPER = /^(env|sudo|exec|time|then|else|do|if|npx|bunx|uvx)$/;
 /** Lower-case words, joined as in a path or a package's name, with at most a version at the end. */
 const PLAIN = /^[.~/@*]*[a-z]+(?:[._/@*-]+[a-z]+)*[/*]*$|^[.~/*]+$/;
 /** A variable that a shell fills in, anywhere in a word. */
-const EXPANSION = /\$(\{[A-Za-z_]+\}|[A-Za-z_]+|\d)/g;
+const EXPANSION = /\$(\{[A-Za-z_]+\}|[A-Z_]+|[a-z_]+|\d)(?![A-Za-z])/g;
 /** A word as people write one: no digits, and capitals only at its start or throughout. */
-const WRITTEN = /^([A-Z]?[a-z]{0,20}|[A-Z]{1,20})$/;
+const WRITTEN = /^([A-Z]?[a-z]{0,20}|[A-Z]{1,12})$/;
 /** What parts the words of a message, a path or a pattern. A colon or `=` may join a name to its secret. */
 const PUNCTUATION = /[\s._/@*~,|^$?(){}[\]\\-]+|:\s/;
+/** A quoted command, as for `ssh`, with an option that may take a password. */
+const HOLDS_SECRET_OPTION = /\s-[pPuak]/;
+/** A name and its one value, as in a header. */
+const FIELD = /^[\w-]+:\s+\S+$/;
 const VERSION = /@[\d.]+$/;
 const PROGRAM = /^([\w.~@+/-]*\/)?[a-z][a-z_.+-]*(\d(\.\d+)?)?$/;
 const SCRIPT = /^[\w.~@/-]+\.(sh|[cm]?[jt]s|py|rb|jar|json|toml|ya?ml|txt)$/;
@@ -117,7 +121,8 @@ function isWording(text: string): boolean {
   const words = written.split(PUNCTUATION);
   // Outside a path or a sentence, capitals suggest a passphrase.
   const hasStrayCapitals = /[A-Z]/.test(written) && !/[\s/]/.test(text);
-  if (words.length < 2 || hasStrayCapitals || text.startsWith("-")) return false;
+  const mayHoldValue = text.startsWith("-") || HOLDS_SECRET_OPTION.test(text) || FIELD.test(text);
+  if (words.length < 2 || hasStrayCapitals || mayHoldValue) return false;
   return words.every((word) => WRITTEN.test(word) && !isSecretName(word));
 }
 
