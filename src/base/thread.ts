@@ -9,19 +9,29 @@ type Answer<Output> = { output: Output } | { refusal: WireError } | { fault: { c
 
 export class Thread<Input, Output> implements Disposable {
   private readonly worker: Worker;
+  /** Rejects the call that is under way, if any. */
+  private fail: ((reason: unknown) => void) | undefined;
+  private ending: Error | undefined;
 
   /** `source` is a file of this package that calls `answerCalls`. */
   constructor(source: string) {
     this.worker = new Worker(packageRoot(source), { smol: true });
+    const end = (cause: string) => {
+      this.ending ??= new Error(`The thread of ${source} ended: ${cause}`);
+      this.fail?.(this.ending);
+    };
+    this.worker.addEventListener("error", ({ message }) => end(message));
+    this.worker.addEventListener("close", () => end("it exited"));
   }
 
-  /** One call at a time. It throws what the function threw, with its code. */
+  /** One call at a time. It throws what the function threw, with its code, and also if the thread has ended. */
   async call(input: Input, signal?: AbortSignal): Promise<Output> {
+    if (this.ending) throw this.ending;
     const { promise, resolve, reject } = Promise.withResolvers<Answer<Output>>();
     const abort = () => reject(signal?.reason);
     signal?.addEventListener("abort", abort);
     this.worker.onmessage = ({ data }) => resolve(data);
-    this.worker.onerror = ({ message }) => reject(new Error(message));
+    this.fail = reject;
     this.worker.postMessage(input);
     const answer = await promise.finally(() => signal?.removeEventListener("abort", abort));
     if ("output" in answer) return answer.output;
