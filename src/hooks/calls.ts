@@ -101,9 +101,9 @@ export async function afterCall(
         : { error: output.text, is_interrupt: false };
     return { hook, use, fields: { ...fields, ...ending } };
   });
-  const describeReformatting = await watchReformatting(call, output, context);
+  const describeReformatting = await watchReformatting(output, context);
   const answers = await runOnTool(runner, invocations, context);
-  const text = [output.text, await describeReformatting?.()].filter(Boolean).join("\n");
+  const text = [output.text, ...(await describeReformatting())].join("\n");
   const replacement = answers.findLast((answer) => answer.output !== undefined)?.output;
   const block = gathered(answers, "block");
   return {

@@ -1,6 +1,5 @@
 // A formatter hook rewrites what the model has just written, so its next edit would quote text that is no longer there.
-import type { Call } from "../base/message.ts";
-import { isRecord } from "../base/record.ts";
+import { parsePatch } from "../base/patch.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { CallContext, Output } from "../core/calls/tool.ts";
 import { judge } from "../permissions/judge.ts";
@@ -8,18 +7,30 @@ import { hideSecrets } from "../permissions/secret-values.ts";
 import { locate } from "../tools/paths.ts";
 import { read } from "../tools/read.ts";
 
+/** For one call, however many files it changed. */
 const LINES_SHOWN_MAX = 60;
-const FIRST_CHANGED_LINE = /^@@ -\S+ \+(\d+)/m;
 
-/** Call it before the hooks of an `edit` or a `write`. Afterwards, its result says what they did to the file, if anything. */
-export async function watchReformatting(call: Call, { diff = "" }: Output, context: CallContext) {
-  const path = isRecord(call.input) ? call.input.path : undefined;
-  const offset = Number(FIRST_CHANGED_LINE.exec(diff)?.[1]);
-  if (typeof path !== "string" || !offset) return undefined;
-  const before = await numberedLines({ path, offset }, context);
-  return async () => {
-    const after = before && (await numberedLines({ path, offset }, context));
-    return before && after && describeChange(before, after);
+/** Call it before the hooks of a call. Afterwards, its result says what they did to each file that the call wrote. */
+export async function watchReformatting({ diff = "" }: Output, context: CallContext) {
+  const watched: { path: string; offset: number; before: string[] }[] = [];
+  for (const { path, lines } of parsePatch(diff)) {
+    const offset = lines.find(({ after }) => after !== undefined)?.after;
+    const before = offset && (await numberedLines({ path, offset }, context));
+    if (before) watched.push({ path, offset, before });
+  }
+  return async (): Promise<string[]> => {
+    const notes: string[] = [];
+    let linesLeft = LINES_SHOWN_MAX;
+    for (const { path, offset, before } of watched) {
+      const after = await numberedLines({ path, offset }, context);
+      if (!after || Bun.deepEquals(before, after)) continue;
+      const changed = changedLines(before, after);
+      const fits = changed.length <= linesLeft;
+      if (fits) linesLeft -= changed.length;
+      const detail = fits ? `These lines now read:\n${changed.join("\n")}` : "Read it before you edit it again.";
+      notes.push(`A hook of the user's then changed ${path}. ${detail}`);
+    }
+    return notes;
   };
 }
 
@@ -39,16 +50,12 @@ async function numberedLines(input: { path: string; offset: number }, context: C
   }
 }
 
-function describeChange(before: string[], after: string[]): string | undefined {
-  if (Bun.deepEquals(before, after)) return undefined;
+function changedLines(before: string[], after: string[]): string[] {
   const unnumbered = (line = "") => line.replace(/^\d+\t/, "");
   const first = after.findIndex((line, at) => line !== before[at]);
   const last = after.findLastIndex(
     (line, at) => unnumbered(line) !== unnumbered(before[at + before.length - after.length]),
   );
   // Where lines were only removed, the one that took their place is shown.
-  const changed = first < 0 ? after.slice(-1) : after.slice(first, Math.max(first, last) + 1);
-  const lead = "A hook of the user's then changed the file.";
-  if (changed.length > LINES_SHOWN_MAX) return `${lead} Read it before you edit it again.`;
-  return `${lead} These lines now read:\n${changed.join("\n")}`;
+  return first < 0 ? after.slice(-1) : after.slice(first, Math.max(first, last) + 1);
 }

@@ -87,12 +87,32 @@ test("the model is shown what a formatter made of its text, unless that is long 
     { settings: { permission: { read: { "closed.js": "ask" } } } },
   );
   await scene.run("ROOT");
-  expect(resultsOf(scene, "ROOT").map((text) => text.split("then changed the file. ")[1])).toEqual([
+  expect(resultsOf(scene, "ROOT").map((text) => text.split(/then changed \w+\.js\. /)[1])).toEqual([
     "These lines now read:\n2\tconst a;\n3\tconst b;",
     "These lines now read:\n3\tconst c;",
     undefined,
     "Read it before you edit it again.",
     undefined,
+  ]);
+});
+
+test("the model is shown what a formatter made of each file of a patch", async () => {
+  const format = `file=$(grep -o '"file_path":"[^"]*' | head -1 | cut -d'"' -f4); [ ! -f "$file" ] || sed -i.bak 's/^var /const /' "$file"`;
+  const patch = [
+    ...["*** Begin Patch", "*** Add File: a b é.js", "+var a;", "*** Delete File: gone.js"],
+    ...["*** Update File: old.js", "*** Move to: new.js", "@@", " // old", "+var b;"],
+    ...["*** Add File: long.js", ...Array(59).fill("+var c;"), "*** End Patch"],
+  ];
+  await using scene = sceneWith(
+    { PostToolUse: [on("Edit|Write", format)] },
+    parts({ ROOT: steps(call("apply_patch", { input: patch.join("\n"), workdir: "src" })) }),
+    { files: { "src/gone.js": "var d;\n", "src/old.js": "// old\n" } },
+  );
+  await scene.run("ROOT");
+  expect(resultsOf(scene, "ROOT")[0].split("\nA hook of the user's then changed ").slice(1)).toEqual([
+    "src/a b é.js. These lines now read:\n1\tconst a;",
+    "src/new.js. These lines now read:\n2\tconst b;",
+    "src/long.js. Read it before you edit it again.",
   ]);
 });
 
