@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { defaultWaitSecondsFor } from "../../src/fronts/mcp/wait.ts";
 import { call, gate, parts, Scene, until } from "../support/scene.ts";
 import { connect } from "./support.ts";
 
@@ -57,6 +58,10 @@ test("undo takes back one merge, since a client may never say when its user spea
   await scene.coppice("undo");
 
   expect(scene.git("status", "--short")).toBe("?? first.txt");
+});
+
+test("Claude Code waits until just before it would move the call to the background, with no change to its entry", () => {
+  expect(["claude-code", "Editor", undefined].map(defaultWaitSecondsFor)).toEqual([110, 50, 50]);
 });
 
 test("a wait that runs out, is cancelled or is overtaken loses no mail", async () => {

@@ -123,7 +123,3 @@ test("a changed line is shown without the user's values", async () => {
   expect(stdout).toContain("/bin/coppice");
   expect(stdout).not.toContain("swordfish");
 });
-
-test("Claude Code's entry waits for workers until just before Claude Code would move the call to the background", () => {
-  expect(parse(fileOf("claude").add("{}")).mcpServers.coppice.args).toEqual(["mcp", "--wait", "110"]);
-});

@@ -8,6 +8,7 @@ import { retryOnDaemonLoss } from "../view/live.ts";
 import type { McpCaller, McpRequest, ToolAnswer, ToolListing } from "./caller.ts";
 import { Conversation } from "./conversation.ts";
 import type { ReceiptTransport } from "./transport.ts";
+import { CLAUDE_CODE, defaultWaitSecondsFor } from "./wait.ts";
 
 const WAITING = "Coppice cannot wake you. Wherever it says to end your turn and wait, call agent_wait instead.";
 
@@ -27,8 +28,12 @@ export class GuestCaller implements McpCaller {
     private readonly calls: Calls,
     private readonly transport: ReceiptTransport,
     private readonly server: () => Server,
-    private readonly waitMs: number,
+    private readonly waitSeconds: number | undefined,
   ) {}
+
+  private get waitMs(): number {
+    return (this.waitSeconds ?? defaultWaitSecondsFor(this.server().getClientVersion()?.name)) * 1000;
+  }
 
   async listTools(): Promise<ToolListing> {
     const { tools, instructions } = await retryOnDaemonLoss(() => this.calls.call("guestTools", {}));
@@ -67,7 +72,7 @@ export class GuestCaller implements McpCaller {
     const opencode = meta?.["ai.opencode/sessionID"];
     if (typeof opencode === "string") return { id: opencode, isLasting: true };
     // `claude --resume ID` starts its servers with that id, and `--continue` with a new one.
-    const isClaude = this.server().getClientVersion()?.name === "claude-code";
+    const isClaude = this.server().getClientVersion()?.name === CLAUDE_CODE;
     return { id: (isClaude && process.env.CLAUDE_CODE_SESSION_ID) || undefined };
   }
 }

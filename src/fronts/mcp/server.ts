@@ -15,16 +15,16 @@ const READ_ONLY = ["agent_list", "agent_wait", "recall"];
 interface McpOptions {
   /** Makes the client that one worker. */
   token: string | undefined;
-  /** The longest that a guest's call may take. */
-  waitMs: number;
+  /** The longest that a guest's call may take. By default it depends on the client. */
+  waitSeconds: number | undefined;
 }
 
 /** Resolves when the client has left. */
-export async function serveMcp(client: Client, { token, waitMs }: McpOptions): Promise<void> {
+export async function serveMcp(client: Client, { token, waitSeconds }: McpOptions): Promise<void> {
   const transport = new ReceiptTransport();
   const caller: McpCaller = token
     ? workerCaller(client, token)
-    : new GuestCaller(client, transport, () => server, waitMs);
+    : new GuestCaller(client, transport, () => server, waitSeconds);
   const { tools, instructions } = await listToolsFor(caller);
   const server: Server = new Server(
     { name: "coppice", version: BUILD.version },

@@ -1,7 +1,6 @@
+import { WAIT_SECONDS } from "../../mcp/wait.ts";
 import { type Command, command, usageError } from "../command.ts";
 
-/** Many clients give up on a call after a minute. */
-const WAIT_SECONDS = 50;
 const WAIT_SECONDS_MAX = 86_400;
 
 const mcp = command({
@@ -9,13 +8,18 @@ const mcp = command({
   usage: "",
   summary: "Serve the agent tools to an MCP client, such as Claude Code or Codex",
   details: "The client starts this itself, in the project's folder. `coppice setup` tells it to.",
-  options: { wait: { value: "SECONDS", help: `The longest that a call may take (default ${WAIT_SECONDS})` } },
+  options: {
+    wait: {
+      value: "SECONDS",
+      help: `The longest that a call may take (default ${WAIT_SECONDS.usual}, or ${WAIT_SECONDS.claudeCode} for Claude Code)`,
+    },
+  },
   async run({ options, client }) {
-    const seconds = Number(options.wait ?? WAIT_SECONDS);
-    if (!(seconds > 0 && seconds <= WAIT_SECONDS_MAX))
+    const seconds = options.wait === undefined ? undefined : Number(options.wait);
+    if (seconds !== undefined && !(seconds > 0 && seconds <= WAIT_SECONDS_MAX))
       throw usageError(`--wait takes a number of seconds above 0 and up to ${WAIT_SECONDS_MAX}, such as 50.`);
     const { serveMcp } = await import("../../mcp/server.ts");
-    await serveMcp(client, { token: process.env.COPPICE_AGENT_TOKEN, waitMs: seconds * 1000 });
+    await serveMcp(client, { token: process.env.COPPICE_AGENT_TOKEN, waitSeconds: seconds });
   },
 });
 

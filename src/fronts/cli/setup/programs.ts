@@ -26,8 +26,6 @@ interface Program {
 }
 
 const NEEDS_MODEL = "Workers use Coppice's own model: `coppice doctor` says whether there is one.";
-/** Each wait that runs out costs a model call. After two minutes, Claude Code moves a call to the background. */
-const CLAUDE_WAIT_SECONDS = 110;
 const CODEX_WAIT_SECONDS = 600;
 /** Codex gives a server only a few variables, and those that are named here. */
 const CODEX_VARIABLES = [
@@ -110,8 +108,7 @@ function claudeFile(path: string, command: string): SettingsFile {
     add(text) {
       const named = at(text, "args", 0)?.value === "mcp" && at(text, "command");
       if (named) return replaceValue(text, named, command);
-      const args = ["mcp", "--wait", String(CLAUDE_WAIT_SECONDS)];
-      return addMember(remove(text), "mcpServers", "coppice", { type: "stdio", command, args });
+      return addMember(remove(text), "mcpServers", "coppice", { type: "stdio", command, args: ["mcp"] });
     },
     remove,
   };
