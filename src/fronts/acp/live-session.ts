@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { messageOf } from "../../base/refusal.ts";
 import type { AgentView, Calls, RequestView, TreeEvent } from "../../client/api.ts";
-import { retryOnDaemonLoss } from "../view/live.ts";
+import { retryOnOutage } from "../view/live.ts";
 import { Children } from "./children.ts";
 import type { Editor } from "./editor.ts";
 import { Requests } from "./requests.ts";
@@ -84,7 +84,7 @@ export class LiveSession {
   }
 
   private keep(read: () => Promise<void>): void {
-    retryOnDaemonLoss(read, { signal: this.signal }).catch((error) => {
+    retryOnOutage(read, { signal: this.signal }).catch((error) => {
       if (this.signal.aborted) return;
       this.failure = error;
       this.editor.say(`Coppice can no longer follow this conversation. Open it again. ${messageOf(error)}`);

@@ -5,7 +5,7 @@ import { NEEDS_NEW_BUDGET } from "../../base/profile.ts";
 import { plural, printable } from "../../base/text.ts";
 import type { AnswerOf, Calls } from "../../client/api.ts";
 import { nameOf } from "../view/labels.ts";
-import { retryOnDaemonLoss } from "../view/live.ts";
+import { retryOnDaemonLoss, retryOnOutage } from "../view/live.ts";
 import { hasTerminal } from "./input.ts";
 import { note, paintFor, printAnswer, printJson, STDERR } from "./output.ts";
 import { jsonProgress, plainProgress, TerminalProgress } from "./progress.ts";
@@ -70,7 +70,7 @@ export async function followTree(
   };
   try {
     const onLost = () => progress.say("The daemon went away. Starting another, which goes on.");
-    const ended = await retryOnDaemonLoss(watch, { onLost });
+    const ended = await retryOnOutage(watch, { onLost, onDiskFull: (message) => progress.say(message) });
     return { ...ended, code: interrupted ? INTERRUPTED : exitCodeOf(ended) };
   } finally {
     progress.end();

@@ -30,7 +30,7 @@ export class Requests {
         if (own && own.tree !== this.tree?.id) this.watch(own.tree);
       }
     };
-    void readUntilDone(follow, signal, (error) => this.log(error));
+    void readUntilDone(follow, (error) => this.log(error), signal);
   }
 
   get hasUntold(): boolean {
@@ -58,7 +58,7 @@ export class Requests {
     this.tree = { id, live, left: new AbortController() };
     const signal = AbortSignal.any([this.leaving.signal, this.tree.left.signal]);
     const follow = () => live.keep(signal, () => this.advance());
-    void readUntilDone(follow, signal, (error) => this.log(error));
+    void readUntilDone(follow, (error) => this.log(error), signal);
   }
 
   /** One form at a time, oldest first. A form whose request is answered elsewhere is taken away. */

@@ -68,11 +68,12 @@ export class Workers {
 
   /** Reads what the screen needs and no key would ask for again. */
   load(read: () => Promise<unknown>, signal: AbortSignal): void {
-    void readUntilDone(read, signal, (error) => {
+    const report = (error: unknown) => {
       const message = `Coppice: ${messageOf(error)}`;
       if (message !== this.reported) this.screen.toast(message, "error");
       this.reported = message;
-    });
+    };
+    void readUntilDone(read, report, signal);
   }
 
   private elsewhere(): Content {

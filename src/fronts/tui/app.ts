@@ -5,14 +5,13 @@ import { systemClock } from "../../base/clock.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 import type { AgentView, Calls, InputOf, RequestView } from "../../client/api.ts";
 import type { Tone } from "../view/labels.ts";
-import { type Live, LiveTree, retryOnDaemonLoss } from "../view/live.ts";
+import { type Live, LiveTree, readUntilDone } from "../view/live.ts";
 import { Conversation } from "./conversation.ts";
 import { FolderRequests } from "./folder-requests.ts";
 import { Outbox } from "./outbox.ts";
 import type { Panel } from "./panels/panel.ts";
 
 const NOTICE_MS = 6000;
-const RETRY_MS = 3000;
 const LOST = "The daemon went away during that, so it may not have been done. Look, then try again.";
 
 export interface Launch {
@@ -154,28 +153,23 @@ export class App {
   /** Runs something that the user asked for. A refusal is shown; anything else is a fault, and ends the UI. */
   attempt(work: () => unknown): void {
     Promise.try(work)
-      .catch((error) => {
-        if (error instanceof Refusal) this.say(hasCode(error, "daemon_lost") ? LOST : error.message, "bad");
-        else this.ended.reject(error);
-      })
+      .catch((error) => this.report(error))
       .finally(() => this.redraw());
   }
 
-  /**
-   * Reads what the screen needs and no key would ask for again. A refusal, such as a daemon that cannot start on a full
-   * disk, is shown and may pass, so the read is repeated for as long as it `isWanted`.
-   */
+  /** Reads what the screen needs and no key would ask for again, and repeats that after a refusal while it `isWanted`. */
   load(read: () => Promise<unknown>, isWanted: () => boolean): void {
-    this.attempt(() =>
-      retryOnDaemonLoss(read).catch((error) => {
-        systemClock.after(RETRY_MS, () => isWanted() && this.load(read, isWanted));
-        throw error;
-      }),
-    );
+    const readIfWanted = async () => isWanted() && read();
+    this.attempt(() => readUntilDone(readIfWanted, (error) => this.report(error)));
   }
 
   redraw(): void {
     this.tui.requestRender();
+  }
+
+  private report(error: unknown): void {
+    if (error instanceof Refusal) this.say(hasCode(error, "daemon_lost") ? LOST : error.message, "bad");
+    else this.ended.reject(error);
   }
 
   private watchTree(agent: AgentView | undefined): void {

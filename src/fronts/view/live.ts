@@ -1,6 +1,6 @@
 // The daemon's record, kept current across lost connections.
 import { sleep, systemClock } from "../../base/clock.ts";
-import { hasCode } from "../../base/refusal.ts";
+import { hasCode, messageOf } from "../../base/refusal.ts";
 import type { Calls, RequestView, TranscriptEvent, TreeEvent } from "../../client/api.ts";
 import { isBusy, type SeenAgent } from "./labels.ts";
 import { Rows, type UnreadRow, unreadRows } from "./transcript.ts";
@@ -8,10 +8,15 @@ import { Rows, type UnreadRow, unreadRows } from "./transcript.ts";
 const RECONNECT_MS = 300;
 const RETRY_MS = 3000;
 
+interface RetryOptions {
+  signal?: AbortSignal;
+  onLost?: () => void;
+}
+
 /** Runs `attempt` again whenever it ends by losing the daemon, so it must be safe to repeat. */
 export async function retryOnDaemonLoss<Value>(
   attempt: () => Promise<Value>,
-  { signal, onLost }: { signal?: AbortSignal; onLost?: () => void } = {},
+  { signal, onLost }: RetryOptions = {},
 ): Promise<Value> {
   while (true) {
     try {
@@ -24,6 +29,22 @@ export async function retryOnDaemonLoss<Value>(
   }
 }
 
+/** As `retryOnDaemonLoss`, for following agents. They wait out a full disk, which ends any read that was ahead of it. */
+export async function retryOnOutage<Value>(
+  read: () => Promise<Value>,
+  options: RetryOptions & { onDiskFull?: (message: string) => void } = {},
+): Promise<Value> {
+  for (let isFirst = true; ; isFirst = false) {
+    try {
+      return await retryOnDaemonLoss(read, options);
+    } catch (error) {
+      if (!hasCode(error, "disk_full")) throw error;
+      if (isFirst) options.onDiskFull?.(messageOf(error));
+      await sleep(systemClock, RETRY_MS, options.signal);
+    }
+  }
+}
+
 /** Whether the daemon or its disk is in trouble, so that the same read may work later. */
 export function mayPass(error: unknown): boolean {
   return hasCode(error, "disk_full", "daemon_died", "daemon_stuck", "fault");
@@ -32,14 +53,14 @@ export function mayPass(error: unknown): boolean {
 /** For a read that nobody would ask for again. Each error goes to `onError`, and one that `mayPass` is waited out. */
 export async function readUntilDone(
   read: () => Promise<unknown>,
-  signal: AbortSignal,
   onError: (error: unknown) => void,
+  signal?: AbortSignal,
 ): Promise<void> {
-  while (!signal.aborted) {
+  while (!signal?.aborted) {
     try {
       return void (await retryOnDaemonLoss(read, { signal }));
     } catch (error) {
-      if (!signal.aborted) onError(error);
+      if (!signal?.aborted) onError(error);
       if (!mayPass(error)) return;
       await sleep(systemClock, RETRY_MS, signal);
     }

@@ -21,7 +21,7 @@ export function useLive<Live extends LiveTree | LiveTranscript>(create: () => Li
       state.version++;
       redraw({});
     };
-    void readUntilDone(() => state.live.keep(leaving.signal, show), leaving.signal, show);
+    void readUntilDone(() => state.live.keep(leaving.signal, show), show, leaving.signal);
     return () => leaving.abort();
   }, [state]);
   return state;

@@ -3,7 +3,7 @@ import { EFFORTS, type Effort } from "../../../base/message.ts";
 import { printable } from "../../../base/text.ts";
 import type { AgentView, Calls, InputOf } from "../../../client/api.ts";
 import { expand } from "../../view/commands.ts";
-import { retryOnDaemonLoss } from "../../view/live.ts";
+import { retryOnDaemonLoss, retryOnOutage } from "../../view/live.ts";
 import { command, json, usageError } from "../command.ts";
 import { displayFor, exitCodeOf, followTree, printResult } from "../follow.ts";
 import { note, report } from "../output.ts";
@@ -115,7 +115,7 @@ export const wait = command({
   options: { json },
   async run({ args, options, client }) {
     const target = args[0] ?? (await latestRoot(client));
-    const ended = await retryOnDaemonLoss(() => client.call("wait", { target }));
+    const ended = await retryOnOutage(() => client.call("wait", { target }), { onDiskFull: note });
     printResult(ended, options);
     return exitCodeOf(ended);
   },

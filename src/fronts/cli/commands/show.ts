@@ -2,10 +2,10 @@ import { summarizeCall } from "../../../base/calls.ts";
 import { printable } from "../../../base/text.ts";
 import type { Calls, EntryView } from "../../../client/api.ts";
 import { whenRead } from "../../view/labels.ts";
-import { retryOnDaemonLoss } from "../../view/live.ts";
+import { retryOnOutage } from "../../view/live.ts";
 import { CUT_OFF, isTerminalOutput, type RowBody, Rows, unreadRows } from "../../view/transcript.ts";
 import { command, json } from "../command.ts";
-import { indent, type Paint, paintFor, print, printJson, report, STDOUT } from "../output.ts";
+import { indent, note, type Paint, paintFor, print, printJson, report, STDOUT } from "../output.ts";
 import { parseCount } from "../prompt.ts";
 import { latestRoot } from "./run.ts";
 
@@ -102,12 +102,13 @@ export const show = command({
     if (!options.json) await printUnread(client, target, paint, whole);
     if (!options.follow) return;
     const { id } = (await client.call("agent", { target })).agent;
-    await retryOnDaemonLoss(async () => {
+    const follow = async () => {
       for await (const { agents } of client.stream("watch", { target: id, untilQuiet: true })) {
         if (!agents.some((agent) => agent.id === id)) continue;
         for await (const page of pagesOf(client, id, whole, after)) emit(page);
       }
-    });
+    };
+    await retryOnOutage(follow, { onDiskFull: note });
   },
 });
 

@@ -5,7 +5,7 @@ import { packageRoot } from "../../../base/root.ts";
 import { oneLine, plural, printable } from "../../../base/text.ts";
 import type { Calls } from "../../../client/api.ts";
 import { costOf } from "../../view/labels.ts";
-import { retryOnDaemonLoss } from "../../view/live.ts";
+import { retryOnDaemonLoss, retryOnOutage } from "../../view/live.ts";
 import { type WorkflowPanel, workflowPanel } from "../../view/workflow.ts";
 import { command, type Invocation, json, takesCount, usageError } from "../command.ts";
 import { displayFor, exitCodeOf, followTree, printResult } from "../follow.ts";
@@ -74,7 +74,7 @@ async function followWorkflow(
   const ended =
     id === root
       ? await followTree(client, id, { show, since })
-      : await retryOnDaemonLoss(() => client.call("wait", { target: id }));
+      : await retryOnOutage(() => client.call("wait", { target: id }), { onDiskFull: note });
   printResult(ended, options);
   if (!options.json) {
     const { summary, counts } = workflowPanel(await client.call("workflowProgress", { target: id }), []);
