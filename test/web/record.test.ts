@@ -153,6 +153,8 @@ test("time with no daemon is on no timer and no bar", async () => {
 
   const events = await scene.client.call("timeline", { target: root });
   expect(events.find(({ body }) => body.type === "restart").body.aliveAt).toBeLessThan(killedAt);
+  // The token is stored again only once the page has found the new daemon.
+  await page.getByText("Lost the daemon").waitFor({ state: "detached" });
   await hub.go(`/agents/${root}/timeline`);
   await page.locator(".pause", { hasText: "Nothing ran" }).waitFor();
 });
