@@ -116,3 +116,8 @@ export function describeSkipped(skipped: [path: string, Skip][]): string {
   const pathsOf = (some: typeof skipped) => some.map(([path]) => path);
   return [...byReason].map(([reason, some]) => `${named(pathsOf(some), 3)} (${reason})`).join("; ");
 }
+
+/** Whether any of a worktree's work has been merged. Its base also moves past what git discarded in it. */
+export function wasMerged({ start, base, discarded }: Source): boolean {
+  return (base === discarded?.to ? discarded.from : base) !== start;
+}

@@ -11,7 +11,7 @@ import { type CommandContext, runSetup } from "./commands.ts";
 import type { WorktreeRecord } from "./copies/record.ts";
 import type { Removal, Worktree } from "./copies/worktree.ts";
 import type { WorkspaceDeps } from "./deps.ts";
-import { activeAgentIn, isWorktree, oneMergeAtATime, ownerOf, sourceOf, userFolder } from "./files.ts";
+import { activeAgentIn, isWorktree, oneMergeAtATime, ownerOf, sourceOf, userFolder, wasMerged } from "./files.ts";
 import { countFiles } from "./patches.ts";
 import { recordWork } from "./rules.ts";
 import type { Change } from "./snapshots/versions.ts";
@@ -111,7 +111,9 @@ export function setUp(deps: WorkspaceDeps, owner: Agent, command: string, contex
       worktree.update({ isSetUp: true });
     } finally {
       const base = await worktree.save(context.env);
-      if (changes.length === 0) await deps.store.transact((tx) => recordWork(tx, owner.id, 0, { base }));
+      // What it made is no part of a merge, nor of a branch, which counts from `start`.
+      const moved = wasMerged(sourceOf(owner)) ? { base } : { start: base, base };
+      if (changes.length === 0) await deps.store.transact((tx) => recordWork(tx, owner.id, 0, moved));
     }
   });
 }

@@ -188,6 +188,9 @@ test("setup runs once before the first step, and what it makes is not the child'
   await team.tell([call("agent_send", { to: "w", text: orders(bash("cat made.local")) }), WAIT]);
 
   expect(await team.results("w")).toEqual(["PORT=1\ngenerated", expect.any(String), "PORT=1"]);
+  await team.json("merge", "w", "--branch", "work");
+  expect(team.git("diff", "--name-only", "HEAD", "work").trim()).toBe("own.txt");
+  expect((await team.json("merge", "idle")).message).toContain("it has changed no file");
   expect((await team.json("merge", "w")).files).toEqual(["own.txt"]);
   expect(team.worktrees()).toEqual([]);
 

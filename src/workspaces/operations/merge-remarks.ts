@@ -3,7 +3,7 @@ import { firstOf } from "../../base/text.ts";
 import { label, quoteCommand } from "../../core/tree/envelope.ts";
 import { isBusy } from "../../core/tree/states.ts";
 import { caveatsOf, nameChanges } from "../facts.ts";
-import { ownerOf, sourceOf } from "../files.ts";
+import { ownerOf, sourceOf, wasMerged } from "../files.ts";
 import { dependencyNote } from "../manifests.ts";
 import { patchOf } from "../patches.ts";
 import { named } from "../rules.ts";
@@ -47,7 +47,7 @@ function describePassed(checks: string[]): string {
 
 export async function describeNothing(context: MergeContext, into: WorkingTree, candidate: Candidate): Promise<Merged> {
   const { child } = candidate;
-  const { start, base, marked } = sourceOf(child);
+  const { marked } = sourceOf(child);
   // A merge that is repeated after a crash must still tell of its markers.
   const conflicts = marked
     ? await markersIn(into.snapshots, (await readFiles(into.snapshots, into.top, marked)).files)
@@ -56,7 +56,7 @@ export async function describeNothing(context: MergeContext, into: WorkingTree, 
     const message = `${label(child)} is merged. Resolve the conflict markers in ${named(conflicts)}, then test.`;
     return answer(child, "markers", message, { conflicts });
   }
-  const why = base === start ? "it has changed no file" : "all that it changed is merged already";
+  const why = wasMerged(sourceOf(child)) ? "all that it changed is merged already" : "it has changed no file";
   return answer(
     child,
     "nothing",

@@ -14,6 +14,7 @@ import { isBusy } from "../../core/tree/states.ts";
 import { programEnv } from "../../models/program-env.ts";
 import { makeBranch, previewBranch } from "../copies/branch.ts";
 import { warningsOf } from "../facts.ts";
+import { wasMerged } from "../files.ts";
 import { BODY_CHARS_MAX, describeWork } from "../pull-requests/description.ts";
 import { askGit, findForge, openRequest, push, type Shell } from "../pull-requests/forge.ts";
 import { branchWorkOf, caveatsOfBranch } from "./branch.ts";
@@ -53,8 +54,7 @@ function branchNameOf({ id, name, title }: Agent): string {
 
 /** The agent's, and those of the agents below it whose work it holds. */
 function outcomesOf(read: Tables, agent: Agent): [Agent, Outcome][] {
-  const isHeld = ({ workspace: { source, unmerged } }: Agent) =>
-    !source || (unmerged === 0 && source.base !== source.start);
+  const isHeld = ({ workspace: { source, unmerged } }: Agent) => !source || (unmerged === 0 && wasMerged(source));
   const outcome = lastOutcome(read, agent);
   const below = read.agents
     .children(agent.id)
