@@ -42,6 +42,8 @@ export interface SandboxPolicy {
   git: "query" | "shared" | "private";
   /** What the command's own text calls git for, if at all. */
   callsGit?: "to query" | "to change";
+  /** It runs none of the project's hooks or programs, so git's objects need no guard against deletion. */
+  runsOnlyGit?: boolean;
   network: boolean;
   userHome: string;
   /** The folder that toolchains get for their caches, and the user's own, which they may only read. */

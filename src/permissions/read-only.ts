@@ -76,6 +76,15 @@ export function gitUseOf(command: string): SandboxPolicy["callsGit"] {
   return isQuery && !isOpaque && !isMalformed ? "to query" : "to change";
 }
 
+/** Whether all that it does beyond reading is `git add` and `git commit`. */
+export function onlyCommits(command: string): boolean {
+  const { isOpaque, isMalformed, parts, redirections } = parseShell(command);
+  const isCommitting = ([name, verb]: Argument[]) =>
+    name?.value === "git" && (verb?.value === "add" || verb?.value === "commit");
+  const writesFile = redirections.some(({ writes, target }) => writes && target.value !== "/dev/null");
+  return !isOpaque && !isMalformed && !writesFile && parts.every(({ argv }) => isCommitting(argv) || isHarmless(argv));
+}
+
 export function mayChangeRepository(command: string): boolean {
   return gitUseOf(command) === "to change";
 }

@@ -7,7 +7,8 @@ import type { PermissionContext, Scope } from "./access.ts";
 import { deniedPaths } from "./denied-paths.ts";
 import { editingAction, gatherFacts } from "./facts.ts";
 import { credentialPaths, privateFiles, toolchainCache, userCache, worktreeAround } from "./paths.ts";
-import { gitUseOf } from "./read-only.ts";
+import { gitUseOf, onlyCommits } from "./read-only.ts";
+import { hasGitHooks } from "./sensitive-files.ts";
 
 /** Whether the settings ask for a sandbox and the host has one. */
 export async function hasSandbox(host: Host, { sandbox }: Pick<Scope, "sandbox">): Promise<boolean> {
@@ -42,6 +43,7 @@ export async function sandboxPolicy(
     secrets: [...credentialPaths(env), ...(network ? [] : [`${userHome(env)}/.npmrc`])],
     git: mayEdit ? gitRightsOf(callsGit, scope) : "query",
     callsGit,
+    runsOnlyGit: callsGit === "to change" && onlyCommits(command) && !hasGitHooks(root, env),
     network,
     userHome: userHome(env),
     caches: { ours: toolchainCache(env), theirs: userCache(env) },

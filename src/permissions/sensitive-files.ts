@@ -89,6 +89,10 @@ function foldName(path: string): string {
     .toLowerCase();
 }
 
+export function hasGitHooks(root: string, env: Env): boolean {
+  return hookFoldersOf(root, env).some((folder) => hooksIn(folder).length > 0);
+}
+
 export function hooksIn(folder: string): string[] {
   const names = (entryAt(folder) && ifReachable(() => readdirSync(folder))) ?? [];
   return names.filter((name) => GIT_HOOK.test(name)).map((name) => `${folder}/${name}`);

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { has } from "../support/needs.ts";
+import { until } from "../support/scene.ts";
 import { rules, site } from "./site.ts";
 
 /** A site whose project has the remote `origin`, with the branches `main` and `feature`. */
@@ -160,6 +161,44 @@ describe.if(has("sandbox"))("a root's git", () => {
 
     expect(objects()).toEqual(before);
     expect(place.git("fsck", "--no-dangling")).toBe("");
+  });
+
+  test("links no object for a plain commit, and keeps them from a hook that it runs", async () => {
+    using place = cloned();
+    const commit = `git add -A && git commit -q --allow-empty -m "$(cat <<'E'\nTwo\nE\n)" 2>&1; ls .git/objects/info`;
+    expect(await place.root.run(commit)).toMatchObject({ exitCode: 0, output: "" });
+
+    place.hook("pre-commit", "rm -rf .git/objects/??; exit 1");
+    await place.root.run(commit);
+
+    expect(place.git("log", "-1", "--format=%s")).toBe("Two");
+  });
+
+  test.each([false, true])("leaves the user's gc as it ended, if that ran meanwhile (network: %p)", async (network) => {
+    using place = cloned();
+    place.git("gc", "-q");
+    place.write("project/notes.txt", "loose");
+    place.git("commit", "-qam", "Loose");
+    const running = place.root.run("git tag kept; touch begun; until [ -e packed ]; do sleep 0.02; done", { network });
+    await until(() => existsSync(`${place.checkout}/begun`));
+
+    place.git("gc", "-q");
+    const counts = () => place.git("count-objects", "-v").match(/^(count|packs):.*/gm);
+    const packed = counts();
+    place.write("project/packed");
+    await running;
+
+    expect(counts()).toEqual(packed);
+  });
+
+  test("clears away the links to objects that a power cut left, and not those of a command under way", async () => {
+    using place = cloned();
+    const [stale, inUse] = [Bun.spawnSync(["true"]).pid, process.pid].map((pid) => `coppice-links-${pid}`);
+    for (const name of [stale, inUse]) place.write(`project/.git/objects/info/${name}/ab-cdef`);
+
+    await place.root.run("git tag kept");
+
+    expect(readdirSync(`${place.checkout}/.git/objects/info`)).toEqual([inUse]);
   });
 
   test("leaves no lock when it is killed in a hook, and takes none of the user's", async () => {

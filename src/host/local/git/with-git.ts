@@ -9,7 +9,7 @@ import { SYSTEM_PATH } from "../overlay.ts";
 import { gitFoldersOf } from "../sandbox/git-zones.ts";
 import { type Zone, zonesOf } from "../sandbox/zones.ts";
 import { keepBranchSettings } from "./branch-settings.ts";
-import { linkObjects, linksFolderOf } from "./object-links.ts";
+import { linkObjects } from "./object-links.ts";
 
 type Run = (request: CommandRequest) => Promise<CommandResult>;
 
@@ -24,9 +24,8 @@ export async function withGit(request: CommandRequest, run: Run): Promise<Comman
   // Beside the temporary folder, where no other command can plant a link.
   mkdirSync(dirname(temp), { recursive: true, mode: 0o700 });
   const scratch = mkdtempSync(`${temp}-git-`);
-  const links = linksFolderOf(folders.common, scratch);
-  await using _janitor = startJanitor([policy.root, folders.own, folders.common, scratch, links]);
-  if (policy.git === "shared") await linkObjects(folders.common, links, policy.network);
+  await using janitor = startJanitor([policy.root, folders.own, folders.common, scratch]);
+  if (policy.git === "shared" && !policy.runsOnlyGit) await linkObjects(folders.common, janitor.pid, policy.network);
   copyFileSync(script("wrapper"), `${scratch}/git`);
   chmodSync(`${scratch}/git`, 0o700);
   writeFileSync(`${scratch}/facts`, factsFor(policy, folders.common, isOpen));
@@ -62,7 +61,7 @@ function factsFor(policy: SandboxPolicy, common: string, isOpen: boolean): strin
 }
 
 /** It is not an owned process, since it must outlive the daemon. */
-function startJanitor(args: string[]): AsyncDisposable {
+function startJanitor(args: string[]): AsyncDisposable & { pid: number } {
   const janitor = Bun.spawn(["bash", script("janitor"), ...args], {
     cwd: "/",
     env: { PATH: `${SYSTEM_PATH}:/usr/sbin` },
@@ -70,6 +69,7 @@ function startJanitor(args: string[]): AsyncDisposable {
     detached: true,
   });
   return {
+    pid: janitor.pid,
     async [Symbol.asyncDispose]() {
       if (janitor.exitCode === null && janitor.signalCode === null) await janitor.stdin.write("\n");
       await Promise.all([janitor.stdin.end(), janitor.exited]);
