@@ -1,5 +1,5 @@
-import { expect, test } from "bun:test";
-import { chmodSync, readFileSync, statSync, utimesSync } from "node:fs";
+import { describe, expect, test } from "bun:test";
+import { chmodSync, chownSync, readFileSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
@@ -159,22 +159,38 @@ test("if another program has taken the port, the token changes too", async () =>
   expect(await second.post("list", {}, { authorization: `Bearer ${first.token}` })).toBe("401 unauthorized");
 });
 
-test.each(["was away for long", "left with no page open"])("a daemon that %s has another token", async (how) => {
-  await using scene = new Scene(hello);
-  const first = await apiOf(scene);
-  await scene.killDaemon();
-  if (how === "was away for long") utimesSync(join(scene.home, "hub.served"), 0, Date.now() / 1000 - 3600);
-  else {
-    const { pid } = JSON.parse(
-      (await scene.spawn(["daemon", "start", "--json"], { env: { COPPICE_IDLE_MS: "300" } }).done).stdout,
-    );
-    await until(() => !isAlive(pid));
+describe.each(["was away for long", "left with no page open"])("a daemon that %s", (how) => {
+  async function beAway(scene) {
+    await scene.killDaemon();
+    if (how === "was away for long") return utimesSync(join(scene.home, "hub.served"), 0, Date.now() / 1000 - 3600);
+    const started = await scene.spawn(["daemon", "start", "--json"], { env: { COPPICE_IDLE_MS: "300" } }).done;
+    await until(() => !isAlive(JSON.parse(started.stdout).pid));
   }
 
-  const second = await apiOf(scene);
+  test("serves the old link again after any command", async () => {
+    await using scene = new Scene(hello);
+    const first = await apiOf(scene);
 
-  expect(await second.post("list")).toEqual([]);
-  expect(await second.post("list", {}, { authorization: `Bearer ${first.token}` })).toBe("401 unauthorized");
+    await beAway(scene);
+    await scene.coppice("list");
+
+    expect(await first.post("list")).toEqual([]);
+  });
+
+  test("has another token on a shared machine", async () => {
+    await using scene = new Scene(hello);
+    // Only root can give a folder to another user. To the rest, a machine whose homes they cannot list is shared.
+    if (process.getuid() === 0) chownSync(scene.env.TMPDIR, 4242, 4242);
+    else chmodSync(scene.top, 0o300);
+    using _ = { [Symbol.dispose]: () => chmodSync(scene.top, 0o700) };
+    const first = await apiOf(scene);
+
+    await beAway(scene);
+    const second = await apiOf(scene);
+
+    expect(await second.post("list")).toEqual([]);
+    expect(await second.post("list", {}, { authorization: `Bearer ${first.token}` })).toBe("401 unauthorized");
+  });
 });
 
 test("the browser is given a private file, never the token", async () => {

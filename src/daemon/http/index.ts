@@ -60,7 +60,7 @@ export class Http {
   restore(): void {
     const { store, logFault } = this.services;
     const stored = hubIn(store.read).find();
-    if (!stored || !this.presence.isRecent) return;
+    if (!stored || !this.presence.mayReuseAddress) return;
     const serve = async () => {
       const address = this.listen(stored);
       if (address.token !== stored.token)
@@ -91,7 +91,7 @@ export class Http {
       const servers = { ...stored?.opencode };
       if (server) servers[server.url] = environments.store(tx, { ...lookup, env: server.login });
       const env = environments.store(tx, lookup);
-      const served = this.listen(this.presence.isRecent ? stored : undefined);
+      const served = this.listen(this.presence.mayReuseAddress ? stored : undefined);
       hubIn(tx).put({ ...served, folder: caller.folder, env, opencode: servers });
       return served;
     });

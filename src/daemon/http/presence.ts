@@ -1,7 +1,10 @@
 // While no daemon runs, another user can take the hub's port. A browser that then loads the address runs their page, which
-// can read the token, and stay on to read the next. So an address is used again only after a short, unplanned absence.
-import { rmSync, writeFileSync } from "node:fs";
-import { entryAt } from "../../base/files.ts";
+// can read the token, and stay on to read the next. So on a shared machine, an address is used again only after a short,
+// unplanned absence. Elsewhere it lasts, since bookmarks, unsent text and leave to notify all belong to one address.
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname } from "node:path";
+import { entryAt, ifReachable } from "../../base/files.ts";
 
 const ABSENCE_MS_MAX = 10 * 60_000;
 const MARK_EVERY_MS = 60_000;
@@ -18,8 +21,9 @@ export class Presence {
     this.path = `${home}/hub.served`;
   }
 
-  get isRecent(): boolean {
-    return Date.now() - (entryAt(this.path)?.mtimeMs ?? 0) < ABSENCE_MS_MAX;
+  get mayReuseAddress(): boolean {
+    const isRecent = Date.now() - (entryAt(this.path)?.mtimeMs ?? 0) < ABSENCE_MS_MAX;
+    return isRecent || !isMachineShared();
   }
 
   begin(): void {
@@ -27,7 +31,7 @@ export class Presence {
     this.timer ??= setInterval(() => this.mark(), MARK_EVERY_MS).unref();
   }
 
-  /** The next daemon will choose another address. */
+  /** On a shared machine, the next daemon will choose another address. */
   end(): void {
     clearInterval(this.timer);
     rmSync(this.path, { force: true });
@@ -40,4 +44,11 @@ export class Presence {
       this.logFault("noting that the hub is served", error);
     }
   }
+}
+
+/** Whether another user has a home folder beside ours. Unlike `/etc/passwd`, that shows a network's accounts too. */
+function isMachineShared(): boolean {
+  const homes = homedir() === "/root" ? "/home" : dirname(homedir());
+  const isAnothers = (name: string) => ![0, process.getuid?.()].includes(entryAt(`${homes}/${name}`)?.uid ?? 0);
+  return entryAt(homes) !== undefined && (ifReachable(() => readdirSync(homes))?.some(isAnothers) ?? true);
 }
