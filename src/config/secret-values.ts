@@ -22,6 +22,8 @@ const DISTINCTIVE = /^(?=.*\d)(?=.*\D).{8}|^(?=.*[a-z])(?=.*[A-Z]).{12}|^.{20}/;
 /** What people put in a value to show that it is not the real one. */
 const SAMPLE_WORD =
   /dev|test|local|example|sample|dummy|fake|mock|demo|default|insecure|change|replace|placeholder|your|here|xxx|secret|pass|admin/i;
+/** One part of a value that a person has made up, such as `minio123` or `user_cache_v2`. */
+const WORD = /^[a-z]{0,15}\d{0,4}$/;
 const LONG_RUN = /(?=[a-z]*\d)[a-z\d]{16}/i;
 /** A pattern cannot be of any length, so a huge value is known by its pieces. The last is never too short to count. */
 const PIECE = /.{1,2000}(.{1,100}$)?/gs;
@@ -35,6 +37,8 @@ const GENERATED_PART = /(?=[a-z]*\d)[a-z\d]{8}|[a-z]{20}/i;
 /** As in `postgres://app:${DB_PASSWORD}@db`. The variable that it names is hidden by itself. */
 const REFERENCE = /^\$(\{[^}]+\}|[A-Z_]+)$/;
 const QUOTE = /(?:\\?["'])?/.source;
+/** After a value in base64 or hex, there may be digits that it shares with a line's end. */
+const END_OF_ENCODING = /(?![\w+/-]{4})/.source;
 const COMMIT = /^[\da-f]{40}$/;
 
 export interface SecretValue {
@@ -45,7 +49,7 @@ export interface SecretValue {
   mayBeSample: boolean;
   /** A text that `pattern` matches has one of these, once its lines are joined. */
   clues: string[];
-  /** Where it counts. A password that could be a plain word does so only beside its name, in its URL or encoded. */
+  /** Where it counts. A plain word does so only beside its name, in its URL or as the end of an encoded text. */
   pattern(): RegExp;
 }
 
@@ -90,6 +94,12 @@ function beginsAsEnvFile(path: string): boolean {
   }
 }
 
+function looksMadeUp(text: string): boolean {
+  // The keys in AWS's manuals, which emulators and tests use, end so.
+  if (/EXAMPLE(KEY)?$/.test(text)) return true;
+  return SAMPLE_WORD.test(text) ? !LONG_RUN.test(text) : text.split(/[-_./]/).every((part) => WORD.test(part));
+}
+
 function valuesOf(name: string, value: string): SecretValue[] {
   const password = URL_PASSWORD.exec(value)?.[1];
   // A search prints single lines of a private key.
@@ -106,9 +116,10 @@ function valuesOf(name: string, value: string): SecretValue[] {
       const encoded = encodingsOf(text);
       const pattern = lazy(() => {
         const plain = isDistinctive ? `()${anySpellingOf(text)}` : `(${before})${anySpellingOf(text)}(?=${after})`;
-        return new RegExp([plain, ...encoded.map(anySpellingOf)].join("|"), "g");
+        const inEncoding = encoded.map((digits) => anySpellingOf(digits) + (isDistinctive ? "" : END_OF_ENCODING));
+        return new RegExp([plain, ...inEncoding].join("|"), "g");
       });
-      const mayBeSample = !isDistinctive || (SAMPLE_WORD.test(text) && !LONG_RUN.test(text));
+      const mayBeSample = !isDistinctive || looksMadeUp(text);
       return { name, text, mayBeSample, clues: [text, ...encoded].map(fixedPartOf), pattern };
     });
 }

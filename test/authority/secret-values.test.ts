@@ -104,6 +104,25 @@ test("a generated value is hidden even where it was committed, or pasted into a 
   ]);
 });
 
+test.each(["minio123", "user_profile_cache_v2", "acme-uploads-2024", "AKIAIOSFODNN7EXAMPLE"])(
+  "the default %s is shown where the project's source has it",
+  async (value) => {
+    const files = { "app.js": `use("${value}")`, "lib/.env": `STORE_KEY=${value}` };
+    await using scene = sceneWith({ ROOT: doing(call("read", { path: "app.js" })) }, files);
+    expect((await scene.coppice("run", "ROOT")).stdout).toContain(files["app.js"]);
+  },
+);
+
+test("a password that is a plain word is hidden in a login's base64, and not in other encoded text", async () => {
+  const texts = ["swordfish", "swordfish\n", "me:swordfish", "The swordfish is a large fish."].map((text) =>
+    btoa(text),
+  );
+  await using scene = sceneWith({ ROOT: doing(texts.map((text) => bash(`echo '"${text}"'`))) });
+  await scene.coppice("run", "ROOT");
+  const hidden = expect.stringContaining("[secret DB_PASSWORD]");
+  expect(resultsOf(scene, "ROOT")).toEqual([hidden, hidden, hidden, `"${texts[3]}"`]);
+});
+
 test("a value is hidden in base64 at any alignment, in hex, and escaped for a URL or for JSON", async () => {
   const value = `k9/Zq+"é&x ${"Lm2Rt7Yp1~?>".repeat(6)}`;
   const bytes = (before) => Buffer.from(`${before}${value}\n`);
