@@ -6,7 +6,7 @@ import { Refusal } from "../base/refusal.ts";
 import { findFiles, loadText } from "./files.ts";
 
 const VARIABLES = /^((https?|no|all)_proxy|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS)$/i;
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
 const SIGN_IN_BYTES_MAX = 1 << 20;
 const SIGN_IN_MS_MAX = 30_000;
 
@@ -50,7 +50,8 @@ export function withSignInLimits(fetch: Fetch): Fetch {
  */
 export function proxyFor(url: URL, env: Env): string | undefined {
   const variable = (name: string) => env[name]?.trim() || env[name.toUpperCase()]?.trim();
-  const proxy = variable(`${url.protocol.slice(0, -1)}_proxy`) || variable("all_proxy");
+  const ofScheme = `${url.protocol.slice(0, -1)}_proxy`;
+  const proxy = variable(ofScheme) || variable("all_proxy");
   const exceptions = variable("no_proxy")?.toLowerCase() ?? "";
   if (!proxy || exceptions.split(/[\s,]+/).some((entry) => covers(entry, url))) return undefined;
   if (!proxy.includes("://")) return `http://${proxy}`;
@@ -58,7 +59,7 @@ export function proxyFor(url: URL, env: Env): string | undefined {
   if (LOOPBACK.test(url.hostname)) return undefined;
   throw new Refusal(
     "bad_settings",
-    `Coppice cannot use a SOCKS proxy. Set HTTPS_PROXY to an HTTP proxy, or add ${url.hostname} to NO_PROXY.`,
+    `Coppice cannot use a SOCKS proxy. Set ${ofScheme} to an HTTP proxy, or add ${url.hostname} to no_proxy.`,
   );
 }
 

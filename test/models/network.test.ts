@@ -40,6 +40,13 @@ test("a request does not go around a SOCKS proxy, unless it stays on this machin
   expect(stderr).not.toMatch(/retry/i);
 });
 
+test("beside a SOCKS proxy, this machine is reached by any of its names, and a refusal names the variable to set", () => {
+  const env = { ALL_PROXY: "socks5://p:1", HTTPS_PROXY: "http://q:1" };
+  for (const host of ["localhost", "127.0.0.1", "[::1]", "0.0.0.0"])
+    expect(proxyFor(new URL(`http://${host}:11434`), env)).toBeUndefined();
+  expect(() => proxyFor(new URL("http://models.example.com"), env)).toThrow("Set http_proxy to");
+});
+
 test("no_proxy takes addresses and ranges", () => {
   const env = { http_proxy: "p:1", no_proxy: "10.0.0.0/9,::1,fd00::/8,1.2.3.4/99,a/b" };
   const isDirect = (host) => proxyFor(new URL(`http://${host}`), env) === undefined;
