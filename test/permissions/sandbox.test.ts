@@ -157,6 +157,15 @@ describe.if(has("bubblewrap"))("the network", () => {
     },
   );
 
+  test("Bun's variables reach a command with `network`, and do not affect its start", async () => {
+    using place = site();
+    Object.assign(place.env, { BUN_OPTIONS: "--preload ./missing.ts", BUN_JSC_unknown: "é 1" });
+
+    const { output } = await place.agent("child").run("env | grep -E 'BUN_(OPT|JSC)' | sort", { network: true });
+
+    expect(output).toBe("BUN_JSC_unknown=é 1\nBUN_OPTIONS=--preload ./missing.ts\n");
+  });
+
   test("the host's sockets are covered wherever they are", async () => {
     using place = site("/var/tmp");
     const [daemon, other] = [`${place.home}/daemon.sock`, `${place.top}/elsewhere/other.sock`];

@@ -10,17 +10,23 @@ const VERSION_WITH_SCOPES = 6;
 const SCOPE_ABSTRACT_UNIX_SOCKET = 1n;
 /** SIGPIPE and SIGXFSZ, which Bun ignores. A program would inherit that. */
 const IGNORED_SIGNALS = [13, 25];
+/** What `sandbox.ts` puts before the names of the command's variables that Bun would obey. */
+const HELD = "COPPICE_HELD_";
 
 const { symbols: libc } = dlopen("libc.so.6", {
   syscall: { args: ["i64", "i64", "i64", "i64"], returns: "i32" },
   close: { args: ["i32"], returns: "i32" },
   signal: { args: ["i32", "ptr"], returns: "ptr" },
+  setenv: { args: ["ptr", "ptr", "i32"], returns: "i32" },
+  unsetenv: { args: ["ptr"], returns: "i32" },
   execvp: { args: ["ptr", "ptr"], returns: "i32" },
   perror: { args: ["ptr"] },
 });
 
+const cString = (text: string) => Buffer.from(`${text}\0`);
+
 function fail(what: string): never {
-  libc.perror(Buffer.from(`${what}\0`));
+  libc.perror(cString(what));
   process.exit(126);
 }
 
@@ -33,9 +39,17 @@ function closeAbstractSockets(): void {
   libc.close(ruleset);
 }
 
+function restoreVariables(): void {
+  for (const [name, value = ""] of Object.entries(process.env)) {
+    if (!name.startsWith(HELD)) continue;
+    libc.setenv(cString(name.slice(HELD.length)), cString(value), 1);
+    libc.unsetenv(cString(name));
+  }
+}
+
 function become(program: string[]): never {
   for (const signal of IGNORED_SIGNALS) libc.signal(signal, null);
-  const words = program.map((word) => Buffer.from(`${word}\0`));
+  const words = program.map(cString);
   const argv = new BigUint64Array([...words.map((word) => BigInt(ptr(word))), 0n]);
   libc.execvp(words[0] ?? null, argv);
   // The use of `words` here keeps them from being collected before that call.
@@ -44,5 +58,6 @@ function become(program: string[]): never {
 
 if (import.meta.main) {
   closeAbstractSockets();
+  restoreVariables();
   become(process.argv.slice(2));
 }

@@ -68,17 +68,23 @@ export class Sandbox {
     const { options, paths } = this.bubblewrap.plan(zones, request, policy);
     const argv = [...launcher, program, ...options];
     if (policy.network || launcher.length > 0) argv.push("--share-net");
-    if (policy.network) argv.push(...closingAbstractSockets());
-    return Object.assign(held.move(), { argv, env: variables, mounted: paths });
+    const closing = policy.network ? closingAbstractSockets({ ...env, ...variables }) : { argv: [], env: {} };
+    argv.push(...closing.argv);
+    return Object.assign(held.move(), { argv, env: { ...variables, ...closing.env }, mounted: paths });
   }
 }
 
-/** The last of bubblewrap's arguments. Coppice's own files may lie where the sandbox hides them, or can write. */
-function closingAbstractSockets(): string[] {
+/** The last of bubblewrap's arguments, and the variables that they need beside the command's `env`. */
+function closingAbstractSockets(env: Env): { argv: string[]; env: Env } {
+  // Coppice's own files may lie where the sandbox hides them, or can write.
   const [bun, script] = ["/dev/.coppice/bun", "/dev/.coppice/landlock.ts"];
-  return [
+  // Our Bun would obey these, and load a project's code or wait for a debugger. The script gives them their names back.
+  const forBun = Object.entries(env).filter(([name]) => name.startsWith("BUN_"));
+  const argv = [
+    ...forBun.flatMap(([name]) => ["--unsetenv", name]),
     ...["--ro-bind", process.execPath, bun],
     ...["--ro-bind", packageRoot("src/host/local/sandbox/landlock.ts"), script],
     ...bunRunning(script, bun),
   ];
+  return { argv, env: Object.fromEntries(forBun.map(([name, value]) => [`COPPICE_HELD_${name}`, value])) };
 }
