@@ -88,6 +88,22 @@ describe.if(has("bubblewrap"))("a sandboxed command", () => {
     expect(readdirSync(`${scene.home}/baselines`)).toEqual([]);
   });
 
+  test("is not judged by a baseline that an earlier daemon with the same pid left", async () => {
+    const script = parts({ ROOT: [{ calls: [call("bash", { command: "touch begun; sleep 600" })] }] });
+    await using scene = new Scene(script);
+    const { pid } = await scene.json("daemon", "start");
+    await scene.start("ROOT");
+    await until(() => existsSync(`${scene.project}/begun`));
+    const folder = `${scene.home}/baselines`;
+    const [current] = readdirSync(folder);
+    writeFileSync(`${folder}/${pid}-0`, readFileSync(`${folder}/${current}`));
+
+    await scene.killDaemon();
+
+    await until(() => !existsSync(`${folder}/${current}`));
+    expect(readdirSync(folder)).toEqual([`${pid}-0`]);
+  });
+
   test.if(canOverlay)("has it turned off in an overlay too, which a killed daemon leaves unmounted", async () => {
     await using team = new Team({ files: { "plant.sh": "echo {} > opencode.json; touch planted; sleep 600" } });
     addBallast(team.project);

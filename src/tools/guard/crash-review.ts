@@ -2,16 +2,20 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { entryAt, targetAt } from "../../base/files.ts";
+import { randomId } from "../../base/id.ts";
 import { bunRunning, packageRoot } from "../../base/root.ts";
 import { shellQuoted } from "../../base/text.ts";
 import { runAfterExit } from "../../host/local/processes/watchdog.ts";
 import { type Baseline, disarmNewFiles, disarmRepositories } from "./baseline.ts";
 
+/** A pid comes again, as in a container. A baseline that a power cut left would then make the user's files look new. */
+const DAEMON_ID = randomId();
+
 const jsc = (): typeof import("bun:jsc") => require("bun:jsc");
 
 /** If the daemon dies before the result is disposed of, its watchdog does the review. */
 export function keepForCrash(baseline: Baseline, home: string): Disposable {
-  const prefix = `${home}/baselines/${process.pid}-`;
+  const prefix = `${home}/baselines/${DAEMON_ID}-`;
   const program = bunRunning(packageRoot("src/tools/guard/after-crash.ts")).map(shellQuoted).join(" ");
   runAfterExit(`set -- ${shellQuoted(prefix)}*; [ -e "$1" ] && ${program} "$@"`);
   const path = prefix + crypto.randomUUID();
