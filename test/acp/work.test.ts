@@ -74,6 +74,20 @@ test("with one slot, a worker that waits for workers does not hold it, and its n
   ]);
 });
 
+test("a worker is shown as queued only while others hold all the processes", async () => {
+  const held = gate();
+  const brain = ({ prompts }) => (prompts.join().includes("HOLD") ? held.pass() : { text: "Done." });
+  await using stage = new Stage(brain, { settings: { limits: { workers: 1 } } });
+  expect((await stage.coppice("run", "--type", "worker", "ALONE")).stderr).not.toContain("queued");
+
+  await stage.start("HOLD", { type: "worker" });
+  await held.reached;
+  const second = await stage.start("SECOND", { type: "worker" });
+  await stage.agent(second, (agent) => JSON.stringify(agent).includes("queued for a worker process"));
+  held.open({ text: "Done." });
+  expect((await stage.client.call("wait", { target: second })).outcome.text).toBe("Done.");
+});
+
 test("a stop cancels the turn and ends the process, and a resume goes on in the same session", async () => {
   const held = gate();
   await using stage = new Stage(({ prompts, results }) => {

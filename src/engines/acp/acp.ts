@@ -51,8 +51,10 @@ export function acpEngine(deps: AcpDeps): Engine {
         requestsMax: run.profile().limits.workers,
         spare: 0,
       };
-      run.show("queued for a worker process (limits.workers)", "held");
-      if (!(await slots.enter(ticket, run.signal))) throw run.signal.reason;
+      if (!slots.tryEnter(ticket)) {
+        run.show("queued for a worker process (limits.workers)", "held");
+        if (!(await slots.enter(ticket, run.signal))) throw run.signal.reason;
+      }
       try {
         return await runWithRestarts(run, deps);
       } finally {
