@@ -121,6 +121,12 @@ function toolObjections(tool: string, subject: string, rules: Rules): Objection[
   const applies = AGENT_TOOLS.includes(tool) ? governsAgentTool : matchesSubject;
   return rules.objections(
     { tool, fallback, applies },
-    { what: subject === "*" ? `use ${tool}` : `use ${tool} with ${subject}`, grant: { tool, pattern: subject } },
+    { what: describeUse(tool, subject), grant: { tool, pattern: subject } },
   );
+}
+
+function describeUse(tool: string, subject: string): string {
+  if (tool === "host")
+    return `start a child on ${subject === LOCAL_HOST ? "the user's own machine" : `the host ${subject}`}`;
+  return subject === "*" ? `use ${tool}` : `use ${tool} with ${subject}`;
 }

@@ -59,7 +59,14 @@ function editsFolders(parent: Agent, { profile, paths }: Omit<Placement, "id">):
   return canWrite(parent, profile) && !paths && !parent.workspace.paths;
 }
 
+function requireFoldersHere({ host, folders }: Pick<Placement, "host" | "folders">): void {
+  if (host === undefined || !folders?.length) return;
+  throw new Refusal("bad_input", `The host ${host} has only the child's worktree. Leave out folders or host.`);
+}
+
+/** It refuses what could never be given, so that nobody is asked about that. */
 export function accessesToFolders(parent: Agent, placement: Omit<Placement, "id">): Access[] {
+  requireFoldersHere(placement);
   return foldersAsked(parent.workspace, placement.folders ?? [], editsFolders(parent, placement)).flatMap(
     ({ path, mayEdit }): Access[] => [{ kind: "read", path }, ...(mayEdit ? [{ kind: "edit", path } as const] : [])],
   );
@@ -75,12 +82,7 @@ export async function placeRoot(deps: WorkspaceDeps, folder: string, env: Env, p
 }
 
 export async function placeChild(deps: WorkspaceDeps, parent: Agent, placement: Placement): Promise<Placed> {
-  if (placement.host !== undefined && placement.folders?.length) {
-    throw new Refusal(
-      "bad_input",
-      `The host ${placement.host} has only the child's worktree. Leave out folders or host.`,
-    );
-  }
+  requireFoldersHere(placement);
   const granted = foldersOfChild(parent.workspace, placement.folders ?? [], editsFolders(parent, placement));
   const folders = placement.host === undefined ? granted : undefined;
   const placed = await placeFiles(deps, parent, placement);

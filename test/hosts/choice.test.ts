@@ -57,7 +57,7 @@ test("a child that cannot be on a host is refused with the reason", async () => 
   await team.lead([
     child("a", [], { host: "fram" }),
     child("b", [], { host: "farm", isolation: "none" }),
-    child("c", [], { host: "farm", folders: [team.env.TMPDIR] }),
+    child("c", [], { host: "farm", folders: [team.env.HOME] }),
     child("d", [], { host: "farm", type: "other" }),
   ]);
   expect(await team.results()).toEqual(
@@ -79,7 +79,7 @@ test("the rule host binds the call, the default and a workflow's steps", async (
   const denied = expect.stringContaining('the rule host "FARM" says deny');
   expect((await team.results()).slice(0, 2)).toEqual([denied, denied]);
   expect(JSON.stringify(await team.entries(team.root))).toContain(
-    "w, line 2: Error: Not allowed to use host with farm",
+    "w, line 2: Error: Not allowed to start a child on the host farm",
   );
   expect((await team.client.call("list", {})).flatMap(({ host }) => host ?? [])).toEqual(["box"]);
 });

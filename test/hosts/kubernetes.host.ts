@@ -13,7 +13,7 @@ afterAll(() => laptop[Symbol.asyncDispose]());
 const on = (namespace, more, env) => laptop.connector(namespace.host(more), { ...namespace.env, ...env });
 const told = (pattern) => until(() => laptop.reasons.find((reason) => pattern.test(reason)));
 const keys = (namespace) => namespace.pods().map(({ metadata }) => metadata.labels["coppice/agent"]);
-const COPYING = "Copying Coppice's runtime to the host.";
+const COPYING = "sending Coppice's runtime";
 
 /** The user's kubeconfig with a change. */
 function kubeconfig(name, change) {
@@ -182,7 +182,7 @@ test("a policy that the cluster does not enforce leaves a pod with the network",
   using namespace = new Namespace();
   namespace.apply("network-policy.yaml");
   expect((await laptop.connect(on(namespace), "a2aaaaa")).hasNetwork).toBe(true);
-  expect(laptop.reasons).toContain("Finding out whether the cluster enforces its NetworkPolicy.");
+  expect(laptop.reasons).toContain("finding out whether the cluster enforces its NetworkPolicy");
   expect(keys(namespace)).toEqual(["a2aaaaa"]);
 });
 

@@ -100,7 +100,7 @@ test("an agent on a host keeps its children there, and must ask to start one on 
     ["root", "box", "worktree"],
     ["writer", "box", "worktree"],
   ]);
-  expect((await team.results()).at(-1)).toContain("use host with local");
+  expect((await team.results()).at(-1)).toContain("start a child on the user's own machine");
 });
 
 test("a download that is not the makers' own is refused, and not kept", async () => {

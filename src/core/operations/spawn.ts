@@ -74,8 +74,11 @@ export const spawn = agentOperation({
       const profile = profileOf(asked, read.profiles.get(parent.profile));
       if (directory) accesses.push(workspaces.accessTo(directory, parent, profile));
       const placement = { profile, paths, folders: foldersOf(lookup, asked, input) };
-      const ofFolders = workspaces.accessesToFolders(parent, placement);
-      if (parent.workspace.host === undefined && !declaresHosts(lookup)) return [...accesses, ...ofFolders];
+      const withFolders = (host?: string) => [
+        ...accesses,
+        ...workspaces.accessesToFolders(parent, { ...placement, host }),
+      ];
+      if (parent.workspace.host === undefined && !declaresHosts(lookup)) return withFolders();
       // The rules are asked before the agent is prepared, so the host that it will get is worked out here too.
       const from = input.from === undefined ? undefined : resolveOwn(read, caller, input.from);
       const isolation = input.isolation ?? asked.isolation;
@@ -86,7 +89,7 @@ export const spawn = agentOperation({
         isForeign: asked.acp !== undefined,
       });
       if (host !== parent.workspace.host) accesses.push({ kind: "use", tool: "host", subject: host ?? LOCAL_HOST });
-      return [...accesses, ...ofFolders];
+      return withFolders(host);
     },
     tell: ({ id, notes }) => ({ text: [`Started ${id}.`, ...notes].join(" "), agentId: id }),
   },

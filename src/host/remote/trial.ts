@@ -25,7 +25,7 @@ export async function tryHost(connector: Connector, signal: AbortSignal): Promis
   const giveUpAfter = (ms: number) => setTimeout(() => impatience.abort(new Refusal("host_unreachable", reason)), ms);
   const timers: { whole: NodeJS.Timeout; stuck?: NodeJS.Timeout } = { whole: giveUpAfter(TRIAL_MS_MAX) };
   const onWaiting = (why: string, isStuck = false) => {
-    reason = why;
+    reason = isStuck ? why : `It took too long, and was still at this step: ${why}`;
     if (isStuck) timers.stuck ??= giveUpAfter(STUCK_MS_MAX);
     else timers.stuck = void clearTimeout(timers.stuck);
   };

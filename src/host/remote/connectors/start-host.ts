@@ -31,7 +31,7 @@ export async function startHost(
   for (const part of bun ? [bun, program] : [program]) {
     if ((await shell.ask(`touch -c "$runtime/${part.name}"; [ -d "$runtime/${part.name}" ]; answer $?`)) === "0")
       continue;
-    onWaiting("Copying Coppice's runtime to the host.");
+    onWaiting("sending Coppice's runtime");
     await install(shell, part, hasGzip);
   }
   const folder = await shell.ask(`

@@ -99,7 +99,7 @@ export class KubernetesConnector implements Connector {
     held.set(this.addressOf(manifest.metadata.name), kubectl.context);
     try {
       await runningPod(kubectl, manifest, waiter);
-      waiter.onWaiting("Finding out whether the cluster enforces its NetworkPolicy.");
+      waiter.onWaiting("finding out whether the cluster enforces its NetworkPolicy");
       using shell = new RemoteShell(this.local, kubectl.shellIn(manifest.metadata.name, CONTAINER), waiter.signal);
       return (await shell.ask(PROBE)) === "reached";
     } finally {
