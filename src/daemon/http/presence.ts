@@ -1,6 +1,6 @@
 // While no daemon runs, another user can take the hub's port. A browser that then loads the address runs their page, which
 // can read the token, and stay on to read the next. So on a shared machine, an address is used again only after a short,
-// unplanned absence. Elsewhere it lasts, since bookmarks, unsent text and leave to notify all belong to one address.
+// unplanned absence. Elsewhere it lasts, since bookmarks, unsent text and notification settings belong to one address.
 import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
