@@ -1,20 +1,35 @@
 // A child that runs `git stash` or `git reset --hard` wants a clean folder, and does not mean its parent to lose work.
 // So what git discards there is taken out of the child's base too, and a merge leaves the parent's version alone.
+import { basename } from "node:path";
 import type { Agent } from "../core/store/agents.ts";
 import type { Access } from "../permissions/access.ts";
+import { parseShell } from "../permissions/shell.ts";
+import { gitArguments } from "../permissions/wrappers.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { sourceOf } from "./files.ts";
 import { recordWork } from "./rules.ts";
-import { committedIds, gitEnded, type Repository, startGit } from "./snapshots/git.ts";
+import { committedIds, git, gitEnded, type Repository, startGit } from "./snapshots/git.ts";
 import { type Change, pathsOf } from "./snapshots/versions.ts";
-import { counting, worktreeOf } from "./worktrees.ts";
+import { counting, withFiles, worktreeOf } from "./worktrees.ts";
 
-/** Git's options, then a verb that puts files back as they are committed. Making a branch does not. */
-const DISCARDS =
-  /\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+)){0,8}\s+(?:stash|reset|restore|clean|(?:checkout|switch)(?!\s+-q?[bc]\b))\b/;
+const given = (pattern: RegExp, args: string[]) => args.some((argument) => pattern.test(argument));
+
+/** The verbs of git that put working files back as they are committed or staged, and with which arguments they do. */
+const DISCARDS_IF = new Map<string, (args: string[]) => boolean>([
+  ["stash", ([action = ""]) => !/^(list|show|drop|clear)$/.test(action)],
+  ["reset", (args) => given(/^--(ha|me|k)/, args)],
+  ["restore", (args) => !given(/^(-S|--staged)$/, args) || given(/^(-W|--worktree)$/, args)],
+  ["clean", (args) => !given(/^(-[dfxX]*n|--dry-run)/, args)],
+  ["checkout", (args) => !given(/^-q?[bB]$/, args) || given(/^(-f|--force)$/, args)],
+  ["switch", (args) => given(/^(-f|--force|--discard-changes)$/, args)],
+]);
 
 export function mayDiscard(access: Access): boolean {
-  return access.kind === "command" && DISCARDS.test(access.command);
+  if (access.kind !== "command" || !access.command.includes("git")) return false;
+  return parseShell(access.command).parts.some(({ argv: [name, ...rest] }) => {
+    const [verb = "", ...args] = gitArguments(rest).map(({ value }) => value);
+    return basename(name?.value ?? "") === "git" && DISCARDS_IF.get(verb)?.(args);
+  });
 }
 
 /** Held around a command that `mayDiscard`, in the worktree of `owner`. */
@@ -39,7 +54,7 @@ function wholeBaseOf(owner: Agent): string {
   return discarded?.to === base ? discarded.from : base;
 }
 
-/** Earlier discards are looked at again, since `git stash pop` brings them back. */
+/** An earlier discard is looked at again if the command changed its file, since `git stash pop` brings it back. */
 async function moveBase(deps: WorkspaceDeps, ownerId: string, before: string, after: string): Promise<void> {
   const { snapshots } = deps.storage;
   const owner = deps.store.read.agents.get(ownerId);
@@ -47,14 +62,17 @@ async function moveBase(deps: WorkspaceDeps, ownerId: string, before: string, af
   if (!record?.head || !gitDir) return;
   const repository = { gitDir, env: deps.environments.programEnvOf(owner.rootId) };
   const from = wholeBaseOf(owner);
-  const touched = new Set([
-    ...pathsOf(await snapshots.changesBetween(before, after)),
-    ...(await discardedIn(deps, owner)),
-  ]);
-  const committed = await committedIds(repository, record.head);
-  const discards: Change[] = [];
+  const touched = new Set(pathsOf(await snapshots.changesBetween(before, after)));
+  const [committed, staged] = await Promise.all([committedIds(repository, record.head), stagedByParent(deps, owner)]);
+  const earlier = await snapshots.changesBetween(from, sourceOf(owner).base);
+  const discards = earlier.filter(({ path }) => !touched.has(path));
   for (const change of (await snapshots.workBetween(from, after)).changes) {
-    const discard = touched.has(change.path) && (await discardIn(deps, repository, change, committed.get(change.path)));
+    if (!touched.has(change.path)) continue;
+    const isAsStaged =
+      change.after !== undefined &&
+      change.after.id !== change.before?.id &&
+      change.after.id === staged.get(change.path);
+    const discard = isAsStaged ? change : await discardIn(deps, repository, change, committed.get(change.path));
     if (discard) discards.push(discard);
   }
   const to = discards.length > 0 ? await snapshots.withChanges(from, discards) : from;
@@ -62,6 +80,15 @@ async function moveBase(deps: WorkspaceDeps, ownerId: string, before: string, af
   await deps.store.transact((tx) =>
     recordWork(tx, ownerId, tx.agents.get(ownerId).workspace.unmerged, { base: to, discarded: { from, to } }),
   );
+}
+
+/** The id of each file in the parent's index and in those of its submodules. The child's own may hold the child's work. */
+function stagedByParent(deps: WorkspaceDeps, owner: Agent): Promise<Map<string | undefined, string | undefined>> {
+  return withFiles(deps, owner.rootId, sourceOf(owner).top, async ({ repository }) => {
+    const query = ["ls-files", "--stage", "--recurse-submodules", "-z"];
+    const listing = repository ? await git(repository, query, { answers: [128] }) : "";
+    return new Map(listing.matchAll(/ (\w+) 0\t([^\0]+)\0/g).map(([, id, path]) => [path, id]));
+  });
 }
 
 /** The part of `change` that puts the file back as it is committed, if it has one. The command may have edited it too. */

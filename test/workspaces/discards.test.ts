@@ -48,6 +48,39 @@ test("what a child changes on purpose after it has popped its stash is merged", 
   });
 });
 
+test.each(["git stash list", "git reset -q", "git restore --staged .", "git clean -n"])(
+  "what a child removes on purpose beside %j, which discards nothing, is merged",
+  async (command) => {
+    const merged = await afterMerge(`${command} && mv draft.txt final.txt && git show HEAD:a.txt > a.txt`);
+    expect(merged).toMatchObject({ a: committed, others: ["new.txt"] });
+  },
+);
+
+test("a file that a child writes in place of one that it discarded conflicts, whatever git does later", async () => {
+  await using team = new Team({ files: { "a.txt": committed } });
+  team.write("draft.txt", "mine\n");
+  const steps = ["git clean -f", "echo child > draft.txt", editLast, "git restore a.txt"];
+  await team.lead([child("w", steps.map(bash))], { auto: true });
+
+  expect([(await team.json("merge", "w")).status, team.read("draft.txt")]).toEqual(["conflict", "mine\n"]);
+});
+
+test("a merge keeps what the parent had not staged, or had changed in a submodule, after the child restored it", async () => {
+  await using team = new Team({ files: { "a.txt": committed } });
+  team.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", team.project, "lib");
+  team.git("commit", "-qm", "Add a submodule");
+  team.write("a.txt", `staged\nlines\n${committed}`);
+  team.git("add", "a.txt");
+  const parents = { "a.txt": `staged\nlines\n${committed}unstaged\n`, "lib/a.txt": mine };
+  for (const [path, text] of Object.entries(parents)) team.write(path, text);
+  await team.lead([child("w", [bash("git restore a.txt; git -C lib restore ."), write("new.txt", "x")])], {
+    auto: true,
+  });
+
+  expect((await team.json("merge", "w")).files).toEqual(["new.txt"]);
+  expect(Object.keys(parents).map((path) => team.read(path))).toEqual(Object.values(parents));
+});
+
 test("a branch holds the commits that a child made in a submodule, also once its worktree is freed", async () => {
   await using team = new Team({ files: { "a.txt": "a" } });
   team.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", team.project, "vendor/lib");
