@@ -12,7 +12,7 @@ import type { Services } from "../core/supervisor/services.ts";
 import { logWarning } from "../core/tree/log.ts";
 import { hideSecretsIn } from "../permissions/secret-values.ts";
 import { execute, unanswered } from "./execute.ts";
-import { pathAsSeen } from "./location.ts";
+import { pathAsSeen, wantsSandbox } from "./location.ts";
 import { claudeTypeName, type ToolUse } from "./tool-uses.ts";
 import { nameOf, type Verdict, verdictOf } from "./verdict.ts";
 
@@ -80,7 +80,8 @@ export class HookRunner {
     const awaited = all.filter(({ hook }) => !hook.isAsync);
     if (awaited.length === 0) return [];
     const mayFormat = awaited.some(({ hook }) => FORMATTING_EVENTS.includes(hook.event));
-    await using _ = mayFormat ? await context.watchWrites([{ kind: "command", command: "" }]) : undefined;
+    const unsandboxed = awaited.some(({ hook }) => !wantsSandbox(hook));
+    await using _ = mayFormat ? await context.watchWrites([{ kind: "command", command: "", unsandboxed }]) : undefined;
 
     const { clock, feed } = this.services;
     const pending = new Set(awaited);

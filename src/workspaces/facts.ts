@@ -15,7 +15,7 @@ import { committedIds } from "./snapshots/git.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
 import { type Change, pathsOf } from "./snapshots/versions.ts";
 import { findSuspectChanges } from "./suspect-changes.ts";
-import { undoIntervalsIn } from "./tables.ts";
+import { isShared, type UndoInterval, undoIntervalsIn } from "./tables.ts";
 import { type Work, worktreeOf } from "./worktrees.ts";
 
 /** Keeps a command line well under every system's limit. */
@@ -38,14 +38,28 @@ export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: 
 }
 
 /** For an agent without a worktree: what its file tools changed, and what changed while its commands ran. */
-export async function filesChangedBy(deps: WorkspaceDeps, agent: Agent): Promise<string[]> {
+export async function changesMadeBy(deps: WorkspaceDeps, agent: Agent): Promise<WorkspaceFacts> {
   const { read } = deps.store;
   const { id, rootId, tally, workspace } = agent;
-  const intervals = undoIntervalsIn(read).by(rootId, id, read.transcripts.lastEndSeq(id));
-  const changed = pathsOf(await netChangesIn(deps, intervals.toReversed())).filter((path) => !isOfGit(path));
-  if (changed.length === 0) return tally.files;
-  const isIgnored = withinAny((await userFolder(deps, rootId, workspace.root).snapshot()).ignored);
-  return [...new Set([...tally.files, ...changed.filter((path) => !isIgnored(path))])];
+  const stored = undoIntervalsIn(read).by(rootId, id, read.transcripts.lastEndSeq(id));
+  if (stored.length === 0) return {};
+  const now = await userFolder(deps, rootId, workspace.root).snapshot();
+  // One that other agents keep open has no end yet.
+  const intervals = stored
+    .toReversed()
+    .map((interval) => ({ ...interval, after: interval.after ?? now.id, bounds: interval.by[id]?.bounds ?? null }));
+  const isIgnored = withinAny(now.ignored);
+  const changedIn = async (some: UndoInterval[]) =>
+    pathsOf(await netChangesIn(deps, some)).filter((path) => !isOfGit(path) && !isIgnored(path));
+  const byCommands = new Set(await changedIn(intervals)).difference(new Set(tally.files));
+  const files = [...tally.files, ...byCommands];
+  const shared = await changedIn(intervals.filter((interval) => isShared(interval) && interval.bounds === null));
+  const doubtful = shared.filter((path) => byCommands.has(path));
+  if (doubtful.length === 0) return { files };
+  return {
+    files,
+    notes: [`Other agents were at work in the same folder, and may be the ones who changed ${named(doubtful, 5)}.`],
+  };
 }
 
 /** The changed files, with a renamed one under its new path only, and a sentence that gives the old. */

@@ -20,7 +20,7 @@ import { relocateEnv } from "./copies/relocate.ts";
 import { Storage } from "./copies/storage.ts";
 import type { WorkspaceDeps } from "./deps.ts";
 import { mayDiscard, watchDiscards } from "./discarded.ts";
-import { filesChangedBy, workspaceFactsOf } from "./facts.ts";
+import { changesMadeBy, workspaceFactsOf } from "./facts.ts";
 import { activeAgentIn, isWorktree, markReleased, oneMergeAtATime, ownerOf, requireFolder } from "./files.ts";
 import { format1RowsIn } from "./format-1/rows.ts";
 import { lastCommandsOf } from "./last-commands.ts";
@@ -141,7 +141,8 @@ export class WorkspaceManager implements WorkspaceProvider {
     const agent = run.agent();
     const lastCommands = await lastCommandsOf(this.deps, agent);
     const facts: WorkspaceFacts = lastCommands ? { lastCommands } : {};
-    if (!agent.workspace.source && agent.tally.commands > 0) facts.files = await filesChangedBy(this.deps, agent);
+    if (!agent.workspace.source && agent.tally.commands > 0)
+      Object.assign(facts, await changesMadeBy(this.deps, agent));
     const command = agent.checkCommand;
     if (command && ending.status === "completed") {
       run.show(`checking: ${command}`);

@@ -29,8 +29,8 @@ export interface UndoInterval {
   paths: string[] | null;
   /** Where its commands could write. What changed elsewhere is not the turn's. */
   bounds: Bounds;
-  /** The agents whose commands ran, each with its `endedSeq` then. */
-  by: Record<string, number>;
+  /** The agents whose commands ran, each with its `endedSeq` then and where those could write. */
+  by: Record<string, { seq: number; bounds: Bounds }>;
   /** The files that others are known to have changed meanwhile. */
   excluded: string[];
   /** The branches, tags and stashes that it deleted. While it lasts, all that there were. */
@@ -89,6 +89,11 @@ export const WORKSPACES_SCHEMA = `
 
 type NewInterval = Pick<UndoInterval, "rootId" | "turn" | "top" | "before" | "after"> & Partial<UndoInterval>;
 
+/** Commands of several agents ran in it. */
+export function isShared({ by }: Pick<UndoInterval, "by">): boolean {
+  return Object.keys(by).length > 1;
+}
+
 export class UndoIntervals extends Table<UndoInterval> {
   constructor(sql: Sql) {
     super(sql, { name: "undoIntervals", json: ["paths", "bounds", "by", "excluded", "refs", "taken"] });
@@ -128,7 +133,7 @@ export class UndoIntervals extends Table<UndoInterval> {
 
   /** Those of a tree in which commands of `agentId` ran since its outcome at `seq`. Oldest first. */
   by(rootId: string, agentId: string, seq: number): UndoInterval[] {
-    return this.all("WHERE rootId = ? AND by ->> ? >= ? ORDER BY id", rootId, `$."${agentId}"`, seq);
+    return this.all("WHERE rootId = ? AND by ->> ? >= ? ORDER BY id", rootId, `$."${agentId}".seq`, seq);
   }
 
   /** Oldest first. */

@@ -22,7 +22,7 @@ import { removeDrafts } from "./snapshots/disk.ts";
 import { readFiles } from "./snapshots/read.ts";
 import { isOfGit } from "./snapshots/snapshots.ts";
 import { pathsOf } from "./snapshots/versions.ts";
-import { type UndoInterval, undoIntervalsIn } from "./tables.ts";
+import { isShared, type UndoInterval, undoIntervalsIn } from "./tables.ts";
 import { type Bounds, boundsOf, unionOf } from "./write-bounds.ts";
 
 /** Twice the time between the heartbeats of a working tree. */
@@ -36,7 +36,7 @@ interface Writer {
   bounds: Bounds;
   /** It may delete a branch, a tag or a stash. */
   withRefs?: boolean;
-  /** Where it has since been seen to write, beyond its `bounds`. */
+  /** Where it has been seen to write, beyond its `bounds`. It is asked once as each interval ends. */
   boundsSeen?(): Bounds;
 }
 
@@ -65,13 +65,14 @@ export class UndoPoints {
     const edited = accesses.flatMap((access) => (access.kind === "edit" ? resolveLinks(access.path) : []));
     if (edited.length > 0) return this.watchEdits(agent, turn, edited);
     const top = workspace.root;
-    if (isWorktree(this.deps, top) || holdsUserHome(top, this.deps.environments.programEnvOf(rootId))) return undefined;
+    const env = this.deps.environments.programEnvOf(rootId);
+    if (isWorktree(this.deps, top) || holdsUserHome(top, env)) return undefined;
     const isSandboxed = await hasSandbox(this.deps.host, profile);
-    const writer = { agentId: agent.id, bounds: boundsOf(accesses, workspace, isSandboxed) };
+    const writer = { agentId: agent.id, bounds: boundsOf(accesses, workspace, { env, isSandboxed }) };
     if (seen)
       return this.watchAll(
         { ...turn, top },
-        { ...writer, withRefs: true, boundsSeen: () => boundsOf(seen(), workspace, false) },
+        { ...writer, withRefs: true, boundsSeen: () => boundsOf(seen(), workspace, { env, isSandboxed: false }) },
       );
     if (writer.bounds?.length === 0) return undefined;
     const keepsOffGit = (access: Access) =>
@@ -146,24 +147,37 @@ export class UndoPoints {
     return { [Symbol.asyncDispose]: () => this.safely(turn, leave) };
   }
 
-  /** Calls that overlap share an interval. Where their turn, bounds or agents change, the next begins at its end. */
+  /**
+   * Calls that overlap share an interval. Where their turn or bounds change, or an agent begins or ceases to be the only
+   * one, the next begins at its end. A snapshot each time that one of several comes or goes would not tell them apart.
+   */
   private async follow(turn: Place, leaving?: Writer): Promise<void> {
     const writers = [...(this.writers.get(keyOf(turn)) ?? [])].filter((writer) => writer !== leaving);
     const bounds = unionOf(writers.map((writer) => writer.bounds));
     const withRefs = writers.some((writer) => writer.withRefs);
-    const { agents } = this.deps.store.read;
-    const by = Object.fromEntries(writers.map(({ agentId }) => [agentId, agents.get(agentId).endedSeq]));
     const open = this.openFor(turn);
-    if (open && writers.length > 0 && isAlike(open, { ...turn, bounds, by })) {
-      if (!withRefs || open.refs.length > 0) return;
-      const refs = await this.holdRefs(turn);
-      return this.deps.store.transact((tx) => undoIntervalsIn(tx).update(open.id, { refs }));
+    const by = this.withAgents({}, writers);
+    const staysShared = open !== undefined && isShared(open) && isShared({ by });
+    if (open && writers.length > 0 && isAlike(open, { ...turn, bounds, by: staysShared ? open.by : by })) {
+      const refs = withRefs && open.refs.length === 0 ? await this.holdRefs(turn) : open.refs;
+      const joined = { refs, by: this.withAgents(open.by, writers) };
+      if (refs === open.refs && Bun.deepEquals(joined.by, open.by)) return;
+      return this.deps.store.transact((tx) => undoIntervalsIn(tx).update(open.id, joined));
     }
     const ended = open && (await this.end(open));
     if (writers.length === 0) return;
     const refs = withRefs ? await this.holdRefs(turn) : [];
     const before = ended ?? (await this.snapshot(turn));
     await this.deps.store.transact((tx) => undoIntervalsIn(tx).add({ ...turn, before, after: null, bounds, by, refs }));
+  }
+
+  private withAgents(known: UndoInterval["by"], writers: Writer[]): UndoInterval["by"] {
+    const by = { ...known };
+    for (const { agentId, bounds } of writers) {
+      const earlier = by[agentId] ? [by[agentId].bounds] : [];
+      by[agentId] = { seq: this.deps.store.read.agents.get(agentId).endedSeq, bounds: unionOf([...earlier, bounds]) };
+    }
+    return by;
   }
 
   private openFor({ rootId, top }: TurnKey): UndoInterval | undefined {
@@ -183,16 +197,14 @@ export class UndoPoints {
       const refs =
         repository && interval.refs.length > 0 ? refsChangedIn(await listRefs(repository), interval.refs) : [];
       const writers = paths ? [] : [...(this.writers.get(keyOf(interval)) ?? [])];
-      const bounds = unionOf([
-        interval.bounds,
-        ...writers.flatMap(({ boundsSeen }) => (boundsSeen ? [boundsSeen()] : [])),
-      ]);
+      const seen = writers.flatMap(({ agentId, boundsSeen }) => (boundsSeen ? { agentId, bounds: boundsSeen() } : []));
+      const bounds = unionOf([interval.bounds, ...seen.map((writer) => writer.bounds)]);
       const changed =
         deadBy === undefined ? [] : pathsOf(await storage.snapshots.changesBetween(interval.before, after));
       const later = changed.filter((path) => (entryAt(join(top, path))?.mtimeMs ?? 0) > (deadBy ?? Infinity));
       await store.transact((tx) => {
         if (later.length > 0) undoIntervalsIn(tx).update(id, { excluded: [...interval.excluded, ...later] });
-        close(tx, id, { after, refs, bounds });
+        close(tx, id, { after, refs, bounds, by: this.withAgents(interval.by, seen) });
       });
       return after;
     } catch (error) {
@@ -241,7 +253,7 @@ function isAlike(a: Kind, b: Kind): boolean {
 }
 
 /** An interval that changed nothing goes, and one that takes up where the last left off becomes part of that. */
-function close(tx: Tx, id: number, ending: { after: string; refs: Ref[]; bounds: Bounds }): void {
+function close(tx: Tx, id: number, ending: { after: string } & Pick<UndoInterval, "refs" | "bounds" | "by">): void {
   const { after, refs, bounds } = ending;
   const intervals = undoIntervalsIn(tx);
   const interval = intervals.open().find((open) => open.id === id);
@@ -250,7 +262,7 @@ function close(tx: Tx, id: number, ending: { after: string; refs: Ref[]; bounds:
   const last = intervals.before(interval.project, id);
   const adjoins = last?.after === interval.before && last.undone === null;
   const continues =
-    adjoins && isAlike(last, { ...interval, bounds }) && last.excluded.length + interval.excluded.length === 0;
+    adjoins && isAlike(last, { ...interval, ...ending }) && last.excluded.length + interval.excluded.length === 0;
   const changedNothing = after === interval.before || bounds?.length === 0;
   if (isPlain && continues) intervals.update(last.id, { after });
   if (isPlain && (continues || changedNothing)) intervals.remove(id);

@@ -1,6 +1,7 @@
 // Where a call can write. A change anywhere else, while it ran, was made by someone else.
-import { basename, dirname, join, relative } from "node:path";
-import { isInside } from "../base/files.ts";
+import { relative } from "node:path";
+import type { Env } from "../base/env.ts";
+import { entryAt, isInside } from "../base/files.ts";
 import type { Workspace } from "../core/store/workspace.ts";
 import { resolveLinks } from "../host/local/links.ts";
 import type { Access } from "../permissions/access.ts";
@@ -10,20 +11,28 @@ import { withinAny } from "./snapshots/disk.ts";
 /** Files and folders, from the top of a workspace. Null means all of it. */
 export type Bounds = string[] | null;
 
-export function boundsOf(accesses: Access[], { root, directory, paths }: Workspace, hasSandbox: boolean): Bounds {
+export function boundsOf(accesses: Access[], workspace: Workspace, shell: { env: Env; isSandboxed: boolean }): Bounds {
+  const { root, directory, paths } = workspace;
   const writtenBy = (access: Access): string[] => {
     if (access.kind === "read") return [];
     if (access.kind === "edit") return [access.path];
-    if (access.kind === "use") return [root];
-    const confinedTo = hasSandbox && !access.unsandboxed ? paths : undefined;
-    return writtenPaths(access.command, directory) ?? confinedTo ?? [root];
+    // That includes an ACP worker's command, whose shell has its own aliases and may be in any folder.
+    if (access.kind === "use" || access.unsandboxed) return [root];
+    const named = writtenPaths(access.command, directory, shell.env);
+    if (named?.every(leadsNowhereElse)) return named;
+    return (shell.isSandboxed && paths) || [root];
   };
   const written = accesses.flatMap(writtenBy);
   if (written.includes(root)) return null;
-  // A write goes through a link, and `rm` takes the link itself.
-  const real = written.flatMap((path) => [resolveLinks(path), join(resolveLinks(dirname(path)), basename(path))]);
+  const real = written.map((path) => resolveLinks(path));
   if (real.some((path) => isInside(root, path))) return null;
   return unionOf([real.filter((path) => isInside(path, root)).map((path) => relative(root, path))]);
+}
+
+/** A write goes through a link of either kind, and a folder may hold some. */
+function leadsNowhereElse(path: string): boolean {
+  const entry = entryAt(path);
+  return !entry || (entry.isFile() && entry.nlink === 1);
 }
 
 /** Sorted, so that equal bounds compare equal. */

@@ -67,7 +67,7 @@ async function act(client, sessionId, move) {
   if (isAllowed && move.write) text = String(writeFileSync(move.write, move.content) ?? "written");
   if (isAllowed && move.tool) text = await callCoppice(move.tool, move.input);
   if (isAllowed && move.run) {
-    const { stdout, exitCode } = Bun.spawnSync(["sh", "-c", move.run]);
+    const { stdout, exitCode } = Bun.spawnSync(["sh", "-c", move.run], { cwd: move.cwd });
     [text, rawOutput] = [String(stdout), { exit_code: exitCode }];
   }
   const content = [{ type: "content", content: { type: "text", text } }];

@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
+import { describeCommandsRun } from "../../src/base/commands-run.ts";
+import { withPipeStatus } from "../../src/tools/pipe-status.ts";
 import { call } from "../support/scene.ts";
 import { bash, child, merge, orders, Team, WAIT, write } from "./team.ts";
 
@@ -40,8 +42,47 @@ test("a program that fails into a filter counts as failed, in the facts and in a
   const { facts } = await team.outcome("w");
   expect(Object.fromEntries(facts.lastCommands.map(({ command, exitCode }) => [command, exitCode]))).toEqual(codes);
   expect(facts.check.passed).toBe(false);
-  expect((await team.results("w"))[0]).toContain("The first program of the pipe failed.");
+  expect((await team.results("w"))[0]).toContain("The program that was piped into the filter failed.");
   expect(team.model.requests.at(-1).prompts.join()).toContain('| head -1": exit 0 (its pipe would hide a failure)');
+});
+
+test.each([
+  ["echo x | sh -c 'exit 3' | tail", 3],
+  ["[ ! -f absent ] && sh -c 'exit 3' | tail", 3],
+  ["sh <<EOF | tail\nexit 3\nEOF", 3],
+  ["! sh -c 'exit 3' | tail", 1],
+  ["! sh -c 'exit 0' | tail", 1],
+  ["grep absent /dev/null | awk 1 | tail", 0],
+  ["sh -c 'exit 3' | sed 1q | cat", 0],
+  ["sh -c 'exit 3' | cat; cat absent | tail", 0],
+  ["sh -c 'exit 3' | tail; cat <<EOF\nnever closed\n  EOF", 0],
+])("%j prints what bash does, and exits with %d", (command, exitCode) => {
+  const run = (text) => Bun.spawnSync(["bash", "-c", text], { env: { PATH: process.env.PATH } });
+  const ran = run(withPipeStatus(command));
+  expect([ran.exitCode, String(ran.stdout)]).toEqual([exitCode, String(run(command).stdout)]);
+});
+
+test("the facts doubt an exit code that a filter gave before the command's end", () => {
+  const doubted = ["npm test | tail && echo ok", "(npm test | tee log)", "npm test | tail\ngit status"];
+  const isDoubted = (command) => describeCommandsRun([{ command, exitCode: 0 }], String)[0].includes("would hide");
+  expect([...doubted, "npm test 2>&1 | tail -5", "npm test | tail;\n"].filter(isDoubted)).toEqual(doubted);
+});
+
+test("children whose commands overlap in one folder are not each credited with the others' files", async () => {
+  await using team = new Team();
+  const together = "until test -f a.txt && test -f b.txt && test -f c.txt; do sleep 0.02; done";
+  const writer = (name, command) => child(name, [bash(`${command}; ${together}`)], { isolation: "none" });
+  await team.lead([
+    [writer("a", "touch a.txt"), writer("b", "echo b.txt | xargs touch"), writer("c", "echo c.txt | xargs touch")],
+  ]);
+
+  const [a, b] = [(await team.outcome("a")).facts, (await team.outcome("b")).facts];
+  expect([a.files, a.notes ?? []]).toEqual([["a.txt"], []]);
+  expect([b.files, b.notes.join()]).toEqual([
+    expect.arrayContaining(["b.txt"]),
+    expect.stringContaining("Other agents"),
+  ]);
+  expect((await team.json("undo")).files).toEqual(["a.txt", "b.txt", "c.txt"]);
 });
 
 test("without a worktree, the facts list what its own commands changed since its last outcome", async () => {

@@ -1,6 +1,6 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { chmodSync, readdirSync, statSync, symlinkSync, truncateSync, utimesSync } from "node:fs";
+import { chmodSync, linkSync, readdirSync, statSync, symlinkSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { SAVED_MAX } from "../../src/workspaces/snapshots/scan.ts";
 import { has } from "../support/needs.ts";
@@ -213,6 +213,68 @@ test("a command that writes through a link, or after a cd, is undone", async () 
   await team.lead([bash("echo x > link"), bash("rm link"), bash("cd sub && mv b.txt .."), bash("rm -r ./sub/")]);
 
   expect((await team.json("undo")).files).toEqual(["a.txt", "b.txt", "link", "sub/b.txt"]);
+});
+
+test("a command that writes elsewhere than its text suggests is undone whole", async () => {
+  const program = "#!/bin/sh\necho x > unnamed.txt\n";
+  await using team = new Team({ files: { ...files, "b.txt": "b", "deep/er/c.txt": "c", "bin/rm": program } });
+  const at = (path) => join(team.project, path);
+  chmodSync(at("bin/rm"), 0o755);
+  symlinkSync("../a.txt", at("deep/b.txt"));
+  symlinkSync("deep/er", at("shortcut"));
+  linkSync(at("deep/er/c.txt"), at("twin.txt"));
+  const written = {
+    "cp b.txt deep": ["a.txt"],
+    "mv deep moved && echo x > moved/b.txt && mv moved deep": ["a.txt"],
+    "cd shortcut && cd .. && touch new.txt": ["new.txt"],
+    "PATH=bin rm absent": ["unnamed.txt"],
+    "PATH=bin; rm absent": ["unnamed.txt"],
+    "echo x >> twin.txt": ["deep/er/c.txt", "twin.txt"],
+  };
+
+  const undone = {};
+  for (const command of Object.keys(written)) {
+    await team.lead([bash(command)], { auto: true });
+    undone[command] = (await team.json("undo")).files;
+  }
+  expect(undone).toEqual(written);
+});
+
+test.each([
+  ["PATH", (project) => `${project}/bin:${process.env.PATH}`],
+  ["BASH_ENV", (project) => `${project}/functions.sh`],
+  ["BASH_FUNC_rm%%", () => '() { mv "$1" trash.txt; }'],
+])("a program that the user has replaced through %s may write anywhere", async (name, valueIn) => {
+  const move = 'mv "$1" trash.txt';
+  await using team = new Team({
+    files: { ...files, "bin/rm": `#!/bin/sh\n${move}`, "functions.sh": `rm() { ${move}; }` },
+  });
+  chmodSync(join(team.project, "bin/rm"), 0o755);
+  team.env[name] = valueIn(team.project);
+  await team.lead([bash("rm a.txt")]);
+
+  expect((await team.json("undo")).files).toEqual(["a.txt", "trash.txt"]);
+});
+
+test("what a hook outside the sandbox writes beyond a child's paths is undone", async () => {
+  const hooks = {
+    PostToolUse: [{ matcher: "write", hooks: [{ type: "command", command: "touch index.txt", sandbox: false }] }],
+  };
+  await using team = new Team({ files: { "out/old": "" }, settings: { hooks } });
+  await team.lead([child("w", [write("out/new", "")], { isolation: "none", paths: ["out"] }), WAIT]);
+
+  expect((await team.json("undo")).files).toEqual(["index.txt", "out/new"]);
+});
+
+test("a turn that changed a nested repository both from the project and as a child's directory is undone", async () => {
+  await using team = new Team({ files });
+  team.write("lib/x.txt", "old");
+  team.git("-C", "lib", "init", "-q");
+  const inLib = child("d", [bash("echo child > x.txt; touch y.txt")], { directory: join(team.project, "lib") });
+  await team.lead([bash("echo root > lib/x.txt"), inLib, WAIT, bash("echo last > lib/x.txt")], { auto: true });
+
+  expect((await team.json("undo")).files).toEqual(["lib/x.txt", "lib/y.txt"]);
+  expect(team.read("lib/x.txt")).toBe("old");
 });
 
 test.if(has("sandbox"))("the user's edit outside a child's paths is kept, whatever its command", async () => {
