@@ -10,8 +10,10 @@ import type { Execution } from "./execute.ts";
 const TEXT_CHARS_MAX = 10_000;
 const NESTING_MAX = 100;
 const ANSWER_KEY = /"(hookSpecificOutput|decision|continue)"\s*:/;
-/** How many lines of plain output are tried as an answer. */
+/** How many pieces of plain output are tried as an answer. */
 const CANDIDATES_MAX = 100;
+/** Each object that is never closed is read to the end of the output. */
+const UNCLOSED_MAX = 8;
 const BLOCKING_EXIT_CODE = 2;
 const TAKE_PLAIN_CONTEXT: HookEvent[] = ["SessionStart", "UserPromptSubmit"];
 const CANNOT_BLOCK: HookEvent[] = ["SessionStart", "SessionEnd", "SubagentStart", "PostCompact", "Notification"];
@@ -121,15 +123,35 @@ function plainAnswer({ event }: Hook, stdout: string): Parsed {
 
 /** Claude Code drops an answer that has other text around it, or one bad field. Here a guard holds all the same. */
 function refusalIn(stdout: string): Verdict {
-  const opening = stdout.search(/^[ \t]*\{/m);
-  const enclosed = opening < 0 ? "" : stdout.slice(opening, stdout.lastIndexOf("}") + 1);
-  const verdicts = [enclosed, ...stdout.split("\n")]
+  const verdicts = objectsIn(stdout)
     .filter((candidate) => ANSWER_KEY.test(candidate))
     .slice(0, CANDIDATES_MAX)
     .flatMap((candidate) => parseAnswer(candidate, guardingFields).data ?? [])
     .map(fromAnswer);
   const first = (key: "block" | "ask" | "halt") => verdicts.find((verdict) => verdict[key])?.[key];
   return { block: first("block"), ask: first("ask"), halt: first("halt"), warnings: [] };
+}
+
+/** The outermost stretches of `text` that begin like a JSON object and whose braces match. */
+function objectsIn(text: string): string[] {
+  const objects: string[] = [];
+  const opening = /\{\s*"/g;
+  for (let unclosed = 0, found = opening.exec(text); found && unclosed < UNCLOSED_MAX; found = opening.exec(text)) {
+    const object = untilClosed(text.slice(found.index));
+    if (object) objects.push(object);
+    else unclosed++;
+    opening.lastIndex = found.index + (object?.length ?? 1);
+  }
+  return objects;
+}
+
+function untilClosed(text: string): string | undefined {
+  let depth = 0;
+  for (const { 0: piece, index } of text.matchAll(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|[{}]/g)) {
+    if (piece === "{") depth++;
+    else if (piece === "}" && --depth === 0) return text.slice(0, index + 1);
+  }
+  return undefined;
 }
 
 function parseAnswer(stdout: string, schema: z.ZodType<Parsed["data"]> = answer): Parsed {

@@ -131,8 +131,11 @@ test("a guard is not lost to the case of its matcher, or to flaws around its ans
     `Checking.\n${JSON.stringify(deny, null, 2)}\nDone.`,
     `{"level": "debug"}\n${JSON.stringify(deny)}`,
     JSON.stringify({ ...deny, decision: "deny" }),
+    `Checking... ${JSON.stringify(deny)}`,
+    `{"level": "debug"}\n${JSON.stringify(deny, null, 2)}\nDone {ok}`,
+    `{"cut off\n${JSON.stringify(deny, null, 2)}`,
   ];
-  expect(untidy.map((output) => verdictOn(output).block)).toEqual(["No", "No", "No"]);
+  expect(untidy.map((output) => verdictOn(output).block)).toEqual(untidy.map(() => "No"));
   const approval = verdictOn('Checking.\n{"decision": "approve"}');
   expect([approval.allows, approval.warnings]).toEqual([undefined, [expect.stringContaining("before its JSON")]]);
   expect(verdictOn("Checked.").warnings).toEqual([]);
