@@ -91,6 +91,8 @@ test("a branch holds the commits that a child made in a submodule, also once its
     { auto: true },
   );
   await team.json("close", "w");
+  team.git("-C", "vendor/lib", "branch", "taken");
+  expect((await team.coppice("merge", "w", "--branch", "taken")).stderr).toContain("already exists in vendor/lib");
 
   expect((await team.json("merge", "w", "--branch", "fix")).message).toContain('commits in "vendor/lib" get a branch');
 

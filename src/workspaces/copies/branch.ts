@@ -105,6 +105,13 @@ export async function makeBranch(storage: Storage, users: Repository, request: B
   // With other commits, it is not what was shown, whatever its files.
   if (existing === tree && (await isAtMostOneCommitOn(repository, ref, head))) return branched;
   if (existing) throw new Refusal("branch_exists", `The branch ${name} already exists. Choose another name.`);
+  for (const submodule of ahead) {
+    if (await resolveRevision(submodule.repository, ref))
+      throw new Refusal(
+        "branch_exists",
+        `The branch ${name} already exists in ${submodule.name}. Choose another name.`,
+      );
+  }
   const commit = head && (await treeAt(head)) === tree ? head : await commitAsUser(repository, tree, head, message);
   for (const { repository, tip } of ahead) {
     await keepObjects(repository, [tip]);
