@@ -41,7 +41,9 @@ export async function workspaceFactsOf(deps: WorkspaceDeps, owner: Agent, work: 
 export async function changesMadeBy(deps: WorkspaceDeps, agent: Agent): Promise<WorkspaceFacts> {
   const { read } = deps.store;
   const { id, rootId, tally, workspace } = agent;
-  const stored = undoIntervalsIn(read).by(rootId, id, read.transcripts.lastEndSeq(id));
+  const stored = undoIntervalsIn(read)
+    .by(rootId, id, read.transcripts.lastEndSeq(id))
+    .filter(({ top }) => top === workspace.root);
   if (stored.length === 0) return {};
   const now = await userFolder(deps, rootId, workspace.root).snapshot();
   // One that other agents keep open has no end yet.

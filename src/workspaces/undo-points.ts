@@ -64,20 +64,29 @@ export class UndoPoints {
     const turn = { rootId, project: userFilesOf(read, rootId), turn: read.trees.get(rootId).spokenAt };
     const edited = accesses.flatMap((access) => (access.kind === "edit" ? resolveLinks(access.path) : []));
     if (edited.length > 0) return this.watchEdits(agent, turn, edited);
-    const top = workspace.root;
     const env = this.deps.environments.programEnvOf(rootId);
-    if (isWorktree(this.deps, top) || holdsUserHome(top, env)) return undefined;
+    const canSave = (top: string) => !isWorktree(this.deps, top) && !holdsUserHome(top, env);
+    // One that overlaps the project would have the same change undone twice.
+    const isApart = (path: string) => !isInside(path, turn.project) && !isInside(turn.project, path);
+    const folders = (workspace.folders ?? []).map(({ path }) => path).filter(isApart);
+    const tops = [workspace.root, ...folders].filter(canSave);
+    if (tops.length === 0) return undefined;
     const isSandboxed = await hasSandbox(this.deps.host, profile);
-    const writer = { agentId: agent.id, bounds: boundsOf(accesses, workspace, { env, isSandboxed }) };
-    if (seen)
-      return this.watchAll(
-        { ...turn, top },
-        { ...writer, withRefs: true, boundsSeen: () => boundsOf(seen(), workspace, { env, isSandboxed: false }) },
-      );
-    if (writer.bounds?.length === 0) return undefined;
-    const keepsOffGit = (access: Access) =>
-      access.kind === "command" && !access.unsandboxed && !mayChangeRepository(access.command);
-    return this.watchAll({ ...turn, top }, { ...writer, withRefs: !(isSandboxed && accesses.every(keepsOffGit)) });
+    const commands = accesses.filter((access) => access.kind === "command");
+    const isConfined = isSandboxed && !seen && !commands.some(({ unsandboxed }) => unsandboxed);
+    const keepsOffGit =
+      commands.length === accesses.length && !commands.some(({ command }) => mayChangeRepository(command));
+    await using held = new AsyncDisposableStack();
+    // The sandbox lets a command only read in the agent's other folders.
+    for (const top of isConfined ? tops.filter((top) => top === workspace.root) : tops) {
+      const boundsIn = (some: Access[]) => boundsOf(some, { ...workspace, root: top }, { env, isSandboxed });
+      const bounds = boundsIn(accesses);
+      const boundsSeen = seen && top === workspace.root ? () => boundsIn(seen()) : undefined;
+      if (bounds?.length === 0 && !boundsSeen) continue;
+      const writer = { agentId: agent.id, bounds, boundsSeen, withRefs: !(isConfined && keepsOffGit) };
+      held.use(await this.watchAll({ ...turn, top }, writer));
+    }
+    return held.move();
   }
 
   /** The absolute paths that a command in the files at `top` could change for good. */

@@ -337,6 +337,16 @@ test("what children write in their folders, or in a directory outside the projec
   expect([team.read("../lib/x.txt"), team.has("../other/y.txt")]).toEqual(["new", false]);
 });
 
+test("what a command without a sandbox writes in a child's folders is undone", async () => {
+  await using team = new Team({ files, settings: { sandbox: false, permission: { bash: "allow" } } });
+  const lib = join(team.top, "lib");
+  team.write(join(lib, "x.txt"), "old");
+  await team.lead([child("f", [bash(`sed -i.old s/old/new/ ${lib}/x.txt`)], { folders: [lib] }), WAIT], { auto: true });
+
+  expect((await team.json("undo")).files).toEqual(["../lib/x.txt", "../lib/x.txt.old"]);
+  expect(team.read("../lib/x.txt")).toBe("old");
+});
+
 test("a command that a crash cut off can be undone, without what the user wrote long after it had died", async () => {
   await using team = new Team({ files });
   const root = await team.start(orders(bash("echo a.txt | xargs rm; sleep 600")));

@@ -74,7 +74,7 @@ export interface CallContext extends ToolContext {
   transact<Value>(change: Commit<Value>): Promise<Value>;
   /**
    * Held for as long as a call may change files, so that the turn can be undone. `seen` is for a program that may write
-   * without asking first, and gives what it has been seen to do so far.
+   * without asking first, and gives what it has been seen to do of late.
    */
   watchWrites(accesses: Access[], seen?: () => Access[]): Promise<AsyncDisposable | undefined>;
 }
