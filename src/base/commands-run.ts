@@ -7,6 +7,8 @@ export interface CommandRun {
   /** Null if it was killed. */
   exitCode: number | null;
   endedAt: number;
+  /** An earlier run of the same command failed. */
+  failedBefore?: true;
   /** Whether any file changed after it ended. Absent if that is not known. */
   filesChangedAfter?: boolean;
 }
@@ -16,7 +18,7 @@ const TAIL_CHARS = 40;
 /** A pipe into one of these has their exit code, whatever became of the program before it. */
 const HIDES_EXIT_CODE = /(?<!\|)\|&? ?(head|e?grep|rg|sed|awk|cut|sort|wc)\b/;
 /** These pass on a program's failure only at the very end of a command. */
-const FILTERS_MIDWAY = /(?<!\|)\|&? ?(tail|tee|cat)\b[^;|\n)]{0,200}(&&|\|\||\)|[;\n]\s*\w)/;
+const FILTERS_MIDWAY = /(?<!\|)\|&? ?(tail|tee|cat)\b[^;|)]{0,200}(&&|\|\||\)|; ?\w)/;
 
 /** Keeps the end of a long command, since a `| head` or `|| true` there decides its exit code. */
 export function commandInOneLine(command: string): string {
@@ -27,10 +29,11 @@ export function commandInOneLine(command: string): string {
 
 /** The lines that a parent and a person both read. */
 export function describeCommandsRun(runs: CommandRun[], quote: (command: string) => string): string[] {
-  return runs.map(({ command, exitCode, filesChangedAfter }) => {
+  return runs.map(({ command, exitCode, failedBefore, filesChangedAfter }) => {
     const mayHide = HIDES_EXIT_CODE.test(command) || FILTERS_MIDWAY.test(command);
     const doubt = exitCode === 0 && mayHide ? " (its pipe would hide a failure)" : "";
-    const ending = exitCode === null ? "killed" : `exit ${exitCode}${doubt}`;
+    const earlier = exitCode === 0 && failedBefore ? " after failing earlier" : "";
+    const ending = exitCode === null ? "killed" : `exit ${exitCode}${earlier}${doubt}`;
     const after = filesChangedAfter ? ", files changed after it" : ", no file changed after it";
     return `Ran ${quote(command)}: ${ending}${filesChangedAfter === undefined ? "" : after}`;
   });

@@ -62,10 +62,18 @@ test.each([
   expect([ran.exitCode, String(ran.stdout)]).toEqual([exitCode, String(run(command).stdout)]);
 });
 
+test("a command that failed and then passed is listed as such", async () => {
+  await using team = new Team();
+  const later = ["1", "2", "3", "4", "5"].map((word) => `echo ${word}`);
+  await team.lead([child("w", ["test -f a", "touch a", "test -f a", "test -f a", ...later].map(bash))]);
+
+  expect(team.model.requests.at(-1).prompts.join()).toContain('Ran "test -f a": exit 0 after failing earlier');
+});
+
 test("the facts doubt an exit code that a filter gave before the command's end", () => {
-  const doubted = ["npm test | tail && echo ok", "(npm test | tee log)", "npm test | tail\ngit status"];
+  const doubted = ["npm test | tail && echo ok", "(npm test | tee log)", "npm test | tail; git status"];
   const isDoubted = (command) => describeCommandsRun([{ command, exitCode: 0 }], String)[0].includes("would hide");
-  expect([...doubted, "npm test 2>&1 | tail -5", "npm test | tail;\n"].filter(isDoubted)).toEqual(doubted);
+  expect([...doubted, "npm test 2>&1 | tail -5", "npm test | tail;"].filter(isDoubted)).toEqual(doubted);
 });
 
 test("children whose commands overlap in one folder are not each credited with the others' files", async () => {

@@ -11,11 +11,17 @@ export function withEdits(tally: Tally, edits: string[]): Tally {
   return { ...tally, files, lastCommands: tally.lastCommands?.map((run) => ({ ...run, filesChangedAfter: true })) };
 }
 
+function hasFailed({ exitCode, failedBefore }: CommandRun): boolean {
+  return exitCode !== 0 || failedBefore === true;
+}
+
 /** Lists each command once, as it last ran. The latest failure stays listed, however many commands follow it. */
 export function withCommand(tally: Tally, given: CommandRun): Tally {
   const run = { ...given, command: commandInOneLine(given.command) };
+  const earlier = tally.lastCommands?.find(({ command }) => command === run.command);
+  if (earlier && hasFailed(earlier)) run.failedBefore = true;
   const all = [...(tally.lastCommands ?? []).filter(({ command }) => command !== run.command), run];
-  const failure = all.findLast(({ exitCode }) => exitCode !== 0);
+  const failure = all.findLast(({ exitCode }) => exitCode !== 0) ?? all.findLast(hasFailed);
   return {
     ...tally,
     commands: tally.commands + 1,
