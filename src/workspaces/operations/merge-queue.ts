@@ -5,7 +5,7 @@ import type { Tables } from "../../core/store/tables.ts";
 import { isBusy } from "../../core/tree/states.ts";
 import type { Access } from "../../permissions/access.ts";
 import { judge } from "../../permissions/judge.ts";
-import { sourceOf } from "../files.ts";
+import { sourceOf, wasMerged } from "../files.ts";
 import { write } from "../pending-writes.ts";
 import { baseSharedWith } from "../rules.ts";
 import type { Applied, MergePlan } from "../snapshots/merge.ts";
@@ -99,8 +99,7 @@ async function admit({ context, children, shown, dryRun }: Queue, into: WorkingT
       answers.push(await describeNothing(context, into, candidate));
     else candidates.push(candidate);
   }
-  const isMerged = ({ child, work }: Candidate) =>
-    work.changes.length === 0 && sourceOf(child).base !== sourceOf(child).start;
+  const isMerged = ({ child, work }: Candidate) => work.changes.length === 0 && wasMerged(sourceOf(child));
   return { candidates, answers, merged: all.filter(isMerged).map(({ child }) => child) };
 }
 
