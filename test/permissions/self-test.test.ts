@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { mkdirSync } from "node:fs";
+import { chownSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { Sandbox } from "../../src/host/local/sandbox/sandbox.ts";
 import { seatbeltOptions } from "../../src/host/local/sandbox/seatbelt.ts";
 import { selfTest, untilProven } from "../../src/host/local/sandbox/self-test.ts";
@@ -13,6 +13,17 @@ const wrapping =
   () => ({ argv, env, [Symbol.dispose]: () => undefined });
 
 test.if(has("sandbox"))("this machine's sandbox passes", async () => {
+  expect(await new Sandbox().status()).toMatchObject({ available: true });
+});
+
+// Only root sees into another user's private folder, as it may into a database server's.
+test.if(has("bubblewrap") && process.getuid() === 0)("it passes beside a socket that it cannot reach", async () => {
+  using cleanUp = new DisposableStack();
+  const folder = cleanUp.adopt(mkdtempSync("/var/tmp/coppice-private-"), (made) => rmSync(made, { recursive: true }));
+  mkdirSync(`${folder}/run`);
+  chownSync(folder, 65534, 65534);
+  using _ = Bun.listen({ unix: `${folder}/run/server.sock`, socket: { data: () => undefined } });
+
   expect(await new Sandbox().status()).toMatchObject({ available: true });
 });
 

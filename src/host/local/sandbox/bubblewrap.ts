@@ -1,6 +1,6 @@
 // The sandbox on Linux.
-import { existsSync, readFileSync } from "node:fs";
-import { isAbsolute } from "node:path";
+import { constants, existsSync, readFileSync } from "node:fs";
+import { dirname, isAbsolute } from "node:path";
 import { entryAt, isInside, targetAt, twinOf } from "../../../base/files.ts";
 import type { CommandRequest, SandboxPolicy } from "../../commands.ts";
 import { resolveLinks } from "../links.ts";
@@ -48,7 +48,7 @@ export class Bubblewrap {
     ]);
     const covers = COVERED.map((path): Zone => ({ path, mode: "hidden" }));
     const arranged = arrange([...needed, ...covers, ...zones]);
-    const strays = this.hostSockets().filter((path) => modeAt(path, arranged) === "read" && entryAt(path)?.isSocket());
+    const strays = this.hostSockets().filter((path) => modeAt(path, arranged) === "read" && isOpenSocket(path));
     const mounts = [...arranged, ...strays.map((path): Zone => ({ path, mode: "hidden" }))];
     const covered = original?.isCovered ? original : undefined;
     const options = [
@@ -73,6 +73,18 @@ export class Bubblewrap {
     }
     return this.sockets.paths;
   }
+}
+
+function isOpenSocket(path: string): boolean {
+  return entryAt(path)?.isSocket() === true && (process.getuid?.() !== 0 || rootCanEnter(dirname(path)));
+}
+
+/** In the sandbox root has no privileges. It can reach nothing in another user's private folder, nor mount there. */
+function rootCanEnter(folder: string): boolean {
+  const { uid = 0, gid = 0, mode = 0 } = entryAt(folder) ?? {};
+  const isMember = gid === process.getgid?.() || process.getgroups?.().includes(gid);
+  const mayEnter = uid === 0 || (mode & (isMember ? constants.S_IXGRP : constants.S_IXOTH)) !== 0;
+  return mayEnter && (folder === "/" || rootCanEnter(dirname(folder)));
 }
 
 function mountOptions({ path, mode }: Zone, temp: string, at = path): string[] {
