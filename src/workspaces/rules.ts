@@ -15,6 +15,7 @@ import { pathsOf } from "./snapshots/versions.ts";
 import type { PendingWrite, Resolving, UndoInterval, WritePurpose } from "./tables.ts";
 import { undoIntervalsIn } from "./tables.ts";
 
+const AGENTS_NAMED_MAX = 5;
 const MARKERS_NAMED_MAX = 20;
 const FILES_NAMED_MAX = 50;
 
@@ -60,13 +61,35 @@ export function recordWritten(tx: Tx, pending: PendingWrite): void {
   } else if (purpose.kind === "handBack") {
     askToResolve(tx, tx.agents.get(purpose.agentId), purpose);
   } else {
-    const highest = lastUndoneIn(undoIntervalsIn(tx).in(pending.top));
+    const intervals = undoIntervalsIn(tx).in(pending.top);
+    const highest = lastUndoneIn(intervals);
     for (const id of purpose.intervalIds)
       undoIntervalsIn(tx).update(id, { undone: purpose.kind === "undo" ? highest + 1 : null });
-    const what = purpose.kind === "undo" ? "undid the changes of a turn" : "put back the changes that they had undone";
     if (purpose.files.length === 0) return;
+    const reverted = intervals.filter(({ id }) => purpose.intervalIds.includes(id));
+    const what = purpose.kind === "undo" ? describeUndo(tx, reverted) : "put back the changes that they had undone";
     notify(tx, rootId, `The user ${what}. Read these files again before you edit them: ${named(purpose.files)}`);
   }
+}
+
+function describeUndo(tables: Tables, intervals: UndoInterval[]): string {
+  const merged = nameMerged(tables, intervals);
+  if (!merged) return "undid the changes of a turn";
+  const what = onlyMerged(intervals) ? "the merge" : "the changes of a turn, with its merge";
+  return `undid ${what} of ${merged}, whose work is unmerged again`;
+}
+
+/** Whether nothing but merges changed the files in these intervals. */
+export function onlyMerged(intervals: UndoInterval[]): boolean {
+  return intervals.every(({ paths, taken }) => paths !== null && taken.length > 0);
+}
+
+/** The agents whose work was merged in these intervals, for a message. Empty if there are none. */
+export function nameMerged({ agents }: Tables, intervals: UndoInterval[]): string {
+  const ids = intervals.flatMap(({ taken }) =>
+    taken.filter(({ isSibling }) => !isSibling).map(({ agentId }) => agentId),
+  );
+  return firstOf([...new Set(ids)], AGENTS_NAMED_MAX, (id) => label(agents.get(id)));
 }
 
 function isWorktreeOf(tables: Tables, rootId: string, top: string): boolean {

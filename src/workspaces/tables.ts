@@ -10,6 +10,8 @@ export interface BaseMove {
   agentId: string;
   from: string;
   to: string;
+  /** It was not merged itself, but shares work with a child that was. */
+  isSibling?: true;
 }
 
 /** A stretch in which a tree changed the user's files, between two snapshots. Undo takes back all those of a turn. */

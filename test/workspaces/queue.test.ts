@@ -184,6 +184,22 @@ test.each(["b", "a,b", "b,a", "a b", "b a"])("work that builds on a sibling's me
   ]);
 });
 
+test("an undo names the child that was merged, to the user and the root, and not a sibling that built on it", async () => {
+  await using team = new Team({ files: NEWS });
+  await team.lead([child("a", [write("NEWS", "draft\n")])]);
+  await team.tell([child("b", [write("b", "b")], { from: "a" })]);
+  await team.json("merge", "a");
+
+  expect((await team.json("undo")).message).toMatch(/^Undid the merge of \w+ "a" in 1 file/);
+  await team.tell([[merge("a"), write("own", "own")]]);
+  await team.json("undo");
+  await team.tell([]);
+
+  const told = team.model.requests.at(-1).prompts.join();
+  expect(told).toMatch(/The user undid the merge of \w+ "a", whose work is unmerged again\./);
+  expect(told).toMatch(/The user undid the changes of a turn, with its merge of \w+ "a", whose/);
+});
+
 test.each(["b c", "b,c", "c b", "c,b,a"])("what two took from a third is merged once, as: %s", async (order) => {
   await using team = new Team();
   await team.lead([child("a", [bash("echo a > kept; echo a > dropped")]), WAIT]);

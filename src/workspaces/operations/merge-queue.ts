@@ -137,10 +137,10 @@ function takenBy(read: Tables, steps: Step[]): BaseMove[] {
   const siblings = [...parents]
     .flatMap((id) => read.agents.children(id))
     .filter(({ id, workspace }) => workspace.source && !merged.has(id));
-  const shared = siblings.map((sibling) => {
+  const shared = siblings.map((sibling): BaseMove => {
     const from = sourceOf(sibling).base;
     const to = steps.reduce((base, { candidate }) => baseSharedWith(sibling, base, candidate.child) ?? base, from);
-    return { agentId: sibling.id, from, to };
+    return { agentId: sibling.id, from, to, isSibling: true };
   });
   const own = [...merged.values()].map(({ child, work }) => ({
     agentId: child.id,

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { isInside } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
-import { firstOf, oneLine } from "../../base/text.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Context, User } from "../../core/operations/operation.ts";
 import type { Tables } from "../../core/store/tables.ts";
 import { label, quote } from "../../core/tree/envelope.ts";
@@ -15,7 +15,7 @@ import { showCommand } from "../facts.ts";
 import { activeAgentIn, describeSkipped, userFolder } from "../files.ts";
 import { changesIn } from "../interval-changes.ts";
 import { write } from "../pending-writes.ts";
-import { named, userFilesOf } from "../rules.ts";
+import { named, nameMerged, onlyMerged, userFilesOf } from "../rules.ts";
 import { type Conflict, type MergePlan, planMerge } from "../snapshots/merge.ts";
 import { type Change, pathsOf, reversed } from "../snapshots/versions.ts";
 import type { WorkingTree } from "../snapshots/working-tree.ts";
@@ -98,11 +98,9 @@ export async function revertTurn(context: Context<User, "workspaceManager">, rev
 }
 
 /** A turn that did nothing but merge is known by whose work it took. */
-function describeTurn({ agents }: Tables, { rootId, intervals }: Reversal): string {
-  const onlyMerged = intervals.every(({ paths, taken }) => paths !== null && taken.length > 0);
-  if (!onlyMerged) return `a turn of ${label(agents.get(rootId))}`;
-  const merged = new Set(intervals.flatMap(({ taken }) => taken.map(({ agentId }) => agentId)));
-  return `the merge of ${firstOf([...merged], 5, (id) => label(agents.get(id)))}`;
+function describeTurn(tables: Tables, { rootId, intervals }: Reversal): string {
+  if (onlyMerged(intervals)) return `the merge of ${nameMerged(tables, intervals)}`;
+  return `a turn of ${label(tables.agents.get(rootId))}`;
 }
 
 async function planPart(deps: WorkspaceDeps, reversal: Reversal, project: string, top: string): Promise<Part> {
