@@ -1,7 +1,7 @@
 // While no daemon runs, another user can take the hub's port. A browser that then loads the address runs their page, which
 // can read the token, and stay on to read the next. So on a shared machine, an address is used again only after a short,
 // unplanned absence. Elsewhere it lasts, since bookmarks, unsent text and notification settings belong to one address.
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { constants, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { entryAt, ifReachable } from "../../base/files.ts";
@@ -49,6 +49,9 @@ export class Presence {
 /** Whether another user has a home folder beside ours. Unlike `/etc/passwd`, that shows a network's accounts too. */
 function isMachineShared(): boolean {
   const homes = homedir() === "/root" ? "/home" : dirname(homedir());
+  const folder = entryAt(homes);
+  // A home in a folder that anyone can write, such as /tmp, has no other homes beside it.
+  if (!folder || folder.mode & constants.S_IWOTH) return false;
   const isAnothers = (name: string) => ![0, process.getuid?.()].includes(entryAt(`${homes}/${name}`)?.uid ?? 0);
-  return entryAt(homes) !== undefined && (ifReachable(() => readdirSync(homes))?.some(isAnothers) ?? true);
+  return ifReachable(() => readdirSync(homes))?.some(isAnothers) ?? true;
 }
