@@ -66,7 +66,7 @@ export function guardedFoldersIn({ root, directory }: Folders, env: Env): string
 export function wouldBeGuardedIn(folders: Folders, env: Env): (path: string) => boolean {
   const { root, directory } = folders;
   const realRoot = resolveLinks(root);
-  const namesOf = (path: string) => [relative(root, path), relative(realRoot, resolveLinks(path))].map(foldName);
+  const namesOf = (path: string) => [relative(root, path), relative(realRoot, resolveLinks(path))].map(foldPath);
   const hookFolders = hookFoldersOf(root, env);
   const settings = foldersUp(directory, root).flatMap((folder) =>
     [".coppice", ...BORROWED_SETTINGS].map((name) => `${folder}/${name}`),
@@ -74,7 +74,7 @@ export function wouldBeGuardedIn(folders: Folders, env: Env): (path: string) => 
   const places = [...settings, ...hookFolders.filter(isHuskys), ...guardedFilesIn(folders, env)].flatMap(namesOf);
   const holders = hookFolders.flatMap(namesOf);
   return (given) => {
-    const path = foldName(given);
+    const path = foldPath(given);
     const isHook = GIT_HOOK.test(basename(path)) && holders.some((folder) => (folder || ".") === dirname(path));
     const leadsToOne = [...places, ...holders].some((place) => isInside(place, path));
     return isHook || leadsToOne || places.some((place) => isInside(path, place));
@@ -82,7 +82,7 @@ export function wouldBeGuardedIn(folders: Folders, env: Env): (path: string) => 
 }
 
 /** A path as a disk that ignores letter case and invisible characters knows it. */
-function foldName(path: string): string {
+function foldPath(path: string): string {
   return path
     .replace(/\p{Cf}/gu, "")
     .toUpperCase()

@@ -5,7 +5,7 @@ import { NO_USAGE } from "../../src/base/message.ts";
 import { attempt } from "../../src/models/attempt.ts";
 import { Histories } from "../../src/models/history.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
-import { KEY, prompt, result } from "./support.ts";
+import { bodyRecorder, KEY, prompt, result } from "./support.ts";
 
 const TOOLS = [{ name: "read", description: "Read.", parameters: { type: "object", properties: {} } }];
 const images = [{ mediaType: "image/png", base64: "aGk=" }];
@@ -33,16 +33,8 @@ function messagesOf({ model, said, thought, results, mail }) {
 
 /** Gives the bodies that a chat server with these `compat` options is sent. */
 async function chatServer(compat) {
-  let body = "";
-  const server = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    async fetch(request) {
-      body = await request.text();
-      return new Response("No.", { status: 400 });
-    },
-  });
-  const providers = { p: { api: "openai-chat", baseUrl: `${server.url}v1`, apiKey: KEY } };
+  const server = bodyRecorder();
+  const providers = { p: { api: "openai-chat", baseUrl: server.baseUrl, apiKey: KEY } };
   const model = await resolveModel("p/a", { providers, env: {}, logins: {} });
   Object.assign(model.spec, { compat, reasoning: true, input: ["text", "image"] });
   const setting = { model, system: "Be brief.", tools: TOOLS };
@@ -50,10 +42,10 @@ async function chatServer(compat) {
     async bodyOf(messages, histories) {
       const request = { ...setting, messages, effort: "off", cacheKey: "k", signal: new AbortController().signal };
       await attempt(request, systemClock, { histories });
-      return body;
+      return server.body;
     },
     givenToPi: (messages, histories) => histories.of({ ...setting, level: undefined }, messages).context().messages,
-    [Symbol.dispose]: () => server.stop(),
+    [Symbol.dispose]: server[Symbol.dispose],
   };
 }
 

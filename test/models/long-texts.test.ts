@@ -3,23 +3,15 @@ import { systemClock } from "../../src/base/clock.ts";
 import { NO_USAGE } from "../../src/base/message.ts";
 import { attempt } from "../../src/models/attempt.ts";
 import { resolveModel } from "../../src/models/resolve.ts";
-import { KEY, prompt, result } from "./support.ts";
+import { bodyRecorder, KEY, prompt, result } from "./support.ts";
 
 const LONG = `${'$& $1 "é" 🙈\n'.repeat(100)}end`;
 const images = [{ mediaType: "image/png", base64: "aGk=" }];
 
 /** The body of a request whose reply and results hold `text`: a plain one, an error, and each of those with an image. */
 async function bodyWith(name, api, text) {
-  let body = "";
-  using server = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    async fetch(request) {
-      body = await request.text();
-      return new Response("No.", { status: 400 });
-    },
-  });
-  const providers = { [name.split("/")[0]]: { api, baseUrl: `${server.url}v1`, apiKey: KEY } };
+  using server = bodyRecorder();
+  const providers = { [name.split("/")[0]]: { api, baseUrl: server.baseUrl, apiKey: KEY } };
   const model = await resolveModel(name, { providers, env: {}, logins: {} });
   const kinds = [{}, { isError: true }, { images }, { isError: true, images }];
   const calls = kinds.map((_, index) => ({ kind: "call", id: `call0000${index}`, name: "read", input: {} }));
@@ -32,7 +24,7 @@ async function bodyWith(name, api, text) {
     { model, system: "", tools: [], messages, cacheKey: "k", signal: new AbortController().signal },
     systemClock,
   );
-  return body;
+  return server.body;
 }
 
 test.each([

@@ -85,3 +85,17 @@ export function endless(text) {
   const bytes = Buffer.from(text.repeat(Math.ceil(64_000 / text.length)));
   return new ReadableStream({ pull: (body) => Bun.sleep(0).then(() => body.enqueue(bytes)) });
 }
+
+/** Refuses every request, and keeps the last one's body. */
+export function bodyRecorder() {
+  const server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      recorder.body = await request.text();
+      return new Response("No.", { status: 400 });
+    },
+  });
+  const recorder = { baseUrl: `${server.url}v1`, body: "", [Symbol.dispose]: () => server.stop(true) };
+  return recorder;
+}

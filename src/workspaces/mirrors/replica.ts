@@ -34,7 +34,7 @@ export interface ReplicaFilter {
 }
 
 /** What the calls that wait for changes were allowed, by paths from the top. */
-export interface Bounds {
+export interface Allowance {
   isFixed(path: string): boolean;
   /** An edit of this very file was judged. */
   isNamed(path: string): boolean;
@@ -87,10 +87,10 @@ export class Replica {
   }
 
   /**
-   * Writes the other side's batches up to `count`. Changes that are out of `bounds` are taken back there, and
+   * Writes the other side's batches up to `count`. Changes that go beyond the `allowance` are taken back there, and
    * their paths are returned, with the intake's notes. If it fails, the sides differ, so the channel is closed.
    */
-  catchUp(count: number, bounds?: Bounds): Promise<Received> {
+  catchUp(count: number, allowance?: Allowance): Promise<Received> {
     return this.queues.run("receive", async () => {
       const left = { ...CHANGES_MAX };
       const outcome: Received = { takenBack: [], notes: [] };
@@ -98,7 +98,7 @@ export class Replica {
         while (this.received < count) {
           const { batch: all, seen } = await receiveBatch(this.channel, this.files.files.snapshots.objects, left);
           const batch = new Map([...all].filter(([path, version]) => isMirrored(path, version, this.gitFolders)));
-          const fixed = bounds ? await this.outOf(bounds, batch) : [];
+          const fixed = allowance ? await this.beyond(allowance, batch) : [];
           outcome.notes.push(...(await this.queues.run("disk", () => this.takeIn(batch, fixed, seen))));
           for (const path of fixed) outcome.takenBack.push(path);
         }
@@ -110,7 +110,7 @@ export class Replica {
     });
   }
 
-  private async outOf({ isFixed, isNamed }: Bounds, batch: Batch): Promise<string[]> {
+  private async beyond({ isFixed, isNamed }: Allowance, batch: Batch): Promise<string[]> {
     const planted = (await this.intake?.plantedBy(batch)) ?? [];
     return [...new Set([...batch.keys().filter(isFixed), ...planted.filter((path) => !isNamed(path))])];
   }
