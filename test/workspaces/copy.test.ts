@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
-import { lstatSync, rmSync } from "node:fs";
+import { lstatSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { copyFiles } from "../../src/workspaces/copies/copy.ts";
+import { FrozenCopies } from "../../src/workspaces/copies/frozen.ts";
 import { byName, finder, isAlike, weigh } from "../../src/workspaces/snapshots/listing.ts";
 import { gate } from "../support/scene.ts";
 import { addBallast, canOverlay, read, scratchProjects, sh, spawn, write } from "./project.ts";
@@ -40,6 +41,30 @@ test.each([true, false])(
     expect(copied.get("same")).toMatchObject({ id: byName(listing).get("same").id, isRacy: undefined });
   },
 );
+
+test("a copy whose time a write might not change is read again", async () => {
+  const root = project({ old: "old", undated: "old" }, { git: false });
+  // A time before 1970 is not copied, so that copy has the time at which it was made.
+  sh(root, "touch -t 200001010000 old && touch -t 196001010000 undated");
+  const listing = await settledListingOf(root);
+
+  const copied = byName(await copyFiles(listing, { from: root.top, to: `${root.top}-copy` }));
+
+  expect([copied.get("old").id, copied.get("undated").id]).toEqual([byName(listing).get("old").id, undefined]);
+});
+
+test.each([0, 64])("a frozen copy whose listing a power cut left as %d zeros is made anew", async (bytes) => {
+  const root = project({ file: "kept" }, { git: false });
+  const listing = await settledListingOf(root);
+  const afterRestart = () => new FrozenCopies(`${root.top}-frozen`, root.storage.trash);
+  const damaged = await afterRestart().near(root.top, root.top, listing);
+  writeFileSync(join(afterRestart().topOf(damaged), "../listing.json.zst"), Buffer.alloc(bytes));
+
+  const name = await afterRestart().near(root.top, root.top, listing);
+
+  expect(name).not.toBe(damaged);
+  expect(read({ top: afterRestart().topOf(name) }, "file")).toBe("kept");
+});
 
 test("a thread's failure fails the copy, with its cause", async () => {
   const root = project(ENOUGH_FOR_THREADS, { git: false });

@@ -7,6 +7,7 @@ import {
   byName,
   type FileEntry,
   isAlike,
+  isInTickOf,
   isLink,
   isUnchanged,
   oncePerFolder,
@@ -101,8 +102,9 @@ function entryAfter(listed: FileEntry, copied: Copied): FileEntry | undefined {
   if (!copied) return undefined;
   const { isSame, copy } = copied;
   if (!copy) return isSame ? listed : { ...listed, id: undefined, isRacy: true };
-  // New as it is, the copy has its original's older time, which a write would change. So it need not be read again.
-  if (isSame) return { ...copy, isRacy: undefined, id: listed.id, skipped: listed.skipped };
+  // New as it is, the copy need not be read again if it has its original's older time, which a write would change.
+  const wouldShowWrite = !isInTickOf(copy.ctimeMs, copy.mtimeMs);
+  if (isSame && wouldShowWrite) return { ...copy, isRacy: undefined, id: listed.id, skipped: listed.skipped };
   return { ...copy, skipped: listed.skipped };
 }
 

@@ -29,19 +29,25 @@ export class FrozenCopies {
   }
 
   listingOf(name: string): FileEntry {
-    if (this.last?.name !== name) {
-      const listing = readCompressed<FileEntry>(join(this.folder, name, LISTING_FILE));
-      if (!listing) throw new Error(`The frozen copy ${name} has lost its listing`);
-      this.last = { name, listing };
-    }
-    return this.last.listing;
+    const listing = this.findListing(name);
+    if (!listing) throw new Error(`The frozen copy ${name} has lost its listing`);
+    return listing;
+  }
+
+  private findListing(name: string): FileEntry | undefined {
+    if (this.last?.name === name) return this.last.listing;
+    const listing = readCompressed<FileEntry>(join(this.folder, name, LISTING_FILE));
+    if (listing) this.last = { name, listing };
+    return listing;
   }
 
   /** Names a frozen copy that differs little from `wanted`: the project's latest, or else a new one. */
   async near(project: string, from: string, wanted: FileEntry): Promise<string> {
     const latest = this.namesOf(project).at(-1);
-    const frozen = latest === undefined ? undefined : { top: this.topOf(latest), listing: this.listingOf(latest) };
-    if (latest && isLight(weigh(wanted, frozen?.listing))) return latest;
+    // One whose listing a power cut took may have lost files too.
+    const present = latest && this.findListing(latest);
+    const frozen = present ? { top: this.topOf(latest), listing: present } : undefined;
+    if (present && isLight(weigh(wanted, present))) return latest;
     const name = `${keyOf(project)}-${Bun.randomUUIDv7()}`;
     const draft = join(this.folder, `draft-${keyOf(project)}`);
     this.trash.add(draft);

@@ -2,6 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { entryAt, ifReachable, textAt } from "../../base/files.ts";
+import { hasCode } from "../../base/refusal.ts";
 
 const STEPS_PER_TURN = 100;
 /** What a write leaves beside its file when it is killed. */
@@ -26,9 +27,15 @@ export function writeCompressed(path: string, value: unknown): void {
   writeWhole(path, Bun.zstdCompressSync(JSON.stringify(value), { level: 1 }));
 }
 
-/** Undefined if there is no such file, or a power cut has left it empty. */
+/** Undefined if there is no such file, or a power cut has left it empty, cut short or filled with zeros. */
 export function readCompressed<Value>(path: string): Value | undefined {
-  return entryAt(path)?.size ? JSON.parse(Bun.zstdDecompressSync(readFileSync(path)).toString()) : undefined;
+  if (!entryAt(path)?.size) return undefined;
+  try {
+    return JSON.parse(Bun.zstdDecompressSync(readFileSync(path)).toString());
+  } catch (error) {
+    if (hasCode(error, "ERR_ZSTD")) return undefined;
+    throw error;
+  }
 }
 
 /** Empty if there is no such folder. */

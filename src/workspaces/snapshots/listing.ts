@@ -31,8 +31,13 @@ const COARSE_TICK_MS = 2000;
 
 export function entryOf(name: string, { mode, size, mtimeMs, ctimeMs, ino }: Stats): FileEntry {
   const entry: FileEntry = { name, mode, size, mtimeMs, ctimeMs, ino };
-  if (Math.abs(Date.now() - ctimeMs) < (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS)) entry.isRacy = true;
+  if (isInTickOf(ctimeMs, Date.now())) entry.isRacy = true;
   return entry;
+}
+
+/** Whether the disk that gave a file `ctimeMs` may be unable to tell that from `timeMs`. */
+export function isInTickOf(ctimeMs: number, timeMs: number): boolean {
+  return Math.abs(timeMs - ctimeMs) < (ctimeMs % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
 }
 
 type Stamp = Pick<FileEntry, "mode" | "size" | "mtimeMs" | "ctimeMs" | "ino">;
