@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { gate, until } from "../support/scene.ts";
+import { call, gate, until } from "../support/scene.ts";
 import { echo, promptOf, REFUSED, script, WorkflowScene } from "./support.ts";
 
 /** Numbers from 0 to 1, the same for each seed. */
@@ -159,6 +159,13 @@ test("a workflow at work refuses a message and an interrupt, and goes on", async
 
   held.open();
   expect(await scene.result(id)).toEqual(["<before>", "<held>", "<after>"]);
+});
+
+test("a step that writes to its workflow is told how its answer gets there", async () => {
+  await using scene = new WorkflowScene(({ results }) =>
+    results[0] ? { text: results[0] } : { calls: [call("agent_send", { to: "parent", text: "Half done." })] },
+  );
+  expect(await scene.play(`return agent("Go.")`)).toContain("It gets your answer when you end your turn.");
 });
 
 test("crashes that a step does not outlast fail the workflow, and leave no null in its value", async () => {

@@ -7,6 +7,7 @@ import type { Agent } from "../store/agents.ts";
 import type { Tx } from "../store/tables.ts";
 import { resolveAddress, resolveOwn, resolveRecipient } from "../tree/addresses.ts";
 import { requirePrice } from "../tree/budget.ts";
+import type { Caller } from "../tree/caller.ts";
 import { label } from "../tree/envelope.ts";
 import { once } from "../tree/keys.ts";
 import { send as sendMail } from "../tree/mail.ts";
@@ -20,10 +21,11 @@ import { speakTo, TO_SPEAK } from "./turn.ts";
 import { viewOf } from "./views.ts";
 
 /** A script reads no message, so one is of use only to wake it. A guest's conversation fetches its own. */
-function requireReader(tx: Tx, to: Agent): void {
+function requireReader(tx: Tx, caller: Caller, to: Agent): void {
   const { supervised, converses } = tx.traitsOf(to);
   if (converses || !supervised || !isBusy(to.state) || to.latch !== null) return;
-  const advice = "Write to one of its agents. One that works for it answers by ending its turn.";
+  const isItsStep = caller.kind === "agent" && tx.agents.get(caller.id).parentId === to.id;
+  const advice = isItsStep ? "It gets your answer when you end your turn." : "Write to one of its agents instead.";
   throw new Refusal("not_addressable", `${label(to)} is a script, and reads no messages. ${advice}`);
 }
 
@@ -45,7 +47,7 @@ export const send = sharedOperation({
       if (caller.kind === "agent" && to.id === caller.id) {
         throw new Refusal("self_addressed", "That is your own address. Send to another agent.");
       }
-      requireReader(tx, to);
+      requireReader(tx, caller, to);
       speakTo(context, tx, to.rootId, input);
       const wakes = sendMail(tx, caller, to, input.text, input.images);
       if (input.interrupt && isActive(to.state) && tx.traitsOf(to).converses) interruptRun(tx, to);

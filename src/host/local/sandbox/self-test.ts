@@ -13,7 +13,7 @@ import { SYSTEM_PATH } from "../overlay.ts";
 const TIMEOUT_MS = 30_000;
 /** A failure stands for this many times as long as its test took, so a sandbox that stays broken costs little. */
 const FAILURE_STANDS = 50;
-const MEANWHILE = "Until then, commands that are not plainly read-only ask first.";
+const MEANWHILE = "Until the sandbox works, commands that are not plainly read-only ask first.";
 const APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 const APPARMOR_REMEDY = `AppArmor restricts user namespaces here. To let bubblewrap make them:
   sudo apt install apparmor-profiles
