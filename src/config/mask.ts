@@ -121,7 +121,8 @@ function isWording(text: string): boolean {
   const words = written.split(PUNCTUATION);
   // Outside a path or a sentence, capitals suggest a passphrase.
   const hasStrayCapitals = /[A-Z]/.test(written) && !/[\s/]/.test(text);
-  const mayHoldValue = text.startsWith("-") || HOLDS_SECRET_OPTION.test(text) || FIELD.test(text);
+  const hasSecretOption = HOLDS_SECRET_OPTION.test(text) || text.split(/\s+/).some(announcesSecret);
+  const mayHoldValue = text.startsWith("-") || hasSecretOption || FIELD.test(text);
   if (words.length < 2 || hasStrayCapitals || mayHoldValue) return false;
   return words.every((word) => WRITTEN.test(word) && !isSecretName(word));
 }

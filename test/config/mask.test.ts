@@ -28,7 +28,7 @@ test.each([
     "srv 'the password is Swordfish' Sword-Fish Sword$fish sword-fish-42 --sword=Fish",
     "srv *** *** *** *** --sword=***",
   ],
-  ["ssh box 'mysql -pswordfish app' 'redis-cli -a swordfish ping'", "ssh box *** ***"],
+  ["ssh box 'mysql -pswordfish app' 'redis-cli -a swordfish ping' 'db --pw swordfish'", "ssh box *** *** ***"],
   ["curl -H 'X-Signature: swordfish' 'sword$FiShQzXw' a.test/hook/QWERTYUIOPASDFGH", "curl -H *** *** ***"],
   ["npx -y @scope/server-db@1.2 postgres://me:swordfish@db/app", "npx -y @scope/server-db@1.2 postgres://***@db/***"],
 ])("a person who reviews %j sees what it runs and no secret", (line, shown) => {
