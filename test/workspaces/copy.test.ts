@@ -3,6 +3,7 @@ import { lstatSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { copyFiles } from "../../src/workspaces/copies/copy.ts";
 import { FrozenCopies } from "../../src/workspaces/copies/frozen.ts";
+import { headOf } from "../../src/workspaces/snapshots/git.ts";
 import { byName, finder, isAlike, weigh } from "../../src/workspaces/snapshots/listing.ts";
 import { gate } from "../support/scene.ts";
 import { addBallast, canOverlay, read, scratchProjects, sh, spawn, write } from "./project.ts";
@@ -102,3 +103,12 @@ test.if(canOverlay)("a sweep spares the frozen copy of a worktree that is still 
 
   expect(read(await spawning, "file")).toBe("kept");
 });
+
+test.each(["true", "git pack-refs --all", "git checkout -q --detach", "git checkout -q --orphan new"])(
+  "the commit that is checked out is the one that git names, after %s",
+  async (command) => {
+    const root = project({ file: "" });
+    const named = sh(root, `${command}; git rev-parse -q --verify HEAD || true`).trim();
+    expect(await headOf(root.files.repository)).toBe(named || undefined);
+  },
+);

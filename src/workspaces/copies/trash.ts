@@ -5,9 +5,13 @@ import { entryAt } from "../../base/files.ts";
 import { namesIn } from "../snapshots/disk.ts";
 
 /** Only folders are opened up: a file may be a hard link to one that stays. */
-const DELETE = 'rm -rf -- "$1" || { find "$1" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; rm -rf -- "$1"; }';
+const DELETE = 'rm -rf -- "$@" || { find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; rm -rf -- "$@"; }';
+/** Children often end together, and then share one deletion. */
+const GATHER_MS = 50;
 
 export class Trash {
+  private readonly waiting: string[] = [];
+
   constructor(private readonly folder: string) {}
 
   /** Takes things of COPPICE_HOME away at once, in order. */
@@ -21,18 +25,25 @@ export class Trash {
       if (entryAt(path)?.isDirectory()) chmodSync(path, 0o700);
       renameSync(path, join(bag, String(index)));
     }
-    startDeleting(bag).unref();
+    if (this.waiting.push(bag) > 1) return;
+    void Bun.sleep(GATHER_MS).then(this.flush);
+    process.once("exit", this.flush);
   }
 
   /** Finishes the deletions that are under way, or that a shutdown of the machine cut off. */
   async empty(): Promise<void> {
-    await Promise.all(namesIn(this.folder).map((name) => startDeleting(join(this.folder, name)).exited));
+    await Promise.all(namesIn(this.folder).map((name) => startDeleting([join(this.folder, name)]).exited));
   }
+
+  private readonly flush = (): void => {
+    process.off("exit", this.flush);
+    startDeleting(this.waiting.splice(0)).unref();
+  };
 }
 
 /** A process of its own, so that it goes on after the daemon has left. */
-function startDeleting(path: string) {
-  return Bun.spawn(["sh", "-c", DELETE, "sh", path], {
+function startDeleting(paths: string[]) {
+  return Bun.spawn(["sh", "-c", DELETE, "sh", ...paths], {
     cwd: "/",
     detached: true,
     stdio: ["ignore", "ignore", "ignore"],

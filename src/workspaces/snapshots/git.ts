@@ -1,4 +1,5 @@
 import type { Env } from "../../base/env.ts";
+import { textAt } from "../../base/files.ts";
 import { hasCode, Refusal } from "../../base/refusal.ts";
 
 /** Overrides the settings that would start a program. An agent may have written those of a nested repository. */
@@ -82,8 +83,11 @@ export async function resolveRevision(repository: Repository, revision: string):
 }
 
 /** The commit that is checked out, if there is one yet. */
-export function headOf(repository: Repository): Promise<string | undefined> {
-  return resolveRevision(repository, "HEAD");
+export async function headOf(repository: Repository): Promise<string | undefined> {
+  // Starting git is a third of a small spawn, and the branch that is checked out nearly always has a file of its own.
+  const branch = /^ref: (refs\/heads\/(?!.*\.\.).+)/.exec(textAt(`${repository.gitDir}/HEAD`) ?? "")?.[1];
+  const tip = branch && textAt(`${repository.gitDir}/${branch}`);
+  return tip && /^([\da-f]{40}|[\da-f]{64})$/.test(tip) ? tip : resolveRevision(repository, "HEAD");
 }
 
 /** Where the repository keeps `name`, such as `objects`. */
