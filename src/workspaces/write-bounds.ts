@@ -5,8 +5,8 @@ import { entryAt, isInside } from "../base/files.ts";
 import type { Workspace } from "../core/store/workspace.ts";
 import { resolveLinks } from "../host/local/links.ts";
 import type { Access } from "../permissions/access.ts";
-import { writtenPaths } from "../permissions/written-paths.ts";
 import { withinAny } from "./snapshots/disk.ts";
+import { writtenPaths } from "./written-paths.ts";
 
 /** Files and folders, from the top of a workspace. Null means all of it. */
 export type Bounds = string[] | null;

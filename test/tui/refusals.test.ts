@@ -21,6 +21,8 @@ test("the panel of a workflow catches up after a refusal", async () => {
   const id = await scene.begin('return await agent("only")');
   await held.reached;
   await using terminal = await openRefusing(scene, "workflowProgress", "2", id);
+  // The line must have stopped moving.
+  await terminal.shows("1 agent · 1 workflow");
   await terminal.click("1 workflow");
   await terminal.shows("0/1 done");
 

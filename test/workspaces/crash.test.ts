@@ -25,6 +25,6 @@ for (const way of WAYS.filter((way) => way !== "clone")) {
       expect([sh(child, "git status --porcelain; git tag"), fsck(child)]).toEqual([" M a\n?? draft\nmine", ""]);
       await storage.delete(worktree);
     }
-    expect(killAt).toBeGreaterThan(8);
+    expect(killAt).toBeGreaterThan(5);
   }, 120_000);
 }

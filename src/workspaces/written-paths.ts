@@ -2,9 +2,9 @@
 import { dirname } from "node:path";
 import type { Env } from "../base/env.ts";
 import { fromFolder } from "../base/files.ts";
-import { isHarmless } from "./read-only.ts";
-import { parseShell, type Route } from "./shell.ts";
-import type { Argument } from "./wrappers.ts";
+import { isHarmless } from "../permissions/read-only.ts";
+import { parseShell, type Route } from "../permissions/shell.ts";
+import type { Argument } from "../permissions/wrappers.ts";
 
 /** They change only the files and folders that they are given. */
 const FILE_PROGRAMS = /^(touch|rm|mv|cp|tee)$/;
