@@ -53,7 +53,7 @@ describe.each(Object.keys(SCREENS))("on a %s", (screen) => {
     expect(await hub.overflows()).toBe(false);
     await hub.press("Allow once");
 
-    await card.getByText("PASS").waitFor();
+    await card.locator(".badge", { hasText: "PASS" }).waitFor();
     expect(scene.requestsOf("HELPER").at(-1).results[0]).toContain("approved");
     const outcome = transcript.getByRole("article").filter({ hasText: "lead: PASS" });
     expect(await outcome.textContent()).toMatch(/I did it.*What Coppice saw.*Changed 1 file/s);
