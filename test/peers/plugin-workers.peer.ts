@@ -94,9 +94,10 @@ describe.each(["opencode1", "opencode2"] as const)("%s", (program) => {
         ({ prompts }) => (prompts.at(-1).includes("Make it round.") ? { text: "Round." } : gate().pass()),
       ],
       Delegate: delegating(
-        { task: "WORK", name: "maker" },
-        { task: "PINNED", type: "pinned" },
-        { task: "LACKING", type: "lacking" },
+        // A worker may be told its siblings' titles, which must not pass for its own task.
+        { task: "WORK", name: "maker", title: "One" },
+        { task: "PINNED", type: "pinned", title: "Two" },
+        { task: "LACKING", type: "lacking", title: "Three" },
       ),
     });
     const { scene, peer } = guest;
