@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { chmodSync, chownSync, readFileSync, statSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, chownSync, readFileSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { call, gate, isAlive, parts, Scene, until } from "../support/scene.ts";
 import { serveOpenCode } from "./opencode.ts";
@@ -177,8 +177,10 @@ describe.each(["was away for long", "left with no page open"])("a daemon that %s
     expect(await first.post("list")).toEqual([]);
   });
 
-  test("has another token on a shared machine", async () => {
+  test("has another token on a shared machine, whose folder of homes may be a link", async () => {
     await using scene = new Scene(hello);
+    symlinkSync(".", join(scene.top, "homes"));
+    scene.env.HOME = join(scene.top, "homes", basename(scene.env.HOME));
     // Only root can give a folder to another user. To the rest, a machine whose homes they cannot list is shared.
     if (process.getuid() === 0) chownSync(scene.env.TMPDIR, 4242, 4242);
     else chmodSync(scene.top, 0o300);

@@ -4,7 +4,7 @@
 import { constants, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
-import { entryAt, ifReachable } from "../../base/files.ts";
+import { entryAt, ifReachable, targetAt } from "../../base/files.ts";
 
 const ABSENCE_MS_MAX = 10 * 60_000;
 const MARK_EVERY_MS = 60_000;
@@ -49,7 +49,7 @@ export class Presence {
 /** Whether another user has a home folder beside ours. Unlike `/etc/passwd`, that shows a network's accounts too. */
 function isMachineShared(): boolean {
   const homes = homedir() === "/root" ? "/home" : dirname(homedir());
-  const folder = entryAt(homes);
+  const folder = targetAt(homes);
   // A home in a folder that anyone can write, such as /tmp, has no other homes beside it.
   if (!folder || folder.mode & constants.S_IWOTH) return false;
   const isAnothers = (name: string) => ![0, process.getuid?.()].includes(entryAt(`${homes}/${name}`)?.uid ?? 0);
