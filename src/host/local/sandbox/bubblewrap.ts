@@ -48,8 +48,9 @@ export class Bubblewrap {
     ]);
     const covers = COVERED.map((path): Zone => ({ path, mode: "hidden" }));
     const arranged = arrange([...needed, ...covers, ...zones]);
-    const strays = this.hostSockets().filter((path) => modeAt(path, arranged) === "read" && isOpenSocket(path));
-    const mounts = [...arranged, ...strays.map((path): Zone => ({ path, mode: "hidden" }))];
+    const strays = this.hostSockets().filter((path) => modeAt(path, arranged) === "read" && entryAt(path)?.isSocket());
+    const overStrays = [...new Set(strays.map((path) => closedToRootAbove(path) ?? path))];
+    const mounts = [...arranged, ...overStrays.map((path): Zone => ({ path, mode: "hidden" }))];
     const covered = original?.isCovered ? original : undefined;
     const options = [
       ...ISOLATION,
@@ -75,16 +76,17 @@ export class Bubblewrap {
   }
 }
 
-function isOpenSocket(path: string): boolean {
-  return entryAt(path)?.isSocket() === true && (process.getuid?.() !== 0 || rootCanEnter(dirname(path)));
-}
-
-/** In the sandbox root has no privileges. It can reach nothing in another user's private folder, nor mount there. */
-function rootCanEnter(folder: string): boolean {
+/**
+ * In the sandbox root has no privileges, and cannot mount inside another user's private folder. So this gives the
+ * outermost such folder above `path`, which is covered in its place.
+ */
+function closedToRootAbove(path: string): string | undefined {
+  const folder = dirname(path);
+  if (process.getuid?.() !== 0 || folder === "/") return undefined;
   const { uid = 0, gid = 0, mode = 0 } = entryAt(folder) ?? {};
   const isMember = gid === process.getgid?.() || process.getgroups?.().includes(gid);
   const mayEnter = uid === 0 || (mode & (isMember ? constants.S_IXGRP : constants.S_IXOTH)) !== 0;
-  return mayEnter && (folder === "/" || rootCanEnter(dirname(folder)));
+  return closedToRootAbove(folder) ?? (mayEnter ? undefined : folder);
 }
 
 function mountOptions({ path, mode }: Zone, temp: string, at = path): string[] {
