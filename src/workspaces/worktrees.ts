@@ -5,6 +5,7 @@ import type { Env } from "../base/env.ts";
 import { isInside } from "../base/files.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Agent } from "../core/store/agents.ts";
+import type { Tx } from "../core/store/tables.ts";
 import type { Source, Workspace } from "../core/store/workspace.ts";
 import { reviewIfPutOff } from "../tools/guard/crash-review.ts";
 import { type CommandContext, runSetup } from "./commands.ts";
@@ -111,11 +112,15 @@ export function setUp(deps: WorkspaceDeps, owner: Agent, command: string, contex
       worktree.update({ isSetUp: true });
     } finally {
       const base = await worktree.save(context.env);
-      // What it made is no part of a merge, nor of a branch, which counts from `start`.
-      const moved = wasMerged(sourceOf(owner)) ? { base } : { start: base, base };
-      if (changes.length === 0) await deps.store.transact((tx) => recordWork(tx, owner.id, 0, moved));
+      if (changes.length === 0) await deps.store.transact((tx) => countFrom(tx, owner.id, base));
     }
   });
+}
+
+/** What `setup` made is no part of a merge, nor of a branch, which counts from `start`. */
+function countFrom(tx: Tx, ownerId: string, base: string): void {
+  const keepsStart = wasMerged(sourceOf(tx.agents.get(ownerId)));
+  recordWork(tx, ownerId, 0, keepsStart ? { base } : { start: base, base, discarded: undefined });
 }
 
 /** Takes a snapshot, and compares it with `base`: by default, the stored one. */

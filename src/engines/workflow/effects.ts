@@ -45,7 +45,7 @@ export class Effects {
 
   /** The script must not go on, or end, ahead of these. What they throw is dealt with in `begin`. */
   async waitForHooks(): Promise<void> {
-    await Promise.allSettled(this.ending);
+    while (this.ending.size > 0) await Promise.allSettled(this.ending);
   }
 
   private perform(id: StepId, { request, label }: KeyedRequest): Promise<void> {
